@@ -1,0 +1,164 @@
+//! The tree that YAML and JSON are read into: values, chart metadata and Kubernetes objects.
+//!
+//! Clones share their contents and copy on write, so merging values costs only what it changes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Shared, immutable text.
+pub type Text = Arc<str>;
+
+/// A JSON-like value. Whole numbers and floats stay apart, because templates can tell them apart.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Data {
+    /// `null`.
+    #[default]
+    Null,
+    /// `true` or `false`.
+    Bool(bool),
+    /// Go's `int64`, which is what `--set` makes of a number.
+    Int(i64),
+    /// Go's `float64`, which is what a values file makes of every number.
+    Float(f64),
+    /// A string.
+    Str(Text),
+    /// A list.
+    List(Arc<Vec<Data>>),
+    /// A map with string keys.
+    Map(Map),
+}
+
+impl Data {
+    /// The value of `key`, if this is a map that has it.
+    pub fn get(&self, key: &str) -> Option<&Data> {
+        self.as_map()?.get(key)
+    }
+
+    /// The value reached by following `keys` through nested maps.
+    pub fn at(&self, keys: &[&str]) -> Option<&Data> {
+        keys.iter().try_fold(self, |data, key| data.get(key))
+    }
+
+    /// Whether this is `null`.
+    pub fn is_null(&self) -> bool {
+        matches!(self, Data::Null)
+    }
+
+    /// The boolean, if this is one.
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Data::Bool(flag) = self { Some(*flag) } else { None }
+    }
+
+    /// The string, if this is one.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Data::Str(text) = self { Some(text) } else { None }
+    }
+
+    /// The items, if this is a list.
+    pub fn as_list(&self) -> Option<&[Data]> {
+        if let Data::List(items) = self { Some(items) } else { None }
+    }
+
+    /// The map, if this is one.
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Data::Map(map) = self { Some(map) } else { None }
+    }
+
+    /// The map for changing, if this is one.
+    pub fn as_map_mut(&mut self) -> Option<&mut Map> {
+        if let Data::Map(map) = self { Some(map) } else { None }
+    }
+}
+
+impl From<bool> for Data {
+    fn from(flag: bool) -> Self {
+        Data::Bool(flag)
+    }
+}
+
+impl From<&str> for Data {
+    fn from(text: &str) -> Self {
+        Data::Str(text.into())
+    }
+}
+
+impl From<String> for Data {
+    fn from(text: String) -> Self {
+        Data::Str(text.into())
+    }
+}
+
+impl From<Vec<Data>> for Data {
+    fn from(items: Vec<Data>) -> Self {
+        Data::List(Arc::new(items))
+    }
+}
+
+impl From<Map> for Data {
+    fn from(map: Map) -> Self {
+        Data::Map(map)
+    }
+}
+
+/// A map that iterates in the byte order of its keys, as Go's templates and JSON encoder do.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Map(Arc<BTreeMap<Text, Data>>);
+
+impl Map {
+    /// An empty map.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The number of entries.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there is no entry.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The value of `key`.
+    pub fn get(&self, key: &str) -> Option<&Data> {
+        self.0.get(key)
+    }
+
+    /// The value of `key`, for changing.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Data> {
+        if self.contains_key(key) { Arc::make_mut(&mut self.0).get_mut(key) } else { None }
+    }
+
+    /// Whether `key` is present, even with a `null` value.
+    pub fn contains_key(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    /// Sets `key`, and returns the value that it had.
+    pub fn insert(&mut self, key: impl Into<Text>, value: impl Into<Data>) -> Option<Data> {
+        Arc::make_mut(&mut self.0).insert(key.into(), value.into())
+    }
+
+    /// Removes `key`, and returns the value that it had.
+    pub fn remove(&mut self, key: &str) -> Option<Data> {
+        if self.contains_key(key) { Arc::make_mut(&mut self.0).remove(key) } else { None }
+    }
+
+    /// The entries, in key order.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Text, &Data)> + ExactSizeIterator {
+        self.0.iter()
+    }
+
+    /// The entries, in key order, with values for changing.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Text, &mut Data)> {
+        Arc::make_mut(&mut self.0).iter_mut()
+    }
+}
+
+/// Of two entries with one key, the later wins.
+impl<K: Into<Text>> FromIterator<(K, Data)> for Map {
+    fn from_iter<I: IntoIterator<Item = (K, Data)>>(entries: I) -> Self {
+        Map(Arc::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+    }
+}

@@ -1,0 +1,7 @@
+//! Go's formats and grammars, as Helm charts observe them.
+//!
+//! This crate is internal to `chartproof` and makes no promise of stability.
+
+pub mod data;
+
+pub use data::{Data, Map, Text};

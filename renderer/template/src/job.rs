@@ -1,0 +1,175 @@
+//! What one render is given, and what it gives back.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use bytes::Bytes;
+use chartproof_gocompat::{Data, Map, Text};
+
+use crate::Site;
+
+/// Everything that one render depends on.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// The chart, with its enabled subcharts under their aliases.
+    pub chart: &'a ChartScope,
+    /// The merged values of the whole tree. A subchart's are under its name.
+    pub values: &'a Map,
+    /// `.Release.Name`.
+    pub release_name: &'a str,
+    /// `.Release.Namespace`.
+    pub namespace: &'a str,
+    /// What templates are told about the cluster and the release's history.
+    pub facts: Facts<'a>,
+    /// The release of Helm to behave as.
+    pub flavor: &'a Flavor,
+    /// Where random values, keys and the time come from.
+    pub entropy: Entropy,
+    /// Whether `getHostByName` may ask the resolver.
+    pub enable_dns: bool,
+    /// What the render may spend.
+    pub budget: Budget<'a>,
+}
+
+/// One chart of the tree, as its templates see it.
+#[derive(Clone, Debug)]
+pub struct ChartScope {
+    /// The chart's name, or its alias: its key in the parent's values and in `.Subcharts`.
+    pub name: Text,
+    /// Chart.yaml, typed and checked, under the file's own keys, without empty fields.
+    pub metadata: Map,
+    /// Whether only the chart's partials count.
+    pub is_library: bool,
+    /// The files under `templates/`, named with that prefix.
+    pub templates: Arc<[File]>,
+    /// What `.Files` holds.
+    pub files: Arc<[File]>,
+    /// The enabled subcharts.
+    pub subcharts: Vec<ChartScope>,
+}
+
+/// A file of a chart.
+#[derive(Clone, Debug)]
+pub struct File {
+    /// The path within the chart, with forward slashes.
+    pub name: Text,
+    /// The contents.
+    pub bytes: Bytes,
+}
+
+/// The answers that differ between clusters and between ways of installing.
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    /// `.Capabilities.APIVersions`, in the order that templates see.
+    pub api_versions: &'a [Text],
+    /// `.Capabilities.KubeVersion`.
+    pub kube_version: &'a KubeVersion,
+    /// What answers `lookup`. With none, every `lookup` is empty.
+    pub lookup: Option<&'a dyn Lookup>,
+    /// `.Release.IsUpgrade`, and the opposite of `.Release.IsInstall`.
+    pub is_upgrade: bool,
+    /// `.Release.Revision`.
+    pub revision: u32,
+}
+
+/// `.Capabilities.KubeVersion`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KubeVersion {
+    /// Such as `v1.30.4-eks-a737599`.
+    pub version: String,
+    /// Such as `1`.
+    pub major: String,
+    /// Such as `30` or `30+`.
+    pub minor: String,
+    /// What printing the whole value gives, where that is not `version`.
+    pub printed: Option<String>,
+}
+
+/// The arguments of one `lookup`. An empty `name` asks for a list.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Query {
+    /// Such as `apps/v1`.
+    pub api_version: String,
+    /// Such as `Deployment`.
+    pub kind: String,
+    /// Empty for every namespace, or for a kind that has none.
+    pub namespace: String,
+    /// Empty for a list.
+    pub name: String,
+}
+
+/// What answers `lookup`.
+pub trait Lookup: Sync {
+    /// The object or list, `None` when there is none, or the reason that the cluster gave no answer.
+    fn lookup(&self, query: &Query) -> Result<Option<Data>, String>;
+}
+
+/// Other facts, shown to some of the places that read them: it tells which read decides a result.
+pub struct Experiment<'a> {
+    /// What the chosen places see instead of the job's facts.
+    pub facts: Facts<'a>,
+    /// The chosen places, as a [`Trace`](crate::Trace) of the same chart names them.
+    pub at: &'a [Site],
+}
+
+/// Where random values, keys and the time come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Entropy {
+    /// The operating system and the clock. Every manifest that is handed out uses this.
+    Real,
+    /// A function of this seed, the output template's path, the function, its arguments and the
+    /// ordinal of that call. Keys and certificates are stand-ins of the right shape that no program
+    /// can use, and the time is fixed by the seed, in UTC.
+    Seeded(u64),
+}
+
+/// What a render may spend before it fails.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget<'a> {
+    /// Nested `include`, `template` and `tpl` calls together.
+    pub depth: usize,
+    /// Nesting within one template, and within YAML or JSON.
+    pub nesting: usize,
+    /// Items of one list.
+    pub list_items: usize,
+    /// Bytes of one string.
+    pub string_bytes: usize,
+    /// Bytes of the render's heap and output.
+    pub render_bytes: usize,
+    /// Evaluation steps.
+    pub steps: u64,
+    /// When to give up.
+    pub deadline: Option<Instant>,
+    /// Set by another thread to stop the render.
+    pub cancelled: Option<&'a AtomicBool>,
+}
+
+/// How one release of Helm differs from another inside templates.
+#[derive(Debug)]
+pub struct Flavor {
+    /// `.Capabilities.HelmVersion.Version`.
+    pub helm_version: &'static str,
+}
+
+impl Flavor {
+    /// Helm 3.19.0.
+    pub const HELM_3: Flavor = Flavor { helm_version: "v3.19.0" };
+    /// Helm 4.2.0.
+    pub const HELM_4: Flavor = Flavor { helm_version: "v4.2.0" };
+}
+
+/// What the templates printed.
+#[derive(Debug, Default)]
+pub struct Output {
+    /// The output of every file, one after another.
+    pub text: Vec<u8>,
+    /// Each template that is no partial, by its full path such as `shop/charts/db/templates/a.yaml`,
+    /// with its part of `text`.
+    pub files: Vec<(Text, Range<usize>)>,
+    /// Whether a template asked for something random, or for the time.
+    pub used_entropy: bool,
+    /// Whether a template called `lookup`, or resolved a host name.
+    pub used_lookup: bool,
+}

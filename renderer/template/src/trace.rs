@@ -1,0 +1,61 @@
+//! What a render's templates read, and where.
+
+use chartproof_gocompat::Text;
+
+use crate::Query;
+
+/// A place in a template.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Site {
+    /// The template's full path. Text given to `tpl` has the path of the file that called `tpl`.
+    pub file: Text,
+    /// The line, from 1.
+    pub line: u32,
+    /// The byte offset within the line, from 0.
+    pub column: u32,
+    /// The length of the expression in bytes, within that line.
+    pub length: u32,
+    /// The text of the line.
+    pub source_line: Text,
+    /// Whether the place is in text given to `tpl`. Line and column then count within that text, and
+    /// the next place of the call chain is the `tpl` call.
+    pub in_tpl: bool,
+}
+
+/// Something that a template asked about the cluster or the release's history.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Fact {
+    /// `.Capabilities.APIVersions.Has`, or `has` on that list, with its argument.
+    ApiHas(Text),
+    /// Any other use of `.Capabilities.APIVersions`: a `range`, printing, a function's argument.
+    ApiList,
+    /// Any part of `.Capabilities.KubeVersion`.
+    KubeVersion,
+    /// A call of `lookup`.
+    Lookup(Query),
+    /// `.Release.IsUpgrade`, `.Release.IsInstall` or `.Release.Revision`.
+    Upgrade,
+}
+
+/// One fact, read at one place, on behalf of one output template.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FactRead {
+    /// What was asked.
+    pub fact: Fact,
+    /// Where.
+    pub site: Site,
+    /// The `include`, `template` and `tpl` calls that led there, innermost first.
+    pub callers: Vec<Site>,
+    /// The template whose output was being written.
+    pub output: Text,
+}
+
+/// What a render read.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// Each distinct read, in the order of first occurrence.
+    pub facts: Vec<FactRead>,
+    /// The paths of map keys, from the root of the job's values, that were read. A map or list that
+    /// was used whole is listed by its own path, which stands for all that it holds.
+    pub values: Vec<Vec<Text>>,
+}
