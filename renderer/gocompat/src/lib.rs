@@ -3,5 +3,7 @@
 //! This crate is internal to `chartproof` and makes no promise of stability.
 
 pub mod data;
+pub mod json;
+pub mod yaml;
 
 pub use data::{Data, Map, Text};
