@@ -1,1 +1,11 @@
+//! Renders Helm charts byte for byte as Helm does, and explains how ways of installing them differ.
 
+#![warn(missing_docs)]
+
+mod dialect;
+mod error;
+mod limits;
+
+pub use dialect::Helm;
+pub use error::{Error, ErrorKind, Location, Result};
+pub use limits::{Cancel, Limit, Limits};
