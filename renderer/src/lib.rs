@@ -2,10 +2,14 @@
 
 #![warn(missing_docs)]
 
+mod chart;
 mod dialect;
 mod error;
 mod limits;
+mod values;
 
+pub use chart::Chart;
 pub use dialect::Helm;
 pub use error::{Error, ErrorKind, Location, Result};
 pub use limits::{Cancel, Limit, Limits};
+pub use values::Values;
