@@ -7,6 +7,7 @@ mod dialect;
 mod error;
 mod limits;
 mod values;
+pub mod report;
 
 pub use chart::Chart;
 pub use dialect::Helm;

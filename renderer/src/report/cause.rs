@@ -1,0 +1,86 @@
+//! Why a finding came about, and what mends it.
+
+use crate::Location;
+
+/// One fact that decides a finding, and the place that read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cause {
+    /// What sort of fact it is.
+    pub kind: CauseKind,
+    /// The fact, such as `APIVersions.Has "networking.k8s.io/v1/Ingress"`.
+    pub fact: String,
+    /// Where it was read: the file, the line, the span within it, and the line's text.
+    pub location: Location,
+    /// What each of the two sides saw, the expected one first.
+    pub seen: Vec<Seen>,
+    /// The way from there to the affected template: the `include`, `template` and `tpl` calls,
+    /// innermost first. Each has a label.
+    pub via: Vec<Location>,
+    /// Whether a render with only the finding's causes changed made the finding go.
+    pub confirmed: bool,
+}
+
+/// The sorts of [`Cause`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CauseKind {
+    /// `.Capabilities.APIVersions`.
+    ApiVersions,
+    /// `.Capabilities.KubeVersion`.
+    KubeVersion,
+    /// The answer of a `lookup`.
+    Lookup,
+    /// `.Release.IsUpgrade`, `.Release.IsInstall` or `.Release.Revision`.
+    Upgrade,
+    /// What the mode does with hooks.
+    Hook,
+    /// What the mode does with `crds/`.
+    Crds,
+    /// A file that differs between two charts.
+    File,
+    /// A value, or a default value, that differs.
+    Value,
+}
+
+impl CauseKind {
+    /// The stable name, such as `api-versions`.
+    pub fn name(self) -> &'static str {
+        match self {
+            CauseKind::ApiVersions => "api-versions",
+            CauseKind::KubeVersion => "kube-version",
+            CauseKind::Lookup => "lookup",
+            CauseKind::Upgrade => "upgrade",
+            CauseKind::Hook => "hook",
+            CauseKind::Crds => "crds",
+            CauseKind::File => "file",
+            CauseKind::Value => "value",
+        }
+    }
+}
+
+/// What one side saw of a fact. `{value} for {side}` reads well: `false for chart`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Seen {
+    /// The side's name.
+    pub side: String,
+    /// Such as `true`, `v1.20.0` or `nothing`.
+    pub value: String,
+}
+
+/// A change to a tool's inputs. It was tried: it mends what it says, and adds no finding.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fix {
+    /// The side whose inputs change.
+    pub side: String,
+    /// The change in that tool's own terms, such as `apiVersions: ["networking.k8s.io/v1/Ingress"]`.
+    pub text: String,
+    /// The API versions that were passed, those that the side already had included.
+    pub api_versions: Vec<String>,
+    /// The Kubernetes version that was passed.
+    pub kube_version: Option<String>,
+    /// How many of the report's findings it mends.
+    pub mends: usize,
+}

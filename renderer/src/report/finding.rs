@@ -1,0 +1,205 @@
+//! One difference that matters.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Cause, Change, Fix};
+use crate::{Error, Location, Result};
+
+/// One difference that matters.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What sort of difference it is.
+    pub kind: FindingKind,
+    /// The name of the side that it is about.
+    pub side: String,
+    /// The object. `source` and `render-failed` have none.
+    pub resource: Option<Resource>,
+    /// The template that prints the object.
+    pub template: Option<String>,
+    /// What happens, in one sentence without a full stop, such as `the document is rendered without
+    /// an apiVersion, and Chart drops it`. For `render-failed`, the error.
+    pub message: String,
+    /// The sides that create the object.
+    pub present: Vec<String>,
+    /// The sides that render, and do not create the object.
+    pub absent: Vec<String>,
+    /// The fields that differ, for `changed` and `unstable`.
+    pub changes: Vec<Change>,
+    /// Why. Where there are several, it takes all of them.
+    pub causes: Vec<Cause>,
+    /// Findings with the same number have the same causes. Those without a cause have none.
+    pub group: Option<usize>,
+    /// For `render-failed`, where it failed, then the calls that led there.
+    pub locations: Vec<Location>,
+    /// For `source`, the files that differ.
+    pub files: Vec<FileDifference>,
+    /// For `at-risk`, the APIs that the cluster would have to serve, all at once.
+    pub apis: Vec<String>,
+    /// In a sweep, the first Kubernetes version at which this holds, such as `1.25`.
+    pub kube_version: Option<String>,
+    /// For `unserved`, the `apiVersion` under which the cluster does serve the kind.
+    pub replacement: Option<String>,
+    /// What mends it. It was tried.
+    pub fix: Option<Fix>,
+}
+
+impl Finding {
+    pub(crate) fn new(kind: FindingKind, side: impl Into<String>, message: impl Into<String>) -> Self {
+        Finding {
+            kind,
+            side: side.into(),
+            resource: None,
+            template: None,
+            message: message.into(),
+            present: Vec::new(),
+            absent: Vec::new(),
+            changes: Vec::new(),
+            causes: Vec::new(),
+            group: None,
+            locations: Vec::new(),
+            files: Vec::new(),
+            apis: Vec::new(),
+            kube_version: None,
+            replacement: None,
+            fix: None,
+        }
+    }
+}
+
+/// The sorts of [`Finding`], the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// This side does not render.
+    RenderFailed,
+    /// The first side creates the object, and this one does not.
+    Missing,
+    /// The object would be missing if the cluster served an API that a template asked about.
+    AtRisk,
+    /// Only this side creates the object.
+    Extra,
+    /// On a second deploy `release` keeps a value through `lookup`, and this side makes it anew.
+    Unstable,
+    /// Both sides create the object, differently.
+    Changed,
+    /// A document that no side can apply, or one object defined twice.
+    Invalid,
+    /// The cluster does not serve the object's `apiVersion` and kind.
+    Unserved,
+    /// Two sources hold different files under one version.
+    Source,
+    /// The live object could not be read.
+    Unchecked,
+}
+
+impl FindingKind {
+    /// Every sort.
+    pub const ALL: &'static [FindingKind] = &[
+        FindingKind::RenderFailed,
+        FindingKind::Missing,
+        FindingKind::AtRisk,
+        FindingKind::Extra,
+        FindingKind::Unstable,
+        FindingKind::Changed,
+        FindingKind::Invalid,
+        FindingKind::Unserved,
+        FindingKind::Source,
+        FindingKind::Unchecked,
+    ];
+
+    /// The stable name, such as `at-risk`.
+    pub fn name(self) -> &'static str {
+        match self {
+            FindingKind::RenderFailed => "render-failed",
+            FindingKind::Missing => "missing",
+            FindingKind::AtRisk => "at-risk",
+            FindingKind::Extra => "extra",
+            FindingKind::Unstable => "unstable",
+            FindingKind::Changed => "changed",
+            FindingKind::Invalid => "invalid",
+            FindingKind::Unserved => "unserved",
+            FindingKind::Source => "source",
+            FindingKind::Unchecked => "unchecked",
+        }
+    }
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for FindingKind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|kind| kind.name()).collect();
+            Error::input(format!("{name:?} is no type of finding; the types are {}", names.join(", ")))
+        })
+    }
+}
+
+/// Names a Kubernetes object. It prints as `Ingress web/shop`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Resource {
+    /// Such as `apps/v1`. Empty where the document has none.
+    pub api_version: String,
+    /// Such as `Deployment`. Empty where the document has none.
+    pub kind: String,
+    /// Where it is created. A kind without namespaces has none.
+    pub namespace: Option<String>,
+    /// Empty where the document has none.
+    pub name: String,
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.kind.is_empty() { "(no kind)" } else { &self.kind })?;
+        let name = if self.name.is_empty() { "(no name)" } else { &self.name };
+        match &self.namespace {
+            Some(namespace) => write!(f, " {namespace}/{name}"),
+            None => write!(f, " {name}"),
+        }
+    }
+}
+
+/// A file that two sources do not share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileDifference {
+    /// The path within the chart. A packed dependency's files are named as if it were unpacked.
+    pub path: String,
+    /// How it differs.
+    pub state: FileState,
+}
+
+/// How a file of the second source differs from the first's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileState {
+    /// Both have it, with other contents.
+    Changed,
+    /// Only the second has it.
+    Added,
+    /// Only the first has it.
+    Removed,
+    /// The first has it, and `.helmignore` hides it in the second.
+    Hidden,
+}
+
+impl FileState {
+    /// The stable name, such as `changed`.
+    pub fn name(self) -> &'static str {
+        match self {
+            FileState::Changed => "changed",
+            FileState::Added => "added",
+            FileState::Removed => "removed",
+            FileState::Hidden => "hidden",
+        }
+    }
+}
