@@ -52,3 +52,47 @@ pub enum Limit {
     /// The deadline.
     Time,
 }
+
+/// The result of anything that runs inside a render.
+pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// An [`Error`] on its way out of the evaluator, which adds the function's name and the sites.
+#[derive(Debug)]
+pub(crate) struct Fault(pub(crate) Box<Error>);
+
+impl Fault {
+    /// A function's error or panic. The message names types, never data, which may be secret.
+    #[cold]
+    pub fn new(message: impl Into<String>) -> Self {
+        Fault::of(ErrorKind::Execution, message)
+    }
+
+    #[cold]
+    pub fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Fault(Box::new(Error { kind, message: message.into(), sites: Vec::new(), output: None }))
+    }
+
+    /// The render would go over `limit`, which is set to `allowed`.
+    #[cold]
+    pub fn limit(limit: Limit, allowed: u64) -> Self {
+        let message = match limit {
+            Limit::Depth => format!("include, template and tpl calls nest more than {allowed} deep"),
+            Limit::Nesting => format!("more than {allowed} levels of nesting, or a value that holds itself"),
+            Limit::ListItems => format!("a list or map would have more than {allowed} items"),
+            Limit::StringBytes => format!("a string would have more than {allowed} bytes"),
+            Limit::RenderBytes => format!("the render would take more than {allowed} bytes"),
+            Limit::Steps => format!("the render takes more than {allowed} steps"),
+            Limit::Time => "the render ran out of time".to_owned(),
+        };
+        Fault::of(ErrorKind::Limit(limit), message)
+    }
+
+    /// Whether the render must end, even in a function that hides its errors, as `toYaml` does.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self.0.kind, ErrorKind::Limit(_) | ErrorKind::Cancelled)
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+}

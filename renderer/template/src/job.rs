@@ -151,13 +151,29 @@ pub struct Budget<'a> {
 pub struct Flavor {
     /// `.Capabilities.HelmVersion.Version`.
     pub helm_version: &'static str,
+    /// Functions that this release does not have.
+    pub(crate) absent_functions: &'static [&'static str],
+    /// The Go type of `.Values`.
+    pub(crate) values_type: &'static str,
+    /// The Go type of `.Capabilities.APIVersions`.
+    pub(crate) version_set_type: &'static str,
 }
 
 impl Flavor {
     /// Helm 3.19.0.
-    pub const HELM_3: Flavor = Flavor { helm_version: "v3.19.0" };
+    pub const HELM_3: Flavor = Flavor {
+        helm_version: "v3.19.0",
+        absent_functions: &["mustToYaml", "mustToToml"],
+        values_type: "chartutil.Values",
+        version_set_type: "chartutil.VersionSet",
+    };
     /// Helm 4.2.0.
-    pub const HELM_4: Flavor = Flavor { helm_version: "v4.2.0" };
+    pub const HELM_4: Flavor = Flavor {
+        helm_version: "v4.2.0",
+        absent_functions: &[],
+        values_type: "common.Values",
+        version_set_type: "common.VersionSet",
+    };
 }
 
 /// What the templates printed.

@@ -3,25 +3,26 @@
 //! This crate is internal to `chartproof` and makes no promise of stability. [`render`] runs one
 //! [`Job`]: every template of a chart tree, in Helm's order, on a heap that is freed at once.
 
+#![allow(dead_code, unused_imports)]
+
+mod cache;
+mod call;
+mod context;
+mod entropy;
 mod error;
+mod format;
+mod functions;
+mod heap;
 mod job;
+mod stack;
 mod trace;
 
+pub use cache::Cache;
 pub use error::{Error, ErrorKind, Limit};
 pub use job::{
     Budget, ChartScope, Entropy, Experiment, Facts, File, Flavor, Job, KubeVersion, Lookup, Output, Query,
 };
 pub use trace::{Fact, FactRead, Site, Trace};
-
-/// Parsed templates, compiled regular expressions and the like, shared between renders.
-pub struct Cache {}
-
-impl Cache {
-    /// A cache that holds about `bytes` at most.
-    pub fn new(_bytes: usize) -> Self {
-        Cache {}
-    }
-}
 
 /// Runs every template of the job's chart.
 pub fn render(_job: &Job<'_>, _cache: &Cache) -> Result<Output, Error> {

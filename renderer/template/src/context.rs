@@ -1,0 +1,119 @@
+//! What a function may use of the render that calls it.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use crate::call::Args;
+use crate::entropy::Draws;
+use crate::error::{Fault, Result};
+use crate::heap::{Heap, Str, Value};
+use crate::{Budget, Cache, Entropy, ErrorKind, Flavor, Limit, format, stack};
+
+/// How many steps pass between two looks at the clock and the cancellation flag.
+const STEPS_A_ROUND: u64 = 4096;
+
+pub struct Context<'h> {
+    pub heap: &'h Heap,
+    pub flavor: &'h Flavor,
+    pub budget: Budget<'h>,
+    pub(crate) cache: &'h Cache,
+    pub(crate) draws: Draws<'h>,
+    steps: Cell<u64>,
+    next_check: Cell<u64>,
+    nesting: Cell<usize>,
+}
+
+impl<'h> Context<'h> {
+    pub fn new(
+        heap: &'h Heap,
+        flavor: &'h Flavor,
+        budget: Budget<'h>,
+        entropy: Entropy,
+        cache: &'h Cache,
+    ) -> Self {
+        Context {
+            heap,
+            flavor,
+            budget,
+            cache,
+            draws: Draws::new(entropy),
+            steps: Cell::new(0),
+            next_check: Cell::new(0),
+            nesting: Cell::new(0),
+        }
+    }
+
+    /// Counts `steps` of work, each about the cost of one action, and notices cancellation. Call it
+    /// in any loop that is more than linear in its input, and before slow work such as making a key.
+    #[inline]
+    pub fn spend(&self, steps: u64) -> Result<()> {
+        self.steps.set(self.steps.get().saturating_add(steps));
+        if self.steps.get() > self.next_check.get() { self.check_progress() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check_progress(&self) -> Result<()> {
+        let budget = &self.budget;
+        if budget.cancelled.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Err(Fault::of(ErrorKind::Cancelled, "the render was cancelled"));
+        }
+        if self.steps.get() > budget.steps {
+            return Err(Fault::limit(Limit::Steps, budget.steps));
+        }
+        if budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Err(Fault::limit(Limit::Time, 0));
+        }
+        self.next_check.set(self.steps.get().saturating_add(STEPS_A_ROUND).min(budget.steps));
+        self.heap.check_room(0)
+    }
+
+    /// Runs `work` one level deeper in a value. Every walk over a list, map or struct goes through
+    /// here: it ends cycles at the nesting limit, counts a step and guards the stack.
+    #[inline]
+    pub fn descend<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let level = self.nesting.get();
+        if level >= self.budget.nesting {
+            return Err(Fault::limit(Limit::Nesting, self.budget.nesting as u64));
+        }
+        self.spend(1)?;
+        self.nesting.set(level + 1);
+        let result = if level % 16 == 15 { stack::ensure(work) } else { work() };
+        self.nesting.set(level);
+        result
+    }
+
+    /// Appends `value` as `%v` prints it.
+    pub fn print(&self, out: &mut Vec<u8>, value: Value<'h>) -> Result<()> {
+        format::value(self, out, value)
+    }
+
+    /// `value` as `%v` prints it. A string is not copied.
+    pub fn to_text(&self, value: Value<'h>) -> Result<Str<'h>> {
+        match value {
+            Value::Str(text) => Ok(text),
+            _ => self.heap.build(|out| self.print(out, value)),
+        }
+    }
+
+    /// Calls the method `name`, which takes no argument, if `value` is a struct or integer with one.
+    pub fn call_method(&self, value: Value<'h>, name: &str) -> Option<Result<Value<'h>>> {
+        let method = match value {
+            Value::Struct(record) => (record.ty().methods)(name),
+            Value::Integer(ty, _) => (ty.methods)(name),
+            _ => None,
+        }?;
+        Some(method(self, Args::new(&[value], 0)))
+    }
+
+    /// The `T` that renders share for `key`. `make` gives it, with about the bytes that it takes.
+    pub fn cached<T: Any + Send + Sync>(
+        &self,
+        key: &[u8],
+        make: impl FnOnce() -> Result<(T, usize)>,
+    ) -> Result<Arc<T>> {
+        self.cache.get_or_make(key, make)
+    }
+}

@@ -1,0 +1,7 @@
+//! Template functions: codecs.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

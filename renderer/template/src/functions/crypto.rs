@@ -1,0 +1,7 @@
+//! Template functions: crypto.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

@@ -1,0 +1,7 @@
+//! Template functions: dates.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

@@ -1,0 +1,7 @@
+//! Template functions: defaults.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

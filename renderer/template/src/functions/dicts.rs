@@ -1,0 +1,7 @@
+//! Template functions: dicts.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

@@ -1,0 +1,7 @@
+//! Template functions: encoding.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

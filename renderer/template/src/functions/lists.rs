@@ -1,0 +1,7 @@
+//! Template functions: lists.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

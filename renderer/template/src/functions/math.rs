@@ -1,0 +1,7 @@
+//! Template functions: math.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

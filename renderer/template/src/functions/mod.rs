@@ -1,0 +1,40 @@
+//! The function library, grouped as its manual groups it. [`crate::call`] tells how to write one.
+
+pub mod codecs;
+pub mod crypto;
+pub mod dates;
+pub mod defaults;
+pub mod dicts;
+pub mod encoding;
+pub mod helm;
+pub mod lists;
+pub mod math;
+pub mod paths;
+pub mod random;
+pub mod regex;
+pub mod semver;
+pub mod strings;
+pub mod types;
+pub mod urls;
+
+use crate::call::Native;
+
+/// The function called `name`. The groups that charts use most come first.
+pub fn lookup(name: &str) -> Option<Native> {
+    strings::lookup(name)
+        .or_else(|| defaults::lookup(name))
+        .or_else(|| dicts::lookup(name))
+        .or_else(|| codecs::lookup(name))
+        .or_else(|| lists::lookup(name))
+        .or_else(|| types::lookup(name))
+        .or_else(|| helm::lookup(name))
+        .or_else(|| math::lookup(name))
+        .or_else(|| encoding::lookup(name))
+        .or_else(|| regex::lookup(name))
+        .or_else(|| semver::lookup(name))
+        .or_else(|| random::lookup(name))
+        .or_else(|| crypto::lookup(name))
+        .or_else(|| dates::lookup(name))
+        .or_else(|| paths::lookup(name))
+        .or_else(|| urls::lookup(name))
+}

@@ -1,0 +1,7 @@
+//! Template functions: paths.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

@@ -1,0 +1,7 @@
+//! Template functions: random.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

@@ -1,0 +1,7 @@
+//! Template functions: regex.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

@@ -1,0 +1,7 @@
+//! Template functions: semver.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

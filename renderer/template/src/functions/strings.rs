@@ -1,0 +1,7 @@
+//! Template functions: strings.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

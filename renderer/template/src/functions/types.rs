@@ -1,0 +1,7 @@
+//! Template functions: types.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

@@ -1,0 +1,7 @@
+//! Template functions: urls.
+
+use crate::call::functions;
+
+functions! {
+    pub fn lookup {}
+}

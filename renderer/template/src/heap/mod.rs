@@ -1,0 +1,108 @@
+//! The memory of one render.
+//!
+//! Values are small `Copy` handles that borrow from the [`Heap`], from the job or from a parsed
+//! template, all of which outlive the render (`'h`). Nothing is freed until everything is.
+
+mod list;
+mod map;
+mod record;
+mod value;
+
+use std::cell::{Cell, RefCell};
+
+use bumpalo::Bump;
+
+pub use list::{List, ListType};
+pub use map::{Map, MapType};
+pub use record::{Field, IntegerType, Methods, Struct, StructType, UINT8, UINT64, no_methods};
+pub use value::{Kind, Value};
+
+use crate::error::{Fault, Result};
+use crate::{Budget, Limit};
+
+/// A Go string: any bytes.
+pub type Str<'h> = &'h [u8];
+
+/// The arena that a render's strings, lists and maps live in.
+pub struct Heap {
+    arena: Bump,
+    spent: Cell<usize>,
+    spare_buffers: RefCell<Vec<Vec<u8>>>,
+    list_items: usize,
+    string_bytes: usize,
+    render_bytes: usize,
+}
+
+impl Heap {
+    pub fn new(budget: &Budget<'_>) -> Self {
+        Heap {
+            arena: Bump::with_capacity(64 << 10),
+            spent: Cell::new(0),
+            spare_buffers: RefCell::default(),
+            list_items: budget.list_items.min(u32::MAX as usize / 4),
+            string_bytes: budget.string_bytes,
+            render_bytes: budget.render_bytes,
+        }
+    }
+
+    /// Fails unless a string of `len` bytes is allowed. Call it before building a large one.
+    #[inline]
+    pub fn check_string(&self, len: usize) -> Result<()> {
+        if len > self.string_bytes {
+            return Err(Fault::limit(Limit::StringBytes, self.string_bytes as u64));
+        }
+        Ok(())
+    }
+
+    /// Fails unless a list of `len` items is allowed. Call it before building a large one.
+    #[inline]
+    pub fn check_list(&self, len: usize) -> Result<()> {
+        if len > self.list_items {
+            return Err(Fault::limit(Limit::ListItems, self.list_items as u64));
+        }
+        Ok(())
+    }
+
+    /// Fails unless the render can afford `bytes` more.
+    #[inline]
+    pub fn check_room(&self, bytes: usize) -> Result<()> {
+        if self.spent.get().saturating_add(bytes) > self.render_bytes {
+            return Err(Fault::limit(Limit::RenderBytes, self.render_bytes as u64));
+        }
+        Ok(())
+    }
+
+    /// Counts `bytes` against the render's budget, for good.
+    #[inline]
+    pub fn charge(&self, bytes: usize) -> Result<()> {
+        self.check_room(bytes)?;
+        self.note(bytes);
+        Ok(())
+    }
+
+    /// Counts an allocation that is too small to refuse. The next check notices it.
+    #[inline]
+    fn note(&self, bytes: usize) {
+        self.spent.set(self.spent.get() + bytes);
+    }
+
+    /// A copy of `bytes`. A part of a string that is already `'h` needs no copy.
+    pub fn string(&self, bytes: impl AsRef<[u8]>) -> Result<Str<'_>> {
+        let bytes = bytes.as_ref();
+        self.check_string(bytes.len())?;
+        self.charge(bytes.len())?;
+        Ok(self.arena.alloc_slice_copy(bytes))
+    }
+
+    /// The string that `write` appends to an empty, reused buffer.
+    ///
+    /// Where the result can be many times the size of the input, `write` must call
+    /// [`check_string`](Self::check_string) as it goes.
+    pub fn build(&self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Str<'_>> {
+        let mut buffer = self.spare_buffers.borrow_mut().pop().unwrap_or_else(|| Vec::with_capacity(1024));
+        let built = write(&mut buffer).and_then(|()| self.string(&buffer));
+        buffer.clear();
+        self.spare_buffers.borrow_mut().push(buffer);
+        built
+    }
+}
