@@ -6,6 +6,7 @@ mod chart;
 mod dialect;
 mod error;
 mod limits;
+mod source;
 mod values;
 pub mod report;
 
@@ -13,4 +14,5 @@ pub use chart::Chart;
 pub use dialect::Helm;
 pub use error::{Error, ErrorKind, Location, Result};
 pub use limits::{Cancel, Limit, Limits};
+pub use source::{Access, ChartRef, Fetcher, FetcherBuilder, Progress};
 pub use values::Values;
