@@ -4,6 +4,10 @@
 
 pub mod data;
 pub mod json;
+pub mod path;
+pub mod semver;
+pub mod strconv;
+pub mod utf8;
 pub mod yaml;
 
 pub use data::{Data, Map, Text};

@@ -1,0 +1,218 @@
+//! Go's view of arbitrary bytes as text: an invalid byte is one U+FFFD of width 1.
+
+use unicode_general_category::{GeneralCategory as Category, get_general_category};
+
+/// What an invalid byte decodes to.
+pub const REPLACEMENT: char = '\u{FFFD}';
+
+/// The first rune and its width: `(REPLACEMENT, 1)` for an invalid byte, `(REPLACEMENT, 0)` for no input.
+#[inline]
+pub fn decode(text: &[u8]) -> (char, usize) {
+    match text.first() {
+        None => (REPLACEMENT, 0),
+        Some(&byte) if byte.is_ascii() => (char::from(byte), 1),
+        Some(&byte) => {
+            let width = byte.leading_ones() as usize;
+            let rune = text.get(..width).and_then(|head| str::from_utf8(head).ok()?.chars().next());
+            rune.map_or((REPLACEMENT, 1), |rune| (rune, width))
+        }
+    }
+}
+
+/// The last rune and its width, as [`decode`] gives the first.
+pub fn decode_last(text: &[u8]) -> (char, usize) {
+    let tail = &text[text.len().saturating_sub(4)..];
+    let start = tail.iter().rposition(|byte| byte & 0xC0 != 0x80).unwrap_or(0);
+    match decode(&tail[start..]) {
+        (rune, width) if start + width == tail.len() => (rune, width),
+        _ => (REPLACEMENT, 1),
+    }
+}
+
+/// Each rune with the bytes that it came from.
+pub fn runes(mut text: &[u8]) -> impl Iterator<Item = (char, &[u8])> + Clone {
+    std::iter::from_fn(move || {
+        let (rune, width) = decode(text);
+        let (bytes, rest) = text.split_at(width);
+        text = rest;
+        (width > 0).then_some((rune, bytes))
+    })
+}
+
+/// The number of runes.
+pub fn count(text: &[u8]) -> usize {
+    if text.is_ascii() { text.len() } else { runes(text).count() }
+}
+
+/// Appends a rune.
+#[inline]
+pub fn push(out: &mut Vec<u8>, rune: char) {
+    if rune.is_ascii() {
+        out.push(rune as u8);
+    } else {
+        out.extend_from_slice(rune.encode_utf8(&mut [0; 4]).as_bytes());
+    }
+}
+
+/// The text with one U+FFFD for each invalid byte, which is not how [`String::from_utf8_lossy`] counts.
+pub fn lossy(text: &[u8]) -> std::borrow::Cow<'_, str> {
+    match str::from_utf8(text) {
+        Ok(valid) => valid.into(),
+        Err(_) => runes(text).map(|(rune, _)| rune).collect::<String>().into(),
+    }
+}
+
+/// `strings.TrimSpace`.
+pub fn trim_space(text: &[u8]) -> &[u8] {
+    trim_right_by(trim_left_space(text), is_space)
+}
+
+/// The text without its leading white space.
+pub fn trim_left_space(text: &[u8]) -> &[u8] {
+    trim_left_by(text, is_space)
+}
+
+/// `strings.TrimLeftFunc`.
+#[inline]
+pub fn trim_left_by(mut text: &[u8], drop: impl Fn(char) -> bool) -> &[u8] {
+    loop {
+        match decode(text) {
+            (rune, width) if width > 0 && drop(rune) => text = &text[width..],
+            _ => return text,
+        }
+    }
+}
+
+/// `strings.TrimRightFunc`.
+#[inline]
+pub fn trim_right_by(mut text: &[u8], drop: impl Fn(char) -> bool) -> &[u8] {
+    while let Some(&last) = text.last() {
+        let (rune, width) = if last.is_ascii() { (char::from(last), 1) } else { decode_last(text) };
+        if !drop(rune) {
+            break;
+        }
+        text = &text[..text.len() - width];
+    }
+    text
+}
+
+/// `unicode.IsSpace`.
+#[inline]
+pub fn is_space(rune: char) -> bool {
+    rune.is_whitespace()
+}
+
+pub(crate) fn category(rune: char) -> Category {
+    get_general_category(rune)
+}
+
+fn major_category(rune: char) -> u8 {
+    category(rune).abbreviation().as_bytes()[0]
+}
+
+/// `unicode.IsLetter`.
+#[inline]
+pub fn is_letter(rune: char) -> bool {
+    if rune.is_ascii() { rune.is_ascii_alphabetic() } else { major_category(rune) == b'L' }
+}
+
+/// `unicode.IsDigit`.
+#[inline]
+pub fn is_digit(rune: char) -> bool {
+    if rune.is_ascii() { rune.is_ascii_digit() } else { category(rune) == Category::DecimalNumber }
+}
+
+/// `unicode.IsNumber`.
+pub fn is_number(rune: char) -> bool {
+    major_category(rune) == b'N'
+}
+
+/// `unicode.IsPunct`.
+pub fn is_punct(rune: char) -> bool {
+    major_category(rune) == b'P'
+}
+
+/// `unicode.IsUpper`.
+pub fn is_upper(rune: char) -> bool {
+    category(rune) == Category::UppercaseLetter
+}
+
+/// `unicode.IsLower`.
+pub fn is_lower(rune: char) -> bool {
+    category(rune) == Category::LowercaseLetter
+}
+
+/// `unicode.IsTitle`.
+pub fn is_title(rune: char) -> bool {
+    category(rune) == Category::TitlecaseLetter
+}
+
+/// `unicode.IsPrint`: letters, marks, numbers, punctuation, symbols and the ASCII space.
+#[inline]
+pub fn is_print(rune: char) -> bool {
+    if rune.is_ascii() { (' '..='~').contains(&rune) } else { !matches!(major_category(rune), b'C' | b'Z') }
+}
+
+/// Go maps one rune to one. Rust's mappings are the full ones, which may give several.
+fn simple_mapping(rune: char, mut full: impl Iterator<Item = char>) -> char {
+    let known = |rune| category(rune) != Category::Unassigned;
+    match (full.next(), full.next()) {
+        (Some(mapped), None) if known(rune) && known(mapped) => mapped,
+        _ => rune,
+    }
+}
+
+/// `unicode.ToUpper`.
+pub fn to_upper(rune: char) -> char {
+    let shifted = |by| char::from_u32(rune as u32 + by).unwrap_or(rune);
+    match rune as u32 {
+        0..0x80 => rune.to_ascii_uppercase(),
+        // Greek with a subscript iota has a one-rune mapping beside the full one.
+        0x1F80..=0x1F87 | 0x1F90..=0x1F97 | 0x1FA0..=0x1FA7 => shifted(8),
+        0x1FB3 | 0x1FC3 | 0x1FF3 => shifted(9),
+        _ => simple_mapping(rune, rune.to_uppercase()),
+    }
+}
+
+/// `unicode.ToLower`.
+pub fn to_lower(rune: char) -> char {
+    match rune {
+        '\0'..='\x7F' => rune.to_ascii_lowercase(),
+        'İ' => 'i',
+        _ => simple_mapping(rune, rune.to_lowercase()),
+    }
+}
+
+/// `unicode.ToTitle`. It differs from upper case for four digraphs and for Georgian.
+pub fn to_title(rune: char) -> char {
+    match rune {
+        'Ǆ'..='ǆ' => 'ǅ',
+        'Ǉ'..='ǉ' => 'ǈ',
+        'Ǌ'..='ǌ' => 'ǋ',
+        'Ǳ'..='ǳ' => 'ǲ',
+        '\u{10D0}'..='\u{10FF}' => rune,
+        _ => to_upper(rune),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_invalid_byte_is_one_rune() {
+        assert_eq!(
+            lossy(b"a\xE2\x82b\xF0\x9F\x98\x80\xED\xA0\x80"),
+            "a\u{FFFD}\u{FFFD}b😀\u{FFFD}\u{FFFD}\u{FFFD}"
+        );
+        assert_eq!(decode_last(b"a\xE2\x82"), (REPLACEMENT, 1));
+        assert_eq!(decode_last("a€".as_bytes()), ('€', 3));
+        assert_eq!(decode_last(b""), (REPLACEMENT, 0));
+    }
+
+    #[test]
+    fn trimming_knows_unicode_spaces_but_not_their_bytes() {
+        assert_eq!(trim_space("\u{85}\x0B a\u{3000}".as_bytes()), b"a");
+        assert_eq!(trim_space(b"\x85a\xA0"), b"\x85a\xA0");
+    }
+}
