@@ -6,6 +6,8 @@ mod chart;
 mod dialect;
 mod error;
 mod limits;
+#[cfg(any(feature = "fetch", feature = "cluster"))]
+mod runtime;
 mod source;
 mod values;
 pub mod report;
