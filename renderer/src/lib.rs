@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 mod chart;
+mod cluster;
 mod dialect;
 mod error;
 mod limits;
@@ -13,6 +14,7 @@ mod values;
 pub mod report;
 
 pub use chart::Chart;
+pub use cluster::{Cluster, ClusterSource, KubeSettings, ObjectQuery};
 pub use dialect::Helm;
 pub use error::{Error, ErrorKind, Location, Result};
 pub use limits::{Cancel, Limit, Limits};

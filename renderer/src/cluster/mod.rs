@@ -1,0 +1,208 @@
+//! What a cluster shows a template: its version, its APIs and, through `lookup`, its objects.
+//!
+//! A [`Cluster`] has one of four backends: an embedded mock, a snapshot file, an API server, or the
+//! host's own source. Each gives a [`Discovery`] and answers reads. A [`Session`] puts Helm's rules
+//! for `lookup` on top, and remembers the answers for one run.
+
+#![allow(dead_code, unused_imports)]
+
+mod addons;
+mod custom;
+mod discovery;
+mod documents;
+mod kubeconfig;
+mod mock;
+mod session;
+mod settings;
+mod shared;
+mod wire;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chartproof_gocompat::Data;
+
+use self::addons::AddOns;
+pub use self::custom::{ClusterSource, ObjectQuery};
+pub(crate) use self::discovery::{Discovery, Scope, is_kubernetes_group};
+pub(crate) use self::session::Session;
+pub use self::settings::KubeSettings;
+use self::shared::Shared;
+use crate::{Error, Limits, Result};
+
+/// As long as kubectl once trusted its own cache of discovery.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
+
+/// A Kubernetes cluster, real or imagined, for charts to be rendered against. It is only ever read.
+///
+/// Clones are cheap, and share one connection and one discovery.
+///
+/// ```
+/// let cluster = chartproof::Cluster::mock("1.34")?.with_api("monitoring.coreos.com/v1/ServiceMonitor")?;
+/// assert_eq!(cluster.label(), "mock 1.34");
+/// # Ok::<(), chartproof::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Cluster {
+    origin: Arc<Origin>,
+    addons: Option<Arc<AddOns>>,
+    lifetime: Duration,
+}
+
+struct Origin {
+    backend: Box<dyn Backend>,
+    discovery: Shared<Arc<Discovery>>,
+}
+
+/// Where a cluster's answers come from.
+trait Backend: Send + Sync {
+    /// Such as `mock 1.34`.
+    fn label(&self) -> String;
+
+    fn discover(&self, limits: &Limits) -> Result<Discovery>;
+
+    /// One answer for each query, in order. An error means that the cluster as a whole failed.
+    fn read(&self, queries: &[ObjectQuery], limits: &Limits) -> Result<Vec<Answer>>;
+
+    /// The kind of the objects that Helm stores its releases in.
+    fn release_kind(&self) -> Result<&'static str> {
+        Ok("Secret")
+    }
+
+    fn is_mock(&self) -> bool {
+        false
+    }
+}
+
+/// What a cluster said to one read.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Answer {
+    /// The object, or the list with its `items`.
+    Found(Data),
+    NotFound,
+    /// Access was denied. The text names the context and gives the server's reason.
+    Forbidden(String),
+    /// A snapshot has no record of this read. For a list, this holds the objects that it does have.
+    Unrecorded(Option<Data>),
+}
+
+impl Cluster {
+    fn new(backend: impl Backend + 'static) -> Self {
+        let origin = Origin { backend: Box::new(backend), discovery: Shared::default() };
+        Cluster { origin: Arc::new(origin), addons: None, lifetime: DEFAULT_LIFETIME }
+    }
+
+    /// A fresh cluster of one Kubernetes version, with no add-ons and no objects.
+    ///
+    /// `1.34` is v1.34.0. A full version such as `v1.30.4-eks-a737599` keeps its suffix, and a `+` at
+    /// the end makes `Minor` read `30+`, as it does on some vendors' clusters.
+    pub fn mock(version: &str) -> Result<Self> {
+        mock::Mock::of(version).map(Cluster::new)
+    }
+
+    /// The mock of the latest Kubernetes version that this release knows.
+    pub fn newest_mock() -> Self {
+        Cluster::new(mock::Mock::newest())
+    }
+
+    /// The cluster that a snapshot file records. The file is read now, and only now.
+    pub fn snapshot(path: impl AsRef<Path>, _limits: &Limits) -> Result<Self> {
+        Err(Error::input(format!("cannot read {}: snapshots are not built yet", path.as_ref().display())))
+    }
+
+    /// The API server that `settings` lead to. Nothing is read or contacted until a call needs it.
+    #[cfg(feature = "cluster")]
+    pub fn live(_settings: KubeSettings) -> Self {
+        unimplemented!()
+    }
+
+    /// A cluster whose discovery and objects the host supplies.
+    pub fn custom(source: impl ClusterSource + 'static) -> Self {
+        Cluster::new(custom::Custom(source))
+    }
+
+    /// The cluster that `--cluster` names: `live`, a Kubernetes version, or else the path of a
+    /// snapshot, relative to the folder `base`.
+    pub fn open(
+        name: &str,
+        base: impl AsRef<Path>,
+        settings: &KubeSettings,
+        limits: &Limits,
+    ) -> Result<Self> {
+        match name {
+            "" => Err(Error::input("the cluster's name is empty; give a version, a snapshot file or `live`")),
+            #[cfg(feature = "cluster")]
+            "live" => Ok(Cluster::live(settings.clone())),
+            #[cfg(not(feature = "cluster"))]
+            "live" => {
+                let _ = settings;
+                Err(Error::input("a live cluster needs the feature `cluster`, which this build lacks"))
+            }
+            _ if mock::looks_like_version(name) => Cluster::mock(name),
+            _ => Cluster::snapshot(base.as_ref().join(name), limits),
+        }
+    }
+
+    /// The same cluster, also serving `GROUP/VERSION` or `GROUP/VERSION/Kind`.
+    pub fn with_api(self, api: &str) -> Result<Self> {
+        let addons = AddOns::after(self.addons.as_deref()).and_api(api)?;
+        Ok(Cluster { addons: Some(Arc::new(addons)), ..self })
+    }
+
+    /// The same cluster, also serving what the CustomResourceDefinitions among these YAML or JSON
+    /// documents define. Errors call the text `name`. A text that defines nothing is an error.
+    pub fn with_crd_documents(self, name: &str, documents: &[u8], limits: &Limits) -> Result<Self> {
+        let addons = AddOns::after(self.addons.as_deref()).and_crds(name, documents, limits)?;
+        Ok(Cluster { addons: Some(Arc::new(addons)), ..self })
+    }
+
+    /// The same cluster, also serving the CustomResourceDefinitions of a manifest file or of a chart.
+    pub fn with_crds(self, file_or_chart: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
+        let path = file_or_chart.as_ref();
+        let documents = documents::read_file(path, limits)?;
+        self.with_crd_documents(&path.display().to_string(), &documents, limits)
+    }
+
+    /// Sets how long a discovery is trusted before a call asks again. The default is ten minutes.
+    #[must_use]
+    pub fn with_discovery_lifetime(self, lifetime: Duration) -> Self {
+        Cluster { lifetime, ..self }
+    }
+
+    /// Forgets the discovery, for this cluster and its clones. Call it after installing CRDs.
+    pub fn refresh(&self) {
+        self.origin.discovery.forget();
+    }
+
+    /// What reports call this cluster: `mock 1.34`, `snapshot prod.json` or `live CONTEXT`.
+    pub fn label(&self) -> String {
+        self.origin.backend.label()
+    }
+
+    pub(crate) fn is_mock(&self) -> bool {
+        self.origin.backend.is_mock()
+    }
+
+    /// The version and the APIs, add-ons included. However many threads ask, the cluster is asked once.
+    pub(crate) fn discovery(&self, limits: &Limits) -> Result<Arc<Discovery>> {
+        let Origin { backend, discovery } = &*self.origin;
+        let own = discovery.get(self.lifetime, limits, || backend.discover(limits).map(Arc::new))?;
+        Ok(match &self.addons {
+            Some(addons) => addons.applied_to(own),
+            None => own,
+        })
+    }
+
+    /// A view of the cluster's objects for one run. It costs nothing until it is asked.
+    pub(crate) fn session(&self, limits: &Limits) -> Arc<Session> {
+        Arc::new(Session::new(self.clone(), limits.clone()))
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cluster").field(&self.label()).finish()
+    }
+}
