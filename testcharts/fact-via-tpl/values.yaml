@@ -1,0 +1,1 @@
+condition: '{{ .Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget" }}'

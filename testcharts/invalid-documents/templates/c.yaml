@@ -1,0 +1,5 @@
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-headless
+data:
+  enabled: "yes"

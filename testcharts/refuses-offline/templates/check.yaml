@@ -1,0 +1,3 @@
+{{- if not (.Capabilities.APIVersions.Has "batch/v1/CronJob") }}
+{{- fail "this chart needs CronJobs" }}
+{{- end }}

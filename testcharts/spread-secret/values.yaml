@@ -1,0 +1,3 @@
+password: ""
+token: ""
+refuse: false

@@ -1,0 +1,14 @@
+{{- $cronJobs := .Capabilities.APIVersions.Has "batch/v1/CronJob" }}
+{{- $budgets := .Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget" }}
+# Kubernetes {{ .Capabilities.KubeVersion.Version }}: {{ $cronJobs }}, {{ $budgets }}
+{{- if .Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget" }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: {{ .Release.Name }}
+{{- end }}
