@@ -1,0 +1,148 @@
+//! What one way of installing tells templates about the cluster.
+
+use std::sync::Arc;
+
+use chartproof_gocompat::Text;
+use chartproof_template::{Facts, KubeVersion, Lookup};
+
+use super::{Inputs, kube_version};
+use crate::cluster::Discovery;
+use crate::mode::{Builtin, Crds, Discovered, Habits, History, VersionSource};
+use crate::{Error, Mode, Result};
+
+/// The facts of one render. An experiment changes one of them and renders again.
+#[derive(Clone)]
+pub(crate) struct World {
+    pub api_versions: Vec<Text>,
+    pub kube_version: KubeVersion,
+    pub lookup: Option<Arc<dyn Lookup + Send>>,
+    pub is_upgrade: bool,
+    pub revision: u32,
+}
+
+impl World {
+    /// What `mode` shows, and what its user should know about that.
+    pub fn of(inputs: &Inputs, mode: Mode) -> Result<(World, Vec<String>)> {
+        let habits = with_server_flags(inputs, mode)?;
+        let (is_upgrade, revision) = history(inputs, &habits)?;
+        let mut notes = ignored_inputs(inputs, &habits);
+        let discovery = match habits.discovery {
+            Discovered::Nothing => None,
+            _ => Some(discovery(inputs, &habits, is_upgrade)?),
+        };
+        notes.extend(discovery.iter().flat_map(|discovery| discovery.notes().iter().cloned()));
+        let world = World {
+            api_versions: api_versions(inputs, &habits, discovery.as_deref()),
+            kube_version: version(inputs, &habits, discovery.as_deref())?,
+            lookup: if habits.has_lookup { Some(inputs.cluster(mode)?.1.clone()) } else { None },
+            is_upgrade,
+            revision,
+        };
+        Ok((world, notes))
+    }
+
+    pub fn facts(&self) -> Facts<'_> {
+        Facts {
+            api_versions: &self.api_versions,
+            kube_version: &self.kube_version,
+            lookup: self.lookup.as_deref().map(|lookup| lookup as &dyn Lookup),
+            is_upgrade: self.is_upgrade,
+            revision: self.revision,
+        }
+    }
+}
+
+/// The mode's row, as `--validate` and `--dry-run=server` alter that of `helm template`.
+fn with_server_flags(inputs: &Inputs, mode: Mode) -> Result<Habits> {
+    let mut habits = mode.habits().clone();
+    if mode != Mode::Template {
+        return Ok(habits);
+    }
+    let switches = inputs.release.switches;
+    let (mut discovers, mut looks_up) = (switches.validate, switches.dry_run_on_server);
+    if inputs.dialect.has_one_server_mode {
+        if discovers && looks_up {
+            return Err(Error::input("Helm 4 takes --validate or --dry-run, not both"));
+        }
+        discovers |= looks_up;
+        looks_up = discovers;
+    }
+    habits.has_lookup = looks_up;
+    if discovers {
+        habits = Habits {
+            builtin: Builtin::None,
+            discovery: Discovered::Everything,
+            api_input: None,
+            kube_version: VersionSource::Cluster,
+            version_input: None,
+            ..habits
+        };
+    }
+    Ok(habits)
+}
+
+fn history(inputs: &Inputs, habits: &Habits) -> Result<(bool, u32)> {
+    let release = &inputs.release;
+    Ok(match habits.history {
+        History::AlwaysInstall => (false, 1),
+        History::Told => (release.switches.is_upgrade, 1),
+        History::Stored => {
+            let session = inputs.cluster(habits.mode)?.1;
+            let stored = session.stored_revision(release.namespace_or_default(), &release.name)?;
+            let last = stored.or(release.switches.is_upgrade.then_some(1));
+            (last.is_some(), last.unwrap_or(0).saturating_add(1))
+        }
+    })
+}
+
+fn discovery(inputs: &Inputs, habits: &Habits, is_upgrade: bool) -> Result<Arc<Discovery>> {
+    let served = inputs.cluster(habits.mode)?.0.discovery(&inputs.release.limits)?;
+    let installs_crds = habits.crds == Crds::InstalledFirst && !is_upgrade && !inputs.release.switches.skip_crds;
+    if installs_crds && !inputs.prepared.crds.is_empty() { inputs.with_own_crds(&served) } else { Ok(served) }
+}
+
+fn api_versions(inputs: &Inputs, habits: &Habits, discovery: Option<&Discovery>) -> Vec<Text> {
+    let builtin = match habits.builtin {
+        Builtin::None => "",
+        Builtin::Helms => inputs.dialect.builtin_apis,
+        Builtin::Own(apis) => apis,
+    };
+    let given = &inputs.release.api_versions;
+    let added: &[Text] = match discovery {
+        _ if habits.api_input.is_some() && !given.is_empty() => given,
+        Some(discovery) if habits.discovery == Discovered::Watchable => discovery.watchable(),
+        Some(discovery) => discovery.api_versions(),
+        None => &[],
+    };
+    builtin.split_ascii_whitespace().map(Text::from).chain(added.iter().cloned()).collect()
+}
+
+fn version(inputs: &Inputs, habits: &Habits, discovery: Option<&Discovery>) -> Result<KubeVersion> {
+    let keep_suffix = inputs.dialect.keeps_kube_version_suffix;
+    let given = inputs.release.kube_version.as_deref().filter(|text| !text.is_empty());
+    // Helm refuses a malformed version even where it goes on to ignore it.
+    let given = given.map(|text| kube_version::parse(text, keep_suffix)).transpose()?;
+    let given = given.filter(|_| habits.version_input.is_some());
+    let known = given.or_else(|| discovery.map(|discovery| discovery.kube_version().clone()));
+    match (habits.kube_version, known) {
+        (VersionSource::ClusterNumbers, Some(known)) => kube_version::parse(&known.version, false),
+        (_, Some(known)) => Ok(known),
+        (VersionSource::Fixed(version), None) => kube_version::parse(version, false),
+        (_, None) => kube_version::parse(inputs.dialect.default_kube_version, keep_suffix),
+    }
+}
+
+fn ignored_inputs(inputs: &Inputs, habits: &Habits) -> Vec<String> {
+    let release = &inputs.release;
+    let mut notes = Vec::new();
+    if habits.api_input.is_none() && !release.api_versions.is_empty() {
+        notes.push(format!(
+            "{} takes API versions from the cluster and ignores --api-versions; --with-api adds to the cluster",
+            habits.name
+        ));
+    }
+    if habits.version_input.is_none() && release.kube_version.is_some() {
+        notes.push(format!("{} takes the version from the cluster and ignores --kube-version", habits.name));
+    }
+    notes
+}
