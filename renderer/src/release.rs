@@ -61,6 +61,11 @@ impl Release {
             .map_err(Error::of_template)
     }
 
+    /// The release's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Renders another chart with the same name, values and settings.
     pub fn chart(self, chart: Chart) -> Self {
         Release { chart, ..self }

@@ -1,0 +1,64 @@
+//! The flags that commands share, and how they become the library's settings.
+
+pub mod booleans;
+pub mod cluster;
+pub mod release;
+pub mod source;
+pub mod values;
+
+use chartproof::{Helm, Limit, Limits};
+
+/// Flags that every command takes, before or after its name, as Helm's do.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The Helm to behave as [default: 4, or 3 where a Pulumi mode takes part]
+    #[arg(long, global = true, env = "CHARTPROOF_HELM", value_name = "3|4")]
+    pub helm: Option<Helm>,
+
+    /// The release's namespace [default: that of the kubeconfig's context]
+    #[arg(long, short, global = true, env = "HELM_NAMESPACE")]
+    pub namespace: Option<String>,
+
+    /// Neither read nor write stored results
+    #[arg(long, global = true)]
+    pub no_cache: bool,
+
+    /// Raise or lower a limit, such as steps=1000000000
+    #[arg(long, global = true, value_name = "NAME=N", value_parser = parse_limit)]
+    limit: Vec<(Limit, u64)>,
+
+    /// Print what the templates printed even if it is not YAML
+    #[arg(long, global = true)]
+    pub debug: bool,
+
+    /// When to use colour
+    #[arg(long, alias = "colour", global = true, value_name = "WHEN", default_value = "auto")]
+    color: clap::ColorChoice,
+
+    #[command(flatten)]
+    pub kube: cluster::KubeArgs,
+
+    #[command(flatten)]
+    pub fetch: source::FetchArgs,
+}
+
+impl Global {
+    pub fn limits(&self) -> Limits {
+        self.limit.iter().fold(Limits::default(), |limits, &(limit, amount)| limits.with(limit, amount))
+    }
+
+    pub fn apply_color(&self) {
+        match self.color {
+            clap::ColorChoice::Auto => {}
+            clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+            clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        }
+    }
+}
+
+fn parse_limit(text: &str) -> Result<(Limit, u64), String> {
+    let (name, amount) = text.split_once('=').ok_or("write it as NAME=N")?;
+    let limit = name.parse().map_err(|error: chartproof::Error| error.to_string())?;
+    Ok((limit, amount.parse().map_err(|_| format!("{amount:?} is not a whole number"))?))
+}

@@ -1,0 +1,91 @@
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use chartproof::{ErrorKind, Manifest, Mode, Release, Renderer};
+
+use super::{Run, SUCCESS};
+use crate::args::Global;
+use crate::args::release::{Positionals, ReleaseArgs};
+use crate::failure::{Failure, Result};
+use crate::output;
+
+/// Print a chart's manifest, as helm template does
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  chartproof render shop ./chart -f prod.yaml\n  \
+    chartproof render shop ./chart --cluster 1.34 --as argocd")]
+pub struct Render {
+    #[command(flatten)]
+    positionals: Positionals,
+
+    /// The way of installing: release, template, chart, chart-live, chart-v4 or argocd
+    /// [default: template, or release given --cluster]
+    #[arg(long = "as", value_name = "MODE")]
+    mode: Option<Mode>,
+
+    /// Print only what these templates print, such as templates/service.yaml
+    #[arg(long, short, value_name = "PATTERN", conflicts_with = "output_dir")]
+    show_only: Vec<String>,
+
+    /// Write one file for each template into this folder
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<PathBuf>,
+
+    /// Put the release's name into the paths under --output-dir
+    #[arg(long)]
+    release_name: bool,
+
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+impl Run for Render {
+    fn run(self, global: &Global) -> Result<u8> {
+        let target = self.positionals.name_and_chart().ok_or_else(|| Failure::new("name a chart"))?;
+        let mut release = self.release.load(target, None, global)?;
+        if let Some(mode) = self.mode {
+            release = release.mode(mode);
+        }
+        let renderer = Renderer::new();
+        let manifest = match renderer.render(&release) {
+            Err(error) if global.debug && error.kind() == ErrorKind::Manifest => {
+                print_unchecked(&renderer, &release)?;
+                Err(error)
+            }
+            result => result,
+        }?;
+        manifest.warnings().iter().for_each(|warning| output::warn(warning));
+        match &self.output_dir {
+            Some(folder) => write_files(&manifest, folder, self.release_name.then(|| release.name()))?,
+            None if self.show_only.is_empty() => output::print(manifest.to_bytes())?,
+            None => output::print(manifest.show_only(&self.show_only)?)?,
+        }
+        // The process ends here, and takes its memory back faster than freeing it piece by piece would.
+        std::mem::forget((manifest, release, renderer));
+        Ok(SUCCESS)
+    }
+}
+
+fn print_unchecked(renderer: &Renderer, release: &Release) -> Result<()> {
+    for (source, printed) in renderer.render_unchecked(release)? {
+        if !printed.trim_ascii().is_empty() && !source.ends_with("NOTES.txt") {
+            output::print([b"---\n# Source: ", source.as_bytes(), b"\n", &printed, b"\n"].concat())?;
+        }
+    }
+    Ok(())
+}
+
+fn write_files(manifest: &Manifest, folder: &Path, release_name: Option<&str>) -> Result<()> {
+    let (mut files, mut said) = (BTreeMap::<PathBuf, Vec<u8>>::new(), String::new());
+    for document in manifest.documents() {
+        let source = Path::new(document.source());
+        if !source.components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(Failure::new(format!("{} would be written outside --output-dir", source.display())));
+        }
+        // Helm leaves the release's name out of the paths of `crds/`.
+        let base = release_name.filter(|_| !document.is_crd_file()).map_or(folder.to_owned(), |name| folder.join(name));
+        document.write_to(files.entry(base.join(source)).or_default());
+        said += &format!("wrote {}{}{}\n", base.display(), std::path::MAIN_SEPARATOR, source.display());
+    }
+    files.iter().try_for_each(|(path, bytes)| output::write_file(path, bytes))?;
+    output::print(said + "\n")
+}

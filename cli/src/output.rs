@@ -1,0 +1,65 @@
+//! Standard streams and files: everything that the commands write goes through here.
+
+use std::borrow::Cow;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use chartproof::{Limit, Limits};
+
+use crate::failure::{Failure, Result};
+
+/// Writes to standard output.
+pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes.as_ref()).and_then(|()| out.flush()).map_err(|cause| match cause.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Failure::new(format!("cannot write to standard output: {cause}")),
+    })
+}
+
+/// Prints a warning on standard error.
+pub fn warn(message: &str) {
+    let yellow = anstyle::AnsiColor::Yellow.on_default().bold();
+    print_error_text(&format!("{yellow}warning{yellow:#}: {}\n", plain(message)));
+}
+
+/// Writes to standard error, without its colours unless that is a terminal.
+pub fn print_error_text(text: &str) {
+    // With standard error gone there is nobody left to tell.
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// `text` with its control characters spelled out, so that it cannot drive the terminal.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let is_harmless = |c: char| !c.is_control() || c == '\n' || c == '\t';
+    if text.chars().all(is_harmless) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_harmless(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
+}
+
+/// All of standard input.
+pub fn read_stdin(limits: &Limits) -> Result<Vec<u8>> {
+    let (most, mut bytes) = (limits.get(Limit::InputBytes), Vec::new());
+    let read = io::stdin().take(most.saturating_add(1)).read_to_end(&mut bytes);
+    if read.map_err(|cause| Failure::new(format!("cannot read standard input: {cause}")))? as u64 > most {
+        return Err(Failure::new(format!(
+            "standard input is longer than {most} bytes; raise the limit with --limit input-bytes=N"
+        )));
+    }
+    Ok(bytes)
+}
+
+/// Writes a file whole or not at all, and makes its folder.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let write = || -> io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        // Opened as any new file is, so that the umask and not the temporary name decides who may read it.
+        let create = |draft: &Path| std::fs::File::create_new(draft);
+        let mut draft = tempfile::Builder::new().make_in(folder, create)?;
+        draft.write_all(bytes)?;
+        draft.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(|cause| Failure::io("write", path, &cause))
+}

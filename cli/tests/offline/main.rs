@@ -1,0 +1,4 @@
+//! Tests of the command line that need nothing but Rust.
+
+mod render;
+mod run;
