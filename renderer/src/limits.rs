@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use chartproof_gocompat::yaml;
 use chartproof_template::{self as template, Budget};
 
 use crate::{Error, Result};
@@ -58,6 +59,13 @@ impl Limit {
     /// The name that errors and `--limit` use, such as `list-items`.
     pub fn name(self) -> &'static str {
         TABLE[self as usize].1
+    }
+
+    pub(crate) fn of_yaml(limit: yaml::Limit) -> Self {
+        match limit {
+            yaml::Limit::Depth => Limit::Nesting,
+            yaml::Limit::AliasBytes => Limit::AliasBytes,
+        }
     }
 
     pub(crate) fn of_template(limit: template::Limit) -> Self {
@@ -125,6 +133,12 @@ impl Limits {
 
     pub(crate) fn check_cancelled(&self) -> Result<()> {
         if self.cancel.as_ref().is_some_and(Cancel::is_cancelled) { Err(Error::cancelled()) } else { Ok(()) }
+    }
+
+    /// How to read YAML or JSON within these limits.
+    pub(crate) fn yaml(&self) -> yaml::Options {
+        let (max_depth, max_alias_bytes) = (self.size(Limit::Nesting), self.size(Limit::AliasBytes));
+        yaml::Options { max_depth, max_alias_bytes, ..yaml::Options::default() }
     }
 
     /// The budget of a render that starts now.

@@ -38,7 +38,7 @@ impl Renderer {
         let plan = plan(release)?;
         let mut manifest = plan.run(&self.cache)?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
-        let unanswered = plan.inputs.session.iter().flat_map(|session| session.notes());
+        let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
         let others = plan.inputs.prepared.warnings.iter().cloned().chain(plan.notes).chain(unanswered);
         manifest.warnings.extend(others.chain(nameless));
         Ok(manifest)

@@ -72,7 +72,7 @@ impl Document {
         Ok(Some(Document { api_version, kind, name, role, ..Document::crd_file(source, bytes) }))
     }
 
-    pub(super) fn crd_file(source: &Text, bytes: Bytes) -> Document {
+    pub(crate) fn crd_file(source: &Text, bytes: Bytes) -> Document {
         Document {
             source: source.clone(),
             bytes,

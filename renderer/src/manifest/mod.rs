@@ -15,6 +15,7 @@ pub use self::document::Document;
 pub(crate) use self::document::{Fate, Role};
 pub(crate) use self::hook::Events;
 pub use self::object::Object;
+use crate::cluster::Scope;
 use crate::dialect::Dialect;
 use crate::mode::{Crds, Hooks, Nameless};
 use crate::render::{Inputs, Plan};
@@ -85,7 +86,7 @@ impl Manifest {
             let cluster = release.cluster.clone().unwrap_or_else(Cluster::newest_mock);
             let served = cluster.discovery(&release.limits)?;
             for object in objects.iter_mut().filter(|object| object.namespace().is_none()) {
-                if served.is_namespaced(object.api_version(), object.kind()).unwrap_or(true) {
+                if served.scope(object.api_version(), object.kind()) != Some(Scope::Cluster) {
                     object.set_namespace(namespace);
                 }
             }

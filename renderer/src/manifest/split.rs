@@ -11,17 +11,17 @@ use memchr::memmem;
 /// scalar. A cut takes the white space on both sides with it, so of two such lines in a row the
 /// second starts the next document.
 pub(crate) fn documents(text: &[u8], keep_trailing_space: bool) -> Vec<Range<usize>> {
-    let text = if keep_trailing_space { text } else { utf8::trim_end(text) };
-    let first = text.len() - utf8::trim_start(text).len();
+    let text = if keep_trailing_space { text } else { trim_end(text) };
+    let first = text.len() - utf8::trim_left_space(text).len();
     let skip_space = |from: usize| from + text[from..].iter().take_while(|byte| is_space(byte)).count();
     let mut start = if text[first..].starts_with(b"---") { skip_space(first + 3) } else { first };
     let mut found = Vec::new();
     loop {
         let cut = memmem::find(&text[start..], b"\n---").map(|offset| start + offset);
         let end = cut.map_or(text.len(), |cut| cut - text[start..cut].iter().rev().take_while(|b| is_space(b)).count());
-        let body = utf8::trim_start(&text[start..end]);
+        let body = utf8::trim_left_space(&text[start..end]);
         if !body.is_empty() {
-            let kept = if keep_trailing_space { body } else { utf8::trim_end(body) };
+            let kept = if keep_trailing_space { body } else { trim_end(body) };
             found.push(end - body.len()..end - body.len() + kept.len());
         }
         match cut {
@@ -34,4 +34,8 @@ pub(crate) fn documents(text: &[u8], keep_trailing_space: bool) -> Vec<Range<usi
 /// Go's `\s`, which is narrower than the white space that it trims.
 fn is_space(byte: &u8) -> bool {
     byte.is_ascii_whitespace()
+}
+
+pub(super) fn trim_end(text: &[u8]) -> &[u8] {
+    utf8::trim_right_by(text, utf8::is_space)
 }

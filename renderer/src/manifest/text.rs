@@ -1,6 +1,6 @@
 //! A manifest as `helm template` prints it.
 
-use chartproof_gocompat::{path, utf8};
+use chartproof_gocompat::path;
 
 use super::{Document, Manifest, split};
 use crate::{Error, Result};
@@ -13,7 +13,7 @@ impl Manifest {
         let size: usize = self.documents().map(|document| document.bytes.len() + document.source.len() + 16).sum();
         let mut text = Vec::with_capacity(size + 1);
         self.documents().filter(|document| !document.is_hook()).for_each(|document| document.write_to(&mut text));
-        text.truncate(utf8::trim_end(&text).len());
+        text.truncate(split::trim_end(&text).len());
         text.push(b'\n');
         self.documents().filter(|document| document.is_hook()).for_each(|document| document.write_to(&mut text));
         text
@@ -30,7 +30,7 @@ impl Manifest {
             let pattern = pattern.as_ref().replace(std::path::MAIN_SEPARATOR, "/");
             let before = text.len();
             for (source, range) in &pieces {
-                if source.is_some_and(|source| path::matches(pattern.as_bytes(), source).unwrap_or(false)) {
+                if source.is_some_and(|source| path::file_matches(pattern.as_bytes(), source).unwrap_or(false)) {
                     text.extend_from_slice(&[b"---\n", &whole[range.clone()], b"\n"].concat());
                 }
             }

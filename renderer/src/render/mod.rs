@@ -12,7 +12,7 @@ pub(crate) use self::world::World;
 use crate::cluster::{Discovery, Session};
 use crate::dialect::Dialect;
 use crate::values::{self, Prepared};
-use crate::{Cluster, Error, ErrorKind, Helm, Location, Manifest, Mode, Release, Result};
+use crate::{Document, Error, ErrorKind, Helm, Location, Manifest, Mode, Release, Result};
 
 /// The part of a render that no mode changes, so that the sides of a comparison share it.
 #[derive(Clone)]
@@ -37,8 +37,8 @@ impl Inputs {
     }
 
     /// The cluster, which `mode` cannot do without.
-    fn cluster(&self, mode: Mode) -> Result<(&Cluster, &Arc<Session>)> {
-        self.release.cluster.as_ref().zip(self.session.as_ref()).ok_or_else(|| {
+    fn cluster(&self, mode: Mode) -> Result<&Arc<Session>> {
+        self.session.as_ref().ok_or_else(|| {
             Error::input(format!("rendering as {mode} needs a cluster"))
                 .with_hint("name one with --cluster: a version such as 1.34, a snapshot file, or live")
         })
@@ -46,7 +46,11 @@ impl Inputs {
 
     /// What the cluster serves once the chart's `crds/` are applied.
     pub fn with_own_crds(&self, served: &Discovery) -> Result<Arc<Discovery>> {
-        todo!()
+        let mut definitions = Vec::new();
+        for file in &self.prepared.crds {
+            definitions.extend(Document::crd_file(&file.name, file.bytes.clone()).objects(&self.release.limits)?);
+        }
+        Ok(Arc::new(served.with_crds(definitions.iter().map(|object| &object.data))))
     }
 }
 
@@ -105,7 +109,8 @@ impl Plan {
     pub fn check_kube_version(&self) -> Result<()> {
         let Prepared { kube_version: Some(range), scope, .. } = &*self.inputs.prepared else { return Ok(()) };
         let shown = &self.world.kube_version;
-        if semver::admits(range, shown.printed.as_ref().unwrap_or(&shown.version)) {
+        let version = semver::Version::parse(shown.printed.as_ref().unwrap_or(&shown.version));
+        if version.is_ok_and(|version| semver::Range::parse(range).is_ok_and(|range| range.contains(&version))) {
             return Ok(());
         }
         let message = format!(

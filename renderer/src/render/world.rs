@@ -30,11 +30,17 @@ impl World {
             Discovered::Nothing => None,
             _ => Some(discovery(inputs, &habits, is_upgrade)?),
         };
-        notes.extend(discovery.iter().flat_map(|discovery| discovery.notes().iter().cloned()));
+        notes.extend(discovery.iter().flat_map(|discovery| discovery.notes.iter().cloned()));
+        let lookup: Option<Arc<dyn Lookup + Send>> = match &discovery {
+            _ if !habits.has_lookup => None,
+            // The kinds of the chart's own `crds/` can be looked up, though the cluster has none of them yet.
+            Some(discovery) => Some(Arc::new(inputs.cluster(mode)?.with_discovery(discovery.clone()))),
+            None => Some(inputs.cluster(mode)?.clone()),
+        };
         let world = World {
             api_versions: api_versions(inputs, &habits, discovery.as_deref()),
             kube_version: version(inputs, &habits, discovery.as_deref())?,
-            lookup: if habits.has_lookup { Some(inputs.cluster(mode)?.1.clone()) } else { None },
+            lookup,
             is_upgrade,
             revision,
         };
@@ -87,7 +93,7 @@ fn history(inputs: &Inputs, habits: &Habits) -> Result<(bool, u32)> {
         History::AlwaysInstall => (false, 1),
         History::Told => (release.switches.is_upgrade, 1),
         History::Stored => {
-            let session = inputs.cluster(habits.mode)?.1;
+            let session = inputs.cluster(habits.mode)?;
             let stored = session.stored_revision(release.namespace_or_default(), &release.name)?;
             let last = stored.or(release.switches.is_upgrade.then_some(1));
             (last.is_some(), last.unwrap_or(0).saturating_add(1))
@@ -96,7 +102,7 @@ fn history(inputs: &Inputs, habits: &Habits) -> Result<(bool, u32)> {
 }
 
 fn discovery(inputs: &Inputs, habits: &Habits, is_upgrade: bool) -> Result<Arc<Discovery>> {
-    let served = inputs.cluster(habits.mode)?.0.discovery(&inputs.release.limits)?;
+    let served = inputs.cluster(habits.mode)?.discovery()?;
     let installs_crds = habits.crds == Crds::InstalledFirst && !is_upgrade && !inputs.release.switches.skip_crds;
     if installs_crds && !inputs.prepared.crds.is_empty() { inputs.with_own_crds(&served) } else { Ok(served) }
 }
@@ -110,7 +116,7 @@ fn api_versions(inputs: &Inputs, habits: &Habits, discovery: Option<&Discovery>)
     let given = &inputs.release.api_versions;
     let added: &[Text] = match discovery {
         _ if habits.api_input.is_some() && !given.is_empty() => given,
-        Some(discovery) if habits.discovery == Discovered::Watchable => discovery.watchable(),
+        Some(discovery) if habits.discovery == Discovered::Watchable => discovery.watchable_api_versions(),
         Some(discovery) => discovery.api_versions(),
         None => &[],
     };
@@ -123,7 +129,7 @@ fn version(inputs: &Inputs, habits: &Habits, discovery: Option<&Discovery>) -> R
     // Helm refuses a malformed version even where it goes on to ignore it.
     let given = given.map(|text| kube_version::parse(text, keep_suffix)).transpose()?;
     let given = given.filter(|_| habits.version_input.is_some());
-    let known = given.or_else(|| discovery.map(|discovery| discovery.kube_version().clone()));
+    let known = given.or_else(|| discovery.map(|discovery| discovery.kube_version.clone()));
     match (habits.kube_version, known) {
         (VersionSource::ClusterNumbers, Some(known)) => kube_version::parse(&known.version, false),
         (_, Some(known)) => Ok(known),
