@@ -1,5 +1,6 @@
 //! One field that differs.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use chartproof_gocompat::{Data, Text};
@@ -36,7 +37,7 @@ pub(crate) enum Step {
     /// An item of a list without a merge key.
     Index(usize),
     /// The item of a list whose merge key has this value.
-    Item { key: &'static str, value: Text },
+    Item { key: Cow<'static, str>, value: Text },
 }
 
 impl fmt::Display for FieldPath {
@@ -49,6 +50,7 @@ impl fmt::Display for FieldPath {
             Step::Key(key) if position == 0 => f.write_str(key),
             Step::Key(key) => write!(f, ".{key}"),
             Step::Index(index) => write!(f, "[{index}]"),
+            Step::Item { key, value } if value.contains(['"', ']']) => write!(f, "[{key}={value:?}]"),
             Step::Item { key, value } => write!(f, "[{key}={value}]"),
         })
     }

@@ -2,12 +2,17 @@
 
 mod cause;
 mod change;
+mod field_syntax;
 mod finding;
+mod ignore;
+
+use std::borrow::Cow;
 
 pub use cause::{Cause, CauseKind, Fix, Seen};
 pub(crate) use change::Step;
 pub use change::{Change, DiffLine, FieldPath, FieldValue, LineKind};
 pub use finding::{FileDifference, FileState, Finding, FindingKind, Resource};
+pub use ignore::Ignore;
 
 /// The result of a comparison, a diff or a sweep.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,7 +67,7 @@ pub struct Presence {
 #[non_exhaustive]
 pub struct Note {
     /// A stable name for the subject, such as `test-hooks` or `unanswered-lookup`.
-    pub topic: &'static str,
+    pub topic: Cow<'static, str>,
     /// The sides that it is about. Empty when it is about the whole report.
     pub sides: Vec<String>,
     /// One sentence, without a full stop.
