@@ -44,6 +44,17 @@ pub enum CauseKind {
 }
 
 impl CauseKind {
+    pub(super) const ALL: &'static [CauseKind] = &[
+        CauseKind::ApiVersions,
+        CauseKind::KubeVersion,
+        CauseKind::Lookup,
+        CauseKind::Upgrade,
+        CauseKind::Hook,
+        CauseKind::Crds,
+        CauseKind::File,
+        CauseKind::Value,
+    ];
+
     /// The stable name, such as `api-versions`.
     pub fn name(self) -> &'static str {
         match self {

@@ -5,6 +5,11 @@ mod change;
 mod field_syntax;
 mod finding;
 mod ignore;
+mod json;
+mod outline;
+mod printable;
+mod suite;
+mod text;
 
 use std::borrow::Cow;
 
@@ -13,6 +18,9 @@ pub(crate) use change::Step;
 pub use change::{Change, DiffLine, FieldPath, FieldValue, LineKind};
 pub use finding::{FileDifference, FileState, Finding, FindingKind, Resource};
 pub use ignore::Ignore;
+pub use outline::{Entry, Excerpt, FieldDiff, Outline, Remedy, Section};
+pub use printable::printable;
+pub use suite::{Check, Suite};
 
 /// The result of a comparison, a diff or a sweep.
 #[derive(Clone, Debug, Default, PartialEq)]

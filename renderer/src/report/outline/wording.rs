@@ -1,0 +1,83 @@
+//! The sentences that say what a finding means.
+
+use std::fmt::Display;
+
+use crate::report::{Finding, FindingKind, Report, printable};
+
+pub(super) fn shown(text: impl Display) -> String {
+    printable(&text.to_string()).into_owned()
+}
+
+/// Each line by itself. Tabs are common in templates and scripts, and harmless as spaces.
+pub(super) fn shown_lines(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(shown_line)
+}
+
+pub(super) fn shown_line(line: &str) -> String {
+    shown(line.replace('\t', "    "))
+}
+
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, or `a, b and c`.
+pub(super) fn list(names: &[impl AsRef<str>]) -> String {
+    let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+fn clause(names: &[impl AsRef<str>], of_one: &str, of_several: &str) -> String {
+    format!("{} {}", list(names), if names.len() == 1 { of_one } else { of_several })
+}
+
+/// The side that a finding's side was held against: in a sweep the version before it, else the first.
+pub(super) fn baseline<'a>(report: &'a Report, finding: &Finding) -> &'a str {
+    let position = report.sides.iter().position(|side| side.name == finding.side);
+    let before = finding.kube_version.as_ref().and(position).unwrap_or_default().saturating_sub(1);
+    report.sides.get(before).map_or("the first side", |side| &side.name)
+}
+
+/// What the finding means for `sides`, which all have it.
+pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Option<String> {
+    use FindingKind::{AtRisk, Changed, Extra, Invalid, Missing, Unserved, Unstable};
+
+    let served = finding.replacement.as_ref().map(|api| format!("; use {api}")).unwrap_or_default();
+    let api = finding.resource.as_ref().map_or("", |resource| &resource.api_version);
+    Some(match (finding.kind, &finding.kube_version) {
+        (Missing, Some(version)) => format!("vanishes at {version}"),
+        (Extra, Some(version)) => format!("appears at {version}"),
+        (Changed, Some(version)) => format!("changes at {version}"),
+        (Unserved, Some(version)) => format!("{api} is not served at {version}{served}"),
+        (Missing | Extra, None) if finding.present.is_empty() || finding.absent.is_empty() => {
+            let verbs = if finding.kind == Missing { ("lacks it", "lack it") } else { ("adds it", "add it") };
+            clause(sides, verbs.0, verbs.1)
+        }
+        (Missing | Extra, None) => format!(
+            "{}, {}",
+            clause(&finding.present, "has it", "have it"),
+            clause(&finding.absent, "does not", "do not")
+        ),
+        (AtRisk, _) => {
+            format!("{} would lose it on a cluster that serves {}", list(sides), list(&finding.apis))
+        }
+        (Changed, None) => format!("{} from {baseline}", clause(sides, "differs", "differ")),
+        (Unstable, _) => {
+            format!("on a second deploy {baseline} keeps this, {} it anew", clause(sides, "makes", "make"))
+        }
+        (Unserved, None) => format!("{api} is not served, in {}{served}", list(sides)),
+        (Invalid, _) => format!("in {}", list(sides)),
+        _ => return None,
+    })
+}
+
+/// The headline of a finding that has no object.
+pub(super) fn subject(finding: &Finding, sides: &[&str]) -> String {
+    match finding.kind {
+        FindingKind::RenderFailed => clause(sides, "does not render", "do not render"),
+        _ => finding.message.lines().next().map_or_else(|| list(sides), str::to_owned),
+    }
+}

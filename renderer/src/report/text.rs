@@ -1,0 +1,227 @@
+//! The report for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Entry, Excerpt, FieldDiff, FindingKind, LineKind, Outline, Report, Section, Suite};
+
+/// The column at which everything about an object starts.
+const MARGIN: &str = "         ";
+/// How many objects a note lists.
+const LISTED: usize = 5;
+
+// Only the terminal's own basic colours, which its theme keeps readable.
+const BOLD: &str = "1";
+const FAINT: &str = "2";
+const RED: &str = "31";
+const GREEN: &str = "32";
+const CYAN: &str = "36";
+const GRAVE: &str = "1;31";
+const GOOD: &str = "1;32";
+const WARY: &str = "1;33";
+const GUTTER: &str = "1;34";
+
+#[derive(Clone, Copy)]
+struct Pen {
+    has_colour: bool,
+}
+
+const PLAIN: Pen = Pen { has_colour: false };
+const COLOURED: Pen = Pen { has_colour: true };
+
+impl Report {
+    /// What [`Display`] prints, in a terminal's colours.
+    pub fn coloured(&self) -> impl Display {
+        fmt::from_fn(|f| COLOURED.report(f, self))
+    }
+}
+
+impl Suite {
+    /// What [`Display`] prints, in a terminal's colours.
+    pub fn coloured(&self) -> impl Display {
+        fmt::from_fn(|f| COLOURED.suite(f, self))
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        PLAIN.report(f, self)
+    }
+}
+
+impl Display for Suite {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        PLAIN.suite(f, self)
+    }
+}
+
+impl Display for Section {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        PLAIN.section(f, self)
+    }
+}
+
+fn colour_of(kind: FindingKind) -> &'static str {
+    use FindingKind::{Invalid, Missing, RenderFailed, Unchecked, Unserved};
+    if matches!(kind, RenderFailed | Missing | Invalid | Unserved | Unchecked) { GRAVE } else { WARY }
+}
+
+impl Pen {
+    fn paint(self, style: &str, text: impl Display) -> impl Display {
+        fmt::from_fn(move |f| {
+            if self.has_colour { write!(f, "\x1b[{style}m{text}\x1b[0m") } else { write!(f, "{text}") }
+        })
+    }
+
+    /// A word in the margin, and what it is about.
+    fn headline(self, f: &mut Formatter<'_>, style: &str, word: &str, rest: impl Display) -> fmt::Result {
+        let gap = MARGIN.len().saturating_sub(word.len()).max(1);
+        writeln!(f, "{}{:gap$}{rest}", self.paint(style, word), "")
+    }
+
+    fn suite(self, f: &mut Formatter<'_>, suite: &Suite) -> fmt::Result {
+        if let Some(report) = suite.lone() {
+            return self.report(f, report);
+        }
+        // What needs attention comes last, where the eye is when the command ends.
+        let (quiet, loud): (Vec<_>, Vec<_>) = (suite.checks.iter())
+            .partition(|check| check.outcome.as_ref().is_ok_and(|report| report.findings.is_empty()));
+        for check in &quiet {
+            self.headline(f, GOOD, "ok", check.title())?;
+            check.outcome.iter().try_for_each(|report| self.notes(f, &report.outline(), MARGIN))?;
+        }
+        if !quiet.is_empty() {
+            writeln!(f)?;
+        }
+        for check in loud {
+            if let Ok(report) = &check.outcome {
+                writeln!(f, "{}", self.paint(BOLD, format_args!("==> {}", check.title())))?;
+                self.report(f, report)?;
+            }
+            check.failure().iter().try_for_each(|section| self.section(f, section))?;
+            writeln!(f)?;
+        }
+        writeln!(f, "{}", self.paint(if suite.is_clean() { GOOD } else { BOLD }, suite.summary()))
+    }
+
+    fn report(self, f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+        let outline = report.outline();
+        self.sides(f, &outline.sides)?;
+        for section in &outline.sections {
+            self.section(f, section)?;
+            writeln!(f)?;
+        }
+        if !outline.notes.is_empty() {
+            self.notes(f, &outline, "")?;
+            writeln!(f)?;
+        }
+        writeln!(
+            f,
+            "{}",
+            self.paint(if report.findings.is_empty() { GOOD } else { BOLD }, &outline.summary)
+        )?;
+        for remedy in &outline.remedies {
+            writeln!(f, "{} {}:", self.paint(GOOD, "smallest fix"), remedy.scope)?;
+            remedy.lines.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
+        }
+        Ok(())
+    }
+
+    fn sides(self, f: &mut Formatter<'_>, rows: &[[String; 5]]) -> fmt::Result {
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widths = [0, 1, 2, 3].map(width);
+        for row in rows {
+            let cells = (1..4).filter(|&column| widths[column] > 0);
+            let middle: String =
+                cells.map(|column| format!("{:1$}  ", row[column], widths[column])).collect();
+            writeln!(f, "{:2$}  {}", row[0], self.paint(FAINT, middle + &row[4]), widths[0])?;
+        }
+        if rows.is_empty() { Ok(()) } else { writeln!(f) }
+    }
+
+    fn notes(self, f: &mut Formatter<'_>, outline: &Outline, indent: &str) -> fmt::Result {
+        for (note, objects) in &outline.notes {
+            f.write_str(indent)?;
+            self.headline(f, CYAN, "note", note)?;
+            let listed = if objects.len() > LISTED { LISTED - 1 } else { objects.len() };
+            for object in &objects[..listed] {
+                writeln!(f, "{indent}{MARGIN}  {}", self.paint(FAINT, object))?;
+            }
+            if let left @ 1.. = objects.len() - listed {
+                writeln!(f, "{indent}{MARGIN}  {}", self.paint(FAINT, format_args!("and {left} more")))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn section(self, f: &mut Formatter<'_>, section: &Section) -> fmt::Result {
+        for (position, entry) in section.entries.iter().enumerate() {
+            // A run of objects with one verdict has it once, at its end.
+            let next = section.entries.get(position + 1);
+            let is_repeated =
+                next.is_some_and(|next| next.verdict == entry.verdict) && entry.fields.is_empty();
+            self.entry(f, entry, !is_repeated)?;
+        }
+        let last_line = section.excerpts.iter().filter_map(|excerpt| excerpt.line).max().unwrap_or(0);
+        let width = last_line.to_string().len() + 1;
+        section.excerpts.iter().try_for_each(|excerpt| self.excerpt(f, excerpt, width))?;
+        let bullet = format!("{:width$} {}", "", self.paint(GUTTER, "="));
+        section.remarks.iter().try_for_each(|remark| writeln!(f, "{bullet} {remark}"))?;
+        for (caption, lines) in &section.fixes {
+            write!(f, "{bullet} {}:", self.paint(GOOD, caption))?;
+            match &lines[..] {
+                [line] => write!(f, " {line}")?,
+                lines => lines.iter().try_for_each(|line| write!(f, "\n{:width$}     {line}", ""))?,
+            }
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+
+    fn entry(self, f: &mut Formatter<'_>, entry: &Entry, with_verdict: bool) -> fmt::Result {
+        self.headline(f, colour_of(entry.kind), entry.kind.name(), self.paint(BOLD, &entry.title))?;
+        if let Some(verdict) = entry.verdict.as_ref().filter(|_| with_verdict) {
+            writeln!(f, "{MARGIN}{verdict}")?;
+        }
+        entry.fields.iter().try_for_each(|field| self.field(f, field))?;
+        for (state, path) in &entry.files {
+            writeln!(f, "{MARGIN}{} {path}", self.paint(FAINT, format_args!("{state:8}")))?;
+        }
+        Ok(())
+    }
+
+    fn field(self, f: &mut Formatter<'_>, field: &FieldDiff) -> fmt::Result {
+        write!(f, "{MARGIN}{}", self.paint(CYAN, &field.path))?;
+        if let Some([old, new]) = &field.brief {
+            writeln!(f, ": {} → {}", self.paint(RED, old), self.paint(GREEN, new))?;
+        } else {
+            writeln!(f)?;
+            for line in &field.lines {
+                let (style, sign) = match line.kind {
+                    LineKind::Removed => (RED, '-'),
+                    LineKind::Added => (GREEN, '+'),
+                    LineKind::Same => (FAINT, ' '),
+                    LineKind::Gap => (FAINT, '…'),
+                };
+                let text = format!("{sign} {}", line.text);
+                let text = if line.text.is_empty() { text.trim_end() } else { &text };
+                writeln!(f, "{MARGIN}  {}", self.paint(style, text))?;
+            }
+        }
+        field.remark.iter().try_for_each(|remark| writeln!(f, "{MARGIN}  {}", self.paint(FAINT, remark)))
+    }
+
+    fn excerpt(self, f: &mut Formatter<'_>, excerpt: &Excerpt, width: usize) -> fmt::Result {
+        writeln!(f, "{:width$}{} {}", "", self.paint(GUTTER, "-->"), excerpt.place)?;
+        let bar = format!("{:width$} {}", "", self.paint(GUTTER, "|"));
+        if let Some(source) = &excerpt.source {
+            let number = excerpt.line.map(|line| line.to_string()).unwrap_or_default();
+            let gutter = format!("{number:>width$} |");
+            let pointer = format!("{} {}", excerpt.carets(), excerpt.label);
+            writeln!(f, "{bar}\n{} {}", self.paint(GUTTER, gutter), source.concat())?;
+            writeln!(f, "{bar} {}", self.paint(WARY, pointer.trim_end()))?;
+        } else if !excerpt.label.is_empty() {
+            writeln!(f, "{bar} {}", self.paint(WARY, &excerpt.label))?;
+        }
+        excerpt.trail.iter().try_for_each(|step| writeln!(f, "{bar} {}", self.paint(FAINT, step)))
+    }
+}
