@@ -60,6 +60,20 @@ pub(crate) struct Dialect {
     pub install_order: &'static [&'static str],
     /// Whether `--validate` and `--dry-run=server` each bring both discovery and `lookup`.
     pub has_one_server_mode: bool,
+    /// Whether a values file is all its documents merged, not only the first.
+    pub merges_values_documents: bool,
+    /// Whether a `null` among a chart's own defaults is removed, and one that meets no default stays.
+    pub drops_default_nulls: bool,
+    /// Whether `--set-json` also takes a whole object.
+    pub set_json_takes_object: bool,
+    /// Whether `--set` passes over a last key whose `[` is not closed.
+    pub set_ignores_open_index: bool,
+    /// Whether an unknown `apiVersion` in the root's Chart.yaml, and a name of dots, are refused.
+    pub checks_chart_identity: bool,
+    /// Whether each alias of a subchart has its own copy of that subchart's dependencies.
+    pub aliases_own_their_dependencies: bool,
+    /// Whether a schema's `$ref` to a URN that nothing defines accepts any value, instead of failing.
+    pub schemas_ignore_urns: bool,
 }
 
 static HELM_3: Dialect = Dialect {
@@ -71,6 +85,13 @@ static HELM_3: Dialect = Dialect {
     keeps_trailing_space: false,
     install_order: INSTALL_ORDER.split_at(INSTALL_ORDER.len() - WEBHOOK_KINDS).0,
     has_one_server_mode: false,
+    merges_values_documents: false,
+    drops_default_nulls: false,
+    set_json_takes_object: false,
+    set_ignores_open_index: false,
+    checks_chart_identity: false,
+    aliases_own_their_dependencies: false,
+    schemas_ignore_urns: false,
 };
 
 static HELM_4: Dialect = Dialect {
@@ -82,6 +103,13 @@ static HELM_4: Dialect = Dialect {
     keeps_trailing_space: true,
     install_order: INSTALL_ORDER,
     has_one_server_mode: true,
+    merges_values_documents: true,
+    drops_default_nulls: true,
+    set_json_takes_object: true,
+    set_ignores_open_index: true,
+    checks_chart_identity: true,
+    aliases_own_their_dependencies: true,
+    schemas_ignore_urns: true,
 };
 
 /// How many kinds at the end of [`INSTALL_ORDER`] Helm 3 does not know.
