@@ -127,7 +127,7 @@ impl Backend for Mock {
         discovery.is_derived = is_derived;
         if is_derived {
             discovery.notes.push(format!(
-                "the mock of 1.{number} is derived from the published API of Kubernetes {source}, not recorded from a server"
+                "the mock of 1.{number} is derived from Kubernetes' published API ({source}), not recorded from a server"
             ));
         }
         Ok(discovery)

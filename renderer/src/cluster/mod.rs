@@ -7,14 +7,19 @@
 #![allow(dead_code, unused_imports)]
 
 mod addons;
+mod capabilities;
 mod custom;
 mod discovery;
 mod documents;
 mod kubeconfig;
+#[cfg(feature = "cluster")]
+mod live;
 mod mock;
+mod releases;
 mod session;
 mod settings;
 mod shared;
+mod snapshot;
 mod wire;
 
 use std::fmt;
@@ -25,11 +30,13 @@ use std::time::Duration;
 use chartproof_gocompat::Data;
 
 use self::addons::AddOns;
+pub use self::capabilities::Capabilities;
 pub use self::custom::{ClusterSource, ObjectQuery};
 pub(crate) use self::discovery::{Discovery, Scope, is_kubernetes_group};
 pub(crate) use self::session::Session;
 pub use self::settings::KubeSettings;
 use self::shared::Shared;
+pub use self::snapshot::Recorder;
 use crate::{Error, Limits, Result};
 
 /// As long as kubectl once trusted its own cache of discovery.
@@ -107,15 +114,20 @@ impl Cluster {
         Cluster::new(mock::Mock::newest())
     }
 
+    /// The versions that there are mocks of, such as `1.34`, oldest first.
+    pub fn mock_versions() -> Vec<String> {
+        mock::names()
+    }
+
     /// The cluster that a snapshot file records. The file is read now, and only now.
-    pub fn snapshot(path: impl AsRef<Path>, _limits: &Limits) -> Result<Self> {
-        Err(Error::input(format!("cannot read {}: snapshots are not built yet", path.as_ref().display())))
+    pub fn snapshot(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
+        snapshot::Snapshot::open(path.as_ref(), limits).map(Cluster::new)
     }
 
     /// The API server that `settings` lead to. Nothing is read or contacted until a call needs it.
     #[cfg(feature = "cluster")]
-    pub fn live(_settings: KubeSettings) -> Self {
-        unimplemented!()
+    pub fn live(settings: KubeSettings) -> Self {
+        Cluster::new(live::Live::new(settings))
     }
 
     /// A cluster whose discovery and objects the host supplies.
@@ -179,6 +191,11 @@ impl Cluster {
     /// What reports call this cluster: `mock 1.34`, `snapshot prod.json` or `live CONTEXT`.
     pub fn label(&self) -> String {
         self.origin.backend.label()
+    }
+
+    /// The version and the APIs that templates are shown, add-ons included.
+    pub fn capabilities(&self, limits: &Limits) -> Result<Capabilities> {
+        self.discovery(limits).map(Capabilities)
     }
 
     pub(crate) fn is_mock(&self) -> bool {

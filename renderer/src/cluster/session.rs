@@ -9,7 +9,7 @@ use chartproof_template::{Lookup, Query};
 
 use super::discovery::{Discovery, Scope};
 use super::shared::{Shared, lock};
-use super::{Answer, Cluster, ObjectQuery, wire};
+use super::{Answer, Cluster, ObjectQuery, releases, wire};
 use crate::{Error, ErrorKind, Limits, Result};
 
 /// Every render of one run sees the same cluster, and each distinct read is made once.
@@ -50,15 +50,10 @@ impl Session {
 
     /// The latest revision of a release that Helm has stored, which makes the next deploy an upgrade.
     pub fn stored_revision(&self, namespace: &str, name: &str) -> Result<Option<u32>> {
-        let Answer::Found(list) = self.stored_releases(namespace, name, true)? else { return Ok(None) };
-        let latest =
-            items(&list).iter().filter_map(|item| Some((label(item, "version")?.parse().ok()?, item)));
-        // After `uninstall --keep-history`, `upgrade --install` installs.
-        Ok(latest
-            .filter(|(_, item)| label(item, "name") == Some(name) && label(item, "owner") == Some("helm"))
-            .max_by_key(|(revision, _): &(u32, _)| *revision)
-            .filter(|(_, item)| label(item, "status") != Some("uninstalled"))
-            .map(|(revision, _)| revision))
+        Ok(match self.stored_releases(namespace, name, true)? {
+            Answer::Found(list) => releases::latest_revision(&list, name),
+            _ => None,
+        })
     }
 
     /// The list of the objects in which Helm stores the revisions of a release.
@@ -70,7 +65,7 @@ impl Session {
             api_version: "v1".into(),
             kind: self.cluster.origin.backend.release_kind()?.into(),
             namespace: namespace.into(),
-            label_selector: format!("owner=helm,name={name}"),
+            label_selector: releases::selector(name),
             metadata_only,
             ..ObjectQuery::default()
         };
@@ -203,14 +198,6 @@ impl Lookup for Installed {
     fn lookup(&self, query: &Query) -> Result<Option<Data>, String> {
         self.session.look_up(Some(&self.discovery), query).map_err(|error| error.to_string())
     }
-}
-
-pub(super) fn items(list: &Data) -> &[Data] {
-    list.get("items").and_then(Data::as_list).unwrap_or_default()
-}
-
-pub(super) fn label<'a>(object: &'a Data, key: &str) -> Option<&'a str> {
-    object.at(&["metadata", "labels", key])?.as_str()
 }
 
 fn failure(message: String) -> Error {

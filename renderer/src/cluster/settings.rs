@@ -17,6 +17,7 @@ pub struct KubeSettings {
     /// The files to merge otherwise. Those that do not exist are passed over.
     pub(super) search_path: Vec<PathBuf>,
     pub(super) is_in_pod: bool,
+    pub(super) uses_proxy_variables: bool,
     pub(super) pod_namespace: Option<String>,
     pub(super) helm_namespace: Option<String>,
     pub(super) storage_driver: Option<String>,
@@ -44,8 +45,8 @@ impl KubeSettings {
     }
 
     /// What Helm would use with no flags: `KUBECONFIG` or `~/.kube/config`, else the pod's service
-    /// account, and the variables `HELM_KUBE*`, `HELM_NAMESPACE`, `HELM_DRIVER`, `HELM_BURST_LIMIT` and
-    /// `HELM_QPS`. No file is read yet.
+    /// account, and the variables `HELM_KUBE*`, `HELM_NAMESPACE`, `HELM_DRIVER`, `HELM_BURST_LIMIT`,
+    /// `HELM_QPS`, `HTTPS_PROXY` and `NO_PROXY`. No file is read yet.
     pub fn from_env() -> Self {
         let variable = |name| env::var(name).ok().and_then(filled);
         let search_path = match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
@@ -55,6 +56,7 @@ impl KubeSettings {
         let groups = variable("HELM_KUBEASGROUPS").unwrap_or_default();
         KubeSettings {
             search_path,
+            uses_proxy_variables: true,
             is_in_pod: variable("KUBERNETES_SERVICE_HOST").and(variable("KUBERNETES_SERVICE_PORT")).is_some(),
             pod_namespace: variable("POD_NAMESPACE"),
             helm_namespace: variable("HELM_NAMESPACE"),

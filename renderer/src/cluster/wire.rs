@@ -208,6 +208,10 @@ pub(super) fn objects(query: &ObjectQuery, mut reply: Data) -> Parsed<Data> {
     Ok(reply)
 }
 
+pub(super) fn items(list: &Data) -> &[Data] {
+    list.get("items").and_then(Data::as_list).unwrap_or_default()
+}
+
 /// The list that a server would send for these items.
 pub(super) fn list_of(query: &ObjectQuery, items: Vec<Data>) -> Data {
     let mut list = Map::new();
