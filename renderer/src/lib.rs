@@ -19,7 +19,7 @@ mod values;
 pub mod report;
 
 pub use chart::Chart;
-pub use cluster::{Cluster, ClusterSource, KubeSettings, ObjectQuery};
+pub use cluster::{Capabilities, Cluster, ClusterSource, KubeSettings, ObjectQuery, Recorder};
 pub use dialect::Helm;
 pub use error::{Error, ErrorKind, Location, Result};
 pub use limits::{Cancel, Limit, Limits};

@@ -184,7 +184,8 @@ impl Server {
         let now = Instant::now();
         let turn = {
             let mut until = lock(&self.paced_until);
-            *until.insert(until.map_or(now, |until| until.max(now)) + gap)
+            let last = until.map_or(now, |until| until.max(now));
+            *until.insert(last + gap)
         };
         sleep_until(now + (turn - now).saturating_sub(burst)).await;
     }
