@@ -1,5 +1,6 @@
 //! The commands: one file and one row each.
 
+mod cluster;
 mod completion;
 mod render;
 mod version;
@@ -25,6 +26,7 @@ pub trait Run: Args {
 
 const TABLE: &[Row] = &[
     row::<render::Render>(&["render", "template"]),
+    row::<cluster::Clusters>(&["cluster"]),
     row::<version::Version>(&["version"]),
     row::<completion::Completion>(&["completion"]),
 ];

@@ -28,23 +28,26 @@ impl AddOns {
         Ok(self)
     }
 
-    pub fn and_crds(mut self, name: &str, text: &[u8], limits: &Limits) -> Result<Self> {
-        let refuse = |cause: String| Error::input(cause).at(Location::file(name));
+    pub fn and_crds<'a>(
+        mut self,
+        name: &str,
+        files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+        limits: &Limits,
+    ) -> Result<Self> {
         let before = self.crds.len();
-        for document in documents::read_all(name, text, limits)? {
-            let items = document.get("items").and_then(Data::as_list);
-            for crd in items.unwrap_or(std::slice::from_ref(&document)).iter().filter(|item| is_crd(item)) {
+        for (file, text) in files {
+            let documents = documents::read_all(file, text, limits)?;
+            for crd in documents.iter().flat_map(unlisted).filter(|document| is_crd(document)) {
                 if Definition::of(crd).is_none() {
                     let name = text_at(crd, &["metadata", "name"]).unwrap_or_default();
-                    return Err(refuse(format!(
-                        "the CustomResourceDefinition {name:?} lacks spec.group, spec.names.kind or a version"
-                    )));
+                    let cause = format!("the CRD {name:?} lacks spec.group, spec.names.kind or a version");
+                    return Err(Error::input(cause).at(Location::file(file)));
                 }
                 self.crds.push(crd.clone());
             }
         }
         if self.crds.len() == before {
-            return Err(refuse("there is no CustomResourceDefinition in it".into()));
+            return Err(Error::input(format!("there is no CustomResourceDefinition in {name}")));
         }
         Ok(self)
     }
@@ -134,9 +137,6 @@ impl<'a> Definition<'a> {
 
 /// Does what an install does with one document of `crds/`: a definition that exists is left as it is.
 pub(super) fn install(discovery: &mut Discovery, document: &Data) {
-    if let Some(items) = document.get("items").and_then(Data::as_list) {
-        return items.iter().for_each(|item| install(discovery, item));
-    }
     let Some(Definition { group, kind, .. }) = Definition::of(document) else { return };
     let exists = discovery.apis.iter().any(|(api_version, kinds)| {
         group_of(api_version) == group
@@ -163,6 +163,11 @@ fn serve(discovery: &mut Discovery, crd: &Data) {
     if let Some(name) = text_at(crd, &["metadata", "name"]) {
         discovery.added_crds.entry(name.into()).or_insert_with(|| crd.clone());
     }
+}
+
+/// The items of a `List`, or else the document itself.
+pub(super) fn unlisted(document: &Data) -> &[Data] {
+    document.get("items").and_then(Data::as_list).unwrap_or(std::slice::from_ref(document))
 }
 
 fn added(shape: Shape) -> Resource {

@@ -184,7 +184,10 @@ impl Discovery {
     /// passed over, and so is a definition that the cluster has already, as an install passes over it.
     pub fn with_crds<'a>(&self, documents: impl IntoIterator<Item = &'a Data>) -> Discovery {
         let mut copy = self.copy();
-        documents.into_iter().for_each(|document| addons::install(&mut copy, document));
+        documents
+            .into_iter()
+            .flat_map(addons::unlisted)
+            .for_each(|document| addons::install(&mut copy, document));
         copy
     }
 

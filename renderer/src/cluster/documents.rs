@@ -10,7 +10,7 @@ use chartproof_gocompat::yaml::{self, Options};
 
 use crate::{Error, Limit, Limits, Location, Result};
 
-pub(super) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+pub(crate) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
     let most = limits.get(Limit::InputBytes);
     let mut bytes = Vec::new();
     File::open(path)
@@ -41,11 +41,7 @@ pub(super) fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
 
 /// Kubernetes keeps whole numbers whole.
 pub(super) fn options(limits: &Limits) -> Options {
-    Options {
-        max_depth: limits.size(Limit::Nesting),
-        max_alias_bytes: limits.size(Limit::AliasBytes),
-        ..Options::integers()
-    }
+    Options { integers: true, ..limits.yaml() }
 }
 
 pub(super) fn read_all(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Data>> {
@@ -54,8 +50,7 @@ pub(super) fn read_all(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<
 
 pub(super) fn malformed(name: &str, failure: yaml::Error) -> Error {
     let error = match failure.limit {
-        Some(yaml::Limit::Depth) => Error::limit(Limit::Nesting, failure.cause),
-        Some(yaml::Limit::AliasBytes) => Error::limit(Limit::AliasBytes, failure.cause),
+        Some(limit) => Error::limit(Limit::of_yaml(limit), failure.cause),
         None => Error::input(failure.cause),
     };
     error.at(Location::position(name, failure.line, failure.column))

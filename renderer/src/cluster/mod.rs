@@ -33,6 +33,7 @@ use self::addons::AddOns;
 pub use self::capabilities::Capabilities;
 pub use self::custom::{ClusterSource, ObjectQuery};
 pub(crate) use self::discovery::{Discovery, Scope, is_kubernetes_group};
+pub(crate) use self::documents::read_file;
 pub(crate) use self::session::Session;
 pub use self::settings::KubeSettings;
 use self::shared::Shared;
@@ -166,15 +167,18 @@ impl Cluster {
     /// The same cluster, also serving what the CustomResourceDefinitions among these YAML or JSON
     /// documents define. Errors call the text `name`. A text that defines nothing is an error.
     pub fn with_crd_documents(self, name: &str, documents: &[u8], limits: &Limits) -> Result<Self> {
-        let addons = AddOns::after(self.addons.as_deref()).and_crds(name, documents, limits)?;
-        Ok(Cluster { addons: Some(Arc::new(addons)), ..self })
+        self.with_crd_files(name, [(name, documents)], limits)
     }
 
-    /// The same cluster, also serving the CustomResourceDefinitions of a manifest file or of a chart.
-    pub fn with_crds(self, file_or_chart: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
-        let path = file_or_chart.as_ref();
-        let documents = documents::read_file(path, limits)?;
-        self.with_crd_documents(&path.display().to_string(), &documents, limits)
+    /// `name` is that of the folder or chart that holds the files.
+    pub(crate) fn with_crd_files<'a>(
+        self,
+        name: &str,
+        files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let addons = AddOns::after(self.addons.as_deref()).and_crds(name, files, limits)?;
+        Ok(Cluster { addons: Some(Arc::new(addons)), ..self })
     }
 
     /// Sets how long a discovery is trusted before a call asks again. The default is ten minutes.

@@ -155,8 +155,8 @@ impl KubeSettings {
     }
 
     /// The namespace that Helm uses without `-n`: `HELM_NAMESPACE`, else the context's, else the
-    /// pod's, else `default`. Like Helm, this passes over a kubeconfig that cannot be read.
-    pub fn namespace(&self) -> String {
+    /// pod's. With none of them it uses `default`. Like Helm, this passes over a broken kubeconfig.
+    pub fn namespace(&self) -> Option<String> {
         let of_pod = || {
             let file = || std::fs::read_to_string(format!("{SERVICE_ACCOUNT}/namespace")).ok();
             self.pod_namespace.clone().or_else(|| filled(file()?.trim()))
@@ -165,7 +165,7 @@ impl KubeSettings {
             let target = Kubeconfig::load(self).ok()?.target(self).ok()?;
             target.namespace.or_else(|| self.has_service_account().then(of_pod)?)
         };
-        self.helm_namespace.clone().or_else(configured).unwrap_or_else(|| "default".into())
+        self.helm_namespace.clone().or_else(configured)
     }
 
     pub(super) fn has_service_account(&self) -> bool {

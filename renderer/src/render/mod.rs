@@ -1,6 +1,7 @@
 //! From a release to a manifest: merge the values, decide what templates are told, run them.
 
 pub(crate) mod kube_version;
+mod add_on;
 mod world;
 
 use std::sync::Arc;

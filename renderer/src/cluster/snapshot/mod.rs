@@ -59,15 +59,22 @@ struct Contents {
 }
 
 impl Contents {
+    /// Whether a complete list takes in this object or list.
+    fn is_complete(&self, key: &Key) -> bool {
+        let list = Key { name: String::new(), ..key.clone() };
+        self.complete.contains(&list) || self.complete.contains(&Key { namespace: String::new(), ..list })
+    }
+
+    fn knows(&self, key: &Key) -> bool {
+        self.objects.contains_key(key) || self.absent.contains(key) || self.is_complete(key)
+    }
+
     fn answer(&self, query: &ObjectQuery) -> Answer {
         let key = Key::of_query(query);
-        let list = Key { name: String::new(), ..key.clone() };
-        let everywhere = Key { namespace: String::new(), ..list.clone() };
-        let is_complete = self.complete.contains(&list) || self.complete.contains(&everywhere);
         if !key.name.is_empty() {
             return match self.objects.get(&key) {
                 Some(object) => Answer::Found(object.clone()),
-                None if is_complete || self.absent.contains(&key) => Answer::NotFound,
+                None if self.knows(&key) => Answer::NotFound,
                 None => Answer::Unrecorded(None),
             };
         }
@@ -79,14 +86,14 @@ impl Contents {
                 && (key.namespace.is_empty() || other.namespace == key.namespace)
         };
         let mut members: Vec<_> =
-            self.objects.range(&list..).take_while(|(other, _)| in_list(other)).collect();
+            self.objects.range(&key..).take_while(|(other, _)| in_list(other)).collect();
         // A server lists in the order of its storage keys, where `a-b/x` comes before `a/x`.
         members.sort_by_cached_key(|(key, _)| format!("{}/{}", key.namespace, key.name));
         let items = members.into_iter().map(|(_, object)| object);
         let items: Vec<Data> =
             items.filter(|object| matches(object, &query.label_selector)).cloned().collect();
         match items.is_empty() {
-            _ if is_complete => Answer::Found(wire::list_of(query, items)),
+            _ if self.is_complete(&key) => Answer::Found(wire::list_of(query, items)),
             true if self.absent.contains(&key) => Answer::NotFound,
             true => Answer::Unrecorded(None),
             false => Answer::Unrecorded(Some(wire::list_of(query, items))),

@@ -1,13 +1,14 @@
 //! Makes a snapshot by watching what renders read from a cluster.
 
 use std::fmt;
+use std::fs::Permissions;
 use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use chartproof_gocompat::Data;
 
-use super::{Contents, Key, secrets, write};
+use super::{Contents, Key, Snapshot, secrets, write};
 use crate::cluster::shared::lock;
 use crate::cluster::{Answer, Backend, Cluster, Discovery, ObjectQuery, releases, wire};
 use crate::{Error, Limits, Result};
@@ -28,6 +29,8 @@ pub struct Recorder {
     cluster: Cluster,
     contents: Arc<Mutex<Contents>>,
     keeps_secret_values: bool,
+    /// What the file held before, and who was allowed to read that.
+    earlier: Option<(Contents, Permissions)>,
 }
 
 /// Passes reads on to a cluster, and keeps the answers.
@@ -41,13 +44,22 @@ impl Recorder {
     pub fn new(cluster: &Cluster) -> Self {
         let contents = Arc::<Mutex<Contents>>::default();
         let recording = Recording { cluster: cluster.clone(), contents: contents.clone() };
-        Recorder { cluster: Cluster::new(recording), contents, keeps_secret_values: false }
+        Recorder { cluster: Cluster::new(recording), contents, keeps_secret_values: false, earlier: None }
     }
 
     /// Writes the values of Secrets as they are, instead of stand-ins.
     #[must_use]
     pub fn keep_secret_values(self, keeps_secret_values: bool) -> Self {
         Recorder { keeps_secret_values, ..self }
+    }
+
+    /// Carries over, unchanged, what the snapshot at `path` holds and this recording does not read anew.
+    /// The file that is written then has the permissions of that one.
+    pub fn updating(self, path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
+        let path = path.as_ref();
+        let contents = Snapshot::open(path, limits)?.contents;
+        let permissions = path.metadata().map_err(|cause| Error::io("read", path, &cause))?.permissions();
+        Ok(Recorder { earlier: Some((contents, permissions)), ..self })
     }
 
     /// The cluster to render against. Renders see the true values of Secrets.
@@ -57,7 +69,7 @@ impl Recorder {
 
     /// The snapshot so far.
     pub fn to_json(&self, limits: &Limits) -> Result<String> {
-        Ok(write::json(&*self.cluster.discovery(limits)?, &self.contents()))
+        self.text(write::json, limits)
     }
 
     /// Writes the snapshot, whole or not at all: as YAML if the name ends in `.yaml` or `.yml`, else as
@@ -65,24 +77,27 @@ impl Recorder {
     pub fn write(&self, path: impl AsRef<Path>, limits: &Limits) -> Result<()> {
         let path = path.as_ref();
         let is_yaml = path.extension().is_some_and(|end| end == "yaml" || end == "yml");
-        let format = if is_yaml { write::yaml } else { write::json };
-        let text = format(&*self.cluster.discovery(limits)?, &self.contents());
+        let text = self.text(if is_yaml { write::yaml } else { write::json }, limits)?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let write = || {
             std::fs::create_dir_all(folder)?;
             // A temporary file is private from its first byte. Any other gets what the umask allows.
-            let mut draft = if self.keeps_secret_values {
+            let mut draft = if self.keeps_secret_values || self.earlier.is_some() {
                 tempfile::NamedTempFile::new_in(folder)?
             } else {
                 tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?
             };
+            if let Some((_, permissions)) = self.earlier.as_ref().filter(|_| !self.keeps_secret_values) {
+                draft.as_file().set_permissions(permissions.clone())?;
+            }
             draft.write_all(text.as_bytes())?;
             draft.persist(path).map(drop).map_err(|failed| failed.error)
         };
         write().map_err(|cause| Error::io("write", path, &cause))
     }
 
-    fn contents(&self) -> Contents {
+    fn text(&self, format: fn(&Discovery, &Contents) -> String, limits: &Limits) -> Result<String> {
+        let discovery = self.cluster.discovery(limits)?;
         let mut contents = lock(&self.contents).clone();
         for (key, object) in &mut contents.objects {
             // These outweigh most objects, change at every deploy, and no chart reads them.
@@ -92,7 +107,10 @@ impl Recorder {
                 secrets::replace_values(key, object);
             }
         }
-        contents
+        if let Some((earlier, _)) = &self.earlier {
+            contents.carry_over(earlier.clone(), &discovery);
+        }
+        Ok(format(&discovery, &contents))
     }
 }
 
@@ -121,6 +139,18 @@ impl Contents {
             (Answer::NotFound, _) => drop(self.absent.insert(key)),
             (Answer::Forbidden(_) | Answer::Unrecorded(None), _) => {}
         }
+    }
+
+    fn carry_over(&mut self, mut earlier: Contents, discovery: &Discovery) {
+        let stands = |key: &Key| discovery.serves(&key.api_version, &key.kind) && !self.knows(key);
+        earlier.objects.retain(|key, _| stands(key));
+        earlier.absent.retain(stands);
+        earlier.complete.retain(stands);
+        earlier.releases.append(&mut self.releases);
+        self.releases = earlier.releases;
+        self.objects.append(&mut earlier.objects);
+        self.absent.append(&mut earlier.absent);
+        self.complete.append(&mut earlier.complete);
     }
 
     fn keep(&mut self, asked: &Key, object: &Data) {

@@ -1,0 +1,250 @@
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use chartproof::{Capabilities, Cluster, Mode, Recorder, Renderer};
+use serde_json::{Value, json};
+
+use super::{Run, SUCCESS};
+use crate::args::Global;
+use crate::args::cluster::ClusterArgs;
+use crate::args::release::{Positionals, ReleaseArgs};
+use crate::failure::{Failure, Result};
+use crate::output::{self, plain};
+
+const DIFFERENT: u8 = 1;
+const COULD_NOT_COMPARE: u8 = 2;
+
+/// Show, record and compare what clusters tell templates
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  chartproof cluster show --cluster 1.34\n  \
+    chartproof cluster snapshot shop ./chart -n web -o clusters/prod.json\n  \
+    chartproof cluster diff clusters/prod.json live")]
+pub struct Clusters {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    Show(Show),
+    Snapshot(Box<Snapshot>),
+    Diff(Diff),
+    /// List the embedded mocks
+    #[command(after_help = "Example:\n  chartproof cluster mocks")]
+    Mocks,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Run for Clusters {
+    fn run(self, global: &Global) -> Result<u8> {
+        match self.action {
+            Action::Show(show) => show.run(global),
+            Action::Snapshot(snapshot) => snapshot.run(global),
+            Action::Mocks => list_mocks(global),
+            Action::Diff(diff) => diff.run(global).or_else(|failure| {
+                failure.print();
+                Ok(COULD_NOT_COMPARE)
+            }),
+        }
+    }
+}
+
+/// A cluster, and what it was found to serve.
+struct Seen {
+    label: String,
+    capabilities: Capabilities,
+}
+
+impl Seen {
+    fn of(cluster: &Cluster, global: &Global) -> Result<Self> {
+        Ok(Seen { capabilities: cluster.capabilities(&global.limits())?, label: cluster.label() })
+    }
+
+    fn title(&self) -> String {
+        format!("{}{}", self.label, if self.capabilities.is_derived() { " (derived)" } else { "" })
+    }
+
+    fn version(&self) -> String {
+        let it = &self.capabilities;
+        format!("{} (Major {}, Minor {})", it.kube_version(), it.major(), it.minor())
+    }
+
+    fn to_json(&self, list: &str, apis: &[&str]) -> Value {
+        let it = &self.capabilities;
+        json!({
+            "cluster": self.label,
+            "derived": it.is_derived(),
+            "kubeVersion": {"version": it.kube_version(), "major": it.major(), "minor": it.minor()},
+            list: apis,
+            "notes": it.notes(),
+        })
+    }
+
+    fn lacking_in<'a>(&'a self, other: &Seen) -> Vec<&'a str> {
+        self.capabilities.api_versions().filter(|api| !other.capabilities.has(api)).collect()
+    }
+}
+
+fn print_json(mut document: Value) -> Result<()> {
+    document["version"] = 1.into();
+    output::print(format!("{document:#}\n"))
+}
+
+fn write_list(text: &mut String, heading: &str, apis: &[&str]) {
+    let _ = writeln!(text, "{heading} ({}):", apis.len());
+    apis.iter().for_each(|api| drop(writeln!(text, "  {api}")));
+}
+
+/// Print the version and the APIs that templates would see [default: of the live cluster]
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  chartproof cluster show --cluster 1.21 --with-crds crds.yaml")]
+struct Show {
+    /// The same as --cluster
+    #[arg(value_name = "CLUSTER", conflicts_with = "cluster")]
+    name: Option<String>,
+
+    /// The form of the result
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    source: ClusterArgs,
+}
+
+impl Show {
+    fn run(self, global: &Global) -> Result<u8> {
+        let seen = Seen::of(&chosen(&self.source, self.name.as_deref(), global)?, global)?;
+        let apis: Vec<&str> = seen.capabilities.api_versions().collect();
+        match self.output {
+            Format::Json => print_json(seen.to_json("apiVersions", &apis))?,
+            Format::Text => {
+                let mut text = format!("Cluster: {}\nKubeVersion: {}\n", seen.title(), seen.version());
+                seen.capabilities.notes().iter().for_each(|note| drop(writeln!(text, "Note: {note}")));
+                write_list(&mut text, "APIVersions", &apis);
+                output::print(&*plain(&text))?;
+            }
+        }
+        Ok(SUCCESS)
+    }
+}
+
+fn chosen(args: &ClusterArgs, name: Option<&str>, global: &Global) -> Result<Cluster> {
+    args.with_add_ons(global.open_cluster(args.cluster.as_deref().or(name).unwrap_or("live"))?, global)
+}
+
+/// Record a cluster in a file, with what a chart looks up in it [default: the live cluster]
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  chartproof cluster snapshot -o clusters/prod.json\n  \
+    chartproof cluster snapshot shop ./chart -n web -f prod.yaml -o clusters/prod.json --update")]
+struct Snapshot {
+    #[command(flatten)]
+    positionals: Positionals,
+
+    /// The file to write: YAML if it is named so, else JSON [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Keep the objects that the file holds for other charts, or that were written into it
+    #[arg(long, requires = "output")]
+    update: bool,
+
+    /// Record the values of Secrets instead of stand-ins, and make the file private
+    #[arg(long, alias = "include-secrets")]
+    show_secrets: bool,
+
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+impl Snapshot {
+    fn run(self, global: &Global) -> Result<u8> {
+        let (limits, file) = (global.limits(), self.output.filter(|file| file.as_os_str() != "-"));
+        let mut recorder = Recorder::new(&chosen(&self.release.cluster, None, global)?);
+        recorder = recorder.keep_secret_values(self.show_secrets);
+        if let Some(file) = file.as_ref().filter(|file| self.update && file.exists()) {
+            recorder = recorder.updating(file, &limits)?;
+        }
+        let mut warnings = recorder.cluster().capabilities(&limits)?.notes().to_vec();
+        if let Some(target) = self.positionals.name_and_chart() {
+            let release = self.release.load(target, Some("live"), global)?.cluster(recorder.cluster());
+            let renderer = Renderer::new();
+            warnings.extend_from_slice(renderer.render(&release.clone().mode(Mode::Release))?.warnings());
+            // These modes look up too, and may take other branches. That one of them fails is for
+            // `compare` to report, from the lookups that it made until then.
+            let others = [
+                release.clone().mode(Mode::ChartV4),
+                release.clone().mode(Mode::Release).is_upgrade(true),
+                release.mode(Mode::Template).validate(false).dry_run_on_server(true),
+            ];
+            others.iter().for_each(|other| drop(renderer.render(other)));
+        }
+        warnings.sort();
+        warnings.dedup();
+        warnings.iter().for_each(|warning| output::warn(warning));
+        match file {
+            Some(file) => recorder.write(file, &limits)?,
+            None => output::print(recorder.to_json(&limits)?)?,
+        }
+        Ok(SUCCESS)
+    }
+}
+
+/// Print what one cluster serves and the other lacks; exits 1 if they differ, 2 if one cannot be read
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  chartproof cluster diff clusters/prod.json 1.34")]
+struct Diff {
+    /// A mock such as 1.34, a snapshot file, or live
+    a: String,
+
+    /// Another
+    b: String,
+
+    /// The form of the result
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+impl Diff {
+    fn run(self, global: &Global) -> Result<u8> {
+        let see = |name| Ok::<_, Failure>(Seen::of(&global.open_cluster(name)?, global)?);
+        let (a, b) = (see(&self.a)?, see(&self.b)?);
+        let (only_a, only_b) = (a.lacking_in(&b), b.lacking_in(&a));
+        let has_same_apis = only_a.is_empty() && only_b.is_empty();
+        match self.output {
+            Format::Json => {
+                print_json(json!({"sides": [a.to_json("only", &only_a), b.to_json("only", &only_b)]}))?
+            }
+            Format::Text => {
+                let mut text = String::new();
+                for side in [&a, &b] {
+                    let _ = writeln!(text, "{}: {}", side.title(), side.version());
+                    side.capabilities.notes().iter().for_each(|note| drop(writeln!(text, "  Note: {note}")));
+                }
+                for (side, only) in [(&a, only_a), (&b, only_b)].iter().filter(|(_, only)| !only.is_empty()) {
+                    write_list(&mut text, &format!("\nOnly in {}", side.label), only);
+                }
+                if has_same_apis {
+                    text += "\nBoth serve the same APIs.\n";
+                }
+                output::print(&*plain(&text))?;
+            }
+        }
+        Ok(if has_same_apis && a.version() == b.version() { SUCCESS } else { DIFFERENT })
+    }
+}
+
+fn list_mocks(global: &Global) -> Result<u8> {
+    let mut text = String::new();
+    for version in Cluster::mock_versions() {
+        let mock = Cluster::mock(&version)?.capabilities(&global.limits())?;
+        let origin = if mock.is_derived() { "derived" } else { "recorded" };
+        let _ = writeln!(text, "{version}  {origin:8}  {:3} API versions", mock.api_versions().count());
+    }
+    output::print(text)?;
+    Ok(SUCCESS)
+}
