@@ -1,23 +1,12 @@
 //! JSON as Go's `encoding/json` reads and writes it.
 #![allow(unused_variables, clippy::todo)]
 
+mod read;
+
+pub use read::{read, read_prefix, read_with};
+
 use crate::Data;
 pub use crate::yaml::{Error, Options};
-
-/// One value, with every number a float. Only whitespace may follow it.
-pub fn read(input: &[u8]) -> Result<Data, Error> {
-    read_with(input, &Options::default())
-}
-
-/// One value. Only whitespace may follow it.
-pub fn read_with(input: &[u8], options: &Options) -> Result<Data, Error> {
-    todo!()
-}
-
-/// The value at the front of `input`, and the number of bytes up to its end.
-pub fn read_prefix(input: &[u8]) -> Result<(Data, usize), Error> {
-    todo!()
-}
 
 /// How JSON is laid out.
 #[derive(Clone, Copy, Debug)]

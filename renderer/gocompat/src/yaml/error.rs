@@ -1,4 +1,4 @@
-//! Why a YAML text was refused, and where.
+//! Why a YAML or JSON text was refused, and where.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -13,7 +13,7 @@ pub enum Limit {
 }
 
 /// A refusal. Its text never quotes a value of the input, which may be a secret.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     /// The line, from 1.
     pub line: usize,
@@ -23,6 +23,19 @@ pub struct Error {
     pub cause: Cow<'static, str>,
     /// The limit that was the cause, if one was.
     pub limit: Option<Limit>,
+    go_text: String,
+}
+
+impl Error {
+    /// Go's own words, which `fromYaml` and `fromJson` hand to templates. They may quote the input.
+    pub fn go_text(&self) -> &str {
+        &self.go_text
+    }
+
+    pub(crate) fn at(line: usize, column: usize, cause: impl Into<Cow<'static, str>>) -> Error {
+        let cause = cause.into();
+        Error { line, column, go_text: cause.to_string(), cause, limit: None }
+    }
 }
 
 impl fmt::Display for Error {
@@ -31,4 +44,127 @@ impl fmt::Display for Error {
     }
 }
 
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
 impl std::error::Error for Error {}
+
+/// An [`Error`] whose place is still a byte offset, because counting lines can wait for a failure.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    offset: usize,
+    cause: Cow<'static, str>,
+    limit: Option<Limit>,
+    wording: Wording,
+}
+
+/// How Go words a fault.
+#[derive(Clone, Debug)]
+enum Wording {
+    /// With the line on which go-yaml noticed it, unless that is the first.
+    Token {
+        noticed: usize,
+    },
+    /// The same, but go-yaml counts these lines from 0.
+    Grammar,
+    Verbatim(String),
+}
+
+/// Boxed, so that the results of the hot functions stay in registers.
+pub(crate) type Checked<T = ()> = Result<T, Box<Fault>>;
+
+impl Fault {
+    /// Characters that form no token.
+    #[cold]
+    pub fn token(offset: usize, cause: &'static str) -> Box<Fault> {
+        Fault::token_since(offset, offset, cause)
+    }
+
+    /// A token at `offset` that turned out to be wrong at `noticed`.
+    #[cold]
+    pub fn token_since(offset: usize, noticed: usize, cause: &'static str) -> Box<Fault> {
+        Box::new(Fault { offset, cause: cause.into(), limit: None, wording: Wording::Token { noticed } })
+    }
+
+    /// A token in the wrong place.
+    #[cold]
+    pub fn grammar(offset: usize, cause: &'static str) -> Box<Fault> {
+        Box::new(Fault { offset, cause: cause.into(), limit: None, wording: Wording::Grammar })
+    }
+
+    /// A fault that Go words as `go_text`.
+    #[cold]
+    pub fn worded(offset: usize, cause: impl Into<Cow<'static, str>>, go_text: String) -> Box<Fault> {
+        Box::new(Fault { offset, cause: cause.into(), limit: None, wording: Wording::Verbatim(go_text) })
+    }
+
+    /// A fault that go-yaml reports in the same words, but with no line.
+    #[cold]
+    pub fn unplaced(offset: usize, cause: impl Into<Cow<'static, str>>) -> Box<Fault> {
+        let cause = cause.into();
+        let go_text = format!("yaml: {cause}");
+        Fault::worded(offset, cause, go_text)
+    }
+
+    #[cold]
+    pub fn past_limit(offset: usize, limit: Limit, allowed: usize) -> Box<Fault> {
+        let cause = match limit {
+            Limit::Depth => format!("lists and maps nest deeper than the limit of {allowed} levels"),
+            Limit::AliasBytes => format!("aliases expand to more than the limit of {allowed} bytes"),
+        };
+        let mut fault = Fault::unplaced(offset, cause);
+        fault.limit = Some(limit);
+        fault
+    }
+
+    /// The offset up to which the text had been read.
+    pub fn noticed(&self) -> usize {
+        if let Wording::Token { noticed } = self.wording { noticed } else { self.offset }
+    }
+
+    /// Finds the fault's line and column in `text`.
+    #[cold]
+    pub fn locate(self, text: &[u8]) -> Error {
+        // An offset past the end stands for the line that a final newline would have begun.
+        let breaks_before =
+            |offset: usize| Cursor::default().advance(text, offset).0 - 1 + usize::from(offset > text.len());
+        let with_line = |breaks: usize, first: usize| match breaks {
+            0 => format!("yaml: {}", self.cause),
+            _ => format!("yaml: line {}: {}", breaks + first, self.cause),
+        };
+        let go_text = match self.wording {
+            Wording::Token { noticed } => with_line(breaks_before(noticed), 1),
+            Wording::Grammar => with_line(breaks_before(self.offset), 0),
+            Wording::Verbatim(text) => text,
+        };
+        let (line, column) = Cursor::default().advance(text, self.offset);
+        Error { line, column, cause: self.cause, limit: self.limit, go_text }
+    }
+}
+
+/// Turns rising byte offsets into lines and columns, reading each byte once.
+#[derive(Default)]
+pub(crate) struct Cursor {
+    offset: usize,
+    line: usize,
+    column: usize,
+}
+
+impl Cursor {
+    /// The line and column of `offset`, both from 1.
+    pub fn advance(&mut self, text: &[u8], offset: usize) -> (usize, usize) {
+        let offset = offset.clamp(self.offset, text.len());
+        let mut passed = &text[self.offset..offset];
+        if let Some(last) = memchr::memrchr(b'\n', passed) {
+            self.line += memchr::memchr_iter(b'\n', passed).count();
+            self.column = 0;
+            passed = &passed[last + 1..];
+        }
+        self.column += super::bytes::count_characters(passed);
+        self.offset = offset;
+        (self.line + 1, self.column + 1)
+    }
+}

@@ -1,11 +1,28 @@
 //! YAML as Helm reads and writes it: go-yaml v2's YAML 1.1, by way of JSON.
-#![allow(unused_variables, clippy::todo)]
+//!
+//! Reading goes `source` (encoding), `lexer`, `parser`, and then to a visitor: `build` makes a tree,
+//! and `skim` lets only a part of the document through to it.
 
+mod build;
+mod bytes;
 mod error;
+mod head;
+mod lexer;
+mod meaning;
+mod node;
+mod number;
+mod parser;
+mod read;
+mod scalar;
+mod skim;
+mod source;
+mod tag;
 
+pub(crate) use error::{Checked, Fault};
 pub use error::{Error, Limit};
-
-use crate::Data;
+pub use head::{Head, head, names_field};
+pub use node::{Content, Node};
+pub use read::{read, read_all, read_with};
 
 /// How a text is read.
 #[derive(Clone, Copy, Debug)]
@@ -33,130 +50,7 @@ impl Options {
     }
 }
 
-/// The first document, with every number a float. A text with no document is [`Data::Null`].
-pub fn read(input: &[u8]) -> Result<Data, Error> {
-    read_with(input, &Options::default())
-}
-
-/// The first document.
-pub fn read_with(input: &[u8], options: &Options) -> Result<Data, Error> {
-    todo!()
-}
-
-/// Every document of a stream; an empty one is [`Data::Null`].
-pub fn read_all(input: &[u8], options: &Options) -> Result<Vec<Data>, Error> {
-    todo!()
-}
-
-/// What Helm reads of each rendered document, to sort it and to find hooks.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Head {
-    /// `apiVersion`, or empty.
-    pub api_version: String,
-    /// `kind`, or empty.
-    pub kind: String,
-    /// Whether `metadata` is there and not null.
-    pub has_metadata: bool,
-    /// `metadata.name`, or empty.
-    pub name: String,
-    /// `metadata.annotations`, in key order.
-    pub annotations: Vec<(String, String)>,
-}
-
-impl Head {
-    /// The value of one annotation.
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
-    }
-}
-
-/// The head of the first document. Fails exactly where Helm fails to read it.
-pub fn head(input: &[u8]) -> Result<Head, Error> {
-    todo!()
-}
-
-/// A value with its place in the text, its keys in written order and its scalars as written.
-/// Aliases and merge keys are already expanded.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Node {
-    /// The line where the value starts, from 1.
-    pub line: usize,
-    /// The column where the value starts, from 1.
-    pub column: usize,
-    /// What it holds.
-    pub content: Content,
-}
-
-/// What a [`Node`] holds.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Content {
-    /// A scalar.
-    Scalar {
-        /// The text without quotes or escapes: `1.30` stays `1.30`.
-        text: crate::Text,
-        /// What the text means, with whole numbers as [`Data::Int`].
-        value: Data,
-    },
-    /// A list.
-    List(Vec<Node>),
-    /// The keys and values of a map, in written order. Keys are scalars, and each comes once.
-    Map(Vec<(Node, Node)>),
-}
-
-impl Node {
-    /// The first document. A text with no document is a null scalar.
-    pub fn read(input: &[u8], options: &Options) -> Result<Node, Error> {
-        todo!()
-    }
-
-    /// The first document, without the map entries whose path of keys `keep` refuses. Those are
-    /// checked but never built, so one chart can be picked from a huge repository index.
-    pub fn read_where(
-        input: &[u8],
-        options: &Options,
-        keep: &mut dyn FnMut(&[&str]) -> bool,
-    ) -> Result<Node, Error> {
-        todo!()
-    }
-
-    /// The value of `key`, if this is a map that has it.
-    pub fn get(&self, key: &str) -> Option<&Node> {
-        todo!()
-    }
-
-    /// The text as written, if this is a scalar.
-    pub fn text(&self) -> Option<&str> {
-        todo!()
-    }
-
-    /// The string that Helm makes of a scalar for a struct's string field: `1.30` gives `1.3`,
-    /// `yes` gives `true` and null gives the empty string.
-    pub fn coerced(&self) -> Option<String> {
-        todo!()
-    }
-
-    /// Whether this is null.
-    pub fn is_null(&self) -> bool {
-        todo!()
-    }
-
-    /// The items, if this is a list.
-    pub fn as_list(&self) -> Option<&[Node]> {
-        todo!()
-    }
-
-    /// The entries, if this is a map.
-    pub fn as_map(&self) -> Option<&[(Node, Node)]> {
-        todo!()
-    }
-
-    /// The same value as a tree, with whole numbers as floats unless `integers` is set.
-    pub fn to_data(&self, integers: bool) -> Data {
-        todo!()
-    }
-}
-
 /// The text that Helm's `toYaml` gives, but with its final newline.
-pub fn write(data: &Data) -> String {
-    todo!()
+pub fn write(data: &crate::Data) -> String {
+    crate::json::write(data) + "\n"
 }

@@ -1,0 +1,135 @@
+//! Reads documents into [`Data`].
+
+use super::build::{Builder, Factory};
+use super::error::{Checked, Error, Fault};
+use super::meaning::Meaning;
+use super::parser::{Parser, Visitor};
+use super::source::Source;
+use super::{Options, number};
+use crate::{Data, Text};
+
+/// The first document, with every number a float. A text with no document is [`Data::Null`].
+pub fn read(input: &[u8]) -> Result<Data, Error> {
+    read_with(input, &Options::default())
+}
+
+/// The first document. As in Helm, what follows it is hardly looked at.
+pub fn read_with(input: &[u8], options: &Options) -> Result<Data, Error> {
+    let source = Source::new(input);
+    let mut parser = Parser::new(&source.text, options.max_depth);
+    next_data(&source, &mut parser, options)
+        .map(Option::unwrap_or_default)
+        .map_err(|fault| fault.locate(source.text.as_bytes()))
+}
+
+/// Every document of a stream; an empty one is [`Data::Null`].
+pub fn read_all(input: &[u8], options: &Options) -> Result<Vec<Data>, Error> {
+    let source = Source::new(input);
+    let mut parser = Parser::new(&source.text, options.max_depth);
+    std::iter::from_fn(|| next_data(&source, &mut parser, options).transpose())
+        .collect::<Checked<_>>()
+        .map_err(|fault| fault.locate(source.text.as_bytes()))
+}
+
+/// Visits the next document, and returns whether there was one.
+pub(super) fn visit<'a>(
+    source: &Source<'_>,
+    parser: &mut Parser<'a>,
+    visitor: &mut impl Visitor<'a>,
+) -> Checked<bool> {
+    let outcome = parser.document(visitor);
+    source.check_up_to(match &outcome {
+        Ok(reached) => reached.unwrap_or(usize::MAX),
+        Err(fault) => fault.noticed(),
+    })?;
+    Ok(outcome?.is_some())
+}
+
+fn next_data<'a>(source: &Source<'_>, parser: &mut Parser<'a>, options: &Options) -> Checked<Option<Data>> {
+    let mut builder = Builder::new(DataFactory { integers: options.integers }, options);
+    if !visit(source, parser, &mut builder)? {
+        return Ok(None);
+    }
+    let suspect = builder.first_nonfinite;
+    let data = builder.finish()?;
+    // A repeated key may have replaced it.
+    if let Some(offset) = suspect
+        && let Some(number) = find_nonfinite(&data)
+    {
+        return Err(Fault::worded(
+            offset,
+            NONFINITE,
+            format!("json: unsupported value: {}", number::general(number)),
+        ));
+    }
+    Ok(Some(data))
+}
+
+pub(super) const NONFINITE: &str = ".inf and .nan are not supported, because JSON has no such numbers";
+
+fn find_nonfinite(data: &Data) -> Option<f64> {
+    match data {
+        Data::Float(number) if !number.is_finite() => Some(*number),
+        Data::List(items) => items.iter().find_map(find_nonfinite),
+        Data::Map(map) => map.iter().find_map(|(_, value)| find_nonfinite(value)),
+        _ => None,
+    }
+}
+
+/// The value of a scalar after its trip through JSON, where `1.0` loses its fraction.
+pub(super) fn scalar_data(meaning: Meaning, text: &str, integers: bool) -> Data {
+    match meaning {
+        Meaning::Str => text.into(),
+        Meaning::Null => Data::Null,
+        Meaning::Bool(flag) => Data::Bool(flag),
+        Meaning::Int(number) if integers => Data::Int(number),
+        Meaning::Int(number) => Data::Float(number as f64),
+        Meaning::Uint(number) => Data::Float(number as f64),
+        Meaning::Float(number) if integers && number.fract() == 0.0 && number.abs() < 9e18 => {
+            Data::Int(number as i64)
+        }
+        Meaning::Float(number) => Data::Float(number),
+    }
+}
+
+struct DataFactory {
+    integers: bool,
+}
+
+impl Factory for DataFactory {
+    type Tree = Data;
+    type Key = Text;
+    type Place = ();
+
+    fn place(&mut self, _: usize) {}
+
+    fn scalar(&self, (): (), meaning: Meaning, text: &str) -> Data {
+        scalar_data(meaning, text, self.integers)
+    }
+
+    fn key((): (), text: &str) -> Text {
+        text.into()
+    }
+
+    fn key_text(key: &Text) -> &str {
+        key
+    }
+
+    fn list((): (), items: Vec<Data>) -> Data {
+        items.into()
+    }
+
+    fn map((): (), entries: std::vec::Drain<'_, (Text, Data)>) -> Data {
+        Data::Map(entries.collect())
+    }
+
+    fn items(tree: &Data) -> Option<&[Data]> {
+        tree.as_list()
+    }
+
+    fn copy_entries(tree: &Data, out: &mut Vec<(Text, Data)>) -> bool {
+        tree.as_map()
+            .map(|map| out.extend(map.iter().map(|(key, value)| (key.clone(), value.clone()))))
+            .is_some()
+    }
+}
