@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::fast::RandomState;
@@ -18,6 +19,7 @@ pub struct Cache {
     generation_bytes: usize,
     hasher: RandomState,
     generations: Mutex<Generations>,
+    renders: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -37,7 +39,22 @@ struct Entry {
 impl Cache {
     /// A cache that holds about `bytes` at most.
     pub fn new(bytes: usize) -> Self {
-        Cache { generation_bytes: bytes / 2, hasher: RandomState::default(), generations: Mutex::default() }
+        Cache {
+            generation_bytes: bytes / 2,
+            hasher: RandomState::default(),
+            generations: Mutex::default(),
+            renders: AtomicUsize::new(0),
+        }
+    }
+
+    pub(crate) fn begin_render(&self) {
+        self.renders.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// `source`, fit to be kept. A file can be a slice of a whole unpacked archive, and sharing it
+    /// keeps all that alive. Only the first render, which is often the only one, gets to skip the copy.
+    pub(crate) fn retain(&self, source: &bytes::Bytes) -> bytes::Bytes {
+        if self.renders.load(Ordering::Relaxed) > 1 { source.to_vec().into() } else { source.clone() }
     }
 
     pub(crate) fn get_or_make<T: Any + Send + Sync, E>(

@@ -46,18 +46,25 @@ pub struct Args<'a, 'h> {
     /// all. The last bit stands for all further arguments.
     untyped: u64,
     taken: usize,
+    /// 1 if the first value is a method's receiver, which errors do not count.
+    receivers: usize,
 }
 
 impl<'a, 'h> Args<'a, 'h> {
     pub fn new(values: &'a [Value<'h>], untyped: u64) -> Self {
-        Args { values, untyped, taken: 0 }
+        Args { values, untyped, taken: 0, receivers: 0 }
+    }
+
+    pub fn of_method(values: &'a [Value<'h>], untyped: u64) -> Self {
+        Args { values, untyped, taken: 0, receivers: 1 }
     }
 
     fn next<T: FromValue<'h>>(&mut self, cx: &Context<'h>) -> Result<T> {
         let value = self.values[self.taken];
         let untyped = self.untyped >> self.taken.min(63) & 1 == 1;
         self.taken += 1;
-        T::from_value(cx, value, untyped).ok_or_else(|| wrong_type(cx, self.taken, T::GO_TYPE, value))
+        T::from_value(cx, value, untyped)
+            .ok_or_else(|| wrong_type(cx, self.taken - self.receivers, T::GO_TYPE, value))
     }
 }
 
@@ -250,10 +257,10 @@ macro_rules! function_of {
             #[inline]
             #[allow(unused_mut)]
             fn invoke(self, cx: &'a Context<'h>, mut args: Args<'a, 'h>) -> Result<Value<'h>> {
-                let (wanted, variadic) = (0 $(+ $parameter::NEEDS)*, false $(|| $parameter::VARIADIC)*);
+                let (wanted, variadic) = (0usize $(+ $parameter::NEEDS)*, false $(|| $parameter::VARIADIC)*);
                 let got = args.values.len();
                 if got != wanted && !(variadic && got > wanted) {
-                    return Err(wrong_count(wanted, variadic, got));
+                    return Err(wrong_count(wanted - args.receivers, variadic, got - args.receivers));
                 }
                 self($($parameter::take(cx, &mut args)?),*).into_value(cx)
             }

@@ -14,6 +14,7 @@ use crate::{Budget, Cache, Entropy, ErrorKind, Flavor, Limit, format, stack};
 
 /// How many steps pass between two looks at the clock and the cancellation flag.
 const STEPS_A_ROUND: u64 = 4096;
+const STEPS_A_SEGMENT: u64 = 500;
 
 pub struct Context<'h> {
     pub heap: &'h Heap,
@@ -80,8 +81,25 @@ impl<'h> Context<'h> {
         }
         self.spend(1)?;
         self.nesting.set(level + 1);
-        let result = if level % 16 == 15 { stack::ensure(work) } else { work() };
+        let result = if level % 8 == 7 { self.with_stack(work) } else { work() };
         self.nesting.set(level);
+        result
+    }
+
+    /// Runs `work` with room on the stack. A new segment counts against the budget while it is in use.
+    #[inline]
+    pub fn with_stack<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if stack::has_room() { work() } else { self.with_new_stack(work) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn with_new_stack<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // Mapping a segment is slow, and a loop at the end of one does it at every turn.
+        self.spend(STEPS_A_SEGMENT)?;
+        self.heap.charge(stack::SEGMENT)?;
+        let result = stack::grow(work);
+        self.heap.refund(stack::SEGMENT);
         result
     }
 

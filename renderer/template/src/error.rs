@@ -92,6 +92,10 @@ impl Fault {
         matches!(self.0.kind, ErrorKind::Limit(_) | ErrorKind::Cancelled)
     }
 
+    pub fn into_error(self) -> Error {
+        *self.0
+    }
+
     pub fn message(&self) -> &str {
         &self.0.message
     }

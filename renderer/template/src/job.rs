@@ -9,6 +9,7 @@ use bytes::Bytes;
 use chartproof_gocompat::{Data, Map, Text};
 
 use crate::Site;
+use crate::objects::capabilities;
 
 /// Everything that one render depends on.
 #[derive(Clone, Copy)]
@@ -146,6 +147,21 @@ pub struct Budget<'a> {
     pub cancelled: Option<&'a AtomicBool>,
 }
 
+impl Default for Budget<'_> {
+    fn default() -> Self {
+        Budget {
+            depth: 10_000,
+            nesting: 1000,
+            list_items: 10_000_000,
+            string_bytes: 128 << 20,
+            render_bytes: 1 << 30,
+            steps: 200_000_000,
+            deadline: None,
+            cancelled: None,
+        }
+    }
+}
+
 /// How one release of Helm differs from another inside templates.
 #[derive(Debug)]
 pub struct Flavor {
@@ -157,15 +173,24 @@ pub struct Flavor {
     pub(crate) values_type: &'static str,
     /// The Go type of `.Capabilities.APIVersions`.
     pub(crate) version_set_type: &'static str,
+    /// The Go types of the rest of `.Capabilities`.
+    pub(crate) capabilities: &'static capabilities::Types,
+    /// Whether `.Chart` is a struct, or else a map.
+    pub(crate) chart_is_struct: bool,
 }
 
 impl Flavor {
+    /// The functions that not every release has.
+    pub(crate) const OPTIONAL_FUNCTIONS: &[&str] = &["mustToYaml", "mustToToml"];
+
     /// Helm 3.19.0.
     pub const HELM_3: Flavor = Flavor {
         helm_version: "v3.19.0",
-        absent_functions: &["mustToYaml", "mustToToml"],
+        absent_functions: Self::OPTIONAL_FUNCTIONS,
         values_type: "chartutil.Values",
         version_set_type: "chartutil.VersionSet",
+        capabilities: &capabilities::HELM_3,
+        chart_is_struct: true,
     };
     /// Helm 4.2.0.
     pub const HELM_4: Flavor = Flavor {
@@ -173,6 +198,8 @@ impl Flavor {
         absent_functions: &[],
         values_type: "common.Values",
         version_set_type: "common.VersionSet",
+        capabilities: &capabilities::HELM_4,
+        chart_is_struct: false,
     };
 }
 

@@ -14,7 +14,10 @@ mod format;
 mod functions;
 mod heap;
 mod job;
+mod objects;
+mod run;
 mod stack;
+mod syntax;
 mod trace;
 
 pub use cache::Cache;
@@ -24,21 +27,72 @@ pub use job::{
 };
 pub use trace::{Fact, FactRead, Site, Trace};
 
+use context::Context;
+use error::Fault;
+use heap::{Heap, Value};
+use objects::scopes;
+use run::{Library, Machine, Observer, Storage, Tracer, Unobserved};
+
 /// Runs every template of the job's chart.
-pub fn render(_job: &Job<'_>, _cache: &Cache) -> Result<Output, Error> {
-    todo!()
+pub fn render(job: &Job<'_>, cache: &Cache) -> Result<Output, Error> {
+    let (sources, storage, heap) = (scopes::sources(job.chart), Storage::new(), Heap::new(&job.budget));
+    run_job(job, &sources, &storage, &heap, cache, &mut Unobserved)
 }
 
 /// Runs the job as [`render`] does, and records what its templates read, up to any error.
 pub fn render_traced(
-    _job: &Job<'_>,
-    _experiment: Option<&Experiment<'_>>,
-    _cache: &Cache,
+    job: &Job<'_>,
+    experiment: Option<&Experiment<'_>>,
+    cache: &Cache,
 ) -> (Result<Output, Error>, Trace) {
-    todo!()
+    let (sources, storage, heap) = (scopes::sources(job.chart), Storage::new(), Heap::new(&job.budget));
+    let mut tracer = Tracer::new(experiment);
+    let output = run_job(job, &sources, &storage, &heap, cache, &mut tracer);
+    (output, tracer.finish())
+}
+
+fn run_job<'h>(
+    job: &Job<'h>,
+    sources: &'h [scopes::Source<'_>],
+    storage: &'h Storage,
+    heap: &'h Heap,
+    cache: &'h Cache,
+    observer: &mut impl Observer<'h>,
+) -> Result<Output, Error> {
+    cache.begin_render();
+    let cx = Context::new(heap, job.flavor, job.budget, job.entropy, cache);
+    let rendered = stack::ensure(|| {
+        // Every file is parsed before any runs, so a syntax error counts even where nothing would reach it.
+        let mut library = Library::new(storage, sources.len());
+        sources.iter().try_for_each(|source| library.add_file(&cx, &source.path, source.bytes))?;
+        let roots = scopes::roots(&cx, job, observer)?;
+        let mut machine = Machine::new(&cx, observer, library, job.facts.lookup, job.enable_dns);
+        let mut files = Vec::with_capacity(sources.len());
+        for source in sources.iter().filter(|source| !source.is_partial()) {
+            let dot = scopes::dot(&cx, roots[source.chart], source);
+            let part = dot.and_then(|dot| machine.run_file(&source.path, dot)).map_err(|mut fault| {
+                fault.0.output = Some(source.path.clone());
+                fault
+            })?;
+            files.push((source.path.clone(), machine.clean_file(part)));
+        }
+        let (text, used_lookup) = machine.finish();
+        Ok(Output { text, files, used_entropy: cx.draws.used(), used_lookup })
+    });
+    rendered.map_err(Fault::into_error)
 }
 
 /// Runs a lone template with no data, as `--name-template` does.
-pub fn render_text(_name: &str, _source: &str, _flavor: &Flavor) -> Result<String, Error> {
-    todo!()
+pub fn render_text(name: &str, source: &str, flavor: &Flavor) -> Result<String, Error> {
+    let (name, source, budget) = (name.into(), source.to_owned().into(), Budget::default());
+    let (cache, storage, heap) = (Cache::new(1 << 20), Storage::new(), Heap::new(&budget));
+    let cx = Context::new(&heap, flavor, budget, Entropy::Real, &cache);
+    let rendered = stack::ensure(|| {
+        let (mut library, mut observer) = (Library::new(&storage, 1), Unobserved);
+        library.add_file(&cx, &name, &source)?;
+        let mut machine = Machine::new(&cx, &mut observer, library, None, false);
+        machine.run_file(&name, Value::Missing)?;
+        Ok(String::from_utf8_lossy(&machine.finish().0).into_owned())
+    });
+    rendered.map_err(Fault::into_error)
 }

@@ -1,5 +1,6 @@
 //! The function library, grouped as its manual groups it. [`crate::call`] tells how to write one.
 
+pub mod builtins;
 pub mod codecs;
 pub mod crypto;
 pub mod dates;
@@ -21,7 +22,8 @@ use crate::call::Native;
 
 /// The function called `name`. The groups that charts use most come first.
 pub fn lookup(name: &str) -> Option<Native> {
-    strings::lookup(name)
+    builtins::lookup(name)
+        .or_else(|| strings::lookup(name))
         .or_else(|| defaults::lookup(name))
         .or_else(|| dicts::lookup(name))
         .or_else(|| codecs::lookup(name))

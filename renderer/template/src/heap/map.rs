@@ -115,6 +115,18 @@ impl<'h> Map<'h> {
         self.table.push((key, value))
     }
 
+    /// Sets `key`, if it is there.
+    pub fn replace(self, key: &[u8], value: Value<'h>) {
+        if let Some(entry) = self.table.find(key) {
+            entry.set((entry.get().0, value));
+        }
+    }
+
+    /// Whether this is a view that nothing has read yet, and so holds nothing but plain data.
+    pub fn is_unread(self) -> bool {
+        self.table.source.get().is_some()
+    }
+
     /// Removes `key`, and returns the value that it had.
     pub fn remove(self, key: &[u8]) -> Option<Value<'h>> {
         let table = self.table;

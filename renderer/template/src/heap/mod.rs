@@ -82,8 +82,13 @@ impl Heap {
 
     /// Counts an allocation that is too small to refuse. The next check notices it.
     #[inline]
-    fn note(&self, bytes: usize) {
+    pub fn note(&self, bytes: usize) {
         self.spent.set(self.spent.get() + bytes);
+    }
+
+    /// Takes back a [`charge`](Self::charge) for memory that is free again.
+    pub fn refund(&self, bytes: usize) {
+        self.spent.set(self.spent.get() - bytes);
     }
 
     /// A copy of `bytes`. A part of a string that is already `'h` needs no copy.

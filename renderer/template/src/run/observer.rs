@@ -1,0 +1,86 @@
+//! What the evaluator tells of the values that templates use.
+
+use chartproof_gocompat::Text;
+
+use super::Place;
+use crate::context::Context;
+use crate::error::Result;
+use crate::heap::{Map, Str, Value};
+use crate::{Lookup, Query};
+
+/// Sees each use of a value, and may show the template another. By default it does neither.
+pub trait Observer<'h> {
+    /// `values` is the `.Values` of the chart whose own are under `path` in the job's.
+    fn chart_values(&mut self, _values: Map<'h>, _path: &[&'h str]) {}
+
+    fn begin_output(&mut self, _path: &'h Text) {}
+
+    /// `receiver.name` gave `value`.
+    #[inline(always)]
+    fn field(
+        &mut self,
+        _cx: &Context<'h>,
+        _place: Place<'_, 'h>,
+        _receiver: Value<'h>,
+        _name: Str<'h>,
+        value: Value<'h>,
+    ) -> Result<Value<'h>> {
+        Ok(value)
+    }
+
+    /// The method `name` is about to be called with `values`, the first of which is its receiver.
+    #[inline(always)]
+    fn method(
+        &mut self,
+        _cx: &Context<'h>,
+        _place: Place<'_, 'h>,
+        _name: &[u8],
+        _values: &mut [Value<'h>],
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// Calls the function `name` by way of `run`.
+    #[inline(always)]
+    fn function(
+        &mut self,
+        cx: &Context<'h>,
+        _place: Place<'_, 'h>,
+        _name: impl FnOnce() -> Str<'h>,
+        values: &mut [Value<'h>],
+        run: impl FnOnce(&Context<'h>, &[Value<'h>]) -> Result<Value<'h>>,
+    ) -> Result<Value<'h>> {
+        run(cx, values)
+    }
+
+    /// The truth of `value` is asked for.
+    #[inline(always)]
+    fn test(&mut self, _value: Value<'h>) {}
+
+    #[inline(always)]
+    fn print(&mut self, _cx: &Context<'h>, _place: Place<'_, 'h>, value: Value<'h>) -> Result<Value<'h>> {
+        Ok(value)
+    }
+
+    #[inline(always)]
+    fn range(&mut self, _cx: &Context<'h>, _place: Place<'_, 'h>, subject: Value<'h>) -> Result<Value<'h>> {
+        Ok(subject)
+    }
+
+    /// Returns what is to answer `query` in place of the job's `cluster`.
+    #[inline(always)]
+    fn lookup(
+        &mut self,
+        _cx: &Context<'h>,
+        _place: Place<'_, 'h>,
+        _query: &Query,
+        cluster: Option<&'h dyn Lookup>,
+    ) -> Result<Option<&'h dyn Lookup>> {
+        Ok(cluster)
+    }
+}
+
+/// The observer of a plain render, which compiles to nothing.
+pub struct Unobserved;
+
+impl Observer<'_> for Unobserved {}

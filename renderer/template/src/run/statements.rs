@@ -1,0 +1,184 @@
+//! Runs text, actions and control structures.
+
+use std::ops::Range;
+
+use super::{Frame, Machine, Observer};
+use crate::error::{Fault, Result};
+use crate::heap::Value;
+use crate::objects;
+use crate::syntax::{Node, Op, Special};
+
+/// How a run of statements ended.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flow {
+    Done,
+    Break,
+    Continue,
+}
+
+/// A `range` that is running.
+struct Loop {
+    body: Range<usize>,
+    key_slot: Option<usize>,
+    item_slot: Option<usize>,
+}
+
+impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
+    pub(super) fn statements(
+        &mut self,
+        frame: &Frame<'h>,
+        range: Range<usize>,
+        dot: Value<'h>,
+    ) -> Result<Flow> {
+        let nodes = frame.template.program.nodes.as_slice();
+        let mut at = range.start;
+        while at < range.end {
+            let node = &nodes[at];
+            match self.statement(frame, node, &mut at, dot) {
+                Ok(Flow::Done) => {}
+                Ok(flow) => return Ok(flow),
+                Err(fault) => return Err(self.locate(fault, frame, node.span)),
+            }
+        }
+        Ok(Flow::Done)
+    }
+
+    /// Runs `node`, which is at `at`, and moves `at` to the node that runs next.
+    #[inline(always)]
+    fn statement(&mut self, frame: &Frame<'h>, node: &Node, at: &mut usize, dot: Value<'h>) -> Result<Flow> {
+        let program = frame.template.program;
+        let child = *at + 1;
+        *at = node.end();
+        self.cx.spend(1)?;
+        match node.op {
+            Op::Text => self.sink.write(node.span.of(&program.source))?,
+            Op::Print => {
+                let first = &program.nodes[child];
+                if first.op == Op::Special(Special::Include) && !first.pipes() {
+                    // What it prints is where it belongs already.
+                    self.include(frame, child, dot, None).map_err(|fault| self.blame(fault, frame, first))?;
+                } else {
+                    let value = self.pipeline(frame, child, dot)?;
+                    self.print(frame, node, value)?;
+                }
+            }
+            Op::Discard => drop(self.pipeline(frame, child, dot)?),
+            Op::If => {
+                let condition = self.pipeline(frame, child, dot)?;
+                if self.test(condition) {
+                    *at = program.pipeline_end(child);
+                }
+            }
+            Op::With { otherwise } => {
+                let value = self.pipeline(frame, child, dot)?;
+                if self.test(value) {
+                    let body = program.pipeline_end(child)..otherwise as usize;
+                    return self.cx.with_stack(|| self.statements(frame, body, value));
+                }
+                *at = otherwise as usize;
+            }
+            Op::Range { otherwise } => {
+                return self.cx.with_stack(|| self.range(frame, child - 1, otherwise as usize, dot));
+            }
+            Op::Template => self.template(frame, child - 1, dot)?,
+            Op::Break => return Ok(Flow::Break),
+            Op::Continue => return Ok(Flow::Continue),
+            _ => debug_assert_eq!(node.op, Op::Skip),
+        }
+        Ok(Flow::Done)
+    }
+
+    #[inline]
+    pub(super) fn test(&mut self, value: Value<'h>) -> bool {
+        self.observer.test(value);
+        value.is_true()
+    }
+
+    #[inline]
+    fn print(&mut self, frame: &Frame<'h>, node: &Node, value: Value<'h>) -> Result<()> {
+        if let Value::Str(text) = value {
+            return self.sink.write(text);
+        }
+        match self.observer.print(self.cx, frame.place(node.span, &self.calls), value)? {
+            Value::Missing | Value::Nil => self.sink.write(b"<no value>"),
+            Value::Bool(flag) => self.sink.write(if flag { b"true" } else { b"false" }),
+            Value::Int(number) | Value::Int64(number) => {
+                self.sink.write(itoa::Buffer::new().format(number).as_bytes())
+            }
+            value => self.sink.write(objects::printed(self.cx, value)?),
+        }
+    }
+
+    #[inline(never)]
+    fn range(&mut self, frame: &Frame<'h>, index: usize, otherwise: usize, dot: Value<'h>) -> Result<Flow> {
+        let program = frame.template.program;
+        let node = &program.nodes[index];
+        let subject = self.pipeline(frame, index + 1, dot)?;
+        let subject = self.observer.range(self.cx, frame.place(node.span, &self.calls), subject)?;
+        let slot = |child: usize| match program.nodes[index + child].op {
+            Op::Store(slot) => Some(frame.base + slot as usize),
+            _ => None,
+        };
+        let (key_slot, item_slot) = match slot(1).and_then(|_| slot(2)) {
+            Some(second) => (slot(1), Some(second)),
+            None => (None, slot(1)),
+        };
+        let each = Loop { body: program.pipeline_end(index + 1)..otherwise, key_slot, item_slot };
+        let has_run = match subject {
+            Value::Missing | Value::Nil => false,
+            Value::Map(map) => self.iterate(
+                frame,
+                &each,
+                map.sorted().into_iter().map(|(key, item)| (Value::Str(key), item)),
+            )?,
+            _ if let Some(list) = subject.as_list(self.cx.heap)? => {
+                self.iterate(frame, &each, (0..).map(Value::Int).zip(list.iter()))?
+            }
+            _ if let Some(count) = subject.as_integer() => {
+                if key_slot.is_some() {
+                    return Err(Fault::new("range over an integer takes one variable, not two"));
+                }
+                let numbers = (0..count.min(i64::MAX.into()) as i64).map(|number| match subject {
+                    Value::Int64(_) => Value::Int64(number),
+                    Value::Integer(ty, _) => Value::Integer(ty, number),
+                    _ => Value::Int(number),
+                });
+                self.iterate(frame, &each, numbers.map(|number| (Value::Missing, number)))?
+            }
+            _ => {
+                let name = subject.type_name(self.cx.flavor);
+                return Err(Fault::new(format!("range can't iterate over a value of type {name}")));
+            }
+        };
+        if has_run {
+            return Ok(Flow::Done);
+        }
+        // Go lets this range catch a `break` in its `else`, though only an outer range allows one there.
+        let flow = self.statements(frame, otherwise..node.end(), dot)?;
+        Ok(if flow == Flow::Break { Flow::Done } else { flow })
+    }
+
+    /// Returns whether there was any item.
+    fn iterate(
+        &mut self,
+        frame: &Frame<'h>,
+        each: &Loop,
+        items: impl Iterator<Item = (Value<'h>, Value<'h>)>,
+    ) -> Result<bool> {
+        let mut has_run = false;
+        for (key, item) in items {
+            has_run = true;
+            self.cx.spend(1)?;
+            if let Some(slot) = each.key_slot {
+                self.stack[slot] = key;
+            }
+            if let Some(slot) = each.item_slot {
+                self.stack[slot] = item;
+            }
+            if self.statements(frame, each.body.clone(), item)? == Flow::Break {
+                break;
+            }
+        }
+        Ok(has_run)
+    }
+}
