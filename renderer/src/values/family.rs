@@ -272,6 +272,7 @@ impl<'a> Family<'a> {
         }
         ChartScope {
             name: name.clone(),
+            path: self.path(id).into(),
             metadata,
             is_library: package.metadata.kind == "library",
             templates: package.templates.clone(),

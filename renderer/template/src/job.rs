@@ -39,6 +39,9 @@ pub struct Job<'a> {
 pub struct ChartScope {
     /// The chart's name, or its alias: its key in the parent's values and in `.Subcharts`.
     pub name: Text,
+    /// What the names of its templates start with, such as `shop/charts/db`. Below an alias, Helm may
+    /// keep the original name here; of two templates with one full name, the later replaces the earlier.
+    pub path: Text,
     /// Chart.yaml, typed and checked, under the file's own keys, without empty fields.
     pub metadata: Map,
     /// Whether only the chart's partials count.
