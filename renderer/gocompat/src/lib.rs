@@ -3,10 +3,12 @@
 //! This crate is internal to `chartproof` and makes no promise of stability.
 
 pub mod data;
+pub mod encode;
 pub mod json;
 pub mod path;
 pub mod semver;
 pub mod strconv;
+pub mod toml;
 pub mod utf8;
 pub mod yaml;
 

@@ -5,9 +5,10 @@ use foldhash::{HashMap, HashSet};
 use super::Options;
 use super::error::{Checked, Fault, Limit};
 use super::meaning::Meaning;
-use super::parser::{Lead, Shape, Visitor};
+use super::parser::{Lead, Visitor};
 use super::scalar::Scalar;
 use super::tag::Tag;
+use crate::encode::Shape;
 
 /// A value counts as this many bytes beside its text, which is about what a copy of it takes.
 const VALUE_BYTES: usize = 64;
@@ -194,7 +195,9 @@ impl<'a, F: Factory> Builder<'a, F> {
         self.aliased.values += size.values;
         self.aliased.text_bytes += size.text_bytes;
         if self.aliased.values * VALUE_BYTES + self.aliased.text_bytes > self.options.max_alias_bytes {
-            return Err(Fault::past_limit(offset, Limit::AliasBytes, self.options.max_alias_bytes));
+            let mut fault = Fault::past_limit(offset, Limit::AliasBytes, self.options.max_alias_bytes);
+            self.fault.iter().for_each(|earlier| fault.follow(earlier));
+            return Err(fault);
         }
         // go-yaml's own guard: the share of values that may come from aliases falls as a document grows.
         let all = self.size.values + size.values;

@@ -23,18 +23,19 @@ pub struct Error {
     pub cause: Cow<'static, str>,
     /// The limit that was the cause, if one was.
     pub limit: Option<Limit>,
-    go_text: String,
+    go_text: Option<String>,
 }
 
 impl Error {
     /// Go's own words, which `fromYaml` and `fromJson` hand to templates. They may quote the input.
-    pub fn go_text(&self) -> &str {
-        &self.go_text
+    /// There are none where only a limit of ours refused the text.
+    pub fn go_text(&self) -> Option<&str> {
+        self.go_text.as_deref()
     }
 
     pub(crate) fn at(line: usize, column: usize, cause: impl Into<Cow<'static, str>>) -> Error {
         let cause = cause.into();
-        Error { line, column, go_text: cause.to_string(), cause, limit: None }
+        Error { line, column, go_text: Some(cause.to_string()), cause, limit: None }
     }
 }
 
@@ -71,6 +72,8 @@ enum Wording {
     /// The same, but go-yaml counts these lines from 0.
     Grammar,
     Verbatim(String),
+    /// Go would have gone on.
+    Accepted,
 }
 
 /// Boxed, so that the results of the hot functions stay in registers.
@@ -115,9 +118,12 @@ impl Fault {
             Limit::Depth => format!("lists and maps nest deeper than the limit of {allowed} levels"),
             Limit::AliasBytes => format!("aliases expand to more than the limit of {allowed} bytes"),
         };
-        let mut fault = Fault::unplaced(offset, cause);
-        fault.limit = Some(limit);
-        fault
+        Box::new(Fault { offset, cause: cause.into(), limit: Some(limit), wording: Wording::Accepted })
+    }
+
+    /// Notes that Go would have stopped before this fault, at `earlier`.
+    pub fn follow(&mut self, earlier: &Fault) {
+        self.wording = earlier.wording.clone();
     }
 
     /// The offset up to which the text had been read.
@@ -136,9 +142,10 @@ impl Fault {
             _ => format!("yaml: line {}: {}", breaks + first, self.cause),
         };
         let go_text = match self.wording {
-            Wording::Token { noticed } => with_line(breaks_before(noticed), 1),
-            Wording::Grammar => with_line(breaks_before(self.offset), 0),
-            Wording::Verbatim(text) => text,
+            Wording::Token { noticed } => Some(with_line(breaks_before(noticed), 1)),
+            Wording::Grammar => Some(with_line(breaks_before(self.offset), 0)),
+            Wording::Verbatim(text) => Some(text),
+            Wording::Accepted => None,
         };
         let (line, column) = Cursor::default().advance(text, self.offset);
         Error { line, column, cause: self.cause, limit: self.limit, go_text }

@@ -64,7 +64,6 @@ impl Meaning {
             Meaning::Bool(_) => "!!bool",
             Meaning::Int(_) | Meaning::Uint(_) => "!!int",
             Meaning::Float(_) => "!!float",
-            Meaning::Str if text == "<<" => "!!merge",
             Meaning::Str => "!!str",
         };
         let go_text = format!("yaml: cannot decode {found} `{text}` as a {wanted}");

@@ -17,12 +17,14 @@ mod scalar;
 mod skim;
 mod source;
 mod tag;
+mod write;
 
 pub(crate) use error::{Checked, Fault};
 pub use error::{Error, Limit};
 pub use head::{Head, head, names_field};
 pub use node::{Content, Node};
 pub use read::{read, read_all, read_with};
+pub use write::{Style, Writer, write};
 
 /// How a text is read.
 #[derive(Clone, Copy, Debug)]
@@ -48,9 +50,4 @@ impl Options {
     pub fn integers() -> Self {
         Options { integers: true, ..Options::default() }
     }
-}
-
-/// The text that Helm's `toYaml` gives, but with its final newline.
-pub fn write(data: &crate::Data) -> String {
-    crate::json::write(data) + "\n"
 }

@@ -4,6 +4,7 @@ use super::error::{Checked, Fault, Limit};
 use super::lexer::{Kind, Lexer, Token};
 use super::scalar::Scalar;
 use super::tag::{Directives, Tag};
+use crate::encode::Shape;
 
 /// What is known of a value before its content.
 #[derive(Clone, Copy)]
@@ -19,12 +20,6 @@ impl Lead<'_> {
     fn bare(token: Token, is_key: bool) -> Self {
         Lead { offset: token.start as usize, is_key, tag: Tag::None, anchor: None }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
-    List,
-    Map,
 }
 
 /// Receives a document's values in written order. In a map, keys and values take turns.

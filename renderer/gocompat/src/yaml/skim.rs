@@ -3,9 +3,10 @@
 use super::build::{Builder, Factory};
 use super::error::{Checked, Fault};
 use super::meaning::Meaning;
-use super::parser::{Lead, Shape, Visitor};
+use super::parser::{Lead, Visitor};
 use super::scalar::{Scalar, Style};
 use super::tag::Tag;
+use crate::encode::Shape;
 
 /// Says whether to keep the entry with this path of keys.
 pub(super) type Filter<'f> = &'f mut dyn FnMut(&[&str]) -> bool;

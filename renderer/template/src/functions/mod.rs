@@ -10,6 +10,7 @@ pub mod encoding;
 pub mod helm;
 pub mod lists;
 pub mod math;
+mod merge;
 pub mod paths;
 pub mod random;
 pub mod regex;

@@ -1,0 +1,85 @@
+//! Reads TOML into the shapes that BurntSushi's decoder gives.
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::yaml::{Checked, Error, Fault};
+
+/// A TOML value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Toml {
+    /// A boolean.
+    Bool(bool),
+    /// An integer.
+    Int(i64),
+    /// A float.
+    Float(f64),
+    /// A string.
+    Str(String),
+    /// A moment in RFC 3339. What the text leaves out is UTC, midnight, or the first day of the year 0.
+    Time(String),
+    /// An array in brackets.
+    Array(Vec<Toml>),
+    /// The tables under the headers `[[name]]`, for which Go has another type.
+    Tables(Vec<Toml>),
+    /// A table.
+    Table(Vec<(String, Toml)>),
+}
+
+/// The document's table.
+pub fn read(input: &[u8]) -> Result<Toml, Error> {
+    let refuse = |offset: usize, cause: &str| {
+        let line = 1 + input.iter().take(offset).filter(|&&byte| byte == b'\n').count();
+        Fault::worded(offset, cause.to_owned(), format!("toml: line {line}: {cause}"))
+    };
+    let read = || {
+        let text =
+            str::from_utf8(input).map_err(|error| refuse(error.valid_up_to(), "invalid UTF-8 byte"))?;
+        let document = DeTable::parse(text)
+            .map_err(|error| refuse(error.span().map_or(0, |span| span.start), error.message()))?;
+        Reader { input, refuse: &refuse }.table(document.get_ref())
+    };
+    read().map_err(|fault| fault.locate(input))
+}
+
+struct Reader<'a> {
+    input: &'a [u8],
+    refuse: &'a dyn Fn(usize, &str) -> Box<Fault>,
+}
+
+impl Reader<'_> {
+    fn table(&self, table: &DeTable<'_>) -> Checked<Toml> {
+        let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), self.value(value)?)));
+        entries.collect::<Checked<_>>().map(Toml::Table)
+    }
+
+    fn value(&self, value: &Spanned<DeValue<'_>>) -> Checked<Toml> {
+        let out_of_range = || (self.refuse)(value.span().start, "a number is out of range");
+        Ok(match value.get_ref() {
+            DeValue::Boolean(flag) => Toml::Bool(*flag),
+            DeValue::String(text) => Toml::Str(text.to_string()),
+            DeValue::Integer(number) => {
+                Toml::Int(i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| out_of_range())?)
+            }
+            DeValue::Float(number) => {
+                let is_meant = |parsed: &f64| !parsed.is_infinite() || number.as_str().ends_with("inf");
+                Toml::Float(number.as_str().parse().ok().filter(is_meant).ok_or_else(out_of_range)?)
+            }
+            DeValue::Datetime(moment) => {
+                let date = moment.date.map_or("0000-01-01".to_owned(), |date| date.to_string());
+                let time = moment.time.map_or("00:00:00".to_owned(), |time| time.to_string());
+                let seconds = if time.len() == "00:00".len() { ":00" } else { "" };
+                let zone = moment.offset.map_or("Z".to_owned(), |offset| offset.to_string());
+                Toml::Time(format!("{date}T{time}{seconds}{zone}"))
+            }
+            DeValue::Array(items) => {
+                let has_header = |item: &Spanned<DeValue<'_>>| {
+                    item.get_ref().is_table() && self.input.get(item.span().start) == Some(&b'[')
+                };
+                let values = items.iter().map(|item| self.value(item)).collect::<Checked<_>>()?;
+                if items.first().is_some_and(has_header) { Toml::Tables(values) } else { Toml::Array(values) }
+            }
+            DeValue::Table(table) => self.table(table)?,
+        })
+    }
+}

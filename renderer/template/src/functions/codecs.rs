@@ -1,7 +1,0 @@
-//! Template functions: codecs.
-
-use crate::call::functions;
-
-functions! {
-    pub fn lookup {}
-}
