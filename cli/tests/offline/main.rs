@@ -1,4 +1,7 @@
 //! Tests of the command line that need nothing but Rust.
 
+mod api_server;
+mod cluster;
+mod live;
 mod render;
 mod run;

@@ -1,0 +1,8 @@
+//! Tests against real programs. Run them with `source .ci/programs && cargo test --test real`.
+
+mod cluster;
+mod control_plane;
+mod programs;
+#[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
+#[path = "../offline/run.rs"]
+mod run;
