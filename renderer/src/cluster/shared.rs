@@ -99,3 +99,34 @@ impl<T: Clone> Drop for Flight<'_, T> {
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+
+    fn get(shared: &Shared<u8>, fetch: impl FnOnce() -> Result<u8>) -> Option<u8> {
+        shared.get(Duration::MAX, &Limits::default(), fetch).ok()
+    }
+
+    #[test]
+    fn neither_a_failure_nor_a_panic_is_kept() {
+        let shared = Shared::default();
+        assert_eq!(get(&shared, || Err(Error::input("down"))), None);
+        assert!(catch_unwind(AssertUnwindSafe(|| get(&shared, || panic!("in the host's source")))).is_err());
+        assert_eq!(get(&shared, || Ok(1)), Some(1));
+        assert_eq!(get(&shared, || Ok(2)), Some(1));
+    }
+
+    #[test]
+    fn a_fetch_that_began_before_a_refresh_is_not_kept() {
+        let shared = Shared::default();
+        let overtaken = || {
+            shared.forget();
+            Ok(1)
+        };
+        assert_eq!(get(&shared, overtaken), Some(1));
+        assert_eq!(get(&shared, || Ok(2)), Some(2));
+    }
+}

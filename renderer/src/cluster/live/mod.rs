@@ -207,3 +207,25 @@ impl Backend for Live {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Cluster;
+
+    #[test]
+    fn a_cluster_can_be_used_and_dropped_inside_the_hosts_runtime() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = silent.local_addr().unwrap();
+        let settings = KubeSettings::new().api_server(format!("http://me:s3cr3t@{address}"));
+        let host = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let error = host.block_on(async {
+            let cluster = Cluster::live(settings.timeout(Duration::from_millis(100)));
+            cluster.capabilities(&Limits::default()).unwrap_err()
+        });
+        assert!(
+            error.message().starts_with(&format!("the cluster at http://{address}: timed out")),
+            "{error}"
+        );
+    }
+}
