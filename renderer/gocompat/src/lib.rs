@@ -6,9 +6,12 @@ pub mod data;
 pub mod encode;
 pub mod json;
 pub mod path;
+pub mod regexp;
 pub mod semver;
 pub mod strconv;
 pub mod toml;
+pub mod time;
+pub mod url;
 pub mod utf8;
 pub mod yaml;
 

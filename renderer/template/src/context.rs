@@ -9,6 +9,7 @@ use std::time::Instant;
 use crate::call::Args;
 use crate::entropy::Draws;
 use crate::error::{Fault, Result};
+use crate::functions::crypto::RsaKeys;
 use crate::heap::{Heap, Str, Value};
 use crate::{Budget, Cache, Entropy, ErrorKind, Flavor, Limit, format, stack};
 
@@ -22,6 +23,7 @@ pub struct Context<'h> {
     pub budget: Budget<'h>,
     pub(crate) cache: &'h Cache,
     pub(crate) draws: Draws<'h>,
+    pub(crate) rsa_keys: RsaKeys,
     steps: Cell<u64>,
     next_check: Cell<u64>,
     nesting: Cell<usize>,
@@ -41,6 +43,7 @@ impl<'h> Context<'h> {
             budget,
             cache,
             draws: Draws::new(entropy),
+            rsa_keys: RsaKeys::default(),
             steps: Cell::new(0),
             next_check: Cell::new(0),
             nesting: Cell::new(0),

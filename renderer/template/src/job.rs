@@ -184,6 +184,12 @@ pub struct Flavor {
     pub(crate) pretty_yaml: chartproof_gocompat::yaml::Style,
     /// The format that `toToml` gives `strconv.FormatFloat`.
     pub(crate) toml_float_format: u8,
+    /// Whether very long versions and ranges are refused, and an increment that overflows.
+    pub(crate) bounded_semver: bool,
+    /// Whether `urlParse` checks IPv6 addresses and stray colons.
+    pub(crate) strict_url_hosts: bool,
+    /// Whether a CA's key identifier is a cut SHA-256, or else a SHA-1.
+    pub(crate) sha256_key_ids: bool,
 }
 
 impl Flavor {
@@ -200,6 +206,9 @@ impl Flavor {
         chart_is_struct: true,
         pretty_yaml: chartproof_gocompat::yaml::Style::V3_0_1,
         toml_float_format: b'f',
+        bounded_semver: false,
+        strict_url_hosts: false,
+        sha256_key_ids: false,
     };
     /// Helm 4.2.0.
     pub const HELM_4: Flavor = Flavor {
@@ -211,6 +220,9 @@ impl Flavor {
         chart_is_struct: false,
         pretty_yaml: chartproof_gocompat::yaml::Style::V3_0_4,
         toml_float_format: b'g',
+        bounded_semver: true,
+        strict_url_hosts: true,
+        sha256_key_ids: true,
     };
 }
 

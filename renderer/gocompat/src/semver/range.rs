@@ -52,6 +52,11 @@ impl Range {
         Ok(Range { alternatives: alternatives.ok_or(Error::Range)? })
     }
 
+    /// Whether Helm 4 refuses the range for its size.
+    pub fn is_oversized(text: &str) -> bool {
+        text.len() > 512 || text.matches("||").count() >= 32
+    }
+
     /// Whether the version is in the range. A prerelease counts only for an alternative that names one.
     pub fn contains(&self, version: &Version) -> bool {
         self.alternatives.iter().any(|all| {

@@ -21,6 +21,9 @@ pub struct Version {
 }
 
 impl Version {
+    /// The most bytes that Helm 4 takes for a version.
+    pub const LONGEST: usize = 256;
+
     /// Reads a loose version, as `NewVersion` does: a `v`, missing numbers and leading zeros are fine.
     pub fn parse(text: &str) -> Result<Version, Error> {
         Self::read(text.strip_prefix('v').unwrap_or(text), false)

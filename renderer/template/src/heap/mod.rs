@@ -99,6 +99,15 @@ impl Heap {
         Ok(self.arena.alloc_slice_copy(bytes))
     }
 
+    /// A string of `len` times `byte`, which `change` then writes over.
+    pub fn filled_string(&self, len: usize, byte: u8, change: impl FnOnce(&mut [u8])) -> Result<Str<'_>> {
+        self.check_string(len)?;
+        self.charge(len)?;
+        let bytes = self.arena.alloc_slice_fill_copy(len, byte);
+        change(bytes);
+        Ok(bytes)
+    }
+
     /// The string that `write` appends to an empty, reused buffer.
     ///
     /// Where the result can be many times the size of the input, `write` must call

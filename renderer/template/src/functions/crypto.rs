@@ -1,7 +1,0 @@
-//! Template functions: crypto.
-
-use crate::call::functions;
-
-functions! {
-    pub fn lookup {}
-}

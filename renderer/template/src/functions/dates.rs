@@ -1,7 +1,0 @@
-//! Template functions: dates.
-
-use crate::call::functions;
-
-functions! {
-    pub fn lookup {}
-}

@@ -1,7 +1,0 @@
-//! Template functions: math.
-
-use crate::call::functions;
-
-functions! {
-    pub fn lookup {}
-}

@@ -1,7 +1,0 @@
-//! Template functions: strings.
-
-use crate::call::functions;
-
-functions! {
-    pub fn lookup {}
-}

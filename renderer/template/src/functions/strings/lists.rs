@@ -1,0 +1,98 @@
+//! Between strings and lists of strings.
+
+use chartproof_gocompat::utf8;
+
+use super::{find, to_string};
+use crate::context::Context;
+use crate::error::Result;
+use crate::heap::{List, ListType, Map, MapType, Str, Value};
+
+/// Go's `SplitN`: at most `limit` pieces. An empty separator parts the runes.
+pub fn pieces<'h>(
+    separator: Str<'h>,
+    mut limit: usize,
+    text: Str<'h>,
+) -> impl Iterator<Item = Str<'h>> + Clone {
+    let mut rest = Some(text).filter(|text| !text.is_empty() || !separator.is_empty());
+    std::iter::from_fn(move || {
+        limit = limit.checked_sub(1)?;
+        let text = rest.take()?;
+        let end = match separator {
+            _ if limit == 0 => None,
+            [] => Some(utf8::decode(text).1).filter(|&end| end < text.len()),
+            _ => find(text, separator),
+        };
+        rest = end.map(|end| &text[end + separator.len()..]);
+        Some(&text[..end.unwrap_or(text.len())])
+    })
+}
+
+pub fn write_joined<'a>(
+    cx: &Context<'_>,
+    out: &mut Vec<u8>,
+    separator: &[u8],
+    pieces: impl Iterator<Item = &'a [u8]>,
+) -> Result<()> {
+    for (index, piece) in pieces.enumerate() {
+        if index > 0 {
+            out.extend_from_slice(separator);
+        }
+        out.extend_from_slice(piece);
+        cx.heap.check_string(out.len())?;
+    }
+    Ok(())
+}
+
+pub fn split_list<'h>(cx: &Context<'h>, separator: Str<'h>, text: Str<'h>) -> Result<List<'h>> {
+    let mut pieces = pieces(separator, usize::MAX, text);
+    let count = pieces.clone().count();
+    cx.heap.list(ListType::Strings, (0..count).map(|_| Value::Str(pieces.next().unwrap_or_default())))
+}
+
+pub fn split<'h>(cx: &Context<'h>, separator: Str<'h>, text: Str<'h>) -> Result<Map<'h>> {
+    splitn(cx, separator, -1, text)
+}
+
+/// The pieces under the keys `_0`, `_1` and so on.
+pub fn splitn<'h>(cx: &Context<'h>, separator: Str<'h>, limit: isize, text: Str<'h>) -> Result<Map<'h>> {
+    let pieces = pieces(separator, limit.try_into().unwrap_or(usize::MAX), text);
+    cx.heap.check_list(pieces.clone().count())?;
+    let map = cx.heap.map(MapType::Strings);
+    for (index, piece) in pieces.enumerate() {
+        map.insert(cx.heap.string(format!("_{index}"))?, Value::Str(piece))?;
+    }
+    Ok(map)
+}
+
+/// The items that are not nil, as text. What is no list counts as a list of one.
+fn texts<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<Vec<Str<'h>>> {
+    match value.as_list(cx.heap)? {
+        Some(list) => {
+            cx.spend(list.len() as u64 / 8)?;
+            list.iter().filter(|item| !item.is_nil()).map(|item| to_string(cx, item)).collect()
+        }
+        None if value.is_nil() => Ok(Vec::new()),
+        None => Ok(vec![to_string(cx, value)?]),
+    }
+}
+
+pub fn join<'h>(cx: &Context<'h>, separator: Str<'h>, value: Value<'h>) -> Result<Str<'h>> {
+    let texts = texts(cx, value)?;
+    cx.heap.build(|out| write_joined(cx, out, separator, texts.into_iter()))
+}
+
+pub fn to_strings<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<List<'h>> {
+    match value {
+        Value::List(list) if list.ty() == ListType::Strings => Ok(list),
+        _ => cx.heap.list(ListType::Strings, texts(cx, value)?.into_iter().map(Value::Str)),
+    }
+}
+
+/// A `[]string` is sorted in place, so whoever else holds it sees the new order.
+pub fn sort_alpha<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<List<'h>> {
+    let list = to_strings(cx, if value.is_nil() { Value::text("<nil>") } else { value })?;
+    let mut sorted = texts(cx, Value::List(list))?;
+    sorted.sort_unstable();
+    list.cells().iter().zip(sorted).for_each(|(cell, text)| cell.set(Value::Str(text)));
+    Ok(list)
+}
