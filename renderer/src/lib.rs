@@ -4,8 +4,10 @@
 
 mod chart;
 mod cluster;
+mod compare;
 mod dialect;
 mod error;
+mod explain;
 mod limits;
 mod manifest;
 mod mode;
@@ -20,6 +22,7 @@ pub mod report;
 
 pub use chart::Chart;
 pub use cluster::{Capabilities, Cluster, ClusterSource, KubeSettings, ObjectQuery, Recorder};
+pub use compare::{Comparison, Subject};
 pub use dialect::Helm;
 pub use error::{Error, ErrorKind, Location, Result};
 pub use limits::{Cancel, Limit, Limits};

@@ -1,0 +1,287 @@
+//! Holds one side's objects against another's: what is missing, extra or changed, and what is habit.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chartproof_gocompat::Data;
+
+use super::fields::{Difference, differences, value_at};
+use super::inventory::{Entry, Inventory};
+use super::issue::Issue;
+use super::lab::{Lab, Run};
+use super::variance::differ_by_chance;
+use crate::manifest::{Fate, Role};
+use crate::mode::Nameless;
+use crate::report::{FieldPath, FindingKind, Note, Resource, Step};
+
+/// The labels that say which version of a chart made an object.
+const CHART_LABELS: [&str; 2] = ["helm.sh/chart", "chart"];
+const APP_VERSION_LABEL: &str = "app.kubernetes.io/version";
+
+/// A difference that loses nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Habit {
+    HookAsObject,
+    HookSkipped,
+    CrdsLeftOut,
+    NamespaceFilled,
+    Checksums,
+    VersionLabels,
+    Generated,
+}
+
+impl Habit {
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Habit::HookAsObject => {
+                ("hooks", "install hooks are applied as plain objects, with no order and no clean-up")
+            }
+            Habit::HookSkipped => ("skipped-hooks", "hooks for a delete or a rollback are never run"),
+            Habit::CrdsLeftOut => ("crds", "crds/ is left out; --include-crds prints it"),
+            Habit::NamespaceFilled => ("namespace", "objects without a namespace get the release's"),
+            Habit::Checksums => ("checksums", "checksum annotations differ as a result"),
+            Habit::VersionLabels => {
+                ("version-labels", "version labels and checksums differ between the two versions")
+            }
+            Habit::Generated => {
+                ("generated", "generated values cannot be compared with those of a manifest file")
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Assessment {
+    pub issues: Vec<Issue>,
+    pub habits: BTreeMap<Habit, Vec<Resource>>,
+    pub ignored: usize,
+}
+
+/// Nothing is found unless both sides render.
+pub(crate) fn assess(lab: &Lab<'_>, reference: &Arc<Run>, side: &Arc<Run>) -> Assessment {
+    let mut found = Assessment::default();
+    let (Some(home), Some(objects)) = (reference.objects(), side.objects()) else { return found };
+    let issue = |kind, message: String| Issue::new(kind, reference, side, message);
+    let habits = side.plan.as_ref().map(|plan| plan.mode.habits());
+    let tool = habits.map_or("the manifest", |habits| habits.tool);
+    let fills_namespace =
+        side.plan.as_ref().is_some_and(|plan| {
+            plan.mode.habits().fills_namespace && plan.inputs.release.namespace.is_some()
+        }) && !reference.plan.as_ref().is_some_and(|plan| plan.mode.habits().fills_namespace);
+
+    for expected in home.created() {
+        let actual = objects.counterpart(&expected.key, home);
+        let hook = if let Role::Hook(events) = expected.role { Some(events) } else { None };
+        let issue = match actual {
+            None if is_redundant(expected, objects) => continue,
+            None => issue(FindingKind::Missing, why_absent(expected, side, objects)),
+            Some(actual) if !actual.counts => match hook {
+                Some(events) if !events.install && !events.upgrade && !events.is_only_test() => {
+                    found.note(Habit::HookSkipped, expected);
+                    continue;
+                }
+                _ if actual.is_only_test() && hook.is_none() => {
+                    issue(FindingKind::Missing, "it is a test hook there".into())
+                }
+                _ => issue(FindingKind::Missing, format!("it is a hook, and {tool} drops it")),
+            },
+            Some(actual) => {
+                let lost_its_event = expected.fate == Fate::Hook
+                    && actual.fate == Fate::Applied
+                    && actual.role == expected.role;
+                if lost_its_event && hook.is_some_and(|events| !events.install) {
+                    let events = expected.annotation("helm.sh/hook").unwrap_or_default();
+                    issue(
+                        FindingKind::Extra,
+                        format!("it is a {events} hook, and {tool} applies it at once, as a plain object"),
+                    )
+                } else {
+                    let has_namespace = actual.data.at(&["metadata", "namespace"]).is_some();
+                    let seen = [
+                        (Habit::HookAsObject, lost_its_event),
+                        (Habit::CrdsLeftOut, expected.fate == Fate::Applied && actual.fate == Fate::Dropped),
+                        (
+                            Habit::NamespaceFilled,
+                            fills_namespace && actual.key.namespace.is_some() && !has_namespace,
+                        ),
+                    ];
+                    seen.iter()
+                        .filter(|(_, holds)| *holds)
+                        .for_each(|(habit, _)| found.note(*habit, expected));
+                    let differences = found.real_differences(lab, (reference, expected), (side, actual));
+                    if differences.is_empty() {
+                        continue;
+                    }
+                    Issue { differences, ..issue(FindingKind::Changed, String::new()) }
+                }
+            }
+        };
+        found.issues.push(issue.about(Some(expected), actual));
+    }
+    for actual in objects.created() {
+        let expected = home.counterpart(&actual.key, objects);
+        if !expected.is_some_and(|expected| expected.counts) && !is_redundant(actual, home) {
+            found.issues.push(issue(FindingKind::Extra, String::new()).about(expected, Some(actual)));
+        }
+    }
+    found
+}
+
+/// Whether `entry` only defines once more what `other` has too. That is `invalid`, and no loss.
+fn is_redundant(entry: &Entry, other: &Inventory) -> bool {
+    let first = super::inventory::Key { repeat: 0, ..entry.key.clone() };
+    entry.key.repeat > 0
+        && entry.role == Role::Object
+        && other.get(&first).is_some_and(|first| first.data == entry.data)
+}
+
+fn why_absent(expected: &Entry, side: &Run, objects: &Inventory) -> String {
+    let Some(lack) = objects.remains_of(&expected.key).and_then(Entry::lack) else { return String::new() };
+    let Some(habits) = side.plan.as_ref().map(|plan| plan.mode.habits()) else {
+        return format!("the document lacks {lack}");
+    };
+    let outcome = match habits.nameless {
+        Nameless::Printed => "so nothing can apply it".to_owned(),
+        Nameless::Dropped => format!("and {} drops it", habits.tool),
+        Nameless::Fails => format!("and {} fails on it", habits.tool),
+    };
+    format!("the document is rendered without {lack}, {outcome}")
+}
+
+impl Assessment {
+    fn note(&mut self, habit: Habit, entry: &Entry) {
+        self.habits.entry(habit).or_default().push(entry.resource());
+    }
+
+    /// The differences that are not the work of chance.
+    fn real_differences(
+        &mut self,
+        lab: &Lab<'_>,
+        (reference, expected): (&Run, &Entry),
+        (side, actual): (&Run, &Entry),
+    ) -> Vec<Difference> {
+        if Arc::ptr_eq(&expected.data, &actual.data) {
+            return Vec::new();
+        }
+        let mut found = differences(&expected.data, &actual.data);
+        // The namespace is part of the identity, by which the two were matched.
+        let namespace = [Step::Key("metadata".into()), Step::Key("namespace".into())];
+        found.retain(|difference| difference.path.0 != namespace);
+        let before = found.len();
+        found.retain(|Difference { path, expected_path, expected: was, actual: is }| {
+            let (Some(was), Some(is)) = (was, is) else { return true };
+            let twin = |run: &'_ Run, entry: &Entry, path: &FieldPath| -> Option<Option<Data>> {
+                Some(value_at(&run.twin(lab)?.get(&entry.key)?.data, path).cloned())
+            };
+            // A file has no twin, so there the other side's varying parts may hold anything.
+            let (old_twin, new_twin) =
+                (|| twin(reference, expected, expected_path), || twin(side, actual, path));
+            let by_chance = match (&reference.plan, &side.plan) {
+                (None, _) => new_twin().map(|twin| differ_by_chance((is, twin.as_ref()), (is, Some(was)))),
+                (_, None) => old_twin().map(|twin| differ_by_chance((was, twin.as_ref()), (was, Some(is)))),
+                _ => old_twin()
+                    .filter(|twin| twin.as_ref() != Some(was))
+                    .and_then(|old| Some(differ_by_chance((was, old.as_ref()), (is, new_twin()?.as_ref())))),
+            };
+            by_chance != Some(true)
+        });
+        if found.len() < before && (reference.plan.is_none() || side.plan.is_none()) {
+            self.note(Habit::Generated, expected);
+        }
+        found
+    }
+
+    /// Turns into notes what only follows from another finding or from a new version, and takes out
+    /// what the rules accept. `checksums_follow` says whether a checksum counts as such a consequence.
+    pub fn settle(&mut self, lab: &Lab<'_>, checksums_follow: bool) {
+        let all = || self.issues.iter().flat_map(|issue| &issue.differences);
+        let version =
+            |run: &Run| run.plan.as_ref().map(|plan| plan.inputs.release.chart.version().to_owned());
+        let spans_versions = all().any(|it| label(it).is_some_and(|name| CHART_LABELS.contains(&name)))
+            || self.issues.first().is_some_and(|issue| {
+                version(&issue.reference).zip(version(&issue.side)).is_some_and(|(a, b)| a != b)
+            });
+        let has_other =
+            self.issues.iter().any(|issue| issue.differences.is_empty()) || !all().all(is_checksum);
+        if spans_versions {
+            let is_version = |it: &Difference| {
+                label(it).is_some_and(|name| CHART_LABELS.contains(&name) || name == APP_VERSION_LABEL)
+            };
+            self.fold(Habit::VersionLabels, |it| is_version(it) || is_checksum(it));
+        } else if checksums_follow && has_other {
+            self.fold(Habit::Checksums, is_checksum);
+        }
+        self.ignored += drop_ignored(lab, &mut self.issues);
+    }
+
+    fn fold(&mut self, habit: Habit, follows: impl Fn(&Difference) -> bool) {
+        let mut resources = Vec::new();
+        self.issues.retain_mut(|issue| {
+            let before = issue.differences.len();
+            issue.differences.retain(|difference| !follows(difference));
+            resources.extend(issue.finding.resource.clone().filter(|_| issue.differences.len() < before));
+            before == 0 || !issue.differences.is_empty()
+        });
+        resources.dedup();
+        if !resources.is_empty() {
+            self.habits.entry(habit).or_default().extend(resources);
+        }
+    }
+
+    pub fn notes(&self, side: &str) -> impl Iterator<Item = Note> {
+        self.habits.iter().map(move |(habit, resources)| {
+            let (topic, message) = habit.words();
+            Note {
+                sides: vec![side.into()],
+                resources: resources.clone(),
+                ..super::draft::note(topic, message)
+            }
+        })
+    }
+}
+
+/// Takes out what the rules accept, and counts it.
+pub(crate) fn drop_ignored(lab: &Lab<'_>, issues: &mut Vec<Issue>) -> usize {
+    let mut ignored = 0;
+    issues.retain_mut(|issue| {
+        let Some(resource) = &issue.finding.resource else { return true };
+        if lab.ignores(resource, None) {
+            ignored += 1;
+            return false;
+        }
+        let before = issue.differences.len();
+        issue.differences.retain(|difference| !lab.ignores(resource, Some(&difference.path)));
+        ignored += before - issue.differences.len();
+        before == 0 || !issue.differences.is_empty()
+    });
+    ignored
+}
+
+/// The name of the label whose value changes, unless Kubernetes refuses to change it there.
+fn label(difference: &Difference) -> Option<&str> {
+    let is_fixed =
+        |step: &Step| matches!(step, Step::Key(key) if matches!(&**key, "selector" | "volumeClaimTemplates"));
+    match difference.path.0.as_slice() {
+        path @ [.., Step::Key(table), Step::Key(name)]
+            if &**table == "labels" && !path.iter().any(is_fixed) =>
+        {
+            (difference.expected.is_some() && difference.actual.is_some()).then_some(&**name)
+        }
+        _ => None,
+    }
+}
+
+fn is_checksum(difference: &Difference) -> bool {
+    let is_digest = |value: &Option<Data>| {
+        value
+            .as_ref()
+            .and_then(Data::as_str)
+            .is_some_and(|text| text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    let [.., Step::Key(table), Step::Key(name)] = difference.path.0.as_slice() else { return false };
+    let name = name.to_ascii_lowercase();
+    matches!(&**table, "annotations" | "labels")
+        && ["checksum", "hash", "digest", "sha256"].iter().any(|word| name.contains(word))
+        && is_digest(&difference.expected)
+        && is_digest(&difference.actual)
+}

@@ -1,0 +1,88 @@
+//! Two releases or manifest files, object by object.
+
+use std::sync::Arc;
+
+use chartproof_template::Trace;
+use sha2::{Digest, Sha256};
+
+use super::Comparison;
+use super::assess::{assess, drop_ignored};
+use super::draft::Draft;
+use super::issue::Issue;
+use super::lab::{FIRST_SEED, Lab, Run};
+use super::validity::invalid;
+use crate::explain::explain;
+use crate::render::{Inputs, Plan};
+use crate::report::Report;
+use crate::{Limits, Release, Renderer, Result};
+
+/// One side of [`Renderer::diff`].
+#[derive(Clone, Copy)]
+pub struct Subject<'a>(Source<'a>);
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Release(&'a Release),
+    Manifest { name: &'a str, text: &'a [u8] },
+}
+
+impl<'a> Subject<'a> {
+    /// A release, rendered in its own mode.
+    pub fn release(release: &'a Release) -> Self {
+        Subject(Source::Release(release))
+    }
+
+    /// YAML or JSON documents that are rendered already. Reports and errors call them `name`.
+    pub fn manifest(name: &'a str, text: &'a [u8]) -> Self {
+        Subject(Source::Manifest { name, text })
+    }
+}
+
+pub(super) fn diff(
+    renderer: &Renderer,
+    old: Subject<'_>,
+    new: Subject<'_>,
+    comparison: &Comparison,
+) -> Result<Report> {
+    let releases =
+        [old.0, new.0].map(|source| if let Source::Release(release) = source { Some(release) } else { None });
+    let releases: Vec<&Release> = releases.into_iter().flatten().collect();
+    let modes: Vec<_> = releases.iter().map(|release| release.mode_or_default()).collect();
+    let limits = releases.first().map_or_else(Limits::default, |release| release.limits.clone());
+    let namespace = releases.first().map_or("default", |release| release.namespace_or_default());
+    let mut lab = Lab::new(renderer, comparison, &limits);
+    // A file holds `crds/` only if it was printed with them.
+    (lab.counts_tests, lab.counts_all_crds) = (true, releases.len() == 2);
+    let cluster = releases.iter().find_map(|release| release.cluster.as_ref());
+    lab.served = cluster.map(|cluster| cluster.discovery(&limits)).transpose()?;
+
+    let mut draft = Draft::default();
+    let mut add = |side: &str, source: Source<'_>, is_needed: bool| -> Result<Arc<Run>> {
+        let run = match source {
+            Source::Release(release) => {
+                let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&modes))?);
+                lab.run_traced(side, Plan::new(inputs, release.mode_or_default(), FIRST_SEED)?)
+            }
+            Source::Manifest { name, text } => {
+                Run::new(side, None, Ok(lab.read(name, text, namespace)?), Trace::default())
+            }
+        };
+        Draft::require(&lab, &run, is_needed)?;
+        draft.add_side(&run);
+        if let (Source::Manifest { name, text }, Some((side, _))) = (source, draft.sides.last_mut()) {
+            let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+            (side.source, side.digest) = (name.into(), Some(format!("sha256:{digest}")));
+        }
+        Ok(run)
+    };
+    let (old, new) = (add("old", old.0, true)?, add("new", new.0, false)?);
+
+    let mut found = assess(&lab, &old, &new);
+    found.settle(&lab, false);
+    let mut faults = invalid(&old, &new);
+    found.ignored += drop_ignored(&lab, &mut faults);
+    found.issues.extend(faults.into_iter().chain(Issue::of_failure(&old, &new)));
+    explain(&lab, &mut found.issues);
+    draft.add(&new.name, found);
+    draft.finish(&lab)
+}

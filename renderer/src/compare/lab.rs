@@ -1,0 +1,197 @@
+//! Runs the renders of one comparison, and parses each distinct document once.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use bytes::Bytes;
+use chartproof_gocompat::{Data, Text};
+use chartproof_template::{Cache, Entropy, Experiment, Trace};
+use foldhash::HashMap;
+
+use super::Comparison;
+use super::inventory::{Entry, Inventory, group_of};
+use crate::cluster::{Discovery, Scope, is_kubernetes_group};
+use crate::manifest::{Events, Fate, Role};
+use crate::render::Plan;
+use crate::report::{FieldPath, Resource};
+use crate::{Cluster, Document, Limits, Manifest, Object, Renderer, Result};
+
+/// Every side starts from this seed, so that all generate the same values.
+pub(crate) const FIRST_SEED: Entropy = Entropy::Seeded(1);
+pub(crate) const SECOND_SEED: Entropy = Entropy::Seeded(2);
+
+/// The mocks that know the scope of Kubernetes' own kinds, the removed ones included.
+const SCOPE_MOCKS: [&str; 2] = ["1.34", "1.21"];
+
+pub(crate) type Outcome = Result<Arc<Inventory>>;
+
+/// The objects of one document, with lists flattened.
+type Parsed = Arc<[Arc<Data>]>;
+
+pub(crate) struct Lab<'a> {
+    pub comparison: &'a Comparison,
+    pub limits: &'a Limits,
+    /// What the cluster serves, where all sides have the same one.
+    pub served: Option<Arc<Discovery>>,
+    /// Whether test hooks count as objects. No install runs them, but a diff shows them.
+    pub counts_tests: bool,
+    /// Whether `crds/` counts also where a mode leaves it to the user.
+    pub counts_all_crds: bool,
+    cache: &'a Cache,
+    parsed: Mutex<HashMap<Box<[u8]>, Parsed>>,
+    mocks: [OnceLock<Option<Arc<Discovery>>>; 2],
+}
+
+/// One render, or one manifest file.
+pub(crate) struct Run {
+    /// The side's name.
+    pub name: String,
+    pub plan: Option<Plan>,
+    pub outcome: Outcome,
+    /// Empty unless the run was traced.
+    pub trace: Trace,
+    twin: OnceLock<Option<Arc<Inventory>>>,
+}
+
+impl Run {
+    pub fn new(name: &str, plan: Option<Plan>, outcome: Outcome, trace: Trace) -> Arc<Run> {
+        Arc::new(Run { name: name.into(), plan, outcome, trace, twin: OnceLock::new() })
+    }
+
+    pub fn objects(&self) -> Option<&Inventory> {
+        self.outcome.as_deref().ok()
+    }
+
+    /// The same render with another seed, if anything in it was generated.
+    pub fn twin(&self, lab: &Lab<'_>) -> Option<&Arc<Inventory>> {
+        let render = || {
+            let plan = self.plan.as_ref().filter(|_| self.objects().is_some_and(|it| it.used_entropy))?;
+            lab.render(&Plan { entropy: SECOND_SEED, ..plan.clone() }).ok()
+        };
+        self.twin.get_or_init(render).as_ref()
+    }
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(renderer: &'a Renderer, comparison: &'a Comparison, limits: &'a Limits) -> Self {
+        Lab {
+            comparison,
+            limits,
+            served: None,
+            counts_tests: false,
+            counts_all_crds: true,
+            cache: &renderer.cache,
+            parsed: Mutex::default(),
+            mocks: Default::default(),
+        }
+    }
+
+    pub fn render(&self, plan: &Plan) -> Outcome {
+        self.inventory(&plan.run(self.cache)?)
+    }
+
+    pub fn experiment(&self, plan: &Plan, experiment: &Experiment<'_>) -> Outcome {
+        self.inventory(&plan.trace(self.cache, Some(experiment)).0?)
+    }
+
+    pub fn run(&self, name: &str, plan: Plan) -> Arc<Run> {
+        let outcome = self.render(&plan);
+        Run::new(name, Some(plan), outcome, Trace::default())
+    }
+
+    pub fn run_traced(&self, name: &str, plan: Plan) -> Arc<Run> {
+        let (manifest, trace) = plan.trace(self.cache, None);
+        Run::new(name, Some(plan), manifest.and_then(|manifest| self.inventory(&manifest)), trace)
+    }
+
+    /// Whether a rule accepts the differences of this object, or of this field.
+    pub fn ignores(&self, resource: &Resource, path: Option<&FieldPath>) -> bool {
+        self.comparison.ignores.iter().any(|rule| rule.covers(resource, path))
+    }
+
+    /// The objects of a manifest file. Those without a namespace are taken to be in `namespace`.
+    pub fn read(&self, name: &str, text: &[u8], namespace: &str) -> Outcome {
+        let file = Document::crd_file(&name.into(), Bytes::copy_from_slice(text));
+        let objects = self.parse(&file)?;
+        let entries = objects.iter().map(|data| {
+            let hook = data.at(&["metadata", "annotations", Events::ANNOTATION]).and_then(Data::as_str);
+            match hook.and_then(Events::parse) {
+                Some(events) => (data.clone(), &file.source, Role::Hook(events), Fate::Hook),
+                None => (data.clone(), &file.source, Role::Object, Fate::Applied),
+            }
+        });
+        Ok(Arc::new(self.collect(entries.collect(), namespace)))
+    }
+
+    fn inventory(&self, manifest: &Manifest) -> Outcome {
+        let mut entries = Vec::with_capacity(manifest.all.len());
+        for document in &manifest.all {
+            let Document { source, role, fate, .. } = document;
+            entries.extend(self.parse(document)?.iter().map(|data| (data.clone(), source, *role, *fate)));
+        }
+        let mut inventory = self.collect(entries, manifest.inputs.release.namespace_or_default());
+        (inventory.used_entropy, inventory.used_lookup) = (manifest.used_entropy, manifest.used_lookup);
+        Ok(Arc::new(inventory))
+    }
+
+    fn collect(&self, entries: Vec<(Arc<Data>, &Text, Role, Fate)>, namespace: &str) -> Inventory {
+        let defined: HashMap<(&str, &str), Scope> =
+            entries.iter().filter_map(|entry| defined_scope(&entry.0)).collect();
+        let (mut inventory, namespace) = (Inventory::default(), Text::from(namespace));
+        for (data, source, role, fate) in &entries {
+            let text = |key| data.get(key).and_then(Data::as_str).unwrap_or_default();
+            let (api_version, kind) = (text("apiVersion"), text("kind"));
+            let scope = self
+                .scope(api_version, kind)
+                .or_else(|| defined.get(&(group_of(api_version), kind)).copied());
+            let counts = match role {
+                Role::Crd if self.counts_all_crds => true,
+                Role::Hook(events) if events.is_only_test() && !self.counts_tests => false,
+                _ => *fate != Fate::Dropped,
+            };
+            let key = Entry::identify(data, scope, &namespace);
+            inventory.add(Entry {
+                data: data.clone(),
+                key,
+                source: Text::clone(source),
+                role: *role,
+                fate: *fate,
+                counts,
+            });
+        }
+        inventory
+    }
+
+    fn scope(&self, api_version: &str, kind: &str) -> Option<Scope> {
+        self.served.as_ref().and_then(|served| served.scope(api_version, kind)).or_else(|| {
+            let mocks = self.mocks.iter().zip(SCOPE_MOCKS).filter(|_| is_kubernetes_group(api_version));
+            mocks.into_iter().find_map(|(mock, version)| {
+                let mock = mock.get_or_init(|| Cluster::mock(version).ok()?.discovery(self.limits).ok());
+                mock.as_ref()?.scope(api_version, kind)
+            })
+        })
+    }
+
+    fn parse(&self, document: &Document) -> Result<Parsed> {
+        let memory = || self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(parsed) = memory().get(document.bytes()) {
+            return Ok(parsed.clone());
+        }
+        let objects = document.objects(self.limits)?.into_iter().flat_map(Object::flatten);
+        let objects = objects.filter(|object| object.data.as_map().is_none_or(|map| !map.is_empty()));
+        let parsed: Parsed = objects.map(|object| Arc::new(object.data)).collect();
+        Ok(memory().entry(document.bytes().into()).or_insert(parsed).clone())
+    }
+}
+
+/// The group and kind that a CustomResourceDefinition defines, with its scope.
+pub(crate) fn defined_scope(data: &Data) -> Option<((&str, &str), Scope)> {
+    let spec = data
+        .get("spec")
+        .filter(|_| data.get("kind").and_then(Data::as_str) == Some("CustomResourceDefinition"))?;
+    let scope = if spec.get("scope").and_then(Data::as_str) == Some("Cluster") {
+        Scope::Cluster
+    } else {
+        Scope::Namespaced
+    };
+    Some(((spec.get("group")?.as_str()?, spec.at(&["names", "kind"])?.as_str()?), scope))
+}

@@ -1,0 +1,298 @@
+//! Causes among the files and values in which two releases differ.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use chartproof_gocompat::yaml::{self, Node};
+use chartproof_gocompat::{Data, Map, Text};
+use similar::DiffOp;
+
+use super::search::smallest_set;
+use super::trials::Trials;
+use super::{replan, seen};
+use crate::compare::fields::{edits, scalar_text};
+use crate::compare::issue::Issue;
+use crate::compare::lab::{Lab, Run};
+use crate::compare::sources::{FilePair, differing_files, within_own_chart};
+use crate::render::Plan;
+use crate::report::{Cause, CauseKind, FieldValue};
+use crate::values::{Step, path_text};
+use crate::{Location, Result};
+
+const ALLOWANCE: usize = 400;
+
+/// A file with more changed places than this is blamed at the first.
+const FEW_HUNKS: usize = 12;
+
+/// The longest value that a cause quotes.
+const LONGEST_SHOWN: usize = 80;
+
+/// One difference that can be undone by itself.
+enum Edit {
+    /// The index of a file.
+    File(usize),
+    /// One key of a values.yaml or Chart.yaml, or with no file one of the user's values.
+    Key { file: Option<usize>, path: Vec<Text>, old: Option<Data>, new: Option<Data> },
+}
+
+/// The edits to undo, and for at most one of them the only hunk to undo.
+type Change = (Vec<usize>, Option<(usize, usize)>);
+
+pub(super) struct Edits<'a> {
+    sources: Sources<'a>,
+    trials: Trials<Change>,
+}
+
+struct Sources<'a> {
+    lab: &'a Lab<'a>,
+    /// The side's sources in the reference's world.
+    plan: Plan,
+    files: Vec<FilePair>,
+    /// The side's version of each file that is undone key by key, and of the user's values.
+    trees: BTreeMap<Option<usize>, Map>,
+    edits: Vec<Edit>,
+}
+
+impl<'a> Edits<'a> {
+    pub fn between(lab: &'a Lab<'a>, reference: &Run, side: &Plan) -> Self {
+        let mut sources =
+            Sources { lab, plan: side.clone(), files: Vec::new(), trees: BTreeMap::new(), edits: Vec::new() };
+        if let Some(old) =
+            reference.plan.as_ref().filter(|old| !Arc::ptr_eq(&old.inputs.prepared, &side.inputs.prepared))
+        {
+            sources.plan.world = old.world.clone();
+            sources.files =
+                differing_files(&old.inputs.release.chart, &side.inputs.release.chart, lab.limits);
+            let given = |plan: &Plan| {
+                plan.inputs.release.values.merge(plan.inputs.dialect, lab.limits).unwrap_or_default()
+            };
+            sources.add_keys(None, &given(old), given(side));
+            (0..sources.files.len()).for_each(|index| sources.add_file(index));
+        }
+        Edits { sources, trials: Trials::new(ALLOWANCE) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sources.edits.is_empty()
+    }
+
+    pub fn undo(&self, set: &[usize]) -> Result<Plan> {
+        self.sources.undo(&(set.to_vec(), None))
+    }
+
+    /// Gives `issue` its causes, and returns them if they are confirmed.
+    pub fn explain(&mut self, issue: &mut Issue) -> Option<Vec<usize>> {
+        let Edits { sources, trials } = self;
+        let run = |change: &Change| sources.lab.render(&sources.undo(change)?);
+        let mut likely: Vec<(u8, usize)> =
+            (0..sources.edits.len()).filter_map(|index| Some((sources.rank(index, issue)?, index))).collect();
+        likely.sort_unstable();
+        let own_template = likely.iter().find(|(rank, _)| *rank == 1).map(|(_, index)| *index);
+        let likely: Vec<usize> = likely.into_iter().map(|(_, index)| index).collect();
+        let guesses = trials.guesses.clone();
+        let mut test = |set: &[usize]| trials.cures(issue, (set.to_vec(), None), run);
+        let Some(mut set) = smallest_set(&guesses, &likely, sources.edits.len(), &mut test) else {
+            own_template.into_iter().for_each(|index| sources.blame(issue, index, 0, false));
+            return None;
+        };
+        set.sort_unstable();
+        trials.remember(&set);
+        for &index in &set {
+            let hunks = sources.hunks(index).len();
+            let hunks = if (2..=FEW_HUNKS).contains(&hunks) { 0..hunks } else { 0..0 };
+            let is_enough =
+                |hunk: &usize| trials.cures(issue, (set.clone(), Some((index, *hunk))), run) == Some(true);
+            let hunk = hunks.into_iter().find(is_enough);
+            sources.blame(issue, index, hunk.unwrap_or(0), true);
+        }
+        Some(set)
+    }
+}
+
+impl Sources<'_> {
+    fn add_file(&mut self, index: usize) {
+        let FilePair { path, old, new } = &self.files[index];
+        let read = |bytes: &Option<Bytes>| {
+            yaml::read_with(bytes.as_ref()?, &self.lab.limits.yaml()).ok()?.as_map().cloned()
+        };
+        let is_data = matches!(within_own_chart(path), "values.yaml" | "Chart.yaml");
+        match is_data.then(|| read(old).zip(read(new))).flatten() {
+            Some((old, new)) => self.add_keys(Some(index), &old, new),
+            None => self.edits.push(Edit::File(index)),
+        }
+    }
+
+    fn add_keys(&mut self, file: Option<usize>, old: &Map, new: Map) {
+        let mut pending = vec![(Vec::new(), Some(Data::from(old.clone())), Some(Data::from(new.clone())))];
+        while let Some((path, old, new)) = pending.pop() {
+            // The user's values lie over the chart's, so a map that only one side gives is its entries.
+            let entries = |data: &Option<Data>| match data {
+                None if file.is_none() => Some(Map::new()),
+                _ => data.as_ref()?.as_map().cloned(),
+            };
+            match entries(&old).zip(entries(&new)).filter(|(old, new)| !old.is_empty() || !new.is_empty()) {
+                _ if old == new => {}
+                Some((old, new)) => {
+                    let keys: std::collections::BTreeSet<&Text> =
+                        old.iter().chain(new.iter()).map(|(key, _)| key).collect();
+                    let below = |key: &Text| {
+                        (
+                            [&path[..], std::slice::from_ref(key)].concat(),
+                            old.get(key).cloned(),
+                            new.get(key).cloned(),
+                        )
+                    };
+                    pending.extend(keys.into_iter().rev().map(below));
+                }
+                None => self.edits.push(Edit::Key { file, path, old, new }),
+            }
+        }
+        self.trees.insert(file, new);
+    }
+
+    /// How near an edit is to an issue, from 0, if it is near at all.
+    fn rank(&self, index: usize, issue: &Issue) -> Option<u8> {
+        match &self.edits[index] {
+            Edit::File(file) => {
+                let path = &*self.files[*file].path;
+                let is_own = |template: &&str| template.split_once('/').is_some_and(|(_, rest)| rest == path);
+                issue.templates().iter().any(is_own).then_some(1).or(path.ends_with(".tpl").then_some(3))
+            }
+            Edit::Key { file, new, .. } => {
+                let text =
+                    |data: &Option<Data>| data.as_ref().and_then(scalar_text).filter(|text| !text.is_empty());
+                let shows = |value: Text| {
+                    issue.differences.iter().any(|it| text(&it.actual).is_some_and(|it| it.contains(&*value)))
+                };
+                text(new).is_some_and(shows).then_some(0).or(file.is_none().then_some(2))
+            }
+        }
+    }
+
+    fn undo(&self, (set, only_hunk): &Change) -> Result<Plan> {
+        let (mut files, mut trees) = (Vec::new(), BTreeMap::new());
+        for &index in set {
+            match &self.edits[index] {
+                Edit::File(file) => {
+                    let pair = &self.files[*file];
+                    let hunk = only_hunk
+                        .filter(|(edit, _)| *edit == index)
+                        .map(|(_, hunk)| self.without_hunk(index, hunk));
+                    files.push((pair.path.to_string(), hunk.unwrap_or_else(|| pair.old.clone())));
+                }
+                Edit::Key { file, path, old, .. } => {
+                    put(trees.entry(*file).or_insert_with(|| self.trees[file].clone()), path, old.clone())
+                }
+            }
+        }
+        let values = trees.remove(&None).or_else(|| self.trees.get(&None).cloned());
+        for (file, tree) in trees.into_iter().filter_map(|(file, tree)| Some((&self.files[file?], tree))) {
+            files.push((file.path.to_string(), Some(yaml::write(&tree.into()).into())));
+        }
+        replan(&self.plan, self.plan.inputs.release.chart.with_files(files, self.lab.limits)?, values)
+    }
+
+    /// The old and the new lines of a changed text file, with their ends.
+    fn lines(&self, index: usize) -> Option<[Vec<&str>; 2]> {
+        let Edit::File(file) = self.edits[index] else { return None };
+        let FilePair { old, new, .. } = &self.files[file];
+        let [old, new] = [old, new].map(|bytes| std::str::from_utf8(bytes.as_ref()?).ok());
+        Some([old?, new?].map(|text| text.split_inclusive('\n').collect()))
+    }
+
+    fn hunks(&self, index: usize) -> Vec<DiffOp> {
+        let all = self.lines(index).map(|[old, new]| edits(&old, &new)).unwrap_or_default();
+        all.into_iter().filter(|edit| !matches!(edit, DiffOp::Equal { .. })).collect()
+    }
+
+    fn without_hunk(&self, index: usize, hunk: usize) -> Option<Bytes> {
+        let ([old, mut new], hunk) = (self.lines(index)?, *self.hunks(index).get(hunk)?);
+        new.splice(hunk.new_range(), old[hunk.old_range()].iter().copied());
+        Some(new.concat().into())
+    }
+
+    fn blame(&self, issue: &mut Issue, index: usize, hunk: usize, confirmed: bool) {
+        let release = &self.plan.inputs.release;
+        let full = |file: usize| format!("{}/{}", release.chart.name(), self.files[file].path);
+        let (kind, fact, location, saw) = match &self.edits[index] {
+            Edit::File(file) => {
+                let FilePair { path, old, new } = &self.files[*file];
+                let mut location = Location::file(full(*file));
+                let mut saw =
+                    [old, new].map(|bytes| if bytes.is_some() { "present" } else { "absent" }.to_owned());
+                if let Some(([_, lines], hunk)) = self.lines(index).zip(self.hunks(index).get(hunk)) {
+                    let line = hunk.new_range().start.min(lines.len().saturating_sub(1));
+                    (location.line, location.source_line) =
+                        (Some(line + 1), lines.get(line).map(|it| it.trim_end().into()));
+                    saw = [hunk.old_range(), hunk.new_range()].map(|range| match range.len() {
+                        0 => "nothing".into(),
+                        1 => format!("line {}", range.end),
+                        _ => format!("lines {} to {}", range.start + 1, range.end),
+                    });
+                }
+                (CauseKind::File, format!("file {path}"), location, saw)
+            }
+            Edit::Key { file, path, old, new } => {
+                let steps: Vec<Step> = path.iter().cloned().map(Step::Key).collect();
+                let (what, location) = match *file {
+                    Some(file) if self.files[file].path.ends_with("Chart.yaml") => {
+                        ("Chart.yaml", self.key_in(file, full(file), path))
+                    }
+                    Some(file) => ("default value", self.key_in(file, full(file), path)),
+                    None => {
+                        let origin = |run: &Run| {
+                            let inputs = &run.plan.as_ref()?.inputs;
+                            inputs.release.values.origin(&steps, inputs.dialect, self.lab.limits).ok()?
+                        };
+                        let origin = origin(&issue.side).or_else(|| origin(&issue.reference));
+                        ("value", Location::file(origin.map_or("values".into(), |origin| origin.label)))
+                    }
+                };
+                issue.shown_values.extend([old, new].into_iter().flatten().cloned());
+                (CauseKind::Value, format!("{what} {}", path_text(&steps)), location, [old, new].map(quote))
+            }
+        };
+        let seen = seen([&issue.reference, &issue.side], saw);
+        issue.finding.causes.push(Cause { kind, fact, location, seen, via: Vec::new(), confirmed });
+    }
+
+    /// The line of a key in the side's file, or of the nearest key above it that is there.
+    fn key_in(&self, file: usize, name: String, path: &[Text]) -> Location {
+        let bytes = self.files[file].new.as_deref().unwrap_or_default();
+        let Ok(root) = Node::read(bytes, &self.lab.limits.yaml()) else { return Location::file(name) };
+        let (mut node, mut line) = (&root, None);
+        for key in path {
+            let entry = node.as_map().and_then(|map| map.iter().find(|(name, _)| name.text() == Some(key)));
+            let Some((name, value)) = entry else { break };
+            (node, line) = (value, Some(name.line));
+        }
+        let source_line =
+            line.and_then(|line| String::from_utf8_lossy(bytes).lines().nth(line - 1).map(str::to_owned));
+        Location { line, source_line, ..Location::file(name) }
+    }
+}
+
+/// A long value is not cut short, since the rest of a secret could no longer be recognised.
+fn quote(value: &Option<Data>) -> String {
+    match value.as_ref().map(|value| (value, FieldValue(value.clone()).to_string())) {
+        None => "unset".into(),
+        Some((_, text)) if text.len() <= LONGEST_SHOWN => text,
+        Some((Data::List(items), _)) => format!("a list of {}", items.len()),
+        Some((Data::Map(map), _)) => format!("a map of {}", map.len()),
+        Some(_) => "a long text".into(),
+    }
+}
+
+fn put(map: &mut Map, path: &[Text], value: Option<Data>) {
+    match (path, value) {
+        ([], _) => {}
+        ([key], Some(value)) => drop(map.insert(key.clone(), value)),
+        ([key], None) => drop(map.remove(key)),
+        ([key, rest @ ..], value) => {
+            let mut inner = map.get(key).and_then(Data::as_map).cloned().unwrap_or_default();
+            put(&mut inner, rest, value);
+            map.insert(key.clone(), inner);
+        }
+    }
+}
