@@ -101,7 +101,8 @@ fn identical_archives_load_once_but_count_each_time() {
     let chart = load(&packed).unwrap();
     let library = |index: usize| &chart.root().subcharts[index].package.subcharts[0].package;
     assert!(Arc::ptr_eq(library(0), library(1)));
-    let error = Chart::from_archive(&packed, &Limits::default().with(Limit::ChartBytes, 150_000)).unwrap_err();
+    let error =
+        Chart::from_archive(&packed, &Limits::default().with(Limit::ChartBytes, 150_000)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit(Limit::ChartBytes));
 }
 
@@ -110,7 +111,8 @@ fn an_archive_that_lies_about_its_length_meets_the_limit() {
     let mut packed = archive("demo", &[("top/big", &vec![0; 1 << 20])]);
     let end = packed.len();
     packed[end - 4..].copy_from_slice(&[1, 0, 0, 0]);
-    let error = Chart::from_archive(&packed, &Limits::default().with(Limit::ChartBytes, 100_000)).unwrap_err();
+    let error =
+        Chart::from_archive(&packed, &Limits::default().with(Limit::ChartBytes, 100_000)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit(Limit::ChartBytes));
 }
 
@@ -180,7 +182,10 @@ fn helmignore_hides_files_of_a_folder_only() {
     let root = folder(&[(".helmignore", "*.bak\nci/"), ("a.bak", ""), ("ci/x", ""), ("templates/.swap", "")]);
     let chart = Chart::open(root.path(), &Limits::default()).unwrap();
     assert_eq!(names(chart.files()), [".helmignore", "Chart.yaml"]);
-    assert_eq!(names(&chart.ignored_files(&Limits::default()).unwrap()), ["a.bak", "ci/x", "templates/.swap"]);
+    assert_eq!(
+        names(&chart.ignored_files(&Limits::default()).unwrap()),
+        ["a.bak", "ci/x", "templates/.swap"]
+    );
     let packed = load(&archive("demo", &[("top/.helmignore", b"*.bak"), ("top/a.bak", b"")])).unwrap();
     assert!(packed.file("a.bak").is_some());
 }

@@ -25,7 +25,10 @@ fn the_later_entry_wins_whatever_its_kind() {
         .set_path("a.c[1].d", "true")
         .set_path(r#"a["x.y"]"#, "1,2")
         .literal("log.level", "yes");
-    assert_eq!(merged(values), r#"{"a":{"b":2,"c":[null,{"d":true}],"x.y":"1,2"},"keep":1,"log.level":true}"#);
+    assert_eq!(
+        merged(values),
+        r#"{"a":{"b":2,"c":[null,{"d":true}],"x.y":"1,2"},"keep":1,"log.level":true}"#
+    );
 }
 
 #[test]
@@ -38,7 +41,8 @@ fn set_makes_integers_and_files_make_floats() {
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let clean = "a: é\nb: |\n  x\n  y\nc: 1\n";
-    let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
+    let utf16 =
+        |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
     let marked = format!("\u{feff}---\n{clean}");
     let saved = [
         marked.clone().into_bytes(),
@@ -96,8 +100,12 @@ fn the_origin_is_the_last_entry_that_set_a_path() {
         .secret()
         .set("list[1]=z,gone=1,token=new");
     let (dialect, limits) = (Helm::V4.dialect(), &Limits::default());
-    let origin = |path| values.origin(&parse_path(path).unwrap(), dialect, limits).unwrap().map(|at| at.index);
-    assert_eq!(["a.b", "a.c", "list[0]", "list[1]", "gone.deep"].map(origin), [Some(1), Some(0), Some(0), Some(2), None]);
+    let origin =
+        |path| values.origin(&parse_path(path).unwrap(), dialect, limits).unwrap().map(|at| at.index);
+    assert_eq!(
+        ["a.b", "a.c", "list[0]", "list[1]", "gone.deep"].map(origin),
+        [Some(1), Some(0), Some(0), Some(2), None]
+    );
     assert_eq!(values.secret_paths(dialect, limits).unwrap(), [parse_path("a.b").unwrap()]);
 }
 
@@ -111,7 +119,8 @@ fn malformed_paths_are_refused() {
 /// A chart `c` that holds itself `levels` deep, and declares `dependencies` at each level.
 fn nested(levels: usize, dependencies: &str, values: &str) -> Chart {
     let files = (0..=levels).flat_map(|level| {
-        let (prefix, declared) = ("charts/c/".repeat(level), if level < levels { dependencies } else { "[]" });
+        let (prefix, declared) =
+            ("charts/c/".repeat(level), if level < levels { dependencies } else { "[]" });
         let metadata = format!("apiVersion: v2\nname: c\nversion: 1.0.0\ndependencies: {declared}");
         [(format!("{prefix}Chart.yaml"), metadata), (format!("{prefix}values.yaml"), values.to_owned())]
     });

@@ -29,7 +29,8 @@ pub(super) struct Compiled {
 pub(super) fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let worker = spawned.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))?;
+        let worker =
+            spawned.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))?;
         worker.join().unwrap_or_else(|_| Err(unusable("the validator failed on it")))
     })
 }
@@ -42,11 +43,14 @@ impl Compiled {
             keywords.insert("$schema".into(), document.draft.url().into());
         }
         let outside = Outside { ignores_urns, asked: Arc::default() };
-        let refuse = |cause: &dyn error::Error| {
-            match outside.asked.lock().unwrap_or_else(PoisonError::into_inner).first() {
-                Some(url) => unusable(format!("it refers to {url}, and nothing outside it is fetched or read")),
-                None => unusable(cause),
-            }
+        let refuse = |cause: &dyn error::Error| match outside
+            .asked
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .first()
+        {
+            Some(url) => unusable(format!("it refers to {url}, and nothing outside it is fetched or read")),
+            None => unusable(cause),
         };
         let registry = Registry::new()
             .retriever(outside.clone())
@@ -58,7 +62,8 @@ impl Compiled {
             .with_registry(&registry)
             .with_pattern_options(PatternOptions::regex().syntax(PatternSyntax::Engine))
             .should_validate_formats(true);
-        let options = format::ALL.iter().fold(options, |options, &(name, check)| options.with_format(name, check));
+        let options =
+            format::ALL.iter().fold(options, |options, &(name, check)| options.with_format(name, check));
         // Behind a reference, the schema escapes the crate's own meta-schemas, which are not Helm's.
         let validator = options.build(&json!({ "$ref": BASE })).map_err(|cause| refuse(&cause))?;
         Ok(Compiled { validator, patterns: rewrite.patterns })
@@ -66,7 +71,8 @@ impl Compiled {
 
     pub fn faults(&self, values: &Data) -> Vec<Fault> {
         let values = plain(values);
-        let fault = |error: ValidationError<'_>| Fault { path: path(&error, &values), rule: self.rule(&error) };
+        let fault =
+            |error: ValidationError<'_>| Fault { path: path(&error, &values), rule: self.rule(&error) };
         self.validator.iter_errors(&values).map(fault).collect()
     }
 
@@ -74,10 +80,13 @@ impl Compiled {
         let keyword = error.kind().keyword();
         match error.kind() {
             Kind::Pattern { pattern } => {
-                let written = self.patterns.iter().find(|pair| pair.0 == *pattern).map_or(pattern, |pair| &pair.1);
+                let written =
+                    self.patterns.iter().find(|pair| pair.0 == *pattern).map_or(pattern, |pair| &pair.1);
                 format!("the value does not match {written} ({keyword})")
             }
-            Kind::Type { .. } => format!("{}, but {} ({keyword})", error.masked_with("the value"), type_of(error.instance())),
+            Kind::Type { .. } => {
+                format!("{}, but {} ({keyword})", error.masked_with("the value"), type_of(error.instance()))
+            }
             // The crate would list the items.
             Kind::UnevaluatedItems { .. } => format!("the list has items that no rule covers ({keyword})"),
             _ => format!("{} ({keyword})", error.masked_with("the value")),
@@ -155,17 +164,20 @@ impl Rewrite {
         for (keyword, value) in keywords.iter() {
             let value = match (&**keyword, draft.shape(keyword), value) {
                 ("$schema", ..) if own.is_some() => draft.url().into(),
-                ("format", _, Data::Str(name)) if draft.is_old() && format::ALL.iter().any(|f| *f.0 == **name) => {
+                ("format", _, Data::Str(name))
+                    if draft.is_old() && format::ALL.iter().any(|f| *f.0 == **name) =>
+                {
                     plain(value)
                 }
                 ("$schema" | "format" | "contentEncoding" | "contentMediaType", _, Data::Str(_)) => continue,
                 ("additionalItems", None, _) => continue,
                 (_, Some(Shape::Pattern), Data::Str(pattern)) => self.pattern(pattern).into(),
                 (_, Some(Shape::PatternMap), Data::Map(map)) => self.map(map, draft, Rewrite::pattern),
-                (_, Some(Shape::SchemaMap | Shape::DependencyMap), Data::Map(map)) | ("$defs", _, Data::Map(map)) => {
-                    self.map(map, draft, |_, key| key.to_owned())
+                (_, Some(Shape::SchemaMap | Shape::DependencyMap), Data::Map(map))
+                | ("$defs", _, Data::Map(map)) => self.map(map, draft, |_, key| key.to_owned()),
+                (_, Some(Shape::Anything | Shape::Choices | Shape::List | Shape::NamesMap), _) => {
+                    plain(value)
                 }
-                (_, Some(Shape::Anything | Shape::Choices | Shape::List | Shape::NamesMap), _) => plain(value),
                 // A `$ref` may point into a keyword that means nothing, so that is read as a schema too.
                 _ => self.schema(value, draft),
             };

@@ -30,7 +30,8 @@ impl Document {
     pub fn read(text: &[u8], file: &str, limits: &Limits) -> Result<Document> {
         let options = yaml::Options { integers: true, ..limits.yaml() };
         let root = json::read_with(text, &options).map_err(|fault| refusal(ErrorKind::Chart, file, fault))?;
-        let draft = declared_draft(&root).map_err(|error| error.at(Location::file(file)))?.unwrap_or(Draft::V2020);
+        let draft =
+            declared_draft(&root).map_err(|error| error.at(Location::file(file)))?.unwrap_or(Draft::V2020);
         let mut check = Check { is_plain: true, ..Check::default() };
         check.schema(&root, draft, true).map_err(|flaw| flaw.error(text, file, limits))?;
 
@@ -61,7 +62,8 @@ impl Document {
 
     /// None if the pattern is too big to compile.
     pub fn matches(&self, pattern: &str, text: &str) -> Option<bool> {
-        let compiled = self.patterns.get(pattern)?.get_or_init(|| regexp::Regexp::new(pattern.as_bytes()).ok());
+        let compiled =
+            self.patterns.get(pattern)?.get_or_init(|| regexp::Regexp::new(pattern.as_bytes()).ok());
         Some(compiled.as_ref()?.matches(text.as_bytes()).ok()?.next().is_some())
     }
 }
@@ -119,9 +121,12 @@ impl Flaw {
         // JSON is nearly always YAML too, and that reader keeps positions.
         let root = yaml::Node::read(text, &limits.yaml()).ok();
         let node = root.as_ref().and_then(|root| {
-            self.keys.iter().try_fold(root, |node, key| node.get(key).or_else(|| node.as_list()?.get(key.parse::<usize>().ok()?)))
+            self.keys.iter().try_fold(root, |node, key| {
+                node.get(key).or_else(|| node.as_list()?.get(key.parse::<usize>().ok()?))
+            })
         });
-        let place = node.map_or(Location::file(file), |node| Location::position(file, node.line, node.column));
+        let place =
+            node.map_or(Location::file(file), |node| Location::position(file, node.line, node.column));
         unusable(format!("`/{}` must be {}", self.keys.join("/"), self.wanted)).at(place)
     }
 }
@@ -134,7 +139,8 @@ impl Check {
         let outer = self.base.len();
         // Every keyword of this part starts with `$`, but for draft 4's `id`.
         if draft == Draft::V4 || keywords.iter().next().is_some_and(|(first, _)| **first < *"%") {
-            let declared = declared_draft(schema).map_err(|_| Flaw { keys: vec!["$schema".into()], wanted: "a known draft" })?;
+            let declared = declared_draft(schema)
+                .map_err(|_| Flaw { keys: vec!["$schema".into()], wanted: "a known draft" })?;
             draft = declared.filter(|&own| is_resource(keywords, own)).unwrap_or(draft);
             self.identity(keywords, draft, is_root)?;
         }
@@ -145,7 +151,8 @@ impl Check {
         }
         for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
             let is_alone = draft == Draft::V4 && keywords.contains_key(flag) && !keywords.contains_key(bound);
-            Flaw::unless(!is_alone, "beside the bound that it makes exclusive").map_err(|flaw| flaw.under(flag))?;
+            Flaw::unless(!is_alone, "beside the bound that it makes exclusive")
+                .map_err(|flaw| flaw.under(flag))?;
         }
         self.base.truncate(outer);
         Ok(())
@@ -153,7 +160,8 @@ impl Check {
 
     /// Notes the schema's `$ref`, and checks that its URL and anchors name nothing else.
     fn identity(&mut self, keywords: &Map, draft: Draft, is_root: bool) -> Result<(), Flaw> {
-        let text = |keyword| keywords.get(keyword).filter(|_| draft.shape(keyword).is_some()).and_then(Data::as_str);
+        let text =
+            |keyword| keywords.get(keyword).filter(|_| draft.shape(keyword).is_some()).and_then(Data::as_str);
         self.references.extend(text("$ref").map(Text::from));
         self.is_plain &= text("$dynamicRef").or(text("$recursiveRef")).is_none();
         let id = text(draft.id_keyword()).filter(|_| !draft.is_old() || text("$ref").is_none());
@@ -164,7 +172,8 @@ impl Check {
             self.is_plain &= is_root;
             self.base.push_str(url);
             self.base.push(' ');
-            Flaw::unless(self.names.insert(self.base.clone()), "unlike that of any other schema").map_err(at_id)?;
+            Flaw::unless(self.names.insert(self.base.clone()), "unlike that of any other schema")
+                .map_err(at_id)?;
         }
         let old_anchor = Some(fragment).filter(|name| !name.is_empty() && !name.starts_with('/'));
         let dynamic = text("$dynamicAnchor").filter(|&name| Some(name) != text("$anchor"));
@@ -184,9 +193,15 @@ impl Check {
                 });
             }
             (Shape::SchemaOrFlag | Shape::Flag, Data::Bool(_)) => true,
-            (Shape::Schema | Shape::SchemaOrFlag | Shape::SchemaOrList, _) => return self.schema(value, draft, false),
+            (Shape::Schema | Shape::SchemaOrFlag | Shape::SchemaOrList, _) => {
+                return self.schema(value, draft, false);
+            }
             (
-                Shape::SchemaMap | Shape::PatternMap | Shape::DependencyMap | Shape::NamesMap | Shape::FlagMap,
+                Shape::SchemaMap
+                | Shape::PatternMap
+                | Shape::DependencyMap
+                | Shape::NamesMap
+                | Shape::FlagMap,
                 Data::Map(entries),
             ) => {
                 for (key, entry) in entries.iter() {
@@ -200,11 +215,17 @@ impl Check {
                 shape != Shape::PatternMap || entries.iter().all(|(pattern, _)| self.pattern(pattern))
             }
             (Shape::Names, Data::List(names)) => {
-                (draft > Draft::V4 || !names.is_empty()) && names.iter().all(|name| name.as_str().is_some()) && all_differ(names)
+                (draft > Draft::V4 || !names.is_empty())
+                    && names.iter().all(|name| name.as_str().is_some())
+                    && all_differ(names)
             }
-            (Shape::Types, Data::List(names)) => !names.is_empty() && names.iter().all(is_type) && all_differ(names),
+            (Shape::Types, Data::List(names)) => {
+                !names.is_empty() && names.iter().all(is_type) && all_differ(names)
+            }
             (Shape::Types, name) => is_type(name),
-            (Shape::Choices, Data::List(choices)) => !draft.is_old() || !choices.is_empty() && all_differ(choices),
+            (Shape::Choices, Data::List(choices)) => {
+                !draft.is_old() || !choices.is_empty() && all_differ(choices)
+            }
             (Shape::Count, _) => number(value).is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
             (Shape::Number, _) => number(value).is_some(),
             (Shape::PositiveNumber, _) => number(value).is_some_and(|number| number > 0.0),

@@ -31,7 +31,10 @@ pub(super) const ALL: [Format; 19] = [
 /// Whether `text` is `layout` with a digit for each `9`.
 fn fits(text: &str, layout: &str) -> bool {
     text.len() == layout.len()
-        && text.bytes().zip(layout.bytes()).all(|(byte, wanted)| byte == wanted || wanted == b'9' && byte.is_ascii_digit())
+        && text
+            .bytes()
+            .zip(layout.bytes())
+            .all(|(byte, wanted)| byte == wanted || wanted == b'9' && byte.is_ascii_digit())
 }
 
 fn after_digits(text: &str) -> Option<&str> {
@@ -82,7 +85,8 @@ fn is_duration(text: &str) -> bool {
 
 fn is_period(text: &str) -> bool {
     text.split_once('/').is_some_and(|(start, end)| {
-        is_date_time(start) && (is_date_time(end) || is_duration(end)) || is_duration(start) && is_date_time(end)
+        is_date_time(start) && (is_date_time(end) || is_duration(end))
+            || is_duration(start) && is_date_time(end)
     })
 }
 
@@ -123,7 +127,8 @@ fn is_email(text: &str) -> bool {
 }
 
 fn is_pointer(text: &str) -> bool {
-    (text.is_empty() || text.starts_with('/')) && text.split('~').skip(1).all(|after| after.starts_with(['0', '1']))
+    (text.is_empty() || text.starts_with('/'))
+        && text.split('~').skip(1).all(|after| after.starts_with(['0', '1']))
 }
 
 fn is_relative_pointer(text: &str) -> bool {
@@ -131,7 +136,8 @@ fn is_relative_pointer(text: &str) -> bool {
 }
 
 fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }
 
 /// A URL that Go reads, and whose host has colons only as an IPv6 address does.

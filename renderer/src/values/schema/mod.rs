@@ -103,7 +103,11 @@ pub(crate) struct Schemas {
 }
 
 impl Schemas {
-    pub(super) fn new(charts: Vec<(Vec<Text>, Arc<Schema>)>, dialect: &'static Dialect, limits: &Limits) -> Self {
+    pub(super) fn new(
+        charts: Vec<(Vec<Text>, Arc<Schema>)>,
+        dialect: &'static Dialect,
+        limits: &Limits,
+    ) -> Self {
         Schemas { charts, dialect, limits: limits.clone() }
     }
 
@@ -117,13 +121,15 @@ impl Schemas {
         let (mut lines, mut broken) = (Vec::new(), Vec::new());
         for (names, schema) in &self.charts {
             let own = names[1..].iter().try_fold(values, |map, name| map.get(name)?.as_map());
-            let faults = schema.faults(&own.cloned().unwrap_or_default().into(), self.dialect, &self.limits)?;
+            let faults =
+                schema.faults(&own.cloned().unwrap_or_default().into(), self.dialect, &self.limits)?;
             if !faults.is_empty() {
                 broken.push((names.join("/charts/"), schema));
             }
             for Fault { path, rule } in faults {
                 let path: Vec<Step> = names[1..].iter().cloned().map(Step::Key).chain(path).collect();
-                let path = if path.is_empty() { "the top level".into() } else { format!("`{}`", path_text(&path)) };
+                let path =
+                    if path.is_empty() { "the top level".into() } else { format!("`{}`", path_text(&path)) };
                 lines.push(format!("{path}: {rule}"));
             }
         }
@@ -135,8 +141,11 @@ impl Schemas {
             lines.push(format!("and {more} more"));
         }
         let charts: Vec<&str> = broken.iter().map(|(chart, _)| &**chart).collect();
-        let list = if lines.len() == 1 { format!(" {}", lines[0]) } else { format!("\n- {}", lines.join("\n- ")) };
+        let list =
+            if lines.len() == 1 { format!(" {}", lines[0]) } else { format!("\n- {}", lines.join("\n- ")) };
         let message = format!("the values break the schema of {}:{list}", charts.join(" and "));
-        Err(broken.iter().fold(Error::new(ErrorKind::Values, message), |error, (_, schema)| schema.located(error)))
+        Err(broken
+            .iter()
+            .fold(Error::new(ErrorKind::Values, message), |error, (_, schema)| schema.located(error)))
     }
 }

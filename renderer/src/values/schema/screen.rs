@@ -39,7 +39,10 @@ pub(super) fn judge(document: &Document, values: &Data, limits: &Limits) -> Resu
     let verdict = screen.schema(&document.root, values);
     limits.check_cancelled()?;
     if screen.steps_left == 0 {
-        return Err(Error::limit(Limit::Steps, "checking the values against the schema takes too many steps"));
+        return Err(Error::limit(
+            Limit::Steps,
+            "checking the values against the schema takes too many steps",
+        ));
     }
     Ok(verdict)
 }
@@ -55,7 +58,8 @@ struct Screen<'a> {
 impl<'a> Screen<'a> {
     fn schema(&mut self, schema: &'a Data, value: &Data) -> Verdict {
         let Data::Map(keywords) = schema else { return (*schema == Data::Bool(true)).into() };
-        self.steps_left = if self.limits.check_cancelled().is_ok() { self.steps_left.saturating_sub(1) } else { 0 };
+        self.steps_left =
+            if self.limits.check_cancelled().is_ok() { self.steps_left.saturating_sub(1) } else { 0 };
         if self.steps_left == 0 || self.open.len() > DEEPEST {
             return Verdict::Unknown;
         }
@@ -68,14 +72,19 @@ impl<'a> Screen<'a> {
         let is_only_reference = draft.is_old() && keywords.contains_key("$ref");
         let verdict = self.all(keywords.iter(), |screen, (keyword, rule)| {
             // Helm's validator forgets to drop `const` beside a `$ref`.
-            let counts = draft.shape(keyword).is_some() && (!is_only_reference || matches!(&**keyword, "$ref" | "const"));
+            let counts = draft.shape(keyword).is_some()
+                && (!is_only_reference || matches!(&**keyword, "$ref" | "const"));
             if counts { screen.keyword(keyword, rule, keywords, value) } else { Verdict::Valid }
         });
         self.open.pop();
         verdict
     }
 
-    fn all<T>(&mut self, items: impl IntoIterator<Item = T>, mut each: impl FnMut(&mut Self, T) -> Verdict) -> Verdict {
+    fn all<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut each: impl FnMut(&mut Self, T) -> Verdict,
+    ) -> Verdict {
         let mut verdict = Verdict::Valid;
         for item in items {
             verdict = verdict.min(each(self, item));
@@ -95,24 +104,33 @@ impl<'a> Screen<'a> {
         match (keyword, rule, value) {
             ("type", Data::List(names), _) => names.iter().any(|name| has_type(value, name)).into(),
             ("type", name, _) => has_type(value, name).into(),
-            ("properties", Data::Map(schemas), Data::Map(map)) => self.all(map.iter(), |screen, (key, value)| {
-                schemas.get(key).map_or(Verdict::Valid, |schema| screen.schema(schema, value))
-            }),
+            ("properties", Data::Map(schemas), Data::Map(map)) => {
+                self.all(map.iter(), |screen, (key, value)| {
+                    schemas.get(key).map_or(Verdict::Valid, |schema| screen.schema(schema, value))
+                })
+            }
             ("patternProperties", Data::Map(schemas), Data::Map(map)) => {
                 let pairs = schemas.iter().flat_map(|rule| map.iter().map(move |entry| (rule, entry)));
-                self.all(pairs, |screen, ((pattern, schema), (key, value))| match document.matches(pattern, key) {
-                    Some(true) => screen.schema(schema, value),
-                    Some(false) => Verdict::Valid,
-                    None => Verdict::Unknown,
+                self.all(pairs, |screen, ((pattern, schema), (key, value))| {
+                    match document.matches(pattern, key) {
+                        Some(true) => screen.schema(schema, value),
+                        Some(false) => Verdict::Valid,
+                        None => Verdict::Unknown,
+                    }
                 })
             }
             ("additionalProperties", _, Data::Map(map)) => {
-                let [named, patterns] = ["properties", "patternProperties"].map(|key| beside.get(key).and_then(Data::as_map));
+                let [named, patterns] =
+                    ["properties", "patternProperties"].map(|key| beside.get(key).and_then(Data::as_map));
                 let is_covered = |key: &str| {
                     named.is_some_and(|named| named.contains_key(key))
-                        || patterns.is_some_and(|all| all.iter().any(|(one, _)| document.matches(one, key) != Some(false)))
+                        || patterns.is_some_and(|all| {
+                            all.iter().any(|(one, _)| document.matches(one, key) != Some(false))
+                        })
                 };
-                self.all(map.iter().filter(|(key, _)| !is_covered(key)), |screen, (_, value)| screen.schema(rule, value))
+                self.all(map.iter().filter(|(key, _)| !is_covered(key)), |screen, (_, value)| {
+                    screen.schema(rule, value)
+                })
             }
             ("required", Data::List(names), Data::Map(map)) => {
                 names.iter().filter_map(Data::as_str).all(|name| map.contains_key(name)).into()
@@ -127,12 +145,15 @@ impl<'a> Screen<'a> {
             ("$ref", Data::Str(reference), _) => {
                 document.targets.get(reference).map_or(Verdict::Unknown, |target| self.schema(target, value))
             }
-            ("allOf", Data::List(schemas), _) => self.all(schemas.iter(), |screen, one| screen.schema(one, value)),
+            ("allOf", Data::List(schemas), _) => {
+                self.all(schemas.iter(), |screen, one| screen.schema(one, value))
+            }
             ("anyOf", Data::List(schemas), _) => {
                 opposite(self.all(schemas.iter(), |screen, one| opposite(screen.schema(one, value))))
             }
             ("oneOf", Data::List(schemas), _) => {
-                let mut passes = schemas.iter().map(|one| self.schema(one, value)).filter(|&one| one != Verdict::Invalid);
+                let mut passes =
+                    schemas.iter().map(|one| self.schema(one, value)).filter(|&one| one != Verdict::Invalid);
                 match (passes.next(), passes.next()) {
                     (Some(only), None) => only,
                     (None, _) | (Some(Verdict::Valid), Some(Verdict::Valid)) => Verdict::Invalid,
@@ -156,9 +177,11 @@ impl<'a> Screen<'a> {
             ("pattern", Data::Str(pattern), Data::Str(text)) => {
                 document.matches(pattern, text).map_or(Verdict::Unknown, Verdict::from)
             }
-            ("format", Data::Str(name), Data::Str(text)) if document.draft.is_old() => {
-                format::ALL.iter().find(|format| *format.0 == **name).is_none_or(|format| format.1(text)).into()
-            }
+            ("format", Data::Str(name), Data::Str(text)) if document.draft.is_old() => format::ALL
+                .iter()
+                .find(|format| *format.0 == **name)
+                .is_none_or(|format| format.1(text))
+                .into(),
             ("items" | "prefixItems" | "contains" | "unevaluatedItems", _, Data::List(_))
             | ("dependencies" | "dependentRequired" | "dependentSchemas", _, Data::Map(_))
             | ("propertyNames" | "unevaluatedProperties", _, Data::Map(_))
@@ -217,7 +240,9 @@ fn compare(a: &Data, b: &Data) -> Option<Ordering> {
 /// Equality in which `1` is `1.0`.
 fn equal(a: &Data, b: &Data) -> bool {
     match (a, b) {
-        (Data::List(a), Data::List(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| equal(a, b)),
+        (Data::List(a), Data::List(b)) => {
+            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| equal(a, b))
+        }
         (Data::Map(a), Data::Map(b)) => {
             a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.0 == b.0 && equal(a.1, b.1))
         }
@@ -227,7 +252,10 @@ fn equal(a: &Data, b: &Data) -> bool {
 
 pub(super) fn all_differ(items: &[Data]) -> bool {
     if items.len() <= 16 {
-        return items.iter().enumerate().all(|(index, item)| !items[..index].iter().any(|earlier| equal(earlier, item)));
+        return items
+            .iter()
+            .enumerate()
+            .all(|(index, item)| !items[..index].iter().any(|earlier| equal(earlier, item)));
     }
     items.iter().map(json::write).collect::<HashSet<_>>().len() == items.len()
 }

@@ -37,7 +37,8 @@ fn no_rule_shows_the_value_that_breaks_it() {
     let text = json!({"maxLength": 1, "pattern": "^x", "enum": [1], "const": 1, "not": {}, "format": "uuid"});
     let list = json!({"items": [{}], "additionalItems": false, "uniqueItems": true, "contains": false});
     let draft_7 = json!({"$schema": keyword::Draft::V7.url(), "properties": {"a": text, "b": list}});
-    let newest = json!({"properties": {"a": {"oneOf": [{}, {}], "anyOf": [false]}, "b": {"unevaluatedItems": false}}});
+    let newest =
+        json!({"properties": {"a": {"oneOf": [{}, {}], "anyOf": [false]}, "b": {"unevaluatedItems": false}}});
     for (schema, rules) in [(draft_7, 9), (newest, 3)] {
         let message = refusal(&schema, "{a: hunter2, b: [hunter2, hunter2]}");
         assert_eq!(message.matches("\n- ").count(), rules, "{message}");
@@ -56,7 +57,10 @@ fn a_malformed_schema_is_refused_with_its_line() {
 fn nothing_outside_the_schema_is_read() {
     for url in ["https://schemas.invalid/a.json", "file:///other.json"] {
         let message = refusal(&json!({"$ref": format!("{url}#/definitions/a")}), "{}");
-        assert!(message.contains(&format!("refers to {url}, and nothing outside it is fetched")), "{message}");
+        assert!(
+            message.contains(&format!("refers to {url}, and nothing outside it is fetched")),
+            "{message}"
+        );
         let unused = json!({"definitions": {"a": {"$ref": url}}});
         check_under(&unused.to_string(), "{}", &Limits::default()).unwrap();
     }
@@ -69,7 +73,8 @@ fn references_that_multiply_meet_the_limit() {
         (n.to_string(), if n < 40 { json!({"allOf": [next, next]}) } else { json!({}) })
     };
     let schema = json!({"$ref": "#/$defs/0", "$defs": (0..=40).map(level).collect::<Value>()});
-    let error = check_under(&schema.to_string(), "{}", &Limits::default().with(Limit::Steps, 10_000)).unwrap_err();
+    let error =
+        check_under(&schema.to_string(), "{}", &Limits::default().with(Limit::Steps, 10_000)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit(Limit::Steps));
 }
 
