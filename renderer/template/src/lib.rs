@@ -18,6 +18,8 @@ mod objects;
 mod run;
 mod stack;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 pub use cache::Cache;

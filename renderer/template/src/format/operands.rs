@@ -8,6 +8,9 @@ use crate::heap::{List, Map, Struct, UINT8, Value};
 /// Go prints a pointer's address, which differs from run to run. This one has the same shape.
 const ADDRESS: i128 = 0xc0_0010_0000;
 
+/// The most that escaping a string takes, with its buffers, for each of its bytes.
+const ESCAPING_GROWTH: usize = 12;
+
 pub struct Printer<'a, 'h> {
     cx: &'a Context<'h>,
     out: &'a mut Vec<u8>,
@@ -69,6 +72,9 @@ impl<'a, 'h> Printer<'a, 'h> {
         let spec = self.spec;
         let len = if let Value::Str(bytes) | Value::Bytes(bytes) = value { bytes.len() } else { 0 };
         self.cx.heap.check_string(self.out.len() + spec.precision.map_or(len, |most| most.min(len)))?;
+        if matches!(spec.verb, 'q' | 'x' | 'X') || spec.go_syntax {
+            self.cx.heap.check_room(len * ESCAPING_GROWTH)?;
+        }
         if self.uses_methods
             && matches!(value, Value::Struct(_) | Value::Integer(..))
             && matches!(spec.verb, 'v' | 's' | 'q' | 'x' | 'X')

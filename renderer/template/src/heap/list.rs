@@ -179,7 +179,8 @@ impl Heap {
         self.check_list(len)?;
         let capacity = before + len + after;
         self.charge(size_of::<Buffer<'_>>() + capacity * size_of::<Value<'_>>())?;
-        let cells = self.arena.alloc_slice_fill_with(capacity, |_| Cell::new(Value::Missing));
+        let arena = self.arena_for(capacity * size_of::<Value<'_>>());
+        let cells = arena.alloc_slice_fill_with(capacity, |_| Cell::new(Value::Missing));
         let buffer = self.arena.alloc(Buffer { cells, ty, is_nil: false });
         Ok(List { buffer, start: before as u32, len: len as u32 })
     }

@@ -317,6 +317,7 @@ impl Heap {
 
     fn entries(&self, capacity: usize) -> &[Cell<Entry<'_>>] {
         self.note(capacity * size_of::<Entry<'_>>());
-        self.arena.alloc_slice_fill_with(capacity, |_| Cell::new((&b""[..], Value::Nil)))
+        let arena = self.arena_for(capacity * size_of::<Entry<'_>>());
+        arena.alloc_slice_fill_with(capacity, |_| Cell::new((&b""[..], Value::Nil)))
     }
 }

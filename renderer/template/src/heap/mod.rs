@@ -6,19 +6,29 @@
 mod list;
 mod map;
 mod record;
+mod strands;
 mod value;
 
 use std::cell::{Cell, RefCell};
 
 use bumpalo::Bump;
+use typed_arena::Arena;
 
 pub use list::{List, ListType};
 pub use map::{Map, MapType};
 pub use record::{Field, IntegerType, Methods, Struct, StructType, UINT8, UINT64, no_methods};
+use strands::Strands;
 pub use value::{Kind, Value};
 
 use crate::error::{Fault, Result};
 use crate::{Budget, Limit};
+
+/// A render that has taken less than this is not worth saving memory in.
+const SMALL_RENDER: usize = 4 << 20;
+/// From here on, a string of a larger render is worth comparing with recent ones.
+const LONG_STRING: usize = 512;
+/// From here on, an allocation stays out of the arena, whose next chunk would be twice its size.
+const HUGE: usize = 1 << 20;
 
 /// A Go string: any bytes.
 pub type Str<'h> = &'h [u8];
@@ -26,6 +36,8 @@ pub type Str<'h> = &'h [u8];
 /// The arena that a render's strings, lists and maps live in.
 pub struct Heap {
     arena: Bump,
+    huge: Arena<Bump>,
+    strands: Strands,
     spent: Cell<usize>,
     spare_buffers: RefCell<Vec<Vec<u8>>>,
     list_items: usize,
@@ -37,6 +49,8 @@ impl Heap {
     pub fn new(budget: &Budget<'_>) -> Self {
         Heap {
             arena: Bump::with_capacity(64 << 10),
+            huge: Arena::with_capacity(1),
+            strands: Strands::new(),
             spent: Cell::new(0),
             spare_buffers: RefCell::default(),
             list_items: budget.list_items.min(u32::MAX as usize / 4),
@@ -95,8 +109,16 @@ impl Heap {
     pub fn string(&self, bytes: impl AsRef<[u8]>) -> Result<Str<'_>> {
         let bytes = bytes.as_ref();
         self.check_string(bytes.len())?;
+        if bytes.len() >= LONG_STRING && self.spent.get() >= SMALL_RENDER {
+            return self.strands.keep(bytes, |len| self.charge(len));
+        }
         self.charge(bytes.len())?;
-        Ok(self.arena.alloc_slice_copy(bytes))
+        Ok(self.arena_for(bytes.len()).alloc_slice_copy(bytes))
+    }
+
+    #[inline]
+    fn arena_for(&self, bytes: usize) -> &Bump {
+        if bytes < HUGE { &self.arena } else { self.huge.alloc(Bump::with_capacity(bytes)) }
     }
 
     /// A string of `len` times `byte`, which `change` then writes over.

@@ -62,7 +62,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
                     self.print(frame, node, value)?;
                 }
             }
-            Op::Discard => drop(self.pipeline(frame, child, dot)?),
+            Op::Discard => _ = self.pipeline(frame, child, dot)?,
             Op::If => {
                 let condition = self.pipeline(frame, child, dot)?;
                 if self.test(condition) {

@@ -58,7 +58,7 @@ impl<'h> ValueReads<'h> {
         let path = self.child(parent, key);
         heap.note((self.paths.len() - known) * (4 * size_of::<Path<'_>>() + key.len()));
         match value {
-            Value::Map(inner) => drop(self.maps.entry(inner.identity()).or_insert(path)),
+            Value::Map(inner) => _ = self.maps.entry(inner.identity()).or_insert(path),
             _ => self.mark(path),
         }
     }
