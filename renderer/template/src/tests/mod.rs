@@ -62,6 +62,7 @@ fn chart(name: &str, templates: &[(&str, &str)]) -> ChartScope {
     ChartScope {
         name: name.into(),
         metadata: map([("name", name.into())]),
+        path: if name == "c" { name.into() } else { format!("c/charts/{name}").into() },
         is_library: false,
         templates: templates.iter().map(file).collect(),
         files: [].into(),
