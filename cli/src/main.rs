@@ -4,6 +4,8 @@ mod args;
 mod commands;
 mod failure;
 mod output;
+mod progress;
+mod table;
 
 use std::process::ExitCode;
 

@@ -60,6 +60,10 @@ pub(crate) struct Dialect {
     pub install_order: &'static [&'static str],
     /// Whether `--validate` and `--dry-run=server` each bring both discovery and `lookup`.
     pub has_one_server_mode: bool,
+    /// Whether a path of the chart's name wins over `--repo`.
+    pub folder_outranks_repo: bool,
+    /// Whether `show crds` starts each file with `---`.
+    pub divides_shown_crds: bool,
     /// Whether a values file is all its documents merged, not only the first.
     pub merges_values_documents: bool,
     /// Whether a `null` among a chart's own defaults is removed, and one that meets no default stays.
@@ -85,6 +89,8 @@ static HELM_3: Dialect = Dialect {
     keeps_trailing_space: false,
     install_order: INSTALL_ORDER.split_at(INSTALL_ORDER.len() - WEBHOOK_KINDS).0,
     has_one_server_mode: false,
+    folder_outranks_repo: true,
+    divides_shown_crds: false,
     merges_values_documents: false,
     drops_default_nulls: false,
     set_json_takes_object: false,
@@ -103,6 +109,8 @@ static HELM_4: Dialect = Dialect {
     keeps_trailing_space: true,
     install_order: INSTALL_ORDER,
     has_one_server_mode: true,
+    folder_outranks_repo: false,
+    divides_shown_crds: true,
     merges_values_documents: true,
     drops_default_nulls: true,
     set_json_takes_object: true,

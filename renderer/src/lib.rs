@@ -30,5 +30,8 @@ pub use manifest::{Document, Manifest, Object};
 pub use mode::Mode;
 pub use release::Release;
 pub use renderer::Renderer;
-pub use source::{Access, ChartRef, Fetcher, FetcherBuilder, Progress};
+pub use source::{
+    Access, Archive, ChartPart, ChartRef, DependencyStatus, Fetcher, FetcherBuilder, Progress, Repository,
+    Signer,
+};
 pub use values::Values;

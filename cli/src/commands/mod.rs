@@ -1,8 +1,14 @@
 //! The commands: one file and one row each.
 
+mod cache;
 mod cluster;
 mod completion;
+mod dependency;
+mod pull;
+mod registry;
 mod render;
+mod repo;
+mod show;
 mod version;
 
 use std::ffi::OsString;
@@ -27,6 +33,12 @@ pub trait Run: Args {
 const TABLE: &[Row] = &[
     row::<render::Render>(&["render", "template"]),
     row::<cluster::Clusters>(&["cluster"]),
+    row::<pull::Pull>(&["pull", "fetch"]),
+    row::<show::Show>(&["show", "inspect"]),
+    row::<dependency::Dependency>(&["dependency", "dep", "dependencies"]),
+    row::<repo::Repo>(&["repo"]),
+    row::<registry::Registry>(&["registry"]),
+    row::<cache::Cache>(&["cache"]),
     row::<version::Version>(&["version"]),
     row::<completion::Completion>(&["completion"]),
 ];

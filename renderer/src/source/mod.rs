@@ -1,20 +1,94 @@
 //! Where charts come from: folders, archives, repositories and registries.
-#![allow(dead_code)]
+//!
+//! A [`ChartRef`] is located as a `Place`. A place on disk is opened; any other is an `Address` that
+//! `remote` turns into an [`Archive`], through the cache on disk. `memory` keeps what was loaded.
+#![cfg_attr(not(feature = "fetch"), allow(dead_code))]
 
+mod archive;
+mod atomic;
+mod dependencies;
+mod fingerprint;
+mod gate;
+mod json_path;
+mod lock;
+mod memory;
+mod place;
 mod reference;
+#[cfg_attr(not(feature = "fetch"), path = "no_remote.rs")]
+mod remote;
+mod repositories;
 mod settings;
+mod show;
+mod stamp;
+mod status;
 
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
+pub use archive::{Archive, Signer};
+pub(crate) use reference::without_secrets;
 pub use reference::{Access, ChartRef};
+pub use repositories::Repository;
 pub use settings::{FetcherBuilder, Progress};
+pub use show::ChartPart;
+pub use status::DependencyStatus;
 
 use crate::{Chart, Error, ErrorKind, Helm, Limits, Result};
+use memory::{Key, Loaded, Memory};
+use place::Place;
+use reference::Missing;
+
+/// The folders of the cache. Nothing else in it is ours to delete.
+const CACHE_FOLDERS: [&str; 5] = ["refs", "indexes", "blobs", "tmp", "results"];
 
 /// Finds, downloads and loads charts. Clones share their caches and connections.
-#[derive(Clone, Debug)]
-pub struct Fetcher(Arc<FetcherBuilder>);
+///
+/// ```no_run
+/// use chartproof::{ChartRef, Fetcher, Helm, Limits};
+///
+/// let shop = ChartRef::new("shop").repo("https://charts.example.com").version("1.2.3");
+/// let chart = Fetcher::from_env().chart(&shop, Helm::V4, &Limits::default())?;
+/// # Ok::<(), chartproof::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Fetcher(Arc<Shared>);
+
+struct Shared {
+    settings: FetcherBuilder,
+    memory: Memory,
+    fingerprints: fingerprint::Fingerprints,
+    remote: remote::State,
+}
+
+/// One call of the public API.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    settings: &'a FetcherBuilder,
+    remote: &'a remote::State,
+    limits: &'a Limits,
+    began: Instant,
+    /// Whether pinned charts are revalidated.
+    refresh: bool,
+    keyring: Option<&'a Path>,
+    wants_provenance: bool,
+}
+
+impl Call<'_> {
+    /// Whether an answer that a server gave at `time` will do for this call.
+    fn is_recent(&self, time: Instant) -> bool {
+        self.began.saturating_duration_since(time) <= self.settings.revalidate_after
+    }
+
+    fn warn(&self, message: &str) {
+        self.settings.report(Progress::Warning(message));
+    }
+}
+
+fn failure(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Fetch, message)
+}
 
 impl Default for Fetcher {
     fn default() -> Self {
@@ -34,28 +108,115 @@ impl Fetcher {
     }
 
     fn with_settings(settings: FetcherBuilder) -> Self {
-        Fetcher(Arc::new(settings))
+        let memory = Memory::new(settings.memory_bytes);
+        Fetcher(Arc::new(Shared {
+            settings,
+            memory,
+            fingerprints: Default::default(),
+            remote: Default::default(),
+        }))
     }
 
-    /// The folder that keeps downloads, which need not exist yet.
-    pub fn cache_dir(&self) -> Option<PathBuf> {
-        self.0.cache_path()
+    fn call<'a>(&'a self, limits: &'a Limits) -> Call<'a> {
+        let Shared { settings, remote, .. } = &*self.0;
+        let refresh = settings.refresh && !settings.offline;
+        Call {
+            settings,
+            remote,
+            limits,
+            began: Instant::now(),
+            refresh,
+            keyring: None,
+            wants_provenance: false,
+        }
     }
 
-    /// The chart that `reference` names.
-    pub fn chart(&self, reference: &ChartRef, _helm: Helm, limits: &Limits) -> Result<Chart> {
-        Chart::open(reference.local_path(), limits)
+    fn call_for<'a>(&'a self, reference: &'a ChartRef, limits: &'a Limits) -> Call<'a> {
+        let call = self.call(limits);
+        Call {
+            refresh: call.refresh || (reference.refresh && !call.settings.offline),
+            keyring: reference.keyring.as_deref(),
+            wants_provenance: reference.keyring.is_some(),
+            ..call
+        }
+    }
+
+    /// The chart that `reference` names. It comes from memory while its files or its pinned version stay
+    /// the same, and calls that ask for it at once share one download.
+    pub fn chart(&self, reference: &ChartRef, helm: Helm, limits: &Limits) -> Result<Chart> {
+        limits.check_cancelled()?;
+        let call = self.call_for(reference, limits);
+        let place = Place::of(reference, helm, &call)?;
+        self.0.memory.get(Key::new(&place, reference, &call), &call, || match &place {
+            Place::Disk(path) => load_from_disk(path, reference, &call),
+            Place::Remote(address) => {
+                let archive = remote::fetch(address, &call)?;
+                let watched = call.keyring.into_iter().map(Path::to_owned).collect();
+                Ok(Loaded { chart: archive.chart, is_pinned: archive.is_pinned && !call.refresh, watched })
+            }
+        })
+    }
+
+    /// The archive that `reference` names in a repository or a registry, whatever is on disk under that
+    /// name. With `provenance`, its provenance file comes along if it has one.
+    pub fn pull(&self, reference: &ChartRef, provenance: bool, limits: &Limits) -> Result<Archive> {
+        let mut call = self.call_for(reference, limits);
+        call.wants_provenance |= provenance;
+        remote::fetch(&place::Address::of(reference, &call)?, &call)
     }
 
     /// Whether Helm would download `name` if it were given as a values file.
     pub fn is_url(name: &str) -> bool {
-        name.split_once("://").is_some_and(|(scheme, _)| {
-            ["http", "https", "oci"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
-        })
+        place::has_scheme(name, "http") || place::has_scheme(name, "https")
     }
 
-    /// The contents of a URL, such as a values file.
-    pub fn read_url(&self, url: &str, _limits: &Limits) -> Result<Vec<u8>> {
-        Err(Error::new(ErrorKind::Fetch, format!("cannot download {}", reference::without_secrets(url))))
+    /// The contents of a URL, such as a values file. They may be secret, so they are never cached.
+    pub fn read_url(&self, url: &str, limits: &Limits) -> Result<Vec<u8>> {
+        remote::read_url(url, &self.call(limits))
+    }
+
+    /// The folder that keeps downloads, which need not exist yet.
+    pub fn cache_dir(&self) -> Option<PathBuf> {
+        self.0.settings.cache_path()
+    }
+
+    /// Deletes all that is cached, in memory and on disk, stored results included.
+    pub fn clean_cache(&self) -> Result<()> {
+        self.0.memory.clear();
+        let Some(root) = self.cache_dir() else { return Ok(()) };
+        for folder in CACHE_FOLDERS.map(|name| root.join(name)) {
+            match std::fs::remove_dir_all(&folder) {
+                Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
+                    return Err(Error::io("delete", &folder, &cause));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn load_from_disk(path: &Path, reference: &ChartRef, call: &Call<'_>) -> Result<Loaded> {
+    let mut watched = vec![path.to_owned()];
+    if let Some(keyring) = call.keyring {
+        let chart = Archive::open_verified(path, keyring, call)?.chart;
+        watched.extend([archive::provenance_path(path), keyring.to_owned()]);
+        return Ok(Loaded { chart, is_pinned: true, watched });
+    }
+    let chart = Chart::open(path, call.limits)?;
+    if reference.missing == Missing::Left || chart.missing_dependencies().is_empty() || !path.is_dir() {
+        return Ok(Loaded { chart, is_pinned: true, watched });
+    }
+    let dependencies = dependencies::Dependencies::of(&chart, path, &reference.access, call)?;
+    if reference.missing == Missing::Updated {
+        dependencies.update()?;
+        return Ok(Loaded { chart: Chart::open(path, call.limits)?, is_pinned: true, watched });
+    }
+    dependencies.add_missing()
+}
+
+impl fmt::Debug for Fetcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Fetcher").field(&self.0.settings).finish()
     }
 }

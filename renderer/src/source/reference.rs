@@ -23,8 +23,16 @@ pub struct ChartRef {
     pub(super) access: Access,
     pub(super) keyring: Option<PathBuf>,
     pub(super) base: Option<PathBuf>,
-    pub(super) resolves_dependencies: bool,
+    pub(super) missing: Missing,
     pub(super) refresh: bool,
+}
+
+/// What becomes of the dependencies that a folder lacks.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Missing {
+    Left,
+    Resolved,
+    Updated,
 }
 
 impl ChartRef {
@@ -40,7 +48,7 @@ impl ChartRef {
             access: Access::default(),
             keyring: None,
             base: None,
-            resolves_dependencies: false,
+            missing: Missing::Left,
             refresh: false,
         }
     }
@@ -91,7 +99,14 @@ impl ChartRef {
     /// added in memory. The folder is left untouched.
     #[must_use]
     pub fn resolve_dependencies(self, resolve: bool) -> Self {
-        ChartRef { resolves_dependencies: resolve, ..self }
+        ChartRef { missing: if resolve { Missing::Resolved } else { Missing::Left }, ..self }
+    }
+
+    /// Whether a chart folder that lacks dependencies is first put through
+    /// [`Fetcher::update_dependencies`](super::Fetcher::update_dependencies), which writes to it.
+    #[must_use]
+    pub fn update_dependencies(self, update: bool) -> Self {
+        ChartRef { missing: if update { Missing::Updated } else { Missing::Left }, ..self }
     }
 
     /// Whether to ask the server even for a pinned chart that is cached. An offline fetcher ignores it.
@@ -151,6 +166,7 @@ pub struct Access {
     pub(super) pass_credentials: bool,
     pub(super) tls: Tls,
     pub(super) plain_http: bool,
+    pub(super) registry_config: Option<PathBuf>,
 }
 
 /// The settings that make one HTTP client differ from another.
@@ -206,6 +222,35 @@ impl Access {
     #[must_use]
     pub fn plain_http(self, plain: bool) -> Self {
         Access { plain_http: plain, ..self }
+    }
+
+    /// Looks for a registry's login in this file, in Docker's format, instead of in Helm's own.
+    #[must_use]
+    pub fn registry_config(self, file: impl Into<PathBuf>) -> Self {
+        Access { registry_config: Some(file.into()), ..self }
+    }
+
+    pub(super) fn has_login(&self) -> bool {
+        !self.username.is_empty() || !self.password.is_empty()
+    }
+
+    /// These settings, with `stored` ones in their gaps.
+    pub(super) fn or(&self, stored: &Access) -> Access {
+        let login = if self.has_login() { self } else { stored };
+        let identity = if self.tls.cert_file.is_some() { &self.tls } else { &stored.tls };
+        Access {
+            username: login.username.clone(),
+            password: login.password.clone(),
+            pass_credentials: self.pass_credentials || login.pass_credentials,
+            tls: Tls {
+                ca_file: self.tls.ca_file.clone().or_else(|| stored.tls.ca_file.clone()),
+                cert_file: identity.cert_file.clone(),
+                key_file: identity.key_file.clone(),
+                insecure: self.tls.insecure || stored.tls.insecure,
+            },
+            plain_http: self.plain_http,
+            registry_config: self.registry_config.clone(),
+        }
     }
 }
 

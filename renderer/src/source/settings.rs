@@ -40,7 +40,9 @@ pub struct FetcherBuilder {
     pub(super) reads_env: bool,
     pub(super) cache_dir: Option<PathBuf>,
     pub(super) repository_config: Option<PathBuf>,
+    pub(super) repository_cache: Option<PathBuf>,
     pub(super) registry_config: Option<PathBuf>,
+    pub(super) revalidate_after: Duration,
     pub(super) offline: bool,
     pub(super) refresh: bool,
     pub(super) timeout: Duration,
@@ -54,7 +56,9 @@ impl Default for FetcherBuilder {
             reads_env: false,
             cache_dir: None,
             repository_config: None,
+            repository_cache: None,
             registry_config: None,
+            revalidate_after: Duration::ZERO,
             offline: false,
             refresh: false,
             timeout: Duration::from_secs(120),
@@ -71,7 +75,7 @@ impl FetcherBuilder {
         FetcherBuilder { reads_env: true, ..self }
     }
 
-    /// The folder that keeps downloads. With none, they last as long as the fetcher.
+    /// The folder that keeps downloads. With none, only loaded charts are kept, in memory.
     pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
         FetcherBuilder { cache_dir: Some(folder.into()), ..self }
     }
@@ -79,6 +83,11 @@ impl FetcherBuilder {
     /// Helm's `repositories.yaml`.
     pub fn repository_config(self, file: impl Into<PathBuf>) -> Self {
         FetcherBuilder { repository_config: Some(file.into()), ..self }
+    }
+
+    /// Helm's folder of repository indexes. Adding or updating a repository leaves its index there too.
+    pub fn repository_cache(self, folder: impl Into<PathBuf>) -> Self {
+        FetcherBuilder { repository_cache: Some(folder.into()), ..self }
     }
 
     /// Helm's file of registry logins, in Docker's format.
@@ -96,13 +105,18 @@ impl FetcherBuilder {
         FetcherBuilder { refresh, ..self }
     }
 
+    /// How long a server's answer about a range, a moving tag or a refreshed chart is reused, its
+    /// refusals included. By default every call asks again; a run over many releases wants one answer.
+    pub fn revalidate_after(self, age: Duration) -> Self {
+        FetcherBuilder { revalidate_after: age, ..self }
+    }
+
     /// How long one request may take. The default is Helm's, two minutes.
     pub fn timeout(self, timeout: Duration) -> Self {
         FetcherBuilder { timeout, ..self }
     }
 
-    /// How many bytes of loaded charts stay in memory; 256 MiB by default. Zero keeps none, which
-    /// suits a process that loads each chart once.
+    /// How many bytes of loaded charts stay in memory; 256 MiB by default.
     pub fn memory_bytes(self, bytes: usize) -> Self {
         FetcherBuilder { memory_bytes: bytes, ..self }
     }
@@ -162,6 +176,13 @@ impl FetcherBuilder {
         (self.repository_config.clone())
             .or_else(|| self.variable("HELM_REPOSITORY_CONFIG"))
             .or_else(|| Some(self.helm_config()?.join("repositories.yaml")))
+    }
+
+    pub(super) fn helm_indexes_path(&self) -> Option<PathBuf> {
+        (self.repository_cache.clone()).or_else(|| self.variable("HELM_REPOSITORY_CACHE")).or_else(|| {
+            let home = self.variable("HELM_CACHE_HOME").or_else(|| Some(self.user_cache()?.join("helm")));
+            Some(home?.join("repository"))
+        })
     }
 
     pub(super) fn logins_path(&self) -> Option<PathBuf> {

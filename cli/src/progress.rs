@@ -1,0 +1,46 @@
+//! Progress bars for downloads, on a terminal only.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::IsTerminal;
+use std::sync::{LazyLock, Mutex};
+
+use chartproof::Progress;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::output;
+
+static SCREEN: LazyLock<Option<MultiProgress>> =
+    LazyLock::new(|| std::io::stderr().is_terminal().then(MultiProgress::new));
+static BARS: Mutex<BTreeMap<String, ProgressBar>> = Mutex::new(BTreeMap::new());
+static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub fn show(progress: Progress<'_>) {
+    let (Ok(mut bars), Ok(mut warned)) = (BARS.lock(), WARNED.lock()) else { return };
+    match (progress, &*SCREEN) {
+        // Many releases may share one chart, and so one warning.
+        (Progress::Warning(message), screen) if warned.insert(message.to_owned()) => match screen {
+            Some(screen) => screen.suspend(|| output::warn(message)),
+            None => output::warn(message),
+        },
+        (Progress::Downloading { url, received, total, .. }, Some(screen)) => {
+            bars.entry(url.to_owned()).or_insert_with(|| screen.add(bar(url, total))).set_position(received);
+        }
+        (Progress::Ended { url, .. }, Some(screen)) => {
+            if let Some(bar) = bars.remove(url) {
+                bar.finish_and_clear();
+                screen.remove(&bar);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn bar(url: &str, total: Option<u64>) -> ProgressBar {
+    let layout = match total {
+        Some(_) => "{bar:24} {bytes:>10} of {total_bytes:<10} {wide_msg}",
+        None => "{spinner} {bytes:>10} {wide_msg}",
+    };
+    ProgressBar::with_draw_target(total, indicatif::ProgressDrawTarget::hidden())
+        .with_style(ProgressStyle::with_template(layout).unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(output::plain(url).into_owned())
+}

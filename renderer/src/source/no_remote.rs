@@ -1,0 +1,38 @@
+//! What takes the place of `remote` in a build without the `fetch` feature.
+
+use std::path::Path;
+
+use super::place::Address;
+use super::{Access, Archive, Call, Signer, failure, without_secrets};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct State {}
+
+fn absent(action: &str) -> Error {
+    failure(format!("cannot {action}: chartproof was built without its `fetch` feature"))
+}
+
+pub(super) fn fetch(address: &Address, _: &Call<'_>) -> Result<Archive> {
+    Err(absent(&format!("fetch {address}")))
+}
+
+pub(super) fn cached_content(_: &Address, _: &Call<'_>) -> Option<String> {
+    None
+}
+
+pub(super) fn is_from_elsewhere(_: &Address, _: &[u8], _: &Call<'_>) -> bool {
+    false
+}
+
+pub(super) fn read_url(url: &str, _: &Call<'_>) -> Result<Vec<u8>> {
+    Err(absent(&format!("download {}", without_secrets(url))))
+}
+
+pub(super) fn read_index(url: &str, _: &Access, call: &Call<'_>) -> Result<bytes::Bytes> {
+    read_url(url, call).map(Into::into)
+}
+
+pub(super) fn verify(archive: &Archive, _: &Path) -> Result<Signer> {
+    Err(absent(&format!("verify {}", archive.file_name)))
+}

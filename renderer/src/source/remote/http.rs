@@ -1,0 +1,317 @@
+//! One HTTP exchange, with its redirects, retries, size limit and progress.
+
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::fmt::Display;
+use std::io;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, Response, StatusCode, redirect};
+use url::{Host, Url};
+
+use super::tls;
+use crate::runtime::block_on;
+use crate::source::gate::lock;
+use crate::source::reference::Tls;
+use crate::source::{Call, Progress, failure, without_secrets};
+use crate::{Error, Limit, Result};
+
+const MOST_REDIRECTS: usize = 10;
+const RETRIES: u32 = 3;
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
+
+/// A client for each set of TLS settings, with and without proxies.
+#[derive(Default)]
+pub(super) struct Clients(Mutex<HashMap<(Tls, bool), Client>>);
+
+impl Clients {
+    fn get(&self, settings: &Tls, url: &Url, call: &Call<'_>) -> Result<Client> {
+        // Go never sends a request for this machine through a proxy.
+        let is_direct = !call.settings.reads_env
+            || match url.host() {
+                Some(Host::Ipv4(address)) => address.is_loopback(),
+                Some(Host::Ipv6(address)) => address.is_loopback(),
+                host => host == Some(Host::Domain("localhost")),
+            };
+        let key = (settings.clone(), is_direct);
+        let mut clients = lock(&self.0);
+        if let Some(client) = clients.get(&key) {
+            return Ok(client.clone());
+        }
+        let builder = Client::builder()
+            .tls_backend_preconfigured(tls::config(settings)?)
+            .redirect(redirect::Policy::none())
+            // Some servers choose their reply by this prefix.
+            .user_agent(concat!("Helm/4 chartproof/", env!("CARGO_PKG_VERSION")));
+        // A host may have turned these on for its own use, and an archive must arrive as it is.
+        let builder = builder.no_gzip().no_brotli().no_deflate().no_zstd();
+        let client = if is_direct { builder.no_proxy() } else { builder }
+            .build()
+            .map_err(|cause| failure(format!("cannot set up HTTP: {}", root_cause(cause))))?;
+        Ok(clients.entry(key).or_insert(client).clone())
+    }
+}
+
+pub(super) fn basic(username: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
+}
+
+/// An `http` or `https` URL, and apart from it the authorization for any login that it held.
+pub(super) fn parse_url(text: &str) -> Result<(Url, Option<String>)> {
+    let refuse = |cause: &dyn Display| {
+        Error::input(format!("{:?} is not a usable URL: {cause}", without_secrets(text)))
+    };
+    if !text.contains("://") {
+        // With no scheme to go by, a login could be anywhere in it.
+        let host = text.rsplit('@').next().unwrap_or_default().split('?').next().unwrap_or_default();
+        return Err(Error::input(format!("{host:?} is not a URL: it must start with http:// or https://")));
+    }
+    let mut url = Url::parse(text).map_err(|cause| refuse(&cause))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(refuse(&"only http and https are spoken here, and downloader plugins are not run"));
+    }
+    let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+    let authorization = (!url.username().is_empty() || url.password().is_some())
+        .then(|| basic(&decode(url.username()), &decode(url.password().unwrap_or_default())));
+    let _ = (url.set_username(""), url.set_password(None));
+    Ok((url, authorization))
+}
+
+pub(super) fn shown(url: &Url) -> String {
+    without_secrets(url.as_str())
+}
+
+pub(super) fn is_web_page(body: &[u8]) -> bool {
+    let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body);
+    matches!(body.trim_ascii_start(), [b'<', next, ..] if *next != b'<')
+}
+
+pub(super) fn web_page(source: impl Display, expected: &str) -> Error {
+    failure(format!("{source} gave a web page instead of {expected}"))
+        .with_hint("this is often a login page; check the URL and the credentials")
+}
+
+pub(super) struct Request<'a> {
+    pub url: Url,
+    pub tls: &'a Tls,
+    /// Goes to the origin of `url`, and to no other that a redirect leads to.
+    pub authorization: Option<String>,
+    pub headers: Vec<(&'static str, String)>,
+    /// Makes it a POST, which follows no redirect.
+    pub form: Option<String>,
+}
+
+pub(super) struct Reply {
+    pub status: StatusCode,
+    headers: HeaderMap,
+    /// Empty unless the status is one of success: a refusal might repeat the credentials.
+    pub body: Vec<u8>,
+    /// Where the redirects ended.
+    pub url: Url,
+    pub was_authorized: bool,
+}
+
+/// Why one try failed.
+enum Setback {
+    Passing(Error),
+    Final(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Setback::Final(error)
+    }
+}
+
+impl<'a> Request<'a> {
+    pub fn new(url: Url, tls: &'a Tls, authorization: Option<String>) -> Self {
+        Request { url, tls, authorization, headers: Vec::new(), form: None }
+    }
+
+    pub fn header(mut self, name: &'static str, value: Option<&str>) -> Self {
+        self.headers.extend(value.map(|value| (name, value.to_owned())));
+        self
+    }
+
+    /// The last reply, whatever its status.
+    pub fn send(&self, call: &Call<'_>) -> Result<Reply> {
+        let label = shown(&self.url);
+        if call.settings.offline {
+            return Err(
+                failure(format!("cannot ask for {label} while offline")).with_hint("run without --offline")
+            );
+        }
+        let mut retries = 0;
+        loop {
+            let timeout = call.settings.timeout;
+            let outcome = block_on(call.limits, async {
+                tokio::time::timeout(timeout, self.follow(&label, call)).await
+            });
+            call.settings.report(Progress::Ended { url: &label });
+            let outcome = outcome?.map_err(|_| failure(format!("{label} timed out after {timeout:?}")))?;
+            let backoff = FIRST_BACKOFF * 2u32.pow(retries);
+            let pause = match outcome {
+                Ok(reply) if retries < RETRIES && reply.is_passing() => {
+                    reply.retry_after().unwrap_or(backoff)
+                }
+                Err(Setback::Passing(_)) if retries < RETRIES => backoff,
+                Ok(reply) => return Ok(reply),
+                Err(Setback::Passing(error) | Setback::Final(error)) => return Err(error),
+            };
+            block_on(call.limits, async { tokio::time::sleep(pause).await })?;
+            retries += 1;
+        }
+    }
+
+    async fn follow(&self, label: &str, call: &Call<'_>) -> Result<Reply, Setback> {
+        let mut url = self.url.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let authorization = self.authorization.as_ref().filter(|_| url.origin() == self.url.origin());
+            let mut response = self.ask(&url, authorization, call).await?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            let mut reply =
+                Reply { status, headers, body: Vec::new(), url, was_authorized: authorization.is_some() };
+            if status.is_success() {
+                reply.body = read_body(&mut response, label, call).await?;
+            }
+            let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && self.form.is_none();
+            let Some(location) = reply.header("location").filter(|_| is_redirect) else { return Ok(reply) };
+            url = (reply.url.join(location).ok())
+                .filter(|next| matches!(next.scheme(), "http" | "https"))
+                .ok_or_else(|| failure(format!("{label} redirects to something that is not an HTTP URL")))?;
+        }
+        Err(failure(format!("{label} redirects more than {MOST_REDIRECTS} times")).into())
+    }
+
+    async fn ask(
+        &self,
+        url: &Url,
+        authorization: Option<&String>,
+        call: &Call<'_>,
+    ) -> Result<Response, Setback> {
+        let client = call.remote.clients.get(self.tls, url, call)?;
+        let mut request = match &self.form {
+            Some(form) => client
+                .post(url.clone())
+                .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+                .body(form.clone()),
+            None => client.get(url.clone()),
+        };
+        for (name, value) in &self.headers {
+            request = request.header(*name, value);
+        }
+        if let Some(authorization) = authorization {
+            let mut value = HeaderValue::from_str(authorization)
+                .map_err(|_| failure(format!("the token for {} cannot be sent in a header", shown(url))))?;
+            value.set_sensitive(true);
+            request = request.header(AUTHORIZATION, value);
+        }
+        request.send().await.map_err(|cause| unreached(url, cause))
+    }
+}
+
+async fn read_body(response: &mut Response, label: &str, call: &Call<'_>) -> Result<Vec<u8>, Setback> {
+    /// Past this size, a body of unknown length gets all its room at once. Room that is never written
+    /// costs nothing, while doubling would hold a big index twice.
+    const SMALL: usize = 1 << 20;
+    const ROOM: usize = 256 << 20;
+
+    let most = call.limits.size(Limit::InputBytes);
+    let too_big = || Error::limit(Limit::InputBytes, format!("{label} is over {most} bytes"));
+    let total = response.content_length();
+    let promised = total.map_or(0, |total| usize::try_from(total).unwrap_or(usize::MAX));
+    if promised > most {
+        return Err(too_big().into());
+    }
+    let mut body = Vec::with_capacity(promised.min(ROOM));
+    loop {
+        call.settings.report(Progress::Downloading { url: label, received: body.len() as u64, total });
+        match response.chunk().await {
+            Ok(Some(chunk)) if chunk.len() > most - body.len() => return Err(too_big().into()),
+            Ok(Some(chunk)) => {
+                if total.is_none() && body.len() > SMALL {
+                    let _ = body.try_reserve_exact(most.min(ROOM).saturating_sub(body.len()));
+                }
+                body.extend_from_slice(&chunk);
+                call.limits.check_cancelled()?;
+            }
+            Ok(None) => return Ok(body),
+            Err(_) => {
+                let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
+                let message = format!("the download of {label} was cut short after {}{of} bytes", body.len());
+                return Err(Setback::Passing(failure(message)));
+            }
+        }
+    }
+}
+
+/// The causes of an error, outermost first. `io::Error` hides the one that it wraps from `source`.
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(error.source(), |&cause| match cause.downcast_ref::<io::Error>() {
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+        None => cause.source(),
+    })
+}
+
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    causes(&error).last().map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+fn unreached(url: &Url, cause: reqwest::Error) -> Setback {
+    let refusal = causes(&cause).find_map(|cause| cause.downcast_ref::<rustls::Error>());
+    let hint = refusal.and_then(tls::hint);
+    let was_dropped = causes(&cause)
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| matches!(cause.kind(), io::ErrorKind::ConnectionReset | io::ErrorKind::UnexpectedEof));
+    let is_passing = refusal.is_none() && (was_dropped || !cause.is_connect());
+    let error = failure(format!("cannot reach {}: {}", shown(url), root_cause(cause)));
+    match hint {
+        Some(hint) => Setback::Final(error.with_hint(hint)),
+        None if is_passing => Setback::Passing(error),
+        None => Setback::Final(error),
+    }
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn headers(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
+    }
+
+    fn is_passing(&self) -> bool {
+        matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=599)
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        let text = self.header("retry-after")?;
+        let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+        Some(text.parse().ok().map(Duration::from_secs).or_else(until)?.min(LONGEST_RETRY_AFTER))
+    }
+
+    /// The reply if it is one of success, and else the error that its status stands for.
+    pub fn success(self) -> Result<Reply> {
+        let (url, status) = (shown(&self.url), self.status);
+        match status.as_u16() {
+            200..=299 => Ok(self),
+            401 | 403 if self.was_authorized => {
+                Err(failure(format!("{url} refused the credentials: {status}"))
+                    .with_hint("check the user name and the password, and that they may read this"))
+            }
+            401 | 403 => Err(failure(format!("{url} wants credentials, and none were sent to it: {status}"))
+                .with_hint(
+                    "give --username and --password-stdin, or use `repo add` or `registry login`; \
+                 a login reaches another host only with --pass-credentials, and never by a redirect",
+                )),
+            _ => Err(failure(format!("{url} answered {status}"))),
+        }
+    }
+}
