@@ -6,6 +6,7 @@ mod failure;
 mod output;
 mod progress;
 mod table;
+mod report;
 
 use std::process::ExitCode;
 

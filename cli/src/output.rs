@@ -40,11 +40,21 @@ pub fn plain(text: &str) -> Cow<'_, str> {
 
 /// All of standard input.
 pub fn read_stdin(limits: &Limits) -> Result<Vec<u8>> {
+    read_all(io::stdin(), "standard input", limits)
+}
+
+/// All of a file, which may be a pipe.
+pub fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+    let file = std::fs::File::open(path).map_err(|cause| Failure::io("read", path, &cause))?;
+    read_all(file, &path.to_string_lossy(), limits)
+}
+
+fn read_all(source: impl Read, name: &str, limits: &Limits) -> Result<Vec<u8>> {
     let (most, mut bytes) = (limits.get(Limit::InputBytes), Vec::new());
-    let read = io::stdin().take(most.saturating_add(1)).read_to_end(&mut bytes);
-    if read.map_err(|cause| Failure::new(format!("cannot read standard input: {cause}")))? as u64 > most {
+    let read = source.take(most.saturating_add(1)).read_to_end(&mut bytes);
+    if read.map_err(|cause| Failure::new(format!("cannot read {name}: {cause}")))? as u64 > most {
         return Err(Failure::new(format!(
-            "standard input is longer than {most} bytes; raise the limit with --limit input-bytes=N"
+            "{name} is longer than {most} bytes; raise the limit with --limit input-bytes=N"
         )));
     }
     Ok(bytes)

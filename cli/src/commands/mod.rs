@@ -2,6 +2,7 @@
 
 mod cache;
 mod cluster;
+mod compare;
 mod completion;
 mod dependency;
 mod pull;
@@ -9,6 +10,9 @@ mod registry;
 mod render;
 mod repo;
 mod show;
+mod diff;
+mod render;
+mod sweep;
 mod version;
 
 use std::ffi::OsString;
@@ -32,6 +36,9 @@ pub trait Run: Args {
 
 const TABLE: &[Row] = &[
     row::<render::Render>(&["render", "template"]),
+    row::<compare::Compare>(&["compare"]),
+    row::<diff::Diff>(&["diff"]),
+    row::<sweep::Sweep>(&["sweep"]),
     row::<cluster::Clusters>(&["cluster"]),
     row::<pull::Pull>(&["pull", "fetch"]),
     row::<show::Show>(&["show", "inspect"]),

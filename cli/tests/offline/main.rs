@@ -3,5 +3,7 @@
 mod api_server;
 mod cluster;
 mod live;
+mod comparing;
+mod formats;
 mod render;
 mod run;

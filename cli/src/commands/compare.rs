@@ -1,0 +1,76 @@
+use std::path::PathBuf;
+
+use chartproof::{ChartRef, Mode, Renderer};
+
+use super::Run;
+use crate::args::Global;
+use crate::args::release::{Positionals, ReleaseArgs};
+use crate::failure::{Failure, Result};
+use crate::report::{Folders, ReportArgs, UNCHECKED};
+
+/// Find what a way of installing a chart loses against helm install, and why
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
+    Examples:\n  chartproof compare shop ./chart -f prod.yaml --as all\n  \
+    chartproof compare shop acme/shop --cluster live --as chart --path ./clone/chart")]
+pub struct Compare {
+    #[command(flatten)]
+    positionals: Positionals,
+
+    /// The ways of installing to hold against release: template, chart, chart-live, chart-v4, argocd, or all
+    /// [default: template]
+    #[arg(long = "as", value_name = "MODES", value_delimiter = ',', value_parser = Modes::parse)]
+    modes: Vec<Modes>,
+
+    /// A local folder or archive of the same chart, rendered in each mode as one more side
+    #[arg(long, value_name = "DIR")]
+    path: Option<PathBuf>,
+
+    #[command(flatten)]
+    report: ReportArgs,
+
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+/// One word of `--as`.
+#[derive(Clone, Debug)]
+struct Modes(Vec<Mode>);
+
+impl Modes {
+    fn parse(word: &str) -> chartproof::Result<Self> {
+        Ok(Modes(match word.trim() {
+            "all" => Mode::all().filter(|mode| *mode != Mode::Release).collect(),
+            name => vec![name.parse()?],
+        }))
+    }
+}
+
+impl Run for Compare {
+    const FAILURE: u8 = UNCHECKED;
+
+    fn run(self, global: &Global) -> Result<u8> {
+        let (name, chart) = self.positionals.name_and_chart().ok_or_else(|| Failure::new("name a chart"))?;
+        let (source, fetcher) = (&self.release.source, global.fetch.fetcher());
+        let mut comparison = self.report.comparison();
+        if !self.modes.is_empty() {
+            comparison = comparison.modes(self.modes.iter().flat_map(|Modes(modes)| modes).copied());
+        }
+        let mut reference = source.reference(chart)?;
+        if let Some(path) = &self.path {
+            // A clone seldom has its dependencies checked in.
+            let local = ChartRef::path(path).resolve_dependencies(true);
+            comparison = comparison.path(source.load(&local, &fetcher, global)?);
+            // The question is what is published now, and a version can be published twice.
+            reference = reference.refresh(true);
+        }
+        let loaded = source.load(&reference, &fetcher, global)?;
+        let release = self.release.release(name, loaded, None, &fetcher, global)?;
+        let renderer = Renderer::new();
+        let report = renderer.compare(&release, &comparison)?;
+        // The process ends here, and takes its memory back faster than freeing it piece by piece would.
+        std::mem::forget((release, comparison, renderer));
+        let folders = Folders::new([PathBuf::from(chart)].into_iter().chain(self.path));
+        self.report.finish(&report.into(), &[folders])
+    }
+}

@@ -1,0 +1,196 @@
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use chartproof::{Chart, Fetcher, Mode, Release, Renderer, Subject, Values};
+
+use super::Run;
+use crate::args::Global;
+use crate::args::release::ReleaseArgs;
+use crate::failure::{Failure, Result};
+use crate::output;
+use crate::report::{Folders, ReportArgs, UNCHECKED};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// Compare two charts, versions, sets of values or manifest files, object by object
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
+    Examples:\n  chartproof diff shop-1.2.0.tgz ./chart -f prod.yaml\n  \
+    chartproof diff acme/shop --old-version 1.2.0 --new-version 1.3.0\n  \
+    chartproof diff ./chart --old-values staging.yaml --new-values prod.yaml\n  \
+    helm get manifest shop | chartproof diff - new.yaml")]
+pub struct Diff {
+    /// A chart, a file of manifests, or - for manifests on standard input
+    old: String,
+
+    /// The same for the other side [default: OLD]
+    new: Option<String>,
+
+    /// The release's name [default: release-name]
+    #[arg(long)]
+    name: Option<String>,
+
+    /// The way of installing both charts [default: template, or release given --cluster]
+    #[arg(long = "as", value_name = "MODE")]
+    mode: Option<Mode>,
+
+    /// The version of OLD, in place of --version
+    #[arg(long, value_name = "VERSION")]
+    old_version: Option<String>,
+
+    /// The version of NEW, in place of --version
+    #[arg(long, value_name = "VERSION")]
+    new_version: Option<String>,
+
+    /// A values file for OLD alone, which wins over the shared values
+    #[arg(long, value_name = "FILE", value_delimiter = ',')]
+    old_values: Vec<String>,
+
+    /// A values file for NEW alone, which wins over the shared values
+    #[arg(long, value_name = "FILE", value_delimiter = ',')]
+    new_values: Vec<String>,
+
+    /// As --set, for OLD alone
+    #[arg(long, value_name = "KEY=VALUE")]
+    old_set: Vec<String>,
+
+    /// As --set, for NEW alone
+    #[arg(long, value_name = "KEY=VALUE")]
+    new_set: Vec<String>,
+
+    #[command(flatten)]
+    report: ReportArgs,
+
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+/// The arguments that belong to one side.
+struct Side<'a> {
+    /// `old` or `new`, as in the names of the flags.
+    role: &'static str,
+    source: &'a str,
+    version: Option<&'a str>,
+    files: &'a [String],
+    set: &'a [String],
+}
+
+enum Loaded {
+    Manifest(Vec<u8>),
+    Release(Box<Release>),
+}
+
+impl Run for Diff {
+    const FAILURE: u8 = UNCHECKED;
+
+    fn run(mut self, global: &Global) -> Result<u8> {
+        // Standard input can be read only once, so the shared values are read here for both sides.
+        let values = std::mem::take(&mut self.release.values);
+        let sides = self.sides();
+        if self.new.is_none() && !sides.iter().any(Side::has_flags) {
+            return Err(Failure::new("name NEW too, or say how it differs, as with --new-version or --new-values"));
+        }
+        let inputs = sides.iter().map(|side| side.source).chain(values.files.iter().map(String::as_str));
+        if inputs.filter(|name| *name == "-").count() > 1 {
+            return Err(Failure::new("standard input can be read only once, but - is given twice"));
+        }
+        let fetcher = global.fetch.fetcher();
+        let values = values.values(&fetcher, &global.limits())?;
+
+        // Both charts go into one release, so that they share one cluster and one discovery.
+        let mut shared: Option<Release> = None;
+        let mut load = |side: &Side| -> Result<Loaded> {
+            if let Some(text) = side.manifest(global)? {
+                return Ok(Loaded::Manifest(text));
+            }
+            let chart = self.chart(side, &fetcher, global)?;
+            let release = match shared.take() {
+                Some(release) => release.chart(chart),
+                None => self.release.release(self.name.as_deref(), chart, None, &fetcher, global)?,
+            };
+            let release = self.mode.into_iter().fold(shared.insert(release).clone(), Release::mode);
+            let own = side.files.iter().fold(values.clone(), Values::file);
+            Ok(Loaded::Release(Box::new(release.values(side.set.iter().fold(own, Values::set)))))
+        };
+        let [old, new] = &sides;
+        let (old_loaded, new_loaded) = (load(old)?, load(new)?);
+        let comparison = self.report.comparison();
+        let report = Renderer::new().diff(old_loaded.subject(old), new_loaded.subject(new), &comparison)?;
+        self.report.finish(&report.into(), &[Folders::new([new.source, old.source])])
+    }
+}
+
+impl Diff {
+    fn sides(&self) -> [Side<'_>; 2] {
+        let (old, new) = (self.old.as_str(), self.new.as_ref().unwrap_or(&self.old));
+        let (old_version, new_version) = (self.old_version.as_deref(), self.new_version.as_deref());
+        [
+            Side { role: "old", source: old, version: old_version, files: &self.old_values, set: &self.old_set },
+            Side { role: "new", source: new, version: new_version, files: &self.new_values, set: &self.new_set },
+        ]
+    }
+
+    fn chart(&self, side: &Side, fetcher: &Fetcher, global: &Global) -> Result<Chart> {
+        let reference = self.release.source.reference(side.source)?;
+        let Some(version) = side.version else { return self.release.source.load(&reference, fetcher, global) };
+        let chart = self.release.source.load(&reference.version(version), fetcher, global)?;
+        // Helm passes over the version of a chart on disk. Here that would find two versions equal.
+        let path = Path::new(side.source);
+        if path.exists() && chart.version() != version {
+            return Err(Failure::new(format!(
+                "--{}-version is {version}, but {} is a chart on disk, at version {}",
+                side.role,
+                path.display(),
+                chart.version()
+            )));
+        }
+        Ok(chart)
+    }
+}
+
+impl Side<'_> {
+    fn has_flags(&self) -> bool {
+        self.version.is_some() || !self.files.is_empty() || !self.set.is_empty()
+    }
+
+    /// The text, if this side is a manifest and not a chart.
+    fn manifest(&self, global: &Global) -> Result<Option<Vec<u8>>> {
+        let path = Path::new(self.source);
+        let is_manifest = match path.metadata() {
+            _ if self.source == "-" => true,
+            Ok(found) if found.is_file() => !is_archive(path),
+            // A pipe, such as a shell's `<(…)`, cannot be read twice to see what it is.
+            Ok(found) => !found.is_dir(),
+            Err(_) => {
+                let is_named_so = path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json");
+                is_named_so && !self.source.contains("://")
+            }
+        };
+        if !is_manifest {
+            return Ok(None);
+        }
+        if self.has_flags() {
+            let Side { role, source, .. } = self;
+            return Err(Failure::new(format!("{source} is a manifest, so no --{role}-… flag applies to it")));
+        }
+        let limits = global.limits();
+        if self.source == "-" { output::read_stdin(&limits) } else { output::read_file(path, &limits) }.map(Some)
+    }
+}
+
+fn is_archive(path: &Path) -> bool {
+    let mut start = [0; 2];
+    path.extension().is_some_and(|extension| extension == "tgz")
+        || File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == GZIP_MAGIC
+}
+
+impl Loaded {
+    fn subject<'a>(&'a self, side: &'a Side) -> Subject<'a> {
+        match self {
+            Loaded::Manifest(text) if side.source == "-" => Subject::manifest("standard input", text),
+            Loaded::Manifest(text) => Subject::manifest(side.source, text),
+            Loaded::Release(release) => Subject::release(release),
+        }
+    }
+}

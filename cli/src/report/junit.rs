@@ -1,0 +1,95 @@
+//! JUnit XML: a suite for each release and cluster, and a test for each object.
+//!
+//! An object's test keeps its name whether it passes or not, so that CI systems can follow its history.
+
+use std::collections::BTreeMap;
+
+use chartproof::report::{Check, Finding, FindingKind, Report, Section, Suite, printable};
+
+use super::Fails;
+
+/// In the order of gravity.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    #[default]
+    Passed,
+    Failure,
+    Error,
+}
+
+/// The findings on one object.
+#[derive(Default)]
+struct Test(Vec<(Verdict, Section)>);
+
+impl Test {
+    fn verdict(&self) -> Verdict {
+        self.0.iter().map(|(verdict, _)| *verdict).max().unwrap_or_default()
+    }
+}
+
+pub fn document(suite: &Suite, fails: Fails) -> String {
+    let all: Vec<_> = suite.checks.iter().map(|check| (check, tests(check, fails))).collect();
+    let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    let totals = counts(all.iter().flat_map(|(_, tests)| tests.values()));
+    xml += &format!("<testsuites name=\"chartproof\" {totals}>\n");
+    for (check, tests) in &all {
+        let name = if check.release.is_some() { escape(&check.title()) } else { "chartproof".into() };
+        xml += &format!("  <testsuite name=\"{name}\" {}>\n", counts(tests.values()));
+        xml.extend(tests.iter().map(|(title, test)| testcase(&name, title, test)));
+        let notes = check.outcome.iter().flat_map(|report| report.outline().notes);
+        let notes: String = notes.map(|(note, _)| format!("note: {}\n", escape(&note))).collect();
+        if !notes.is_empty() {
+            xml += &format!("    <system-out>{notes}</system-out>\n");
+        }
+        xml += "  </testsuite>\n";
+    }
+    xml + "</testsuites>\n"
+}
+
+/// What stands for the check as a whole. With it no suite is empty, which some readers refuse.
+const WHOLE: &str = "the chart";
+
+fn tests(check: &Check, fails: Fails) -> BTreeMap<String, Test> {
+    let failure = check.failure().map(|section| (Verdict::Error, section));
+    let mut tests = BTreeMap::from([(WHOLE.to_owned(), Test(failure.into_iter().collect()))]);
+    let Ok(report @ Report { objects, findings, .. }) = &check.outcome else { return tests };
+    tests.extend(objects.iter().map(|object| (object.resource.to_string(), Test::default())));
+    for finding @ Finding { kind, resource, .. } in findings {
+        let verdict = match *kind {
+            FindingKind::Unchecked => Verdict::Error,
+            kind if fails(kind) => Verdict::Failure,
+            _ => Verdict::Passed,
+        };
+        let title = resource.as_ref().map_or(WHOLE.into(), ToString::to_string);
+        tests.entry(title).or_default().0.push((verdict, report.section(finding)));
+    }
+    tests
+}
+
+fn counts<'a>(tests: impl Iterator<Item = &'a Test>) -> String {
+    let verdicts: Vec<_> = tests.map(Test::verdict).collect();
+    let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
+    let (failures, errors) = (count(Verdict::Failure), count(Verdict::Error));
+    format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\"", verdicts.len())
+}
+
+fn testcase(suite: &str, title: &str, test: &Test) -> String {
+    let start = format!("    <testcase classname=\"{suite}\" name=\"{}\"", escape(&printable(title)));
+    let verdict = test.verdict();
+    let gravest = test.0.iter().filter(|(it, _)| *it == verdict).flat_map(|(_, section)| &section.entries).next();
+    let Some(entry) = gravest else { return start + "/>\n" };
+    let message = escape(entry.verdict.as_ref().unwrap_or(&entry.title));
+    let about = format!(" type=\"{0}\" message=\"{0}: {message}\"", entry.kind);
+    let (tag, about) = match verdict {
+        Verdict::Passed => ("system-out", ""),
+        Verdict::Failure => ("failure", &*about),
+        Verdict::Error => ("error", &*about),
+    };
+    let sections: Vec<_> = test.0.iter().map(|(_, section)| escape(&section.to_string())).collect();
+    format!("{start}>\n      <{tag}{about}>{}</{tag}>\n    </testcase>\n", sections.join("\n"))
+}
+
+/// `text` is printable, so it has none of the control characters that XML cannot hold.
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
