@@ -19,7 +19,7 @@ struct Page {
 
 pub fn page(suite: &Suite) -> String {
     let mut page = Page::default();
-    page.push(format!("## chartproof: {}", suite.summary()));
+    page.push(format!("## chartproof · {}", suite.summary()));
     match suite.lone() {
         Some(report) => page.report(&report.outline(), "###"),
         None => page.checks(suite),

@@ -146,5 +146,5 @@ fn markdown_fits_in_a_comment_and_says_when_it_was_cut() {
     (0..200).for_each(|_| many.join(suite("")));
     let page = markdown::page(&many);
     assert!(page.len() < 65_536 && page.ends_with("gives all of it.\n"));
-    assert!(page.starts_with("## chartproof: 600 checks, 200 could not be done"));
+    assert!(page.starts_with("## chartproof · 600 checks, 200 could not be done"));
 }

@@ -2,8 +2,8 @@
 
 mod api_server;
 mod cluster;
-mod live;
 mod comparing;
 mod formats;
+mod live;
 mod render;
 mod run;

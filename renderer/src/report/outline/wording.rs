@@ -34,11 +34,12 @@ fn clause(names: &[impl AsRef<str>], of_one: &str, of_several: &str) -> String {
     format!("{} {}", list(names), if names.len() == 1 { of_one } else { of_several })
 }
 
-/// The side that a finding's side was held against: in a sweep the version before it, else the first.
+/// The side that a finding's side was held against: in a sweep the last version that rendered, else the first.
 pub(super) fn baseline<'a>(report: &'a Report, finding: &Finding) -> &'a str {
     let position = report.sides.iter().position(|side| side.name == finding.side);
-    let before = finding.kube_version.as_ref().and(position).unwrap_or_default().saturating_sub(1);
-    report.sides.get(before).map_or("the first side", |side| &side.name)
+    let earlier = &report.sides[..finding.kube_version.as_ref().and(position).unwrap_or_default()];
+    let before = earlier.iter().rfind(|side| side.objects.is_some());
+    before.or(report.sides.first()).map_or("the first side", |side| &side.name)
 }
 
 /// What the finding means for `sides`, which all have it.
