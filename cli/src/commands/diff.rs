@@ -89,7 +89,9 @@ impl Run for Diff {
         let values = std::mem::take(&mut self.release.values);
         let sides = self.sides();
         if self.new.is_none() && !sides.iter().any(Side::has_flags) {
-            return Err(Failure::new("name NEW too, or say how it differs, as with --new-version or --new-values"));
+            return Err(Failure::new(
+                "name NEW too, or say how it differs, as with --new-version or --new-values",
+            ));
         }
         let inputs = sides.iter().map(|side| side.source).chain(values.files.iter().map(String::as_str));
         if inputs.filter(|name| *name == "-").count() > 1 {
@@ -126,14 +128,28 @@ impl Diff {
         let (old, new) = (self.old.as_str(), self.new.as_ref().unwrap_or(&self.old));
         let (old_version, new_version) = (self.old_version.as_deref(), self.new_version.as_deref());
         [
-            Side { role: "old", source: old, version: old_version, files: &self.old_values, set: &self.old_set },
-            Side { role: "new", source: new, version: new_version, files: &self.new_values, set: &self.new_set },
+            Side {
+                role: "old",
+                source: old,
+                version: old_version,
+                files: &self.old_values,
+                set: &self.old_set,
+            },
+            Side {
+                role: "new",
+                source: new,
+                version: new_version,
+                files: &self.new_values,
+                set: &self.new_set,
+            },
         ]
     }
 
     fn chart(&self, side: &Side, fetcher: &Fetcher, global: &Global) -> Result<Chart> {
         let reference = self.release.source.reference(side.source)?;
-        let Some(version) = side.version else { return self.release.source.load(&reference, fetcher, global) };
+        let Some(version) = side.version else {
+            return self.release.source.load(&reference, fetcher, global);
+        };
         let chart = self.release.source.load(&reference.version(version), fetcher, global)?;
         // Helm passes over the version of a chart on disk. Here that would find two versions equal.
         let path = Path::new(side.source);
@@ -163,7 +179,8 @@ impl Side<'_> {
             // A pipe, such as a shell's `<(…)`, cannot be read twice to see what it is.
             Ok(found) => !found.is_dir(),
             Err(_) => {
-                let is_named_so = path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json");
+                let is_named_so =
+                    path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json");
                 is_named_so && !self.source.contains("://")
             }
         };
@@ -175,7 +192,8 @@ impl Side<'_> {
             return Err(Failure::new(format!("{source} is a manifest, so no --{role}-… flag applies to it")));
         }
         let limits = global.limits();
-        if self.source == "-" { output::read_stdin(&limits) } else { output::read_file(path, &limits) }.map(Some)
+        if self.source == "-" { output::read_stdin(&limits) } else { output::read_file(path, &limits) }
+            .map(Some)
     }
 }
 

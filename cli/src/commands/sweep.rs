@@ -49,7 +49,9 @@ impl Run for Sweep {
     fn run(self, global: &Global) -> Result<u8> {
         let target = self.positionals.name_and_chart().ok_or_else(|| Failure::new("name a chart"))?;
         if self.release.cluster.cluster.is_some() {
-            return Err(Failure::new("a sweep runs on the mocks from --from to --to, and takes no --cluster"));
+            return Err(Failure::new(
+                "a sweep runs on the mocks from --from to --to, and takes no --cluster",
+            ));
         }
         let mocks = Cluster::mock_versions();
         let (from, to) = (self.from.unwrap_or(0), self.to.unwrap_or(mocks.len() - 1));

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use chartproof::report::{
-    Check, DiffLine, Entry, Excerpt, FindingKind, LineKind, Outline, Report, Resource, Section, Suite, printable,
+    Check, DiffLine, Entry, Excerpt, FindingKind, LineKind, Outline, Report, Resource, Section, Suite,
+    printable,
 };
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
@@ -97,11 +98,13 @@ fn side_by_side(lines: &[DiffLine]) -> Vec<[Value; 2]> {
     let mut rows = Vec::new();
     for run in lines.chunk_by(|a, b| differs(a) && differs(b)) {
         if !differs(&run[0]) {
-            let (class, text) = if run[0].kind == LineKind::Gap { ("gap", "⋯") } else { ("same", &*run[0].text) };
+            let (class, text) =
+                if run[0].kind == LineKind::Gap { ("gap", "⋯") } else { ("same", &*run[0].text) };
             rows.push([whole(class, Some(text)), whole(class, Some(text))]);
             continue;
         }
-        let of = |kind| run.iter().filter(|line| line.kind == kind).map(|line| &*line.text).collect::<Vec<_>>();
+        let of =
+            |kind| run.iter().filter(|line| line.kind == kind).map(|line| &*line.text).collect::<Vec<_>>();
         let (old, new) = (of(LineKind::Removed), of(LineKind::Added));
         rows.extend((0..old.len().max(new.len())).map(|row| match (old.get(row), new.get(row)) {
             (Some(old), Some(new)) if old.len() + new.len() <= LONGEST_MARKED => {
@@ -147,12 +150,15 @@ fn identity(resource: &Resource) -> (&str, Option<&str>, &str) {
 fn grid(check: usize, report: &Report, outline: &Outline) -> Vec<Value> {
     let (mut links, mut kinds) = (HashMap::new(), HashMap::<_, FindingKind>::new());
     for (place, section) in outline.sections.iter().enumerate() {
-        for (kind, resource) in section.entries.iter().filter_map(|it| Some((it.kind, it.resource.as_ref()?))) {
+        for (kind, resource) in section.entries.iter().filter_map(|it| Some((it.kind, it.resource.as_ref()?)))
+        {
             links.entry((identity(resource), kind)).or_insert(place);
         }
     }
-    let mut rows: Vec<(&Resource, &[String])> = report.objects.iter().map(|it| (&it.resource, &*it.sides)).collect();
-    let mut gravest: HashMap<_, Option<FindingKind>> = rows.iter().map(|row| (identity(row.0), None)).collect();
+    let mut rows: Vec<(&Resource, &[String])> =
+        report.objects.iter().map(|it| (&it.resource, &*it.sides)).collect();
+    let mut gravest: HashMap<_, Option<FindingKind>> =
+        rows.iter().map(|row| (identity(row.0), None)).collect();
     for (finding, resource) in report.findings.iter().filter_map(|it| Some((it, it.resource.as_ref()?))) {
         let known = kinds.entry((identity(resource), &*finding.side)).or_insert(finding.kind);
         *known = finding.kind.min(*known);

@@ -76,7 +76,8 @@ fn counts<'a>(tests: impl Iterator<Item = &'a Test>) -> String {
 fn testcase(suite: &str, title: &str, test: &Test) -> String {
     let start = format!("    <testcase classname=\"{suite}\" name=\"{}\"", escape(&printable(title)));
     let verdict = test.verdict();
-    let gravest = test.0.iter().filter(|(it, _)| *it == verdict).flat_map(|(_, section)| &section.entries).next();
+    let gravest =
+        test.0.iter().filter(|(it, _)| *it == verdict).flat_map(|(_, section)| &section.entries).next();
     let Some(entry) = gravest else { return start + "/>\n" };
     let message = escape(entry.verdict.as_ref().unwrap_or(&entry.title));
     let about = format!(" type=\"{0}\" message=\"{0}: {message}\"", entry.kind);

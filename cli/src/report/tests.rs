@@ -73,7 +73,8 @@ fn a_suite_has_one_list_of_findings_and_says_what_was_not_checked() {
     assert_eq!(report["checks"][1]["error"]["message"], "no such chart");
     let suite = suite("");
     let all = &|_| true;
-    let formats = [markdown::page(&suite), junit::document(&suite, all), github::annotations(&suite, &[], all)];
+    let formats =
+        [markdown::page(&suite), junit::document(&suite, all), github::annotations(&suite, &[], all)];
     for text in formats.into_iter().chain([suite.to_string(), html::page(&suite).unwrap()]) {
         assert!(text.contains("no such chart") && text.contains("web/shop on 1.34"), "{text}");
     }
@@ -96,7 +97,8 @@ fn no_format_drives_a_terminal_or_a_ci_runner() {
     let commands = |text: &str| text.lines().filter(|line| line.trim_start().starts_with("::")).count();
     assert_eq!(commands(&annotations), suite.findings().count() + 1);
     assert!(annotations.lines().filter(|line| line.starts_with("::")).all(|line| !line.contains("]]> %0A")));
-    let others = [suite.to_json(), markdown::page(&suite), junit::document(&suite, all), html::page(&suite).unwrap()];
+    let others =
+        [suite.to_json(), markdown::page(&suite), junit::document(&suite, all), html::page(&suite).unwrap()];
     for text in others.iter().chain([&suite.to_string()]) {
         assert_eq!(commands(text), 0, "{text}");
     }

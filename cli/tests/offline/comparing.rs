@@ -95,7 +95,9 @@ fn a_clone_gets_the_dependencies_that_it_lacks() {
 
 #[test]
 fn ignore_takes_out_an_object_or_a_field_and_says_so() {
-    assert!(compare("lost-ingress", &["--ignore", "Ingress/sh*"]).exits(0).contains("no findings (1 ignored)"));
+    assert!(
+        compare("lost-ingress", &["--ignore", "Ingress/sh*"]).exits(0).contains("no findings (1 ignored)")
+    );
     for rule in ["Service", "*/other", "Ingress:spec"] {
         compare("lost-ingress", &["--ignore", rule]).exits(1);
     }
@@ -159,7 +161,8 @@ fn sweep_runs_from_one_version_to_another() {
 
 #[test]
 fn sweep_gives_every_version_the_add_ons() {
-    let template = "{{ if not (.Capabilities.APIVersions.Has \"example.com/v1\") }}{{ fail \"none\" }}{{ end }}";
+    let template =
+        "{{ if not (.Capabilities.APIVersions.Has \"example.com/v1\") }}{{ fail \"none\" }}{{ end }}";
     let sandbox = Sandbox::with_chart(&[("templates/check.yaml", template)]);
     sandbox.run(&["sweep", "./demo", "--from", "1.30", "--with-api", "example.com/v1"]).exits(0);
     assert_ne!(sandbox.run(&["sweep", "./demo", "--from", "1.30"]).code, 0);

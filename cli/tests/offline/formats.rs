@@ -8,7 +8,8 @@ const FORMATS: [&str; 6] = ["text", "json", "markdown", "html", "junit", "github
 
 fn lost_ingress(flags: &[&str], env: &[(&str, &str)]) -> String {
     let (sandbox, chart) = (Sandbox::new(), testchart("lost-ingress"));
-    let args = [&["compare", "shop", &chart, "-n", "web", "--cluster", "1.21", "--as", "chart"], flags].concat();
+    let args =
+        [&["compare", "shop", &chart, "-n", "web", "--cluster", "1.21", "--as", "chart"], flags].concat();
     Ran::of(sandbox.command(&args).envs(env.iter().copied()), b"").exits(1)
 }
 
@@ -43,12 +44,14 @@ fn a_closed_pipe_changes_neither_the_exit_code_nor_standard_error() {
 fn annotations_point_into_the_local_folder() {
     let root = testchart("..");
     let text = lost_ingress(&["-o", "github"], &[("GITHUB_WORKSPACE", &root)]);
-    let start = "::error file=testcharts/lost-ingress/templates/ingress.yaml,line=4,title=missing Ingress web/shop::";
+    let start =
+        "::error file=testcharts/lost-ingress/templates/ingress.yaml,line=4,title=missing Ingress web/shop::";
     assert!(text.starts_with(start), "{text}");
 
     // A packed chart has no file to point at, and its line 4 is not the checkout's.
     let sandbox = Sandbox::new();
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let mut archive =
+        tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     archive.append_dir_all("shop", testchart("lost-ingress")).unwrap();
     sandbox.write("shop.tgz", archive.into_inner().unwrap().finish().unwrap());
     let args = ["compare", "shop.tgz", "--fail-on", "none", "-o", "github"];

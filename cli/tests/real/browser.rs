@@ -92,8 +92,7 @@ fn a_diff_stands_side_by_side_even_on_a_phone() {
           isBeside: old.top == now.top && old.right <= now.left + 1 && old.width > 100,
           overflows: document.documentElement.scrollWidth > window.innerWidth,
         };"#;
-    let expected =
-        json!({"cells": ["port = 80", "port = 8080"], "marked": ["80", "8080"], "isBeside": true, "overflows": false});
+    let expected = json!({"cells": ["port = 80", "port = 8080"], "marked": ["80", "8080"], "isBeside": true, "overflows": false});
     assert_eq!(ask(&page, 390, question), expected);
 }
 
@@ -104,5 +103,8 @@ fn markup_in_a_name_or_a_value_stays_text() {
     let seen = ask(&diff(markup, "plain", markup), 1200, question);
     assert_eq!(seen["made"], 0);
     let texts = seen["texts"].as_array().unwrap();
-    assert!(texts.len() == 3 && texts.iter().all(|text| text.as_str().unwrap().contains(markup)), "{texts:?}");
+    assert!(
+        texts.len() == 3 && texts.iter().all(|text| text.as_str().unwrap().contains(markup)),
+        "{texts:?}"
+    );
 }

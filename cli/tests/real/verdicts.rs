@@ -41,12 +41,14 @@ fn trial(plane: &ControlPlane, name: &str, kinds: &str) -> Trial {
     let (sandbox, chart) = (Sandbox::new(), testchart(name));
     let release = ["rel", &chart, "-n", name];
     let reports = ["live", "1.34"].map(|cluster| {
-        let flags = ["--cluster", cluster, "--helm", "3", "--as", "template,chart-live,chart-v4", "-o", "json"];
+        let flags =
+            ["--cluster", cluster, "--helm", "3", "--as", "template,chart-live,chart-v4", "-o", "json"];
         let args = [&["compare", "--fail-on", "none"], &release[..], &flags].concat();
         Report::from_json(&plane.chartproof(&sandbox, &args).exits(0)).unwrap()
     });
     let helm = |words: &[&str]| plane.helm(3, &sandbox, &[words, &release].concat()).exits(0);
-    let printed = |words| objects(&yaml::read_all(helm(words).as_bytes(), &yaml::Options::default()).unwrap());
+    let printed =
+        |words| objects(&yaml::read_all(helm(words).as_bytes(), &yaml::Options::default()).unwrap());
     helm(&["install", "--create-namespace"]);
     let list = plane.kubectl(&["get", kinds, "-n", name, "-o", "json"], "").exits(0);
     let list: Data = serde_json::from_str(&list).unwrap();
