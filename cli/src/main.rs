@@ -5,8 +5,8 @@ mod commands;
 mod failure;
 mod output;
 mod progress;
-mod table;
 mod report;
+mod table;
 
 use std::process::ExitCode;
 

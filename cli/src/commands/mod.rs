@@ -5,13 +5,12 @@ mod cluster;
 mod compare;
 mod completion;
 mod dependency;
+mod diff;
 mod pull;
 mod registry;
 mod render;
 mod repo;
 mod show;
-mod diff;
-mod render;
 mod sweep;
 mod version;
 
