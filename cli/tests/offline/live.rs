@@ -154,7 +154,7 @@ fn a_list_whose_pages_expire_is_read_whole_and_one_without_end_is_refused() {
 #[test]
 fn a_server_that_never_answers_is_an_error_and_never_a_mock() {
     let server = ApiServer::start(|_| Some(Reply::Silence));
-    let error = render(&server, APIS, &["--kube-timeout", "0.2"]).fails(1, "no answer within 200ms");
+    let error = render(&server, APIS, &["--kube-timeout", "0.2"]).fails(1, "timed out");
     assert!(error.contains("context \"prod\""), "{error}");
 }
 

@@ -146,9 +146,6 @@ fn lookup_answers_as_in_helm(plane: &ControlPlane) {
         r#""v1" "Secret" "web" "a b?c#d""#,
         r#""v1" "Namespace" "ignored" "web""#,
         r#""v1" "NoSuchKind" "web" "auth""#,
-        r#""v1" "NoSuchKind" "web" """#,
-        r#""v1" "NoSuchKind" "" """#,
-        r#""apps/v1" "NoSuchKind" "" """#,
         r#""apps/v1" "Scale" "web" "shop""#,
         r#""example.com/v1" "Widget" "web" "big""#,
     ]);
@@ -160,6 +157,7 @@ fn lookup_answers_as_in_helm(plane: &ControlPlane) {
 {{- $_ := set $list.metadata "resourceVersion" "" }}
   list{{ $at }}: {{ toJson $list | quote }}
 {{- end }}
+  unknown: {{ omit (lookup "apps/v1" "NoSuchKind" "web" "") "serverAddressByClientCIDRs" | toJson | quote }}
 {{- with (lookup "example.com/v1" "Widget" "web" "big").spec }}
   numbers: {{ .size }} {{ typeOf .size }} {{ typeOf .ratio }}
 {{- end }}

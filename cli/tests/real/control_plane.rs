@@ -40,6 +40,7 @@ impl ControlPlane {
         plane.write_credentials();
         let etcd = format!(
             "--data-dir=etcd --unsafe-no-fsync --listen-peer-urls=http://127.0.0.1:{peer} \
+             --initial-advertise-peer-urls=http://127.0.0.1:{peer} --initial-cluster=default=http://127.0.0.1:{peer} \
              --listen-client-urls=http://127.0.0.1:{client} --advertise-client-urls=http://127.0.0.1:{client}"
         );
         let apiserver = format!(
@@ -48,7 +49,7 @@ impl ControlPlane {
              --tls-cert-file=server.crt --tls-private-key-file=server.key --client-ca-file=ca.crt \
              --token-auth-file=tokens.csv --authorization-mode=RBAC --service-cluster-ip-range=10.0.0.0/24 \
              --disable-admission-plugins=ServiceAccount --service-account-issuer=https://127.0.0.1 \
-             --service-account-key-file=server.key --service-account-signing-key-file=server.key"
+             --service-account-key-file=server.pub --service-account-signing-key-file=server.key"
         );
         plane.spawn(programs::etcd(), &etcd, "etcd.log");
         plane.spawn(programs::kube_apiserver(version), &apiserver, "apiserver.log");
@@ -81,6 +82,7 @@ impl ControlPlane {
             let key = KeyPair::generate().unwrap();
             folder.write(&format!("{name}.crt"), subject.signed_by(&key, &authority).unwrap().pem());
             folder.write(&format!("{name}.key"), key.serialize_pem());
+            folder.write(&format!("{name}.pub"), key.public_key_pem());
         }
         folder.write("tokens.csv", format!("{ADMIN_TOKEN},admin,admin,system:masters\n{GUEST_TOKEN},guest,guest\n"));
         folder.write("kubeconfig", self.kubeconfig_for(&format!("{{token: {ADMIN_TOKEN}}}")));

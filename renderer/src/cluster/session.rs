@@ -134,6 +134,11 @@ impl Session {
         {
             Answer::Found(data) | Answer::Unrecorded(Some(data)) => Ok(Some(data)),
             Answer::Forbidden(reason) => Err(failure(reason)),
+            Answer::NotFound
+                if query.name.is_empty() && !discovery.serves(&query.api_version, &query.kind) =>
+            {
+                Ok(Some(wire::list_of_unknown_kind()))
+            }
             Answer::NotFound | Answer::Unrecorded(None) => {
                 let is_crd = query.kind == "CustomResourceDefinition";
                 Ok(discovery.added_crds.get(query.name.as_str()).filter(|_| is_crd).cloned())
@@ -161,6 +166,7 @@ impl Session {
                 None if discovery.apis.contains_key(api_version) => {
                     return Ok(Route::Known(Answer::NotFound));
                 }
+
                 None => format!("does not serve {api_version:?}"),
             };
             return Err(failure(format!("cannot look up {query}: {} {cause}", self.cluster.label())));

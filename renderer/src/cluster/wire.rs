@@ -221,3 +221,10 @@ pub(super) fn list_of(query: &ObjectQuery, items: Vec<Data>) -> Data {
     list.insert("items", items);
     list.into()
 }
+
+/// To list a kind that its group/version lacks, Helm asks for a resource with no name, which is `/api`
+/// itself. The result has no items, and yet is true in an `if`. We leave out the server's address.
+pub(super) fn list_of_unknown_kind() -> Data {
+    let (items, versions) = (Data::from(Vec::new()), Data::from(vec![Data::from("v1")]));
+    Map::from_iter([("items", items), ("kind", "APIVersions".into()), ("versions", versions)]).into()
+}

@@ -139,6 +139,10 @@ fn configure(mut target: Target, settings: &KubeSettings) -> Result<Config, Stri
     if !cluster.contains_key("proxy-url") && (is_local || !is_encrypted || !settings.uses_proxy_variables) {
         config.proxy_url = None;
     }
+    if !is_encrypted || config.accept_invalid_certs {
+        // Or kube would load the system's roots, which takes longer than discovery does.
+        config.root_cert.get_or_insert_default();
+    }
     // Retries and the timeout are ours, so that an error can tell what the server last said.
     (config.default_retry, config.connect_timeout) = (false, None);
     Ok(config)
