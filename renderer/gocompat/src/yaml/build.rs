@@ -84,6 +84,8 @@ pub(super) struct Builder<'a, F: Factory> {
     aliased: Size,
     /// The first value that makes no sense. go-yaml reports any fault of syntax before it.
     fault: Option<Box<Fault>>,
+    /// The first key that YAML allows and JSON does not, which Go finds last of all.
+    key_fault: Option<Box<Fault>>,
     /// The offset of the first `.inf` or `.nan`, which JSON cannot hold.
     pub first_nonfinite: Option<usize>,
 }
@@ -101,13 +103,14 @@ impl<'a, F: Factory> Builder<'a, F> {
             size: Size { values: 1, text_bytes: 0 },
             aliased: Size::default(),
             fault: None,
+            key_fault: None,
             first_nonfinite: None,
         }
     }
 
     /// The document's value, which is null if nothing was visited.
     pub fn finish(mut self) -> Checked<F::Tree> {
-        if let Some(fault) = self.fault {
+        if let Some(fault) = self.fault.or(self.key_fault) {
             return Err(fault);
         }
         Ok(self.items.pop().unwrap_or_else(|| {
@@ -164,7 +167,7 @@ impl<'a, F: Factory> Builder<'a, F> {
     }
 
     fn refuse_key(&mut self, lead: Lead<'a>, cause: &'static str, go_text: &str) {
-        self.refuse(Fault::worded(lead.offset, cause, go_text.to_owned()));
+        self.key_fault.get_or_insert_with(|| Fault::worded(lead.offset, cause, go_text.to_owned()));
         self.set_slot(Slot::Nothing);
     }
 
@@ -177,7 +180,9 @@ impl<'a, F: Factory> Builder<'a, F> {
             Slot::Value(key) => self.entries.push((key, tree)),
             Slot::Merge => self.merge(&tree, lead.offset, is_alias),
             Slot::Key => {
-                self.refuse_key(lead, "a map key is itself a map or a list", "yaml: invalid map key")
+                open.slot = Slot::Nothing;
+                let go_text = "yaml: invalid map key".to_owned();
+                self.refuse(Fault::worded(lead.offset, "a map key is itself a map or a list", go_text));
             }
             Slot::Item | Slot::Nothing => {}
         }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use super::bytes::{count_characters, is_break};
+
 /// A limit of ours that a text went past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
@@ -165,12 +167,12 @@ impl Cursor {
     pub fn advance(&mut self, text: &[u8], offset: usize) -> (usize, usize) {
         let offset = offset.clamp(self.offset, text.len());
         let mut passed = &text[self.offset..offset];
-        if let Some(last) = memchr::memrchr(b'\n', passed) {
-            self.line += memchr::memchr_iter(b'\n', passed).count();
+        if let Some(last) = passed.iter().rposition(|&byte| is_break(byte)) {
+            self.line += passed[..=last].iter().filter(|&&byte| is_break(byte)).count();
             self.column = 0;
             passed = &passed[last + 1..];
         }
-        self.column += super::bytes::count_characters(passed);
+        self.column += count_characters(passed);
         self.offset = offset;
         (self.line + 1, self.column + 1)
     }

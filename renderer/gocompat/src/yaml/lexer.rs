@@ -167,7 +167,7 @@ impl<'a> Lexer<'a> {
                 if has_more && candidate.is_in_reach(self.text, self.place) {
                     return Ok(());
                 }
-                level.give_up(self.place.offset)?;
+                level.give_up(self.place.offset + usize::from(!has_more && self.place.column() > 0))?;
             }
             if is_innermost {
                 self.ready = self.tokens.len();

@@ -17,6 +17,8 @@ mod scalar;
 mod skim;
 mod source;
 mod tag;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(crate) use error::{Checked, Fault};
