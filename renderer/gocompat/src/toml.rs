@@ -28,23 +28,50 @@ pub enum Toml {
 
 /// The document's table.
 pub fn read(input: &[u8]) -> Result<Toml, Error> {
-    let refuse = |offset: usize, cause: &str| {
-        let line = 1 + input.iter().take(offset).filter(|&&byte| byte == b'\n').count();
-        Fault::worded(offset, cause.to_owned(), format!("toml: line {line}: {cause}"))
-    };
     let read = || {
-        let text =
-            str::from_utf8(input).map_err(|error| refuse(error.valid_up_to(), "invalid UTF-8 byte"))?;
-        let document = DeTable::parse(text)
-            .map_err(|error| refuse(error.span().map_or(0, |span| span.start), error.message()))?;
-        Reader { input, refuse: &refuse }.table(document.get_ref())
+        let text = str::from_utf8(input)
+            .map_err(|error| refuse(input, error.valid_up_to(), "invalid UTF-8 byte"))?;
+        let document = DeTable::parse(text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let repeated =
+                (error.message() == "duplicate key").then(|| repeated_key(text, span.end)).flatten();
+            repeated.unwrap_or_else(|| refuse(input, span.start, error.message()))
+        })?;
+        Reader { input }.table(document.get_ref())
     };
     read().map_err(|fault| fault.locate(input))
 }
 
+fn line_of(input: &[u8], offset: usize) -> usize {
+    1 + input.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+/// A fault in the form of Go's, but in our parser's words.
+fn refuse(input: &[u8], offset: usize, cause: &str) -> Box<Fault> {
+    Fault::worded(offset, cause.to_owned(), format!("toml: line {}: {cause}", line_of(input, offset)))
+}
+
+/// Go's words for a key or a header that ends at `end` and was there before.
+fn repeated_key(text: &str, end: usize) -> Option<Box<Fault>> {
+    let mut lines = text.get(..end)?.rsplit('\n').map(str::trim);
+    let written = lines.next()?;
+    let line = line_of(text.as_bytes(), end);
+    let (key, last_key) = if written.starts_with('[') {
+        let key = written.trim_start_matches(['[', ' ']);
+        (key.to_owned(), key.rsplit_once('.').map(|(parent, _)| parent.to_owned()))
+    } else {
+        let header = lines.find(|line| line.starts_with('[') && DeTable::parse(line).is_ok());
+        let table = header.and_then(|header| header.trim_start_matches('[').split(']').next());
+        let key = table.map_or(written.to_owned(), |table| format!("{}.{written}", table.trim()));
+        (key.clone(), Some(key))
+    };
+    let context = last_key.map(|key| format!(" (last key {key:?})")).unwrap_or_default();
+    let go_text = format!("toml: line {line}{context}: Key '{key}' has already been defined.");
+    (!written.contains('=')).then(|| Fault::worded(end, "a key is defined twice", go_text))
+}
+
 struct Reader<'a> {
     input: &'a [u8],
-    refuse: &'a dyn Fn(usize, &str) -> Box<Fault>,
 }
 
 impl Reader<'_> {
@@ -54,7 +81,7 @@ impl Reader<'_> {
     }
 
     fn value(&self, value: &Spanned<DeValue<'_>>) -> Checked<Toml> {
-        let out_of_range = || (self.refuse)(value.span().start, "a number is out of range");
+        let out_of_range = || refuse(self.input, value.span().start, "a number is out of range");
         Ok(match value.get_ref() {
             DeValue::Boolean(flag) => Toml::Bool(*flag),
             DeValue::String(text) => Toml::Str(text.to_string()),

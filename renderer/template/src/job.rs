@@ -180,8 +180,6 @@ pub struct Flavor {
     pub(crate) capabilities: &'static capabilities::Types,
     /// Whether `.Chart` is a struct, or else a map.
     pub(crate) chart_is_struct: bool,
-    /// The go-yaml behind `toYamlPretty`.
-    pub(crate) pretty_yaml: chartproof_gocompat::yaml::Style,
     /// The format that `toToml` gives `strconv.FormatFloat`.
     pub(crate) toml_float_format: u8,
     /// Whether very long versions and ranges are refused, and an increment that overflows.
@@ -204,7 +202,6 @@ impl Flavor {
         version_set_type: "chartutil.VersionSet",
         capabilities: &capabilities::HELM_3,
         chart_is_struct: true,
-        pretty_yaml: chartproof_gocompat::yaml::Style::V3_0_1,
         toml_float_format: b'f',
         bounded_semver: false,
         strict_url_hosts: false,
@@ -218,7 +215,6 @@ impl Flavor {
         version_set_type: "common.VersionSet",
         capabilities: &capabilities::HELM_4,
         chart_is_struct: false,
-        pretty_yaml: chartproof_gocompat::yaml::Style::V3_0_4,
         toml_float_format: b'g',
         bounded_semver: true,
         strict_url_hosts: true,

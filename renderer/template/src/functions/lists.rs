@@ -163,13 +163,7 @@ fn slice<'h>(cx: &Context<'h>, value: Value<'h>, bounds: &[Value<'h>]) -> Result
         return Ok(Value::Nil);
     }
     let bound = |index: usize, default: usize| {
-        bounds.get(index).map_or(Some(default), |&bound| {
-            usize::try_from(match bound {
-                Value::Float(number) => number as i128,
-                _ => bound.as_integer().unwrap_or(0),
-            })
-            .ok()
-        })
+        bounds.get(index).map_or(Some(default), |&bound| usize::try_from(super::math::int64(bound)).ok())
     };
     let sliced = bound(0, 0).zip(bound(1, len)).and_then(|(start, end)| match value {
         Value::Bytes(bytes) => bytes.get(start..end).map(Value::Bytes),

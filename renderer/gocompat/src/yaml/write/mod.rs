@@ -24,16 +24,13 @@ pub struct Style {
     is_v3: bool,
     /// Fail on the strings that go-yaml cannot read back from JSON, and mangle those that it does.
     has_json_faults: bool,
-    loses_first_break: bool,
 }
 
 impl Style {
     /// `toYaml`: sigs.k8s.io/yaml, which writes JSON, reads it as YAML, and writes that with go-yaml v2.
-    pub const V2: Style = Style { is_v3: false, has_json_faults: true, loses_first_break: false };
-    /// go-yaml v3.0.1, indenting by two.
-    pub const V3_0_1: Style = Style { is_v3: true, has_json_faults: false, loses_first_break: true };
-    /// go-yaml v3.0.4, indenting by two.
-    pub const V3_0_4: Style = Style { loses_first_break: false, ..Style::V3_0_1 };
+    pub const V2: Style = Style { is_v3: false, has_json_faults: true };
+    /// `toYamlPretty`: go-yaml v3, indenting by two.
+    pub const V3: Style = Style { is_v3: true, has_json_faults: false };
 }
 
 /// The text that Helm's `toYaml` gives, but with its final newline. Unlike `toYaml` it can write any string.
@@ -111,7 +108,7 @@ impl<'o> Writer<'o> {
             Quoting::Plain => self.page.folded(text, margins),
             Quoting::Single => self.page.single_quoted(text, margins),
             Quoting::Double => self.page.double_quoted(text, margins),
-            Quoting::Literal => self.page.literal(text, margins.left, self.style.loses_first_break),
+            Quoting::Literal => self.page.literal(text, margins.left),
         }
     }
 

@@ -146,17 +146,14 @@ impl<'o> Page<'o> {
         );
     }
 
-    /// With `loses_first_break`, as in go-yaml v3.0.1, a break at the start of `text` ends the header's line.
-    pub fn literal(&mut self, text: &str, indent: usize, loses_first_break: bool) {
+    pub fn literal(&mut self, text: &str, indent: usize) {
         self.push(if text.starts_with(|first| first == ' ' || is_break(first)) { "|2" } else { "|" });
         self.push(match text.strip_suffix(is_break) {
             None => "-",
             Some(rest) if rest.is_empty() || rest.ends_with(is_break) => "+",
             Some(_) => "",
         });
-        if !loses_first_break {
-            self.push_break("\n");
-        }
+        self.push_break("\n");
         for (line, line_break) in lines(text) {
             if !line.is_empty() {
                 self.start_line(indent);

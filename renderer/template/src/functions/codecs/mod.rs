@@ -58,7 +58,7 @@ fn to_yaml_or_empty<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<Str<'h>> {
 }
 
 fn to_yaml_pretty<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<Str<'h>> {
-    yaml_document(cx, cx.flavor.pretty_yaml, |writer| pretty::write(cx, writer, value))
+    yaml_document(cx, yaml::Style::V3, |writer| pretty::write(cx, writer, value))
 }
 
 fn json_text<'h>(cx: &Context<'h>, value: Value<'h>, style: json::Style) -> Result<Str<'h>> {
