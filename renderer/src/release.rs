@@ -20,6 +20,7 @@ pub struct Release {
     pub(crate) cluster: Option<Cluster>,
     pub(crate) api_versions: Vec<Text>,
     pub(crate) kube_version: Option<String>,
+    pub(crate) time_zone: Option<String>,
     pub(crate) switches: Switches,
     pub(crate) limits: Limits,
 }
@@ -50,6 +51,7 @@ impl Release {
             cluster: None,
             api_versions: Vec::new(),
             kube_version: None,
+            time_zone: None,
             switches: Switches::default(),
             limits: Limits::default(),
         }
@@ -150,6 +152,13 @@ impl Release {
     /// Lets `getHostByName` ask the resolver.
     pub fn enable_dns(mut self, on: bool) -> Self {
         self.switches.enable_dns = on;
+        self
+    }
+
+    /// The zone that `date`, `toDate` and `now` take for local, as `TZ` would name it: `Europe/Paris`.
+    /// The default is the machine's. As in Helm, an unknown name means UTC.
+    pub fn time_zone(mut self, name: impl Into<String>) -> Self {
+        self.time_zone = Some(name.into());
         self
     }
 

@@ -156,6 +156,9 @@ impl ReleaseArgs {
         if let Some(cluster) = self.cluster.cluster(default_cluster, global)? {
             release = release.cluster(cluster);
         }
+        if let Ok(zone) = std::env::var("TZ") {
+            release = release.time_zone(zone);
+        }
         if let Some(namespace) = global.release_namespace() {
             release = release.namespace(namespace);
         }

@@ -4,6 +4,7 @@ mod api_server;
 mod cluster;
 mod comparing;
 mod formats;
+mod functions;
 mod live;
 mod render;
 mod run;

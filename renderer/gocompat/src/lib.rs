@@ -15,4 +15,7 @@ pub mod url;
 pub mod utf8;
 pub mod yaml;
 
+#[cfg(test)]
+mod properties;
+
 pub use data::{Data, Map, Text};

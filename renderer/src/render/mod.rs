@@ -102,6 +102,7 @@ impl Plan {
             flavor: &dialect.flavor,
             entropy: self.entropy,
             enable_dns: release.switches.enable_dns,
+            time_zone: release.time_zone.as_deref(),
             budget: release.limits.budget(),
         }
     }

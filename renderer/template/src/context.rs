@@ -24,6 +24,8 @@ pub struct Context<'h> {
     pub(crate) cache: &'h Cache,
     pub(crate) draws: Draws<'h>,
     pub(crate) rsa_keys: RsaKeys,
+    /// The local time zone, where it is not the machine's.
+    pub time_zone: Option<&'h str>,
     steps: Cell<u64>,
     next_check: Cell<u64>,
     nesting: Cell<usize>,
@@ -44,6 +46,7 @@ impl<'h> Context<'h> {
             cache,
             draws: Draws::new(entropy),
             rsa_keys: RsaKeys::default(),
+            time_zone: None,
             steps: Cell::new(0),
             next_check: Cell::new(0),
             nesting: Cell::new(0),

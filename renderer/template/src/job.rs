@@ -30,6 +30,8 @@ pub struct Job<'a> {
     pub entropy: Entropy,
     /// Whether `getHostByName` may ask the resolver.
     pub enable_dns: bool,
+    /// The local time zone, as `TZ` would name it. With none, it is the machine's.
+    pub time_zone: Option<&'a str>,
     /// What the render may spend.
     pub budget: Budget<'a>,
 }

@@ -62,7 +62,8 @@ fn run_job<'h>(
     observer: &mut impl Observer<'h>,
 ) -> Result<Output, Error> {
     cache.begin_render();
-    let cx = Context::new(heap, job.flavor, job.budget, job.entropy, cache);
+    let mut cx = Context::new(heap, job.flavor, job.budget, job.entropy, cache);
+    cx.time_zone = job.time_zone;
     let rendered = stack::ensure(|| {
         // Every file is parsed before any runs, so a syntax error counts even where nothing would reach it.
         let mut library = Library::new(storage, sources.len());

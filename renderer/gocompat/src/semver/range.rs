@@ -1,5 +1,7 @@
 //! Version ranges: `>=1.2 <2 || ^3.1`, `1.2 - 1.4`, `1.x`.
 
+use std::borrow::Cow;
+
 use super::version::{is_identifier_byte, is_number};
 use super::{Error, Version};
 
@@ -48,7 +50,7 @@ const OPERATORS: [(&str, Operator); 11] = [
 impl Range {
     /// Reads a range, as `NewConstraint` does.
     pub fn parse(text: &str) -> Result<Range, Error> {
-        let alternatives = text.split("||").map(parse_alternative).collect::<Option<_>>();
+        let alternatives = spell_out_spans(text).split("||").map(parse_alternative).collect::<Option<_>>();
         Ok(Range { alternatives: alternatives.ok_or(Error::Range)? })
     }
 
@@ -66,49 +68,66 @@ impl Range {
     }
 }
 
+/// Turns each `A - B` into `>= A, <= B `. Helm does this to the text and drops the space before it,
+/// so `>0 1 - 2` is malformed. It also takes bars for part of a number, so `1||2 - 3` is too.
+fn spell_out_spans(text: &str) -> Cow<'_, str> {
+    let (mut spelled, mut copied) = (String::new(), 0);
+    for (hyphen, _) in text.match_indices('-') {
+        let Some(before) = text.get(copied..hyphen) else { continue };
+        let (left, right) = (before.trim_ascii_end(), text[hyphen + 1..].trim_ascii_start());
+        let spaced = left.len() < before.len() && hyphen + 1 + right.len() < text.len();
+        let (upper, rest) = split_version(right);
+        let is_version =
+            |&start: &usize| left.get(start..).is_some_and(|lower| split_version(lower).1.is_empty());
+        if spaced
+            && !upper.is_empty()
+            && let Some(start) = (left.len().saturating_sub(Version::LONGEST)..left.len()).find(is_version)
+        {
+            spelled.extend([left[..start].trim_ascii_end(), ">= ", &left[start..], ", <= ", upper, " "]);
+            copied = text.len() - rest.trim_ascii_start().len();
+        }
+    }
+    if copied == 0 { text.into() } else { (spelled + &text[copied..]).into() }
+}
+
 fn parse_alternative(text: &str) -> Option<Vec<Comparison>> {
     let mut all = Vec::new();
     let mut rest = text.trim_ascii_start();
     loop {
         let spelled = OPERATORS.iter().find(|(spelling, _)| rest.starts_with(spelling));
         let (spelling, operator) = spelled.copied().unwrap_or(("", Operator::Equal));
-        let mut after;
-        (rest, after) = split_version(rest[spelling.len()..].trim_ascii_start());
-        if let Some(upper) = after_hyphen(after) {
-            // Helm rewrites `A - B` as text, with the space before it dropped. So it must come first
-            // or follow a comma, and have no operator.
-            let before = text[..text.len() - rest.len() - after.len()].trim_ascii_end();
-            let follows_span = all.last().is_some_and(|(_, spans)| *spans);
-            if !(before.is_empty() || before.ends_with(',') || follows_span && spelling.is_empty()) {
-                return None;
-            }
-            all.push((Comparison::new(Operator::AtLeast, rest)?, false));
-            (rest, after) = split_version(upper);
-            all.push((Comparison::new(Operator::AtMost, rest)?, true));
-        } else {
-            all.push((Comparison::new(operator, rest)?, false));
-        }
-        rest = after.trim_ascii_start();
-        if rest.is_empty() {
-            return Some(all.into_iter().map(|(comparison, _)| comparison).collect());
-        } else if let Some(next) = rest.strip_prefix(',') {
-            rest = next.trim_ascii_start();
-        } else if rest.len() == after.len() && !all.last().is_some_and(|(_, spans)| *spans) {
-            return None;
-        }
+        let (version, after) = split_version(rest[spelling.len()..].trim_ascii_start());
+        all.push(Comparison::new(operator, version)?);
+        rest = match after.trim_ascii_start() {
+            "" => return Some(all),
+            next if next.starts_with(',') => next[1..].trim_ascii_start(),
+            next if next.len() < after.len() => next,
+            _ => return None,
+        };
     }
 }
 
-/// What follows a hyphen that has white space on both sides.
-fn after_hyphen(text: &str) -> Option<&str> {
-    let spaced = |text| Some(str::trim_ascii_start(text)).filter(|rest| rest.len() < text.len());
-    spaced(spaced(text)?.strip_prefix('-')?)
-}
-
-/// Splits off what may be a version with wildcards.
+/// Splits off the longest start that has the shape of a version with wildcards.
 fn split_version(text: &str) -> (&str, &str) {
-    let part_of_it = |byte: u8| is_identifier_byte(byte) || matches!(byte, b'.' | b'+' | b'*' | b'|');
-    text.split_at(text.bytes().position(|byte| !part_of_it(byte)).unwrap_or(text.len()))
+    /// Skips `mark` and up to `most` parts with dots between them, if there is one such part.
+    fn skip<'a>(mut text: &'a str, mut mark: &str, most: usize, in_part: fn(u8) -> bool) -> &'a str {
+        for _ in 0..most {
+            let Some(part) = text.strip_prefix(mark) else { break };
+            match part.bytes().take_while(|&byte| in_part(byte)).count() {
+                0 => break,
+                len => (text, mark) = (&part[len..], "."),
+            }
+        }
+        text
+    }
+    let prefix = if text.starts_with('v') { "v" } else { "" };
+    let mut rest = skip(text, prefix, 3, |byte| byte.is_ascii_digit() || b"xX*|".contains(&byte));
+    if rest.len() < text.len() {
+        for mark in ["-", "+"] {
+            rest = skip(rest, mark, usize::MAX, is_identifier_byte);
+        }
+    }
+    text.split_at(text.len() - rest.len())
 }
 
 impl Comparison {
@@ -123,10 +142,7 @@ impl Comparison {
         let mut given = 0;
         for (index, part) in core.split('.').enumerate() {
             let slot = slots.get_mut(index)?;
-            // Helm's grammar lets a bar through here, and never looks closer at what follows a wildcard.
-            if part.is_empty() || !part.bytes().all(|byte| byte.is_ascii_digit() || b"xX*|".contains(&byte)) {
-                return None;
-            }
+            // Helm never looks at what follows a wildcard.
             if given == index && !matches!(part, "x" | "X" | "*") {
                 **slot = part.parse().ok().filter(|_| is_number(part))?;
                 given += 1;

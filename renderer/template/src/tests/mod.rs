@@ -101,6 +101,7 @@ impl Setup<'_> {
             flavor: self.flavor,
             entropy: self.entropy,
             enable_dns: false,
+            time_zone: None,
             budget: self.budget,
         }
     }

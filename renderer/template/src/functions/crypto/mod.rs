@@ -37,3 +37,6 @@ functions! {
 
 /// The steps that one key or password hash counts for. It is enough to make the render look at its clock.
 const SLOW_WORK: u64 = 10_000;
+
+#[cfg(test)]
+mod tests;

@@ -38,12 +38,11 @@ functions! {
 
 /// `time.LoadLocation`, with UTC for a name that it does not know, as in Helm.
 fn zone(cx: &Context<'_>, name: &[u8]) -> Result<Zone> {
-    if name == b"Local" && cx.is_seeded() {
-        return Ok(Zone::local(Some("UTC")));
-    }
-    let zone = cx.cached(name, || {
+    let local = (name == b"Local").then(|| if cx.is_seeded() { Some("UTC") } else { cx.time_zone });
+    // Renders with different local zones share the cache.
+    let zone = cx.cached(&[format!("{local:?}").as_bytes(), name].concat(), || {
         cx.spend(1000)?;
-        let zone = if name == b"Local" { Some(Zone::local(None)) } else { Zone::load(&utf8::lossy(name)) };
+        let zone = local.map(Zone::local).or_else(|| Zone::load(&utf8::lossy(name)));
         Ok((zone.unwrap_or(Zone::Utc), 8 << 10))
     })?;
     Ok(Zone::clone(&zone))
