@@ -9,7 +9,7 @@ use super::fields::{Difference, differences, value_at};
 use super::inventory::{Entry, Inventory};
 use super::issue::Issue;
 use super::lab::{Lab, Run};
-use super::variance::differ_by_chance;
+use super::variance::{could_be, differ_by_chance};
 use crate::manifest::{Fate, Role};
 use crate::mode::Nameless;
 use crate::report::{FieldPath, FindingKind, Note, Resource, Step};
@@ -177,8 +177,8 @@ impl Assessment {
             let (old_twin, new_twin) =
                 (|| twin(reference, expected, expected_path), || twin(side, actual, path));
             let by_chance = match (&reference.plan, &side.plan) {
-                (None, _) => new_twin().map(|twin| differ_by_chance((is, twin.as_ref()), (is, Some(was)))),
-                (_, None) => old_twin().map(|twin| differ_by_chance((was, twin.as_ref()), (was, Some(is)))),
+                (None, _) => new_twin().map(|twin| could_be(is, twin.as_ref(), was)),
+                (_, None) => old_twin().map(|twin| could_be(was, twin.as_ref(), is)),
                 _ => old_twin()
                     .filter(|twin| twin.as_ref() != Some(was))
                     .and_then(|old| Some(differ_by_chance((was, old.as_ref()), (is, new_twin()?.as_ref())))),

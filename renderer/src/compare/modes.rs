@@ -34,6 +34,8 @@ pub(super) fn compare(renderer: &Renderer, release: &Release, comparison: &Compa
         Arc::new(Inputs::new(release.clone().cluster(cluster.clone()), release.helm_for(&modes))?);
     let discovery = |inputs: &Inputs| inputs.session.as_ref().map(|session| session.discovery()).transpose();
     lab.served = discovery(&inputs)?;
+    let remarks = lab.served.iter().filter(|_| release.cluster.is_some()).flat_map(|served| &served.notes);
+    draft.notes.extend(remarks.map(|text| note("cluster", text)));
 
     let install = |lab: &Lab<'_>, inputs: &Arc<Inputs>| {
         Plan::new(inputs.clone(), Mode::Release, FIRST_SEED)
@@ -150,7 +152,6 @@ impl Inquiry<'_> {
         let mut issues = invalid(reference, reference);
         issues.extend(Issue::of_failure(reference, reference));
         if let Some(served) = &lab.served {
-            draft.notes.extend(served.notes.iter().map(|text| note("cluster", text)));
             let unserved = Unserved::of((reference, reference), served, self.is_mock, |_| false);
             draft.notes.extend(unserved.note());
             issues.extend(unserved.issues);

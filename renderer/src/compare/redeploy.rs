@@ -66,8 +66,7 @@ pub(super) fn unstable(lab: &Lab<'_>, [first, second]: [&Arc<Run>; 2], side: &Ar
         };
         let differences: Vec<_> =
             differences(&before.data, &after.data).into_iter().filter(is_kept).collect();
-        let message = "a second deploy makes these values anew, where a real install keeps them";
-        let issue = Issue { differences, ..Issue::new(FindingKind::Unstable, second, &again, message) };
+        let issue = Issue { differences, ..Issue::new(FindingKind::Unstable, second, &again, "") };
         (!issue.differences.is_empty()).then(|| issue.about(Some(expected), Some(after)))
     };
     installed.created().filter_map(unstable).collect()

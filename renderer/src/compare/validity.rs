@@ -96,9 +96,8 @@ impl Unserved {
                 continue;
             }
             let expected = reference.objects().and_then(|home| home.counterpart(&entry.key, objects));
-            let message = format!("the cluster does not serve {api_version} {kind}");
             let mut issue =
-                Issue::new(FindingKind::Unserved, reference, side, message).about(expected, Some(entry));
+                Issue::new(FindingKind::Unserved, reference, side, "").about(expected, Some(entry));
             issue.finding.replacement = replacement;
             found.issues.push(issue);
         }

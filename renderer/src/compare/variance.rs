@@ -7,6 +7,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chartproof_gocompat::Data;
 
+use super::fields::scalar_text;
+use super::mask::for_each_scalar;
+
 /// `value`, with `mark` in place of each word or other scalar that `twin` does not share. A text
 /// keeps its number of lines.
 pub(crate) fn blank(value: &Data, twin: Option<&Data>, mark: &str) -> Data {
@@ -79,7 +82,7 @@ pub(crate) fn differ_by_chance(a: (&Data, Option<&Data>), b: (&Data, Option<&Dat
 /// How many words of `value` its twin does not share.
 pub(crate) fn varying_parts(value: &Data, twin: Option<&Data>) -> usize {
     let mut count = 0;
-    super::mask::for_each_scalar(&fixed_part(value, twin), &mut |text| count += text.matches(GAP).count());
+    for_each_scalar(&fixed_part(value, twin), &mut |text| count += text.matches(GAP).count());
     count
 }
 
@@ -87,12 +90,33 @@ pub(crate) fn varying_parts(value: &Data, twin: Option<&Data>) -> usize {
 const GAP: &str = "\0";
 
 fn fixed_part(value: &Data, twin: Option<&Data>) -> Data {
-    // A Secret's file is one word of base64, which would hide a real change beside a password.
-    let open = |data: &Data| data.as_str().and_then(decoded).filter(|text| text.contains([' ', '\n', ':']));
-    match (open(value), twin.and_then(open)) {
-        (Some(text), Some(twin)) if !text.starts_with("-----BEGIN") => blank_text(&text, &twin, GAP).into(),
-        _ => blank(value, twin, GAP),
-    }
+    let texts = opened(value).zip(twin.and_then(opened));
+    let pattern =
+        texts.map_or_else(|| blank(value, twin, GAP), |(text, twin)| blank_text(&text, &twin, GAP).into());
+    let Some(pattern) = pattern.as_str() else { return pattern };
+    // How many lines a key has, and how it is padded, is chance too.
+    let pieces: Vec<&str> = pattern.split(GAP).collect();
+    let kept = pieces.iter().enumerate().filter_map(|(at, &piece)| {
+        let piece = if at > 0 { piece.trim_start_matches('=') } else { piece };
+        (at == 0 || at + 1 == pieces.len() || !piece.trim().is_empty()).then_some(piece)
+    });
+    kept.collect::<Vec<_>>().join(GAP).into()
+}
+
+/// A Secret's file is one word of base64, which would hide a real change beside a password.
+fn opened(data: &Data) -> Option<String> {
+    decoded(data.as_str()?).filter(|text| text.contains([' ', '\n', ':']))
+}
+
+/// Whether `other` could be `value` with other generated parts.
+pub(crate) fn could_be(value: &Data, twin: Option<&Data>, other: &Data) -> bool {
+    let pattern = fixed_part(value, twin);
+    let pieces: Vec<&str> = pattern.as_str().unwrap_or_default().split(GAP).collect();
+    let [first, middle @ .., last] = &pieces[..] else { return false };
+    let text = opened(value).and_then(|_| opened(other)).or_else(|| Some(scalar_text(other)?.to_string()));
+    let rest = text.as_deref().and_then(|text| text.strip_prefix(first)?.strip_suffix(last));
+    rest.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some()
 }
 
 #[cfg(test)]
