@@ -74,7 +74,11 @@ impl Page {
             self.push(format!("{level} The smallest fix"));
         }
         for remedy in &outline.remedies {
-            self.push(format!("Checked {}:\n\n{}", words(&remedy.scope), fenced("text", &remedy.lines)));
+            self.push(format!(
+                "A checked fix {}:\n\n{}",
+                words(&remedy.scope),
+                fenced("text", &remedy.lines)
+            ));
         }
     }
 
@@ -126,14 +130,9 @@ impl Page {
 
 fn place(excerpt: &Excerpt) -> String {
     let mut lines = Vec::new();
-    match &excerpt.source {
-        Some(source) => {
-            let number = excerpt.line.map(|line| line.to_string()).unwrap_or_default();
-            lines.push(format!("{number} | {}", source.concat()));
-            lines.push(format!("{:1$} | {2} {3}", "", number.len(), excerpt.carets(), excerpt.label));
-        }
-        None => lines.extend((!excerpt.label.is_empty()).then(|| excerpt.label.clone())),
-    }
+    let number = excerpt.line.map(|line| line.to_string()).unwrap_or_default();
+    lines.extend(excerpt.source.iter().map(|source| format!("{number} | {}", source.concat())));
+    lines.extend(excerpt.pointer().iter().map(|line| format!("{:1$} | {line}", "", number.len())));
     lines.extend(excerpt.trail.iter().cloned());
     let place = format!("In {}", code(&excerpt.place));
     if lines.is_empty() { place } else { format!("{place}:\n\n{}", fenced("text", &lines)) }

@@ -111,10 +111,10 @@ fn no_secret_shows_in_any_format_unless_asked_for() {
     let spellings = [PASSWORD.to_owned(), base64(PASSWORD), base64(&format!("shop:{PASSWORD}"))];
     let (sandbox, chart, set) = (Sandbox::new(), testchart("spread-secret"), format!("password={PASSWORD}"));
     let commands: [&[&str]; 4] = [
+        &["sweep", &chart, "--set", &set, "--set", "refuse=true", "--from", "1.20", "--to", "1.21"],
         &["compare", &chart, "--set", &set],
         &["compare", &chart, "--set", &set, "--set", "refuse=true"],
         &["diff", &chart, "--old-set", "password=another-password", "--new-set", &set],
-        &["sweep", &chart, "--set", &set, "--from", "1.20", "--to", "1.21"],
     ];
     for command in commands {
         for format in FORMATS {

@@ -127,9 +127,22 @@ impl Pen {
     }
 
     fn sides(self, f: &mut Formatter<'_>, rows: &[[String; 5]]) -> fmt::Result {
+        // A sweep's versions that are alike share a row.
+        let is_version = |row: &[String; 5]| row[2].strip_prefix("mock ") == Some(&row[0]);
+        let runs = rows.chunk_by(|a, b| is_version(a) && is_version(b) && a[4] == b[4]).map(|run| {
+            let mut row = run[0].clone();
+            if let [_, .., last] = run {
+                row[0] = format!("{} to {}", row[0], last[0]);
+            }
+            if is_version(&run[0]) {
+                row[2] = "mock".into();
+            }
+            row
+        });
+        let rows: Vec<_> = runs.collect();
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
         let widths = [0, 1, 2, 3].map(width);
-        for row in rows {
+        for row in &rows {
             let cells = (1..4).filter(|&column| widths[column] > 0);
             let middle: String =
                 cells.map(|column| format!("{:1$}  ", row[column], widths[column])).collect();
@@ -216,12 +229,9 @@ impl Pen {
         if let Some(source) = &excerpt.source {
             let number = excerpt.line.map(|line| line.to_string()).unwrap_or_default();
             let gutter = format!("{number:>width$} |");
-            let pointer = format!("{} {}", excerpt.carets(), excerpt.label);
             writeln!(f, "{bar}\n{} {}", self.paint(GUTTER, gutter), source.concat())?;
-            writeln!(f, "{bar} {}", self.paint(WARY, pointer.trim_end()))?;
-        } else if !excerpt.label.is_empty() {
-            writeln!(f, "{bar} {}", self.paint(WARY, &excerpt.label))?;
         }
+        excerpt.pointer().iter().try_for_each(|line| writeln!(f, "{bar} {}", self.paint(WARY, line)))?;
         excerpt.trail.iter().try_for_each(|step| writeln!(f, "{bar} {}", self.paint(FAINT, step)))
     }
 }

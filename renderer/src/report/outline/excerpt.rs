@@ -6,6 +6,9 @@ use crate::Location;
 /// How many characters are kept before the mark, in it, and after it.
 const WINDOW: [usize; 3] = [60, 100, 60];
 
+/// A label that would reach beyond this column gets a line of its own.
+const WIDTH: usize = 104;
+
 /// A place in a file, ready to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -26,6 +29,7 @@ impl Excerpt {
     pub(super) fn new(location: &Location, label: &str, trail: &[Location]) -> Self {
         let step = |step: &Location| match &step.label {
             Some(label) => match label.strip_suffix(" here") {
+                Some(verb) if !verb.ends_with(" from") => shown(format!("{verb} at {}", place(step))),
                 Some(verb) => shown(format!("{verb} {}", place(step))),
                 None => shown(format!("{}: {label}", place(step))),
             },
@@ -46,10 +50,18 @@ impl Excerpt {
         Some(Excerpt::new(first, first.label.as_deref().unwrap_or_default(), calls))
     }
 
-    /// Carets that stand under the mark when printed below the line.
-    pub fn carets(&self) -> String {
-        let Some([before, marked, _]) = &self.source else { return String::new() };
-        " ".repeat(before.chars().count()) + &"^".repeat(marked.chars().count().max(1))
+    /// The lines to print below the source: carets under the mark, and the label.
+    pub fn pointer(&self) -> Vec<String> {
+        let Some([before, marked, _]) = &self.source else {
+            return Vec::from_iter((!self.label.is_empty()).then(|| self.label.clone()));
+        };
+        let (indent, label) = (before.chars().count(), self.label.chars().count());
+        let carets = " ".repeat(indent) + &"^".repeat(marked.chars().count().max(1));
+        match label {
+            0 => vec![carets],
+            _ if carets.len() + label < WIDTH => vec![format!("{carets} {}", self.label)],
+            _ => vec![carets, " ".repeat(indent.min(WIDTH.saturating_sub(label))) + &self.label],
+        }
     }
 }
 
@@ -96,7 +108,7 @@ mod tests {
     fn carets_stand_under_the_mark_after_tabs_and_accents() {
         let shown = excerpt("\té: {{ x }}", 9, 1);
         assert_eq!(shown.source.as_ref().unwrap(), &["    é: {{ ", "x", " }}"]);
-        assert_eq!(shown.carets(), "          ^");
+        assert_eq!(shown.pointer(), ["          ^"]);
     }
 
     #[test]

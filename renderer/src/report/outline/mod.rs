@@ -10,6 +10,7 @@ mod wording;
 use std::collections::HashMap;
 
 pub use excerpt::Excerpt;
+use section::gather;
 pub use section::{Entry, FieldDiff, Section};
 use wording::{count, list, shown};
 
@@ -36,7 +37,7 @@ pub struct Outline {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remedy {
-    /// Such as `for chart, mends 2 of its 3 findings`.
+    /// Such as `for chart, which mends 2 of its 3 findings`.
     pub scope: String,
     /// What to write.
     pub lines: Vec<String>,
@@ -61,7 +62,7 @@ impl Report {
             sections: groups.iter().map(|group| Section::of(self, group)).collect(),
             notes: self.note_rows(),
             summary: self.summary(),
-            remedies: self.fixes.iter().map(|fix| self.remedy(fix)).collect(),
+            remedies: self.remedies(),
         }
     }
 
@@ -112,17 +113,23 @@ impl Report {
         tally(self.findings.iter(), self.ignored)
     }
 
-    fn remedy(&self, fix: &Fix) -> Remedy {
-        let findings = self.findings.iter().filter(|finding| finding.side == fix.side).count();
-        let reach = match (fix.mends, findings) {
-            (1, 1) => "its one finding".to_owned(),
-            (mends, findings) if mends >= findings => format!("all of its {}", count(mends, "finding")),
-            (mends, findings) => format!("{mends} of its {findings} findings"),
+    /// A fix that serves several sides is told once.
+    fn remedies(&self) -> Vec<Remedy> {
+        let remedy = |(text, fixes): (&str, Vec<&Fix>)| {
+            let sides: Vec<_> = fixes.iter().map(|fix| &*fix.side).collect();
+            let mends: usize = fixes.iter().map(|fix| fix.mends).sum();
+            let findings = self.findings.iter().filter(|finding| sides.contains(&&*finding.side)).count();
+            let owner = if sides.len() == 1 { "its" } else { "their" };
+            let reach = match findings {
+                1 => format!("{owner} finding"),
+                2 if mends >= 2 => format!("both {owner} findings"),
+                _ if mends >= findings => format!("all {findings} of {owner} findings"),
+                _ => format!("{mends} of {owner} {findings} findings"),
+            };
+            let scope = shown(format!("for {}, which mends {reach}", list(&sides)));
+            Remedy { scope, lines: text.lines().map(shown).collect() }
         };
-        Remedy {
-            scope: shown(format!("for {}, mends {reach}", fix.side)),
-            lines: fix.text.lines().map(shown).collect(),
-        }
+        gather(self.fixes.iter().map(|fix| (&*fix.text, fix))).into_iter().map(remedy).collect()
     }
 }
 

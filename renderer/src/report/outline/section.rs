@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::Excerpt;
-use super::wording::{baseline, list, shown, shown_line, shown_lines, subject, verdict};
+use super::wording::{baseline, clauses, list, remark, shown, shown_line, shown_lines, subject, verdict};
 use crate::report::{Change, DiffLine, FieldValue, Finding, FindingKind, LineKind, Report, Resource};
 use crate::{Error, Location};
 
@@ -67,7 +67,12 @@ impl Section {
             let Finding { kind, resource, changes, files, apis, .. } = finding;
             (format!("{:?}", (kind, resource, changes, files, apis)), *finding)
         }));
-        let mut excerpts: Vec<_> = Excerpt::of_failure(&first.locations).into_iter().collect();
+        let says_no_more = |at: &Location| {
+            at.line.is_none() && first.causes.iter().any(|cause| cause.location.file == at.file)
+        };
+        let failure =
+            Excerpt::of_failure(&first.locations).filter(|_| !first.locations.iter().all(says_no_more));
+        let mut excerpts = Vec::from_iter(failure);
         excerpts.extend(cause_excerpts(findings));
         if excerpts.is_empty() {
             excerpts.extend(first.template.iter().map(|file| Excerpt::new(&Location::file(file), "", &[])));
@@ -100,7 +105,9 @@ impl Section {
 }
 
 /// The distinct values of each distinct key, both in the order of their first appearance.
-fn gather<K: Clone + Eq + Hash, V: PartialEq>(pairs: impl Iterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+pub(super) fn gather<K: Clone + Eq + Hash, V: PartialEq>(
+    pairs: impl Iterator<Item = (K, V)>,
+) -> Vec<(K, Vec<V>)> {
     let (mut gathered, mut places) = (Vec::<(K, Vec<V>)>::new(), HashMap::new());
     for (key, value) in pairs {
         let place = *places.entry(key.clone()).or_insert(gathered.len());
@@ -121,13 +128,19 @@ fn cause_excerpts(findings: &[&Finding]) -> impl Iterator<Item = Excerpt> {
     findings[0].causes.iter().enumerate().map(|(position, cause)| {
         let seen = findings.iter().flat_map(|finding| &finding.causes[position].seen);
         let seen = gather(seen.map(|seen| (&*seen.value, &*seen.side)));
-        let seen: Vec<_> = seen.iter().map(|(value, sides)| format!("{value} for {}", list(sides))).collect();
-        // The fact is named unless the line spells it out.
-        let is_evident = cause.location.source_line.as_ref().is_some_and(|line| line.contains(&cause.fact));
-        let label = match seen.join(", ") {
-            seen if seen.is_empty() => cause.fact.clone(),
-            seen if is_evident => seen,
-            seen => format!("{}: {seen}", cause.fact),
+        let label = match &seen[..] {
+            [] => cause.fact.clone(),
+            // Of a file that differs the sides see only where.
+            [(_, sides)] if sides.len() > 1 => format!("differs between {}", list(sides)),
+            _ => {
+                let seen = seen.iter().map(|(value, sides)| format!("{value} for {}", list(sides)));
+                let seen = clauses(&seen.collect::<Vec<_>>());
+                // The fact is named unless the line spells it out.
+                match &cause.location.source_line {
+                    Some(line) if line.contains(&cause.fact) => seen,
+                    _ => format!("{}: {seen}", cause.fact),
+                }
+            }
         };
         // The findings of several templates are reached by several ways; only the shared part is told.
         let shared = findings.iter().map(|finding| {
@@ -144,14 +157,12 @@ fn remarks(findings: &[&Finding]) -> Vec<String> {
     let mut remarks = Vec::new();
     if first.causes.iter().any(|cause| !cause.confirmed) {
         remarks.push("this cause is likely, but no render confirmed it".into());
-    } else if first.causes.len() > 1 {
-        remarks.push(format!("it takes these {} causes together", first.causes.len()));
+    } else if first.causes.len() == 2 {
+        remarks.push("it takes both causes together".into());
+    } else if first.causes.len() > 2 {
+        remarks.push(format!("it takes all {} causes together", first.causes.len()));
     }
-    let messages = findings.iter().map(|finding| {
-        let is_title = finding.resource.is_none() && finding.kind != FindingKind::RenderFailed;
-        let rest = finding.message.split_once('\n').map_or("", |(_, rest)| rest);
-        (if is_title { rest } else { &*finding.message }, &*finding.side)
-    });
+    let messages = findings.iter().map(|finding| (remark(finding), &*finding.side));
     for (message, sides) in gather(messages.filter(|(message, _)| !message.is_empty())) {
         if sides.len() == all_sides.len() {
             remarks.extend(shown_lines(message));
@@ -180,7 +191,7 @@ impl Entry {
             kind: finding.kind,
             title: finding.resource.as_ref().map_or_else(|| shown(subject(finding, &sides)), shown),
             resource: finding.resource.clone(),
-            verdict: finding.resource.as_ref().and(verdict(finding, baseline, &sides)).map(shown),
+            verdict: verdict(finding, baseline, &sides).map(shown),
             legend: [shown(baseline), shown(list(&sides))],
             fields: finding.changes.iter().map(|change| FieldDiff::of(change, finding.kind)).collect(),
             files: finding.files.iter().map(|file| (file.state.name(), shown(&file.path))).collect(),
@@ -195,11 +206,7 @@ impl FieldDiff {
         let is_brief = change.lines.is_empty()
             && !values.iter().flatten().any(|value| value.is_collection())
             && brief[0].len() + brief[1].len() <= INLINE_WIDTH;
-        let mut lines: Vec<_> = change
-            .lines
-            .iter()
-            .map(|line| DiffLine { kind: line.kind, text: shown_line(&line.text) })
-            .collect();
+        let mut lines: Vec<_> = change.lines.iter().map(diff_line).collect();
         if lines.is_empty() {
             for (value, kind) in values.into_iter().zip([LineKind::Removed, LineKind::Added]) {
                 lines.extend(value.into_iter().flat_map(block).map(|text| DiffLine { kind, text }));
@@ -219,6 +226,13 @@ impl FieldDiff {
             remark: (!remark.is_empty()).then(|| shown(remark.join("; "))),
         }
     }
+}
+
+/// Blanks at the end of a line may be all that differs, so there they are drawn.
+fn diff_line(line: &DiffLine) -> DiffLine {
+    let words = line.text.trim_end_matches(' ');
+    let blanks = if line.kind == LineKind::Same { 0 } else { line.text.len() - words.len() };
+    DiffLine { kind: line.kind, text: shown_line(words) + &"·".repeat(blanks) }
 }
 
 /// Strings keep their quotes, so that `"1"` differs from `1`.

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::report::{Finding, FindingKind, Report, printable};
+use crate::report::{Finding, FindingKind, Report, Resource, printable};
 
 pub(super) fn shown(text: impl Display) -> String {
     printable(&text.to_string()).into_owned()
@@ -34,6 +34,12 @@ fn clause(names: &[impl AsRef<str>], of_one: &str, of_several: &str) -> String {
     format!("{} {}", list(names), if names.len() == 1 { of_one } else { of_several })
 }
 
+/// Clauses in one sentence. Semicolons keep them apart where they hold lists.
+pub(super) fn clauses(parts: &[String]) -> String {
+    let has_list = parts.iter().any(|part| part.contains(", ") || part.contains(" and "));
+    parts.join(if has_list { "; " } else { ", " })
+}
+
 /// The side that a finding's side was held against: in a sweep the last version that rendered, else the first.
 pub(super) fn baseline<'a>(report: &'a Report, finding: &Finding) -> &'a str {
     let position = report.sides.iter().position(|side| side.name == finding.side);
@@ -46,8 +52,12 @@ pub(super) fn baseline<'a>(report: &'a Report, finding: &Finding) -> &'a str {
 pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Option<String> {
     use FindingKind::{AtRisk, Changed, Extra, Invalid, Missing, Unserved, Unstable};
 
+    let Some(Resource { api_version: api, .. }) = &finding.resource else {
+        // An error of one line stands right below its headline.
+        let is_error = finding.kind == FindingKind::RenderFailed && remark(finding).is_empty();
+        return is_error.then(|| finding.message.clone());
+    };
     let served = finding.replacement.as_ref().map(|api| format!("; use {api}")).unwrap_or_default();
-    let api = finding.resource.as_ref().map_or("", |resource| &resource.api_version);
     Some(match (finding.kind, &finding.kube_version) {
         (Missing, Some(version)) => format!("vanishes at {version}"),
         (Extra, Some(version)) => format!("appears at {version}"),
@@ -57,22 +67,39 @@ pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Opti
             let verbs = if finding.kind == Missing { ("lacks it", "lack it") } else { ("adds it", "add it") };
             clause(sides, verbs.0, verbs.1)
         }
-        (Missing | Extra, None) => format!(
-            "{}, {}",
-            clause(&finding.present, "has it", "have it"),
-            clause(&finding.absent, "does not", "do not")
-        ),
+        (Missing, None) => {
+            clauses(&[clause(&finding.present, "has it", "have it"), clause(sides, "does not", "do not")])
+        }
+        (Extra, None) => {
+            clauses(&[clause(sides, "has it", "have it"), clause(&finding.absent, "does not", "do not")])
+        }
         (AtRisk, _) => {
             format!("{} would lose it on a cluster that serves {}", list(sides), list(&finding.apis))
         }
         (Changed, None) => format!("{} from {baseline}", clause(sides, "differs", "differ")),
-        (Unstable, _) => {
-            format!("on a second deploy {baseline} keeps this, {} it anew", clause(sides, "makes", "make"))
+        (Unstable, _) => clauses(&[
+            format!("on a second deploy {baseline} keeps this"),
+            clause(sides, "makes it anew", "make it anew"),
+        ]),
+        (Unserved, None) => {
+            format!(
+                "{} {api}, which the cluster does not serve{served}",
+                clause(sides, "has it as", "have it as")
+            )
         }
-        (Unserved, None) => format!("{api} is not served, in {}{served}", list(sides)),
-        (Invalid, _) => format!("in {}", list(sides)),
+        (Invalid, _) if sides != ["release"] => format!("in {}", list(sides)),
         _ => return None,
     })
+}
+
+/// What the message adds to the headline and the verdict.
+pub(super) fn remark(finding: &Finding) -> &str {
+    match (finding.kind, &finding.resource) {
+        (FindingKind::Unserved | FindingKind::Unstable, Some(_)) => "",
+        (FindingKind::RenderFailed, None) if !finding.message.contains('\n') => "",
+        (FindingKind::RenderFailed, _) | (_, Some(_)) => &finding.message,
+        (_, None) => finding.message.split_once('\n').map_or("", |(_, rest)| rest),
+    }
 }
 
 /// The headline of a finding that has no object.
