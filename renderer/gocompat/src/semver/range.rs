@@ -69,7 +69,7 @@ impl Range {
 }
 
 /// Turns each `A - B` into `>= A, <= B `. Helm does this to the text and drops the space before it,
-/// so `>0 1 - 2` is malformed. It also takes bars for part of a number, so `1||2 - 3` is too.
+/// so `>0 1 - 2` is malformed. It also takes bars for part of a number, so `1||2 - 3` holds for 9.
 fn spell_out_spans(text: &str) -> Cow<'_, str> {
     let (mut spelled, mut copied) = (String::new(), 0);
     for (hyphen, _) in text.match_indices('-') {
