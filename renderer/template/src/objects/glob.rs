@@ -23,7 +23,12 @@ enum Part {
         is_negated: bool,
         ranges: Vec<(char, char)>,
     },
-    AnyOf(Vec<Glob>),
+    AnyOf {
+        choices: Vec<Glob>,
+        /// The one length that Helm's matcher takes the choices to have, and holds them to beside a
+        /// part of fixed length. It overlooks those with a `*` that come first.
+        len: Option<usize>,
+    },
 }
 
 type Pattern<'a> = Peekable<Chars<'a>>;
@@ -38,15 +43,28 @@ impl Glob {
 
     pub fn matches(&self, cx: &Context<'_>, name: &[u8]) -> Result<bool> {
         let name: Vec<char> = utf8::runes(name).map(|(character, _)| character).collect();
+        if let Some((before, after)) = self.around_anything() {
+            // Helm's matcher lets the two ends overlap, so `a/**/b` matches `a/b`.
+            return Ok(name.starts_with(&before) && name.ends_with(&after));
+        }
         let mut reached = vec![false; name.len() + 1];
         reached[0] = true;
         self.advance(cx, &name, &mut reached)?;
         Ok(reached[name.len()])
     }
 
+    /// The text at each end, if the pattern is one `**` between plain text.
+    fn around_anything(&self) -> Option<(Vec<char>, Vec<char>)> {
+        let text = |parts: &[Part]| -> Option<Vec<char>> {
+            parts.iter().map(|part| if let Part::Literal(literal) = part { Some(*literal) } else { None }).collect()
+        };
+        let middle = self.0.iter().position(|part| matches!(part, Part::Anything))?;
+        text(&self.0[..middle]).zip(text(&self.0[middle + 1..]))
+    }
+
     /// Turns the positions in `name` where a match may start into those where it may end.
     fn advance(&self, cx: &Context<'_>, name: &[char], reached: &mut [bool]) -> Result<()> {
-        for part in &self.0 {
+        for (position, part) in self.0.iter().enumerate() {
             if !reached.contains(&true) {
                 break;
             }
@@ -57,13 +75,17 @@ impl Glob {
                         reached[at + 1] |= reached[at] && part.accepts(character);
                     }
                 }
-                Part::AnyOf(choices) => {
+                Part::AnyOf { choices, len } => {
                     let starts = reached.to_vec();
                     reached.fill(false);
+                    let neighbours = [position.wrapping_sub(1), position + 1].map(|at| self.0.get(at));
+                    let len = len.filter(|_| neighbours.into_iter().flatten().any(|part| part.len().is_some()));
                     for choice in choices {
                         let mut ends = starts.clone();
                         cx.descend(|| choice.advance(cx, name, &mut ends))?;
-                        reached.iter_mut().zip(ends).for_each(|(reached, end)| *reached |= end);
+                        for (at, is_end) in ends.into_iter().enumerate() {
+                            reached[at] |= is_end && len.is_none_or(|len| at >= len && starts[at - len]);
+                        }
                     }
                 }
                 _ => {
@@ -79,11 +101,20 @@ impl Glob {
 }
 
 impl Part {
+    /// How many characters it matches, if always the same.
+    fn len(&self) -> Option<usize> {
+        match self {
+            Part::WithinFolder | Part::Anything => None,
+            Part::AnyOf { len, .. } => *len,
+            _ => Some(1),
+        }
+    }
+
     fn accepts(&self, character: char) -> bool {
         match self {
             Part::Literal(literal) => *literal == character,
             Part::One | Part::WithinFolder => character != '/',
-            Part::Anything | Part::AnyOf(_) => true,
+            Part::Anything | Part::AnyOf { .. } => true,
             Part::Class { is_negated, ranges } => {
                 ranges.iter().any(|&(low, high)| (low..=high).contains(&character)) != *is_negated
             }
@@ -117,7 +148,10 @@ fn choices(cx: &Context<'_>, pattern: &mut Pattern<'_>) -> Result<Option<Part>> 
         let Some(choice) = sequence(cx, pattern, true)? else { return Ok(None) };
         choices.push(choice);
         if pattern.next() != Some(',') {
-            return Ok(Some(Part::AnyOf(choices)));
+            let lens = choices.iter().map(|choice| choice.0.iter().map(Part::len).sum::<Option<usize>>());
+            let mut lens = lens.skip_while(Option::is_none);
+            let len = lens.next().flatten().filter(|&len| lens.all(|other| other == Some(len)));
+            return Ok(Some(Part::AnyOf { choices, len }));
         }
     }
 }
