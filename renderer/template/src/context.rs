@@ -16,6 +16,7 @@ use crate::{Budget, Cache, Entropy, ErrorKind, Flavor, Limit, format, stack};
 /// How many steps pass between two looks at the clock and the cancellation flag.
 const STEPS_A_ROUND: u64 = 4096;
 const STEPS_A_SEGMENT: u64 = 500;
+const BYTES_A_STEP: usize = 256;
 
 pub struct Context<'h> {
     pub heap: &'h Heap,
@@ -57,8 +58,20 @@ impl<'h> Context<'h> {
     /// in any loop that is more than linear in its input, and before slow work such as making a key.
     #[inline]
     pub fn spend(&self, steps: u64) -> Result<()> {
-        self.steps.set(self.steps.get().saturating_add(steps));
+        self.count(steps);
         if self.steps.get() > self.next_check.get() { self.check_progress() } else { Ok(()) }
+    }
+
+    /// Counts `steps` for the next [`spend`](Self::spend) to notice.
+    #[inline]
+    pub fn count(&self, steps: u64) {
+        self.steps.set(self.steps.get().saturating_add(steps));
+    }
+
+    /// Counts the work of reading or writing a string of `len` bytes.
+    #[inline]
+    pub fn count_bytes(&self, len: usize) {
+        self.count((len / BYTES_A_STEP) as u64);
     }
 
     #[cold]

@@ -3,8 +3,6 @@
 //! This crate is internal to `chartproof` and makes no promise of stability. [`render`] runs one
 //! [`Job`]: every template of a chart tree, in Helm's order, on a heap that is freed at once.
 
-#![allow(dead_code, unused_imports)]
-
 mod cache;
 mod call;
 mod context;

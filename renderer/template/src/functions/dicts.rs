@@ -124,7 +124,7 @@ fn deep_copy<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<Value<'h>> {
     copy(cx, value)
 }
 
-/// Templates cannot change strings or structs, so those are shared.
+/// Templates cannot change strings, so those are shared.
 fn copy<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<Value<'h>> {
     match value {
         Value::Map(map) => match map.copy_if_unread() {
@@ -135,6 +135,16 @@ fn copy<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<Value<'h>> {
         Value::List(list) if !list.is_empty() => cx
             .descend(|| cx.heap.try_list(list.ty(), list.iter().map(|item| copy(cx, item))))
             .map(Value::List),
+        // Only a time keeps its hidden fields. A copied version is 0.0.0.
+        Value::Struct(record) if record.ty().name != "time.Time" => {
+            let values = record.fields().map(|(field, value)| match value {
+                _ if field.is_exported() => copy(cx, value),
+                Value::Str(_) => Ok(Value::EMPTY),
+                Value::Integer(ty, _) => Ok(Value::Integer(ty, 0)),
+                _ => Ok(value),
+            });
+            cx.heap.record(record.ty(), &values.collect::<Result<Vec<_>>>()?).map(Value::Struct)
+        }
         _ => Ok(value),
     }
 }

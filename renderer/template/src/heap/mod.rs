@@ -16,7 +16,7 @@ use typed_arena::Arena;
 
 pub use list::{List, ListType};
 pub use map::{Map, MapType};
-pub use record::{Field, IntegerType, Methods, Struct, StructType, UINT8, UINT64, no_methods};
+pub use record::{Field, IntegerType, Struct, StructType, UINT8, UINT64, no_methods};
 use strands::Strands;
 pub use value::{Kind, Value};
 
@@ -24,7 +24,7 @@ use crate::error::{Fault, Result};
 use crate::{Budget, Limit};
 
 /// A render that has taken less than this is not worth saving memory in.
-const SMALL_RENDER: usize = 4 << 20;
+const SMALL_RENDER: usize = 8 << 20;
 /// From here on, a string of a larger render is worth comparing with recent ones.
 const LONG_STRING: usize = 512;
 /// From here on, an allocation stays out of the arena, whose next chunk would be twice its size.

@@ -56,7 +56,10 @@ impl Glob {
     /// The text at each end, if the pattern is one `**` between plain text.
     fn around_anything(&self) -> Option<(Vec<char>, Vec<char>)> {
         let text = |parts: &[Part]| -> Option<Vec<char>> {
-            parts.iter().map(|part| if let Part::Literal(literal) = part { Some(*literal) } else { None }).collect()
+            parts
+                .iter()
+                .map(|part| if let Part::Literal(literal) = part { Some(*literal) } else { None })
+                .collect()
         };
         let middle = self.0.iter().position(|part| matches!(part, Part::Anything))?;
         text(&self.0[..middle]).zip(text(&self.0[middle + 1..]))
@@ -79,7 +82,8 @@ impl Glob {
                     let starts = reached.to_vec();
                     reached.fill(false);
                     let neighbours = [position.wrapping_sub(1), position + 1].map(|at| self.0.get(at));
-                    let len = len.filter(|_| neighbours.into_iter().flatten().any(|part| part.len().is_some()));
+                    let len =
+                        len.filter(|_| neighbours.into_iter().flatten().any(|part| part.len().is_some()));
                     for choice in choices {
                         let mut ends = starts.clone();
                         cx.descend(|| choice.advance(cx, name, &mut ends))?;

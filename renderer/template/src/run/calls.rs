@@ -37,6 +37,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let (frame, body) = (Frame { template, base: self.stack.len() }, template.body);
         let top = frame.base + body.slots as usize;
         self.cx.heap.check_room(2 * top * size_of::<Value<'_>>())?;
+        self.cx.count(u64::from(body.slots) / 16);
         self.stack.push(dot);
         self.stack.resize(top, Value::Missing);
         self.cx.with_stack(|| self.statements(&frame, body.start as usize..body.end as usize, dot))?;
@@ -147,6 +148,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         } else {
             return Ok(text);
         }
+        self.cx.count_bytes(self.sink.len() - start);
         self.sink.drop_no_values(start);
         self.sink.take(start)
     }

@@ -10,9 +10,6 @@ use crate::heap::Value;
 use crate::objects;
 use crate::syntax::{Constant, Mistake, NO_SLOT, Node, Op, Special, name_end};
 
-/// A function's work grows with its strings: this many bytes of them count as a step.
-const BYTES_A_STEP: usize = 256;
-
 impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     #[inline]
     pub(super) fn pipeline(&mut self, frame: &Frame<'h>, mut at: usize, dot: Value<'h>) -> Result<Value<'h>> {
@@ -43,6 +40,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let program = frame.template.program;
         let node = &program.nodes[at];
         let (start, arguments) = (node.span.start as usize, at + 1..node.end());
+        self.cx.count(1);
         let result = match node.op {
             Op::Dot => return Ok(dot),
             Op::Variable(slot) => return Ok(self.stack[frame.base + slot as usize]),
@@ -110,7 +108,10 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let (place, values) = (frame.place(node.span, &self.calls), &mut self.stack[base..]);
         let result = self.observer.function(self.cx, place, || function_name(frame, node), values, run);
         self.stack.truncate(base);
-        result
+        if let Ok(Value::Str(text)) = result {
+            self.cx.count_bytes(text.len());
+        }
+        self.cx.spend(0).and(result)
     }
 
     /// Evaluates the nodes `arguments` onto the stack, then pushes `piped`. Returns a bit for each
@@ -142,8 +143,8 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let (value, is_untyped) = match value {
             Value::Missing => (Value::Nil, true),
             Value::Struct(record) => (Value::Struct(objects::detached(self.cx, record)?), false),
-            Value::Str(text) if text.len() >= BYTES_A_STEP => {
-                self.cx.spend((text.len() / BYTES_A_STEP) as u64)?;
+            Value::Str(text) => {
+                self.cx.count_bytes(text.len());
                 (value, is_constant)
             }
             _ => (value, is_constant),
@@ -167,6 +168,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Special::Or => self.first_with_truth(true, frame, at, dot, piped),
             Special::Include => {
                 let start = self.include(frame, at, dot, piped)?;
+                self.cx.count_bytes(self.sink.len() - start);
                 self.sink.take(start).map(Value::Str)
             }
             Special::Tpl => self.tpl(frame, at, dot, piped).map(Value::Str),

@@ -75,7 +75,7 @@ impl<'h> Library<'h> {
         text: &[u8],
         keep: impl Fn() -> Bytes,
     ) -> Result<&'h Program, SyntaxError> {
-        let parse = || Program::parse(keep(), cx.flavor, cx.budget.nesting);
+        let parse = || Program::parse(keep(), cx.flavor, &cx.budget);
         let mut program = cx.cache.get_or_make_keeping(text, || {
             let program = parse()?;
             let size = program.size();
@@ -137,6 +137,7 @@ impl<'h> Library<'h> {
             let replaced = self.define(program.string(definition.name as usize), template);
             self.replaced.push(replaced);
         }
+        cx.count(program.definitions.len() as u64);
         cx.heap.check_room(size_of_val(self.replaced.as_slice()))?;
         Ok((Template { program, body: &program.main, file, in_tpl: true }, mark))
     }

@@ -124,6 +124,8 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             None => (None, slot(1)),
         };
         let each = Loop { body: program.pipeline_end(index + 1)..otherwise, key_slot, item_slot };
+        // A loop that breaks at once has still sorted all the keys.
+        self.cx.count(subject.as_map().map_or(0, |map| map.len() as u64));
         let has_run = match subject {
             Value::Missing | Value::Nil => false,
             Value::Map(map) => self.iterate(

@@ -98,6 +98,7 @@ impl<'s> Parser<'s> {
         let index = self.nodes.len();
         let mut operands = 0;
         let end = loop {
+            self.check_budget()?;
             self.operand()?;
             operands += 1;
             let end = self.scanner.at;

@@ -14,7 +14,7 @@ use chartproof_gocompat::Text;
 
 use crate::call::Native;
 use crate::error::Fault;
-use crate::{Flavor, Site};
+use crate::{Budget, Flavor, Site};
 pub use expressions::NO_SLOT;
 pub use scanner::name_end;
 pub use statements::defined_twice;
@@ -204,8 +204,8 @@ pub struct SyntaxError {
 }
 
 impl Program {
-    pub fn parse(source: Bytes, flavor: &Flavor, nesting: usize) -> Result<Self, SyntaxError> {
-        let program = statements::Parser::new(&source, flavor, nesting).parse()?;
+    pub fn parse(source: Bytes, flavor: &Flavor, budget: &Budget<'_>) -> Result<Self, SyntaxError> {
+        let program = statements::Parser::new(&source, flavor, budget).parse()?;
         Ok(Program { source, ..program })
     }
 

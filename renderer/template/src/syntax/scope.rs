@@ -5,9 +5,12 @@
 /// Go checks names against one list as it parses and looks them up in another as it runs, and the
 /// first can hold more. A name that is only in the first has no slot here.
 pub struct Scope<'s> {
-    /// Without the `$`, innermost last. A variable's slot is its position.
+    /// Without the `$`, innermost last. A variable's slot is its position from `base`.
     variables: Vec<Variable<'s>>,
+    /// Where those of the present template start.
+    base: usize,
     most: usize,
+    names_compared: u64,
 }
 
 struct Variable<'s> {
@@ -15,15 +18,32 @@ struct Variable<'s> {
     has_slot: bool,
 }
 
+const DOLLAR: Variable<'_> = Variable { name: b"", has_slot: true };
+
 impl<'s> Scope<'s> {
     pub fn new() -> Self {
-        let mut variables = Vec::with_capacity(16);
-        variables.push(Variable { name: b"", has_slot: true });
-        Scope { variables, most: 1 }
+        Scope { variables: vec![DOLLAR], base: 0, most: 1, names_compared: 0 }
+    }
+
+    /// Hides all variables until [`leave_template`](Self::leave_template) is given the result.
+    pub fn enter_template(&mut self) -> (usize, usize) {
+        let outer = (self.base, self.most);
+        (self.base, self.most) = (self.variables.len(), 1);
+        self.variables.push(DOLLAR);
+        outer
+    }
+
+    pub fn leave_template(&mut self, outer: (usize, usize)) {
+        self.variables.truncate(self.base);
+        (self.base, self.most) = outer;
     }
 
     pub fn slots(&self) -> u32 {
         self.most as u32
+    }
+
+    pub fn names_compared(&self) -> u64 {
+        self.names_compared
     }
 
     pub fn mark(&self) -> usize {
@@ -37,12 +57,13 @@ impl<'s> Scope<'s> {
     /// Lets the parser accept `name`, and reserves a slot that [`activate`](Self::activate) gives it.
     pub fn mention(&mut self, name: &'s [u8]) -> u32 {
         self.variables.push(Variable { name, has_slot: false });
-        self.most = self.most.max(self.variables.len());
-        self.variables.len() as u32 - 1
+        let count = self.variables.len() - self.base;
+        self.most = self.most.max(count);
+        count as u32 - 1
     }
 
     pub fn activate(&mut self, slot: u32) {
-        self.variables[slot as usize].has_slot = true;
+        self.variables[self.base + slot as usize].has_slot = true;
     }
 
     /// An `else` branch may name the variables of the branch before it, which then has not run.
@@ -51,12 +72,14 @@ impl<'s> Scope<'s> {
     }
 
     pub fn is_mentioned(&self, name: &[u8]) -> bool {
-        self.variables.iter().any(|variable| variable.name == name)
+        self.variables[self.base..].iter().any(|variable| variable.name == name)
     }
 
     #[inline]
-    pub fn slot(&self, name: &[u8]) -> Option<u32> {
-        let found = self.variables.iter().rposition(|variable| variable.has_slot && variable.name == name);
+    pub fn slot(&mut self, name: &[u8]) -> Option<u32> {
+        let visible = &self.variables[self.base..];
+        let found = visible.iter().rposition(|variable| variable.has_slot && variable.name == name);
+        self.names_compared += (visible.len() - found.unwrap_or(0)) as u64;
         found.map(|slot| slot as u32)
     }
 }

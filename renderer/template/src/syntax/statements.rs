@@ -8,10 +8,15 @@ use super::scope::Scope;
 use super::{Body, Constant, Definition, Node, Op, Program, Span, SyntaxError, string_of};
 use crate::call::Native;
 use crate::error::Fault;
-use crate::{Flavor, Limit, stack};
+use crate::{Budget, Flavor, Limit, stack};
 
 /// Offsets and doubled node indexes must fit in 32 bits.
 const LONGEST_SOURCE: usize = 1 << 30;
+
+/// The most that a node takes, with its constant or variable, while its arrays double.
+const BYTES_A_NODE: usize = 96;
+/// How many variables' names are compared in the time of one step.
+const NAMES_A_STEP: u64 = 4;
 
 pub struct Parser<'s> {
     pub scanner: Scanner<'s>,
@@ -25,7 +30,7 @@ pub struct Parser<'s> {
     defined: HashMap<Box<[u8]>, usize>,
     nesting: usize,
     deepest_nesting: usize,
-    allowed_nesting: usize,
+    budget: &'s Budget<'s>,
     /// How many `range` bodies of the present template are open.
     loops: usize,
     is_blank: bool,
@@ -41,7 +46,7 @@ enum Stop {
 }
 
 impl<'s> Parser<'s> {
-    pub fn new(source: &'s [u8], flavor: &'s Flavor, allowed_nesting: usize) -> Self {
+    pub fn new(source: &'s [u8], flavor: &'s Flavor, budget: &'s Budget<'s>) -> Self {
         Parser {
             scanner: Scanner { source, at: 0, action_start: 0 },
             scope: Scope::new(),
@@ -54,7 +59,7 @@ impl<'s> Parser<'s> {
             defined: HashMap::default(),
             nesting: 0,
             deepest_nesting: 0,
-            allowed_nesting,
+            budget,
             loops: 0,
             is_blank: true,
         }
@@ -70,6 +75,7 @@ impl<'s> Parser<'s> {
             stop => return self.misplaced(stop),
         }
         let main = self.body_from(0);
+        self.nodes.shrink_to_fit();
         Ok(Program {
             source: Bytes::new(),
             nodes: self.nodes,
@@ -101,16 +107,29 @@ impl<'s> Parser<'s> {
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.nesting += 1;
         self.deepest_nesting = self.deepest_nesting.max(self.nesting);
-        if self.nesting > self.allowed_nesting {
+        if self.nesting > self.budget.nesting {
             let span = Span::new(self.scanner.at - 1, self.scanner.at);
-            let mut fault = Fault::limit(Limit::Nesting, self.allowed_nesting as u64);
-            fault.0.message = format!("the template nests more than {} levels deep", self.allowed_nesting);
+            let mut fault = Fault::limit(Limit::Nesting, self.budget.nesting as u64);
+            fault.0.message = format!("the template nests more than {} levels deep", self.budget.nesting);
             return Err(SyntaxError { fault, span });
         }
         let parsed =
             if self.nesting.is_multiple_of(16) { stack::ensure(|| parse(self)) } else { parse(self) };
         self.nesting -= 1;
         parsed
+    }
+
+    /// A tree can be many times the size of its text, and `tpl` can be given any text.
+    #[inline]
+    pub fn check_budget(&self) -> Parsed<()> {
+        let fault = if self.nodes.len() * BYTES_A_NODE > self.budget.render_bytes {
+            Fault::limit(Limit::RenderBytes, self.budget.render_bytes as u64)
+        } else if self.scope.names_compared() / NAMES_A_STEP > self.budget.steps {
+            Fault::limit(Limit::Steps, self.budget.steps)
+        } else {
+            return Ok(());
+        };
+        Err(SyntaxError { fault, span: Span::new(self.scanner.at, self.scanner.at) })
     }
 
     fn body_from(&self, start: usize) -> Body {
@@ -120,6 +139,7 @@ impl<'s> Parser<'s> {
 
     fn statements(&mut self) -> Parsed<Stop> {
         loop {
+            self.check_budget()?;
             let span = self.scanner.text();
             if span.start < span.end {
                 let index = self.push(Op::Text, 0);
@@ -294,14 +314,14 @@ impl<'s> Parser<'s> {
     /// Parses a template's body as children of `skip`. It sees no variable and no loop around it.
     fn definition(&mut self, skip: usize, name: usize, keyword: &str, start: usize) -> Parsed<()> {
         let first = self.nodes.len();
-        let scope = std::mem::replace(&mut self.scope, Scope::new());
+        let scope = self.scope.enter_template();
         let outer = (self.loops, self.is_blank);
         (self.loops, self.is_blank) = (0, true);
         let stop = self.nested(Self::statements)?;
         self.expect_end(stop, keyword, start)?;
         let definition = Definition { name: name as u32, body: self.body_from(first) };
         self.adopt(skip);
-        self.scope = scope;
+        self.scope.leave_template(scope);
         (self.loops, self.is_blank) = outer;
 
         let text = string_of(&self.nodes[name], self.scanner.source, &self.constants);

@@ -89,6 +89,16 @@ fn sizes_are_limited() {
 }
 
 #[test]
+fn parsing_is_within_the_budget() {
+    let budget = Budget { render_bytes: 1 << 20, steps: 100_000, ..Budget::default() };
+    let unreached = |text: String| format!("{{{{ if 0 }}}}{text}{{{{ end }}}}");
+    let large = unreached(format!("{{{{ print {} }}}}", "1 ".repeat(20_000)));
+    assert_eq!(kind_under(budget, &large), ErrorKind::Limit(Limit::RenderBytes));
+    let slow = unreached("{{ $x := $ }}".repeat(2000));
+    assert_eq!(kind_under(budget, &slow), ErrorKind::Limit(Limit::Steps));
+}
+
+#[test]
 fn an_endless_loop_ends_at_the_steps_or_the_deadline() {
     let endless = "{{ range 9000000000000 }}{{ end }}";
     assert_eq!(
