@@ -8,6 +8,7 @@ pub mod json;
 pub mod path;
 pub mod regexp;
 pub mod semver;
+mod stack;
 pub mod strconv;
 pub mod toml;
 pub mod time;

@@ -1,5 +1,6 @@
 //! Reads JSON, with the faults and the repairs of Go's decoder.
 
+use crate::stack::nested;
 use crate::utf8::lossy;
 use crate::yaml::{Checked, Error, Fault, Limit, Options};
 use crate::{Data, Text};
@@ -103,7 +104,8 @@ impl<'a> Reader<'a> {
             Some(opener @ (b'{' | b'[')) => {
                 self.offset += 1;
                 self.depth += 1;
-                let collection = if opener == b'{' { self.object() } else { self.array() };
+                let collection =
+                    nested(self.depth, || if opener == b'{' { self.object() } else { self.array() });
                 self.depth -= 1;
                 collection
             }

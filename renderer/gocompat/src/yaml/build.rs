@@ -13,6 +13,9 @@ use crate::encode::Shape;
 /// A value counts as this many bytes beside its text, which is about what a copy of it takes.
 const VALUE_BYTES: usize = 64;
 
+/// Stands in for a key that JSON cannot have. A repeated key further out may yet replace its map.
+const BAD_KEY: &str = "\0unsupported";
+
 /// Makes one kind of tree.
 pub(super) trait Factory {
     type Tree: Clone;
@@ -29,6 +32,8 @@ pub(super) trait Factory {
     /// Of two entries with one key, the later wins.
     fn map(place: Self::Place, entries: std::vec::Drain<'_, (Self::Key, Self::Tree)>) -> Self::Tree;
     fn items(tree: &Self::Tree) -> Option<&[Self::Tree]>;
+    /// Whether a map at any depth has this key.
+    fn holds_key(tree: &Self::Tree, key: &str) -> bool;
     /// Appends the entries of `tree`, and returns whether it is a map.
     fn copy_entries(tree: &Self::Tree, out: &mut Vec<(Self::Key, Self::Tree)>) -> bool;
 }
@@ -110,7 +115,8 @@ impl<'a, F: Factory> Builder<'a, F> {
 
     /// The document's value, which is null if nothing was visited.
     pub fn finish(mut self) -> Checked<F::Tree> {
-        if let Some(fault) = self.fault.or(self.key_fault) {
+        let key_fault = self.key_fault.filter(|_| self.items.iter().any(|tree| F::holds_key(tree, BAD_KEY)));
+        if let Some(fault) = self.fault.or(key_fault) {
             return Err(fault);
         }
         Ok(self.items.pop().unwrap_or_else(|| {
@@ -168,7 +174,8 @@ impl<'a, F: Factory> Builder<'a, F> {
 
     fn refuse_key(&mut self, lead: Lead<'a>, cause: &'static str, go_text: &str) {
         self.key_fault.get_or_insert_with(|| Fault::worded(lead.offset, cause, go_text.to_owned()));
-        self.set_slot(Slot::Nothing);
+        let place = self.factory.place(lead.offset);
+        self.set_slot(Slot::Value(F::key(place, BAD_KEY)));
     }
 
     #[inline]

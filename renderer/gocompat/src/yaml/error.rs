@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::bytes::{count_characters, is_break};
+use super::bytes::{LINE_SEPARATOR, PARAGRAPH_SEPARATOR, count_characters, is_break};
 
 /// A limit of ours that a text went past.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,7 +168,8 @@ impl Cursor {
         let offset = offset.clamp(self.offset, text.len());
         let mut passed = &text[self.offset..offset];
         if let Some(last) = passed.iter().rposition(|&byte| is_break(byte)) {
-            self.line += passed[..=last].iter().filter(|&&byte| is_break(byte)).count();
+            self.line += memchr::memchr_iter(b'\n', passed).count();
+            self.line += memchr::memchr2_iter(LINE_SEPARATOR, PARAGRAPH_SEPARATOR, passed).count();
             self.column = 0;
             passed = &passed[last + 1..];
         }

@@ -231,6 +231,16 @@ impl Factory for NodeFactory<'_> {
         tree.as_list()
     }
 
+    fn holds_key(tree: &Node, key: &str) -> bool {
+        match &tree.content {
+            Content::Scalar { .. } => false,
+            Content::List(items) => items.iter().any(|item| Self::holds_key(item, key)),
+            Content::Map(entries) => {
+                entries.iter().any(|(name, value)| name.text() == Some(key) || Self::holds_key(value, key))
+            }
+        }
+    }
+
     fn copy_entries(tree: &Node, out: &mut Vec<(Node, Node)>) -> bool {
         tree.as_map().map(|entries| out.extend_from_slice(entries)).is_some()
     }

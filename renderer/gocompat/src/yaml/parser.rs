@@ -5,6 +5,7 @@ use super::lexer::{Kind, Lexer, Token};
 use super::scalar::Scalar;
 use super::tag::{Directives, Tag};
 use crate::encode::Shape;
+use crate::stack::nested;
 
 /// What is known of a value before its content.
 #[derive(Clone, Copy)]
@@ -165,7 +166,7 @@ impl<'a> Parser<'a> {
         if token.kind != Kind::Dash {
             self.lexer.advance();
         }
-        match token.kind {
+        nested(self.depth, || match token.kind {
             Kind::BlockMap => self.block_map(visitor),
             Kind::BlockList => self.block_list(visitor),
             Kind::Dash => {
@@ -173,7 +174,7 @@ impl<'a> Parser<'a> {
             }
             Kind::FlowMap => self.flow_map(visitor),
             _ => self.flow_list(visitor),
-        }?;
+        })?;
         self.depth -= 1;
         visitor.close()
     }

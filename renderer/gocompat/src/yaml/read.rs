@@ -127,6 +127,16 @@ impl Factory for DataFactory {
         tree.as_list()
     }
 
+    fn holds_key(tree: &Data, key: &str) -> bool {
+        match tree {
+            Data::List(items) => items.iter().any(|item| Self::holds_key(item, key)),
+            Data::Map(map) => {
+                map.contains_key(key) || map.iter().any(|(_, value)| Self::holds_key(value, key))
+            }
+            _ => false,
+        }
+    }
+
     fn copy_entries(tree: &Data, out: &mut Vec<(Text, Data)>) -> bool {
         tree.as_map()
             .map(|map| out.extend(map.iter().map(|(key, value)| (key.clone(), value.clone()))))

@@ -52,9 +52,7 @@ fn parse(cx: &Context<'_>, text: &[u8], format: Format) -> Result<Data, yaml::Er
         max_alias_bytes: cx.budget.string_bytes,
         ..Default::default()
     };
-    stack::ensure(|| {
-        if format == Format::Yaml { yaml::read_with(text, &options) } else { json::read_with(text, &options) }
-    })
+    if format == Format::Yaml { yaml::read_with(text, &options) } else { json::read_with(text, &options) }
 }
 
 /// Go's message, or the end of the render where Go has none because it has no such limit.
