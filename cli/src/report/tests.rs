@@ -143,6 +143,23 @@ fn markup_adds_no_element_to_junit_or_html() {
 }
 
 #[test]
+fn findings_with_one_cause_are_told_together_and_a_long_list_of_causes_is_cut() {
+    let mut report = Report::from_json(&every_field("")).unwrap();
+    let lost = report.findings.swap_remove(1);
+    let (mut other_side, mut other_object) = (lost.clone(), lost.clone());
+    other_side.side = "template".into();
+    other_object.resource.as_mut().unwrap().name = "admin".into();
+    report.findings = vec![lost, other_object, other_side];
+    let sections = report.outline().sections;
+    assert_eq!((sections.len(), sections[0].entries.len(), sections[0].excerpts.len()), (1, 2, 1));
+    assert_eq!(sections[0].entries[0].verdict.as_ref().unwrap(), "release has it; chart and template do not");
+
+    report.findings[0].causes = vec![report.findings[0].causes[0].clone(); 9];
+    let section = &report.outline().sections[0];
+    assert_eq!((section.excerpts.len(), &*section.remarks[0]), (4, "and 5 more causes, which -o json lists"));
+}
+
+#[test]
 fn markdown_fits_in_a_comment_and_says_when_it_was_cut() {
     let mut many = Suite::new();
     (0..200).for_each(|_| many.join(suite("")));

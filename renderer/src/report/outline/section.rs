@@ -4,12 +4,19 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::Excerpt;
-use super::wording::{baseline, clauses, list, remark, shown, shown_line, shown_lines, subject, verdict};
-use crate::report::{Change, DiffLine, FieldValue, Finding, FindingKind, LineKind, Report, Resource};
+use super::wording::{
+    baseline, clauses, count, list, remark, shown, shown_line, shown_lines, subject, verdict,
+};
+use crate::report::{
+    CauseKind, Change, DiffLine, FieldValue, Finding, FindingKind, LineKind, Report, Resource,
+};
 use crate::{Error, Location};
 
 /// Two values that are together no longer than this are shown on one line.
 const INLINE_WIDTH: usize = 64;
+
+/// Between two versions of a chart it can take dozens of files together to make a difference.
+const MOST_CAUSES: usize = 4;
 
 /// Findings that share their causes, in words.
 #[derive(Clone, Debug)]
@@ -125,18 +132,27 @@ fn sides<'a>(findings: &[&'a Finding]) -> Vec<&'a str> {
 }
 
 fn cause_excerpts(findings: &[&Finding]) -> impl Iterator<Item = Excerpt> {
-    findings[0].causes.iter().enumerate().map(|(position, cause)| {
+    let mut causes: Vec<_> = findings[0].causes.iter().enumerate().collect();
+    if causes.len() > MOST_CAUSES {
+        // The object's own template says most.
+        causes.sort_by_key(|(_, cause)| findings[0].template.as_ref() != Some(&cause.location.file));
+    }
+    causes.into_iter().take(MOST_CAUSES).map(|(position, cause)| {
         let seen = findings.iter().flat_map(|finding| &finding.causes[position].seen);
         let seen = gather(seen.map(|seen| (&*seen.value, &*seen.side)));
         let label = match &seen[..] {
             [] => cause.fact.clone(),
-            // Of a file that differs the sides see only where.
-            [(_, sides)] if sides.len() > 1 => format!("differs between {}", list(sides)),
+            // Sides can seem to agree: on the number of a line that differs, or on a mask.
+            [(_, sides)] if sides.len() > 1 => {
+                let subject = if cause.kind == CauseKind::File { "this" } else { &cause.fact };
+                format!("{subject} differs between {}", list(sides))
+            }
             _ => {
                 let seen = seen.iter().map(|(value, sides)| format!("{value} for {}", list(sides)));
                 let seen = clauses(&seen.collect::<Vec<_>>());
-                // The fact is named unless the line spells it out.
+                // The fact is named unless the place spells it out.
                 match &cause.location.source_line {
+                    _ if cause.kind == CauseKind::File => seen,
                     Some(line) if line.contains(&cause.fact) => seen,
                     _ => format!("{}: {seen}", cause.fact),
                 }
@@ -155,6 +171,9 @@ fn cause_excerpts(findings: &[&Finding]) -> impl Iterator<Item = Excerpt> {
 fn remarks(findings: &[&Finding]) -> Vec<String> {
     let (first, all_sides) = (findings[0], sides(findings));
     let mut remarks = Vec::new();
+    if let left @ 1.. = first.causes.len().saturating_sub(MOST_CAUSES) {
+        remarks.push(format!("and {}, which -o json lists", count(left, "more cause")));
+    }
     if first.causes.iter().any(|cause| !cause.confirmed) {
         remarks.push("this cause is likely, but no render confirmed it".into());
     } else if first.causes.len() == 2 {
