@@ -61,7 +61,7 @@ impl<'a> Field<'a> {
             .entries()?
             .filter_map(|(key, node)| {
                 let key = key.text()?;
-                let name = names.iter().find(|name| name.eq_ignore_ascii_case(key))?;
+                let name = names.iter().find(|name| yaml::names_field(key, name))?;
                 Some((*name, Field { key, node, ..self }))
             })
             .collect();

@@ -27,7 +27,8 @@ pub(crate) struct Metadata {
     pub deprecated: bool,
     /// Helm treats an absent list and an empty one differently.
     pub dependencies: Option<Vec<Dependency>>,
-    /// Every field but `dependencies`, under the file's own keys, without the empty ones.
+    /// Every field but `dependencies`, under the file's own keys. An empty list or map stays, since
+    /// templates can tell it from none.
     pub fields: Map,
 }
 
@@ -90,9 +91,9 @@ impl Metadata {
                 }
                 return Ok(());
             }
+            "annotations" | "keywords" | "maintainers" | "sources" if field.node.is_null() => Data::Null,
             "keywords" | "sources" => list(clean_texts(field)?),
             "maintainers" => field.items()?.map(read_maintainer).collect::<Result<Vec<_>>>()?.into(),
-            "annotations" if field.node.is_null() => Data::Null,
             "annotations" => {
                 let mut all = self.fields.get(key).and_then(Data::as_map).cloned().unwrap_or_default();
                 for (name, text) in field.pairs()? {
@@ -105,8 +106,11 @@ impl Metadata {
             "apiVersion" | "type" | "version" => field.text()?.into(),
             _ => clean(field.text()?).into(),
         };
-        self.fields.remove(key);
-        put(&mut self.fields, key, value);
+        if matches!(value, Data::List(_) | Data::Map(_)) || !is_empty(&value) {
+            self.fields.insert(key, value);
+        } else {
+            self.fields.remove(key);
+        }
         Ok(())
     }
 
@@ -148,7 +152,8 @@ impl Metadata {
 
     /// The whole file, typed, under its own keys and without empty fields.
     pub fn to_map(&self) -> Map {
-        let mut map = self.fields.clone();
+        let mut map = Map::new();
+        self.fields.iter().for_each(|(key, value)| put(&mut map, key, value.clone()));
         put(&mut map, "dependencies", list(self.dependencies().iter().map(Dependency::to_map)));
         map
     }
@@ -269,14 +274,17 @@ fn list(items: impl IntoIterator<Item = impl Into<Data>>) -> Data {
 
 /// Sets `key` unless Go's `omitempty` would leave the value out.
 fn put(map: &mut Map, key: &str, value: Data) {
-    let is_empty = match &value {
+    if !is_empty(&value) {
+        map.insert(key, value);
+    }
+}
+
+fn is_empty(value: &Data) -> bool {
+    match value {
         Data::Null | Data::Bool(false) => true,
         Data::Str(text) => text.is_empty(),
         Data::List(items) => items.is_empty(),
         Data::Map(entries) => entries.is_empty(),
         _ => false,
-    };
-    if !is_empty {
-        map.insert(key, value);
     }
 }

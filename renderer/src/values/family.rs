@@ -266,7 +266,7 @@ impl<'a> Family<'a> {
         if **name != package.metadata.name {
             metadata.insert("name", Data::Str(name.clone()));
         }
-        if let Some(all) = requirements.borrow().as_ref().filter(|all| !all.is_empty()) {
+        if let Some(all) = requirements.borrow().as_ref() {
             let entries: Vec<Data> = all.iter().map(|one| one.borrow().entry.to_map().into()).collect();
             metadata.insert("dependencies", entries);
         }

@@ -44,7 +44,7 @@ pub struct ChartScope {
     /// What the names of its templates start with, such as `shop/charts/db`. Below an alias, Helm may
     /// keep the original name here; of two templates with one full name, the later replaces the earlier.
     pub path: Text,
-    /// Chart.yaml, typed and checked, under the file's own keys, without empty fields.
+    /// Chart.yaml, typed and checked, under the file's own keys, without empty scalars.
     pub metadata: Map,
     /// Whether only the chart's partials count.
     pub is_library: bool,

@@ -111,10 +111,6 @@ impl Schemas {
         Schemas { charts, dialect, limits: limits.clone() }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.charts.is_empty()
-    }
-
     /// Checks the merged values. A caller that told [`prepare`](super::prepare) not to can run this
     /// beside the render; its error comes before any of the render's.
     pub fn validate(&self, values: &Map) -> Result<()> {

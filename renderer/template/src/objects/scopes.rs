@@ -38,7 +38,7 @@ fn is_partial(path: &str) -> bool {
 /// by name, backwards.
 pub fn sources(chart: &ChartScope) -> Vec<Source<'_>> {
     let mut sources = Vec::new();
-    collect(chart, &mut chart.name.to_string(), &mut 0, &mut sources);
+    collect(chart, &mut String::new(), &mut 0, &mut sources);
     // Of two files with one path the later counts, and the sort is stable.
     sources.reverse();
     sources.sort_by_cached_key(|source| {
@@ -50,16 +50,14 @@ pub fn sources(chart: &ChartScope) -> Vec<Source<'_>> {
 
 /// Numbers charts as [`Roots::add`] does: each behind its subcharts.
 fn collect<'j>(chart: &'j ChartScope, path: &mut String, charts: &mut usize, sources: &mut Vec<Source<'j>>) {
-    let folder_len = path.len();
+    let folder_len = chart.path.len();
     for subchart in &chart.subcharts {
-        path.extend(["/charts/", &subchart.name]);
         crate::stack::ensure(|| collect(subchart, path, charts, sources));
-        path.truncate(folder_len);
     }
     for file in chart.templates.iter().filter(|file| !chart.is_library || is_partial(&file.name)) {
-        path.extend(["/", &file.name]);
+        path.clear();
+        path.extend([&*chart.path, "/", &file.name]);
         sources.push(Source { path: path.as_str().into(), bytes: &file.bytes, chart: *charts, folder_len });
-        path.truncate(folder_len);
     }
     *charts += 1;
 }
