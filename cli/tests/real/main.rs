@@ -2,9 +2,15 @@
 
 #[cfg(unix)]
 mod browser;
+mod callers;
+#[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
+#[path = "../offline/chart_server.rs"]
+mod chart_server;
 mod cluster;
 mod control_plane;
+mod fetching;
 mod programs;
+mod registry_server;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
 #[path = "../offline/run.rs"]
 mod run;

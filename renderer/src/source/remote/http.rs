@@ -315,3 +315,37 @@ impl Reply {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+
+    use crate::{ErrorKind, Fetcher, Limit, Limits};
+
+    /// Serves one reply of unknown length, in enough chunks to use up a task's budget.
+    fn serve_chunks() -> String {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            let mut stream = listener.accept().unwrap().0;
+            BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).count();
+            let body = "1\r\nx\r\n".repeat(1000);
+            stream.write_all(
+                format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{body}0\r\n\r\n").as_bytes(),
+            )
+        });
+        url
+    }
+
+    #[tokio::test]
+    async fn a_download_works_inside_a_runtime_of_one_thread() {
+        assert_eq!(Fetcher::default().read_url(&serve_chunks(), &Limits::default()).unwrap(), [b'x'; 1000]);
+    }
+
+    #[test]
+    fn a_body_of_unknown_length_is_capped() {
+        let limits = Limits::default().with(Limit::InputBytes, 999);
+        let error = Fetcher::default().read_url(&serve_chunks(), &limits).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Limit(Limit::InputBytes));
+    }
+}
