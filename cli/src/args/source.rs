@@ -194,6 +194,16 @@ impl std::fmt::Debug for Password {
     }
 }
 
+/// The password from standard input. A command may name two charts, and the input can be read once.
+static PIPED: OnceLock<String> = OnceLock::new();
+
+/// Fails if standard input is used up, since values from it would then be empty without a word.
+pub fn check_stdin_is_free() -> Result<()> {
+    PIPED
+        .get()
+        .map_or(Ok(()), |_| Err(Failure::new("standard input cannot hold both the password and values")))
+}
+
 /// Scripts pass an empty value for a flag that they do not need.
 fn given(flag: &Option<String>) -> Option<&str> {
     flag.as_deref().filter(|value| !value.is_empty())
@@ -230,8 +240,6 @@ impl AccessArgs {
     }
 
     fn password(&self) -> Result<String> {
-        // A command may name two charts, and standard input can be read once.
-        static PIPED: OnceLock<String> = OnceLock::new();
         if !self.password_stdin {
             return Ok(self.password.as_ref().map(|password| password.0.clone()).unwrap_or_default());
         }

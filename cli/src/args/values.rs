@@ -58,6 +58,7 @@ impl ValuesArgs {
 
 fn read_if_no_file(name: &str, fetcher: &Fetcher, limits: &Limits) -> Result<Option<Vec<u8>>> {
     if name.trim() == "-" {
+        super::source::check_stdin_is_free()?;
         return output::read_stdin(limits).map(Some);
     }
     Ok(Fetcher::is_url(name).then(|| fetcher.read_url(name, limits)).transpose()?)

@@ -40,6 +40,11 @@ fn a_login_reaches_a_host_that_the_index_names_only_when_passed() {
 }
 
 #[test]
+fn standard_input_holds_a_password_or_values() {
+    with_login(&ChartServer::with_shop(&["1.0.0"]), &["-f", "-"]).fails(1, "both the password and values");
+}
+
+#[test]
 fn a_stored_login_serves_each_way_of_naming_the_repository() {
     let (sandbox, server) = (Sandbox::new(), ChartServer::with_shop(&["1.0.0"]));
     server.require_login();

@@ -106,12 +106,9 @@ fn compare_path_resolves_a_fresh_clone_by_its_lock_and_leaves_it_untouched() {
     server.requests();
     let report =
         sandbox.run(&["compare", "demo", "--path", "clone", "-o", "json", "--fail-on", "none"]).exits(0);
-    assert!(
-        report.contains("path:template")
-            && !report.contains("\"source\"")
-            && !report.contains("render-failed"),
-        "{report}"
-    );
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    assert_eq!(report["sides"][2]["name"], "path:template");
+    assert_eq!(report["sides"][2]["digest"], report["sides"][0]["digest"]);
     assert!(server.paths().contains(&"/shop-1.0.0.tgz".to_owned()));
     assert_eq!(files_under(&sandbox.path().join("clone")).len(), 2);
 }

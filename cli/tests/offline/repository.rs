@@ -204,7 +204,7 @@ fn an_index_may_be_compressed_json_under_a_path_with_a_query() {
 fn archives_and_values_come_from_urls() {
     let (sandbox, server) = (Sandbox::new(), ChartServer::with_shop(&["1.0.0"]));
     server.put("/values.yaml", Reply::ok("a: 1"));
-    server.put("/latest.tgz", Reply::ok(chart("shop", "1.0.0", "")));
+    server.put("/latest.tgz", Reply::ok(chart("shop", "0.0.1", "")));
     let url = |path: &str| format!("{}/{path}", server.url);
     for _ in 0..2 {
         let manifest = sandbox.run(&["template", &url("shop-1.0.0.tgz"), "-f", &url("values.yaml")]).exits(0);
@@ -248,6 +248,8 @@ fn pull_writes_the_archive_or_its_files_and_overwrites_no_folder() {
     assert!(sandbox.read("out/in/shop/Chart.yaml").contains("1.0.0"));
     pull(&["--untar", "--untardir", "in"]).fails(1, "already exists");
     assert_eq!(files_under(&sandbox.path().join("out")).len(), 3);
+    pull(&["--untar", "-d", "new/folder"]).exits(0);
+    assert_eq!(files_under(&sandbox.path().join("new/folder/shop")).len(), 2);
 }
 
 #[test]

@@ -167,7 +167,9 @@ impl Archive {
 
     /// Writes the chart's files into a new folder of the chart's name in `folder`, and returns its path.
     pub fn unpack(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
-        let (folder, name) = (folder.as_ref(), self.chart.name());
+        // `create_dir_all` cannot make a path that ends in a dot.
+        let folder: PathBuf = Path::new(".").join(folder).components().collect();
+        let (folder, name) = (folder.as_path(), self.chart.name());
         if !is_file_name(name) {
             return Err(Error::new(
                 ErrorKind::Chart,

@@ -11,7 +11,11 @@ pub(super) fn fill(template: &str, root: &Data) -> Result<String> {
         let (expression, after) = after.split_once('}').ok_or_else(|| unsupported(after))?;
         let found = match json::read(expression.as_bytes()) {
             Ok(Data::Str(literal)) => literal.to_string(),
-            _ => select(expression.trim(), root)?.into_iter().map(print).collect::<Vec<_>>().join(" "),
+            _ => match select(expression.trim(), root)? {
+                // Helm prints nothing at all once a path leads nowhere, and succeeds.
+                found if found.is_empty() && !expression.contains('*') => return Ok(String::new()),
+                found => found.into_iter().map(print).collect::<Vec<_>>().join(" "),
+            },
         };
         out.extend([text, &found]);
         rest = after;

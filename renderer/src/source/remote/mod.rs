@@ -55,7 +55,10 @@ fn is_pinned(address: &Address, record: &Record) -> bool {
     match &address.server {
         Server::Repository { .. } => version.is_some_and(is_exact),
         // A URL that does not spell out the version, such as `latest.tgz`, is meant to move.
-        Server::File { url } => url.contains(&record.chart_version),
+        Server::File { url } => {
+            is_exact(&record.chart_version)
+                && http::parse_url(url).is_ok_and(|(url, _)| url.path().contains(&record.chart_version))
+        }
         Server::Registry { reference } => {
             oci::Reference::parse(reference, version).is_ok_and(|it| it.is_pinned())
         }
