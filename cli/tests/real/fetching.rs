@@ -10,9 +10,6 @@ use crate::run::{Ran, Sandbox};
 #[track_caller]
 fn assert_same(major: u8, sandbox: &Sandbox, args: &[&str]) {
     let theirs = helm(major, sandbox, args).exits(0);
-    // Helm 4 prints what it pulled in front of the manifest.
-    let is_result = |line: &&str| !line.starts_with("Pulled: ") && !line.starts_with("Digest: ");
-    let theirs: String = theirs.split_inclusive('\n').filter(is_result).collect();
     assert_eq!(
         sandbox.run(&[args, &["--helm", &major.to_string()]].concat()).exits(0),
         theirs,
