@@ -5,6 +5,7 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use chartproof::Location;
+use chartproof::project::Entry;
 
 use crate::output::plain;
 
@@ -39,6 +40,15 @@ impl Failure {
 
     /// Prints the failure on standard error, as a compiler would.
     pub fn print(&self) {
+        self.print_about("");
+    }
+
+    /// Prints the failure of one release among many.
+    pub fn print_for(&self, entry: &Entry) {
+        self.print_about(&format!(" in {}", plain(&entry.to_string())));
+    }
+
+    fn print_about(&self, subject: &str) {
         let (message, locations, hint) = match self {
             Failure::Library(error) => (error.message(), error.locations(), error.hint()),
             Failure::Message(message) => (message.as_str(), &[][..], None),
@@ -46,7 +56,7 @@ impl Failure {
         };
         // The chart's own words stay as they are, line breaks included, so they bypass the snippet layout.
         let red = anstyle::AnsiColor::BrightRed.on_default().bold();
-        let mut text = format!("{red}error{red:#}: {}\n", plain(message));
+        let mut text = format!("{red}error{red:#}{subject}: {}\n", plain(message));
         let mut group = Group::with_level(Level::ERROR);
         for (depth, location) in locations.iter().enumerate() {
             group = with_location(group, location, depth == 0);

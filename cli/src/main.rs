@@ -1,11 +1,13 @@
 //! The `chartproof` command.
 
 mod args;
+mod batch;
 mod commands;
 mod failure;
 mod output;
 mod progress;
 mod report;
+mod serve;
 mod table;
 
 use std::process::ExitCode;

@@ -35,7 +35,14 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     if text.chars().all(is_harmless) {
         return text.into();
     }
-    text.chars().map(|c| if is_harmless(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
+    text.chars()
+        .map(|c| if is_harmless(c) { c.to_string() } else { c.escape_default().to_string() })
+        .collect()
+}
+
+/// `text` as it may stand in a comment of YAML.
+pub fn one_line(text: &str) -> String {
+    plain(text).replace(['\n', '\u{2028}', '\u{2029}'], " ")
 }
 
 /// All of standard input.

@@ -127,6 +127,10 @@ impl Limits {
         self.amounts[limit as usize]
     }
 
+    pub(crate) fn amounts(&self) -> &[u64] {
+        &self.amounts
+    }
+
     pub(crate) fn size(&self, limit: Limit) -> usize {
         usize::try_from(self.get(limit)).unwrap_or(usize::MAX)
     }

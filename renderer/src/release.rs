@@ -8,7 +8,7 @@ use crate::{Chart, Cluster, Error, Helm, Limits, Mode, Result, Values};
 const LONGEST_NAME: usize = 53;
 
 /// A chart under a name, with everything that its render depends on. Cheap to clone.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Release {
     pub(crate) name: String,
@@ -23,6 +23,8 @@ pub struct Release {
     pub(crate) time_zone: Option<String>,
     pub(crate) switches: Switches,
     pub(crate) limits: Limits,
+    /// What went amiss while the release was put together.
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,6 +33,7 @@ pub(crate) struct Switches {
     pub include_crds: bool,
     pub skip_crds: bool,
     pub no_hooks: bool,
+    pub include_tests: bool,
     pub skip_tests: bool,
     pub skip_schema_validation: bool,
     pub enable_dns: bool,
@@ -54,6 +57,7 @@ impl Release {
             time_zone: None,
             switches: Switches::default(),
             limits: Limits::default(),
+            warnings: Vec::new(),
         }
     }
 
@@ -143,6 +147,13 @@ impl Release {
         self
     }
 
+    /// Keeps test hooks in the modes that apply hooks as plain objects, as Pulumi's
+    /// `includeTestHookResources` does.
+    pub fn include_tests(mut self, on: bool) -> Self {
+        self.switches.include_tests = on;
+        self
+    }
+
     /// Does not check values against `values.schema.json`.
     pub fn skip_schema_validation(mut self, on: bool) -> Self {
         self.switches.skip_schema_validation = on;
@@ -174,13 +185,32 @@ impl Release {
         self
     }
 
+    /// A digest of all that a render depends on: the chart, the values, the settings, the cluster's version
+    /// and APIs, and this crate's version. It renders nothing, and discovery is shared as in a render.
+    ///
+    /// While it stays the same, so does the render, but for generated values, the release's stored
+    /// revision, and what [`lookup` reads](crate::Manifest::used_lookup).
+    pub fn fingerprint(&self) -> Result<String> {
+        let mode = self.mode_or_default();
+        let names = (env!("CARGO_PKG_VERSION"), &self.name, &self.namespace, mode, self.helm_for(&[mode]));
+        let settings =
+            format!("{names:?} {:?} {:?} {:?}", self.api_versions, self.kube_version, self.switches);
+        let served = self.cluster.as_ref().map(|cluster| cluster.discovery(&self.limits)).transpose()?;
+        let digest = self.values.digest(&self.limits)?.bytes(self.chart.digest()).bytes(settings);
+        Ok(served.iter().fold(digest, |digest, served| digest.bytes(served.digest())).hex())
+    }
+
     pub(crate) fn namespace_or_default(&self) -> &str {
         self.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or("default")
     }
 
     pub(crate) fn mode_or_default(&self) -> Mode {
         let as_helm_template = self.switches.validate || self.switches.dry_run_on_server;
-        self.mode.unwrap_or(if self.cluster.is_none() || as_helm_template { Mode::Template } else { Mode::Release })
+        self.mode.unwrap_or(if self.cluster.is_none() || as_helm_template {
+            Mode::Template
+        } else {
+            Mode::Release
+        })
     }
 
     /// The one dialect in which all of `modes` are rendered.
@@ -191,7 +221,10 @@ impl Release {
     pub(crate) fn check_name(&self) -> Result<()> {
         let is_label = |label: &str| {
             let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-            !label.is_empty() && label.bytes().all(allowed) && !label.starts_with('-') && !label.ends_with('-')
+            !label.is_empty()
+                && label.bytes().all(allowed)
+                && !label.starts_with('-')
+                && !label.ends_with('-')
         };
         if self.name.len() <= LONGEST_NAME && self.name.split('.').all(is_label) {
             return Ok(());

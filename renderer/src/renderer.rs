@@ -39,7 +39,13 @@ impl Renderer {
         let mut manifest = plan.run(&self.cache)?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
-        let others = plan.inputs.prepared.warnings.iter().cloned().chain(plan.notes).chain(unanswered);
+        let others = release
+            .warnings
+            .iter()
+            .chain(&plan.inputs.prepared.warnings)
+            .cloned()
+            .chain(plan.notes)
+            .chain(unanswered);
         manifest.warnings.extend(others.chain(nameless));
         Ok(manifest)
     }
@@ -48,8 +54,11 @@ impl Renderer {
     /// [`render`](Self::render) failed with [`ErrorKind::Manifest`](crate::ErrorKind).
     pub fn render_unchecked(&self, release: &Release) -> Result<Vec<(String, Vec<u8>)>> {
         let output = plan(release)?.output(&self.cache)?;
-        let mut files: Vec<_> =
-            output.files.iter().map(|(name, range)| (name.to_string(), output.text[range.clone()].to_vec())).collect();
+        let mut files: Vec<_> = output
+            .files
+            .iter()
+            .map(|(name, range)| (name.to_string(), output.text[range.clone()].to_vec()))
+            .collect();
         files.sort();
         Ok(files)
     }

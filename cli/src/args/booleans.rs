@@ -39,6 +39,7 @@ pub fn parse(value: &str) -> Option<bool> {
 
 fn is_switch(command: &Command, long: &str) -> bool {
     let mut switches = command.get_arguments().filter(|arg| matches!(arg.get_action(), ArgAction::SetTrue));
-    switches.any(|arg| arg.get_long() == Some(long) || arg.get_all_aliases().is_some_and(|all| all.contains(&long)))
-        || command.get_subcommands().any(|command| is_switch(command, long))
+    switches.any(|arg| {
+        arg.get_long() == Some(long) || arg.get_all_aliases().is_some_and(|all| all.contains(&long))
+    }) || command.get_subcommands().any(|command| is_switch(command, long))
 }

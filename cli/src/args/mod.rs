@@ -2,6 +2,7 @@
 
 pub mod booleans;
 pub mod cluster;
+pub mod project;
 pub mod release;
 pub mod source;
 pub mod values;
@@ -41,11 +42,28 @@ pub struct Global {
 
     #[command(flatten)]
     pub fetch: source::FetchArgs,
+
+    /// The ids of the arguments that stood on the command line.
+    #[arg(skip)]
+    pub given: Vec<clap::Id>,
 }
 
 impl Global {
     pub fn limits(&self) -> Limits {
         self.limit.iter().fold(Limits::default(), |limits, &(limit, amount)| limits.with(limit, amount))
+    }
+
+    pub fn is_given(&self, id: &str) -> bool {
+        self.given.iter().any(|given| given == id)
+    }
+
+    /// The first flag of `flags` that was given, other than those with the `allowed` ids.
+    pub fn first_given(&self, flags: clap::Command, allowed: &[&str]) -> Option<String> {
+        let mut given = flags.get_arguments().filter(|flag| self.is_given(flag.get_id().as_str()));
+        given
+            .find(|flag| !allowed.contains(&flag.get_id().as_str()))?
+            .get_long()
+            .map(|long| format!("--{long}"))
     }
 
     pub fn apply_color(&self) {

@@ -170,7 +170,9 @@ impl ReleaseArgs {
 
     pub fn name(&self, given: Option<&str>, helm: Helm) -> Result<String> {
         match (given, self.name_template.as_deref().filter(|template| !template.is_empty())) {
-            (Some(_), _) if self.generate_name => Err(Failure::new("give a name or --generate-name, not both")),
+            (Some(_), _) if self.generate_name => {
+                Err(Failure::new("give a name or --generate-name, not both"))
+            }
             (Some(_), Some(_)) => Err(Failure::new("give a name or --name-template, not both")),
             (None, Some(template)) => Ok(Release::name_from_template(template, helm)?),
             (given, None) => Ok(given.unwrap_or(DEFAULT_NAME).to_owned()),

@@ -9,7 +9,13 @@ use crate::output;
 #[command(next_help_heading = "Values")]
 pub struct ValuesArgs {
     /// A YAML file, a URL, or - for standard input; the later wins
-    #[arg(long = "values", short = 'f', value_name = "FILE", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(
+        long = "values",
+        short = 'f',
+        value_name = "FILE",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     pub files: Vec<String>,
 
     /// Set values: a.b=1,c={x,y}

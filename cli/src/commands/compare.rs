@@ -4,7 +4,9 @@ use chartproof::{ChartRef, Mode, Renderer};
 
 use super::Run;
 use crate::args::Global;
+use crate::args::project::{self, ProjectArgs};
 use crate::args::release::{Positionals, ReleaseArgs};
+use crate::batch;
 use crate::failure::{Failure, Result};
 use crate::report::{Folders, ReportArgs, UNCHECKED};
 
@@ -31,6 +33,9 @@ pub struct Compare {
 
     #[command(flatten)]
     release: ReleaseArgs,
+
+    #[command(flatten)]
+    project: ProjectArgs,
 }
 
 /// One word of `--as`.
@@ -50,12 +55,13 @@ impl Run for Compare {
     const FAILURE: u8 = UNCHECKED;
 
     fn run(self, global: &Global) -> Result<u8> {
-        let (name, chart) = self.positionals.name_and_chart().ok_or_else(|| Failure::new("name a chart"))?;
+        let modes: Vec<Mode> = self.modes.iter().flat_map(|Modes(modes)| modes).copied().collect();
+        let Some((name, chart)) = self.positionals.name_and_chart() else {
+            return self.run_project(&modes, global);
+        };
+        ProjectArgs::refuse_beside_chart(global)?;
         let (source, fetcher) = (&self.release.source, global.fetch.fetcher());
-        let mut comparison = self.report.comparison();
-        if !self.modes.is_empty() {
-            comparison = comparison.modes(self.modes.iter().flat_map(|Modes(modes)| modes).copied());
-        }
+        let mut comparison = self.report.comparison().modes(modes);
         let mut reference = source.reference(chart)?;
         if let Some(path) = &self.path {
             // A clone seldom has its dependencies checked in.
@@ -72,5 +78,19 @@ impl Run for Compare {
         std::mem::forget((release, comparison, renderer));
         let folders = Folders::new([PathBuf::from(chart)].into_iter().chain(self.path));
         self.report.finish(&report.into(), &[folders])
+    }
+}
+
+impl Compare {
+    fn run_project(&self, modes: &[Mode], global: &Global) -> Result<u8> {
+        if self.path.is_some() {
+            return Err(Failure::new("--path needs a chart; for a project's releases, write it in the file"));
+        }
+        let cluster = self.release.cluster.cluster.as_deref();
+        let entries =
+            self.project.select(project::overridden(&self.project.open(global)?, cluster, modes), global)?;
+        let (runner, options) = (project::runner(Renderer::new(), true, global), self.report.comparison());
+        let suite = batch::check(&entries, &self.project, |entry| runner.compare(entry, &options))?;
+        self.report.finish(&suite, &batch::folders(&entries))
     }
 }

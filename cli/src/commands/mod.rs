@@ -6,16 +6,21 @@ mod compare;
 mod completion;
 mod dependency;
 mod diff;
+mod init;
 mod pull;
 mod registry;
 mod render;
 mod repo;
+mod serve;
 mod show;
 mod sweep;
+mod test;
+mod values;
 mod version;
 
 use std::ffi::OsString;
 
+use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use crate::args::{Global, booleans};
@@ -45,14 +50,34 @@ const TABLE: &[Row] = &[
     row::<repo::Repo>(&["repo"]),
     row::<registry::Registry>(&["registry"]),
     row::<cache::Cache>(&["cache"]),
+    row::<test::Test>(&["test"]),
+    row::<init::Init>(&["init"]),
+    row::<values::Values>(&["values"]),
+    row::<serve::Serve>(&["serve"]),
     row::<version::Version>(&["version"]),
     row::<completion::Completion>(&["completion"]),
 ];
 
 /// Helm's commands that we refuse by name.
 const ONLY_IN_HELM: &[&str] = &[
-    "create", "delete", "env", "get", "history", "install", "lint", "list", "ls", "package", "plugin", "push",
-    "rollback", "search", "status", "uninstall", "upgrade", "verify",
+    "create",
+    "delete",
+    "env",
+    "get",
+    "history",
+    "install",
+    "lint",
+    "list",
+    "ls",
+    "package",
+    "plugin",
+    "push",
+    "rollback",
+    "search",
+    "status",
+    "uninstall",
+    "upgrade",
+    "verify",
 ];
 
 struct Row {
@@ -77,7 +102,8 @@ fn find(word: &OsString) -> Option<&'static Row> {
 /// The whole command line, or as much of it as `only` needs: describing every flag takes time.
 fn describe(only: Option<&Row>) -> Command {
     let rows = only.map_or(TABLE, std::slice::from_ref).iter();
-    let commands = rows.map(|row| (row.describe)(Command::new(row.names[0]).visible_aliases(&row.names[1..])));
+    let commands =
+        rows.map(|row| (row.describe)(Command::new(row.names[0]).visible_aliases(&row.names[1..])));
     Global::augment_args(Command::new("chartproof"))
         .about("Render Helm charts as Helm does, and find what each way of installing them loses")
         .long_about(None)
@@ -97,13 +123,15 @@ pub fn dispatch(words: Vec<OsString>) -> u8 {
         Ok(matches) => matches,
         Err(error) => return refuse(&error, named.map_or(1, |row| row.failure)),
     };
-    let global = match Global::from_arg_matches(&matches) {
+    let mut global = match Global::from_arg_matches(&matches) {
         Ok(global) => global,
         Err(error) => return refuse(&error, 1),
     };
     global.apply_color();
     let Some((name, mut matches)) = matches.remove_subcommand() else { return 1 };
     let Some(row) = find(&name.into()) else { return 1 };
+    let is_typed = |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    global.given = matches.ids().filter(is_typed).cloned().collect();
     (row.run)(&mut matches, &global).unwrap_or_else(|failure| {
         failure.print();
         row.failure

@@ -1,13 +1,15 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use chartproof::project::Entry;
 use chartproof::{ErrorKind, Manifest, Mode, Release, Renderer};
 
 use super::{Run, SUCCESS};
 use crate::args::Global;
+use crate::args::project::{self, ProjectArgs};
 use crate::args::release::{Positionals, ReleaseArgs};
 use crate::failure::{Failure, Result};
-use crate::output;
+use crate::{batch, output};
 
 /// Print a chart's manifest, as helm template does
 #[derive(Debug, clap::Args)]
@@ -36,15 +38,16 @@ pub struct Render {
 
     #[command(flatten)]
     release: ReleaseArgs,
+
+    #[command(flatten)]
+    project: ProjectArgs,
 }
 
 impl Run for Render {
     fn run(self, global: &Global) -> Result<u8> {
-        let target = self.positionals.name_and_chart().ok_or_else(|| Failure::new("name a chart"))?;
-        let mut release = self.release.load(target, None, global)?;
-        if let Some(mode) = self.mode {
-            release = release.mode(mode);
-        }
+        let Some(target) = self.positionals.name_and_chart() else { return self.run_project(global) };
+        ProjectArgs::refuse_beside_chart(global)?;
+        let release = self.mode.into_iter().fold(self.release.load(target, None, global)?, Release::mode);
         let renderer = Renderer::new();
         let manifest = match renderer.render(&release) {
             Err(error) if global.debug && error.kind() == ErrorKind::Manifest => {
@@ -54,14 +57,52 @@ impl Run for Render {
             result => result,
         }?;
         manifest.warnings().iter().for_each(|warning| output::warn(warning));
-        match &self.output_dir {
-            Some(folder) => write_files(&manifest, folder, self.release_name.then(|| release.name()))?,
-            None if self.show_only.is_empty() => output::print(manifest.to_bytes())?,
-            None => output::print(manifest.show_only(&self.show_only)?)?,
-        }
+        output::print(self.emit(&manifest, release.name(), Path::new(""))?)?;
         // The process ends here, and takes its memory back faster than freeing it piece by piece would.
         std::mem::forget((manifest, release, renderer));
         Ok(SUCCESS)
+    }
+}
+
+impl Render {
+    fn run_project(&self, global: &Global) -> Result<u8> {
+        let cluster = self.release.cluster.cluster.as_deref();
+        let entries = project::overridden(&self.project.open(global)?, cluster, self.mode.as_slice());
+        let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
+        let renderer = Renderer::new();
+        let runner = project::runner(renderer.clone(), false, global);
+        let render = |entry: &Entry| -> Result<(Vec<u8>, Vec<String>)> {
+            let manifest = renderer.render(&runner.release(entry)?)?;
+            Ok((self.emit(&manifest, entry.name(), &entry.relative_path())?, manifest.warnings().to_vec()))
+        };
+        let mut code = SUCCESS;
+        batch::run(&entries, self.project.jobs, render, |entry, rendered| match rendered {
+            Ok((text, warnings)) => {
+                warnings.iter().for_each(|warning| output::warn(&format!("{entry}: {warning}")));
+                if entries.len() > 1 && self.output_dir.is_none() {
+                    output::print(format!("# Release: {}\n", output::one_line(&entry.to_string())))?;
+                }
+                output::print(text)
+            }
+            Err(failure) => {
+                failure.print_for(entry);
+                code = Self::FAILURE;
+                Ok(())
+            }
+        })?;
+        Ok(code)
+    }
+
+    /// What goes to standard output. With `--output-dir`, the files go to `below` within it.
+    fn emit(&self, manifest: &Manifest, name: &str, below: &Path) -> Result<Vec<u8>> {
+        match &self.output_dir {
+            Some(folder) => {
+                let folder = if below.as_os_str().is_empty() { folder } else { &folder.join(below) };
+                write_files(manifest, folder, self.release_name.then_some(name))
+            }
+            None if self.show_only.is_empty() => Ok(manifest.to_bytes()),
+            None => Ok(manifest.show_only(&self.show_only)?),
+        }
     }
 }
 
@@ -74,7 +115,7 @@ fn print_unchecked(renderer: &Renderer, release: &Release) -> Result<()> {
     Ok(())
 }
 
-fn write_files(manifest: &Manifest, folder: &Path, release_name: Option<&str>) -> Result<()> {
+fn write_files(manifest: &Manifest, folder: &Path, release_name: Option<&str>) -> Result<Vec<u8>> {
     let (mut files, mut said) = (BTreeMap::<PathBuf, Vec<u8>>::new(), String::new());
     for document in manifest.documents() {
         let source = Path::new(document.source());
@@ -82,10 +123,12 @@ fn write_files(manifest: &Manifest, folder: &Path, release_name: Option<&str>) -
             return Err(Failure::new(format!("{} would be written outside --output-dir", source.display())));
         }
         // Helm leaves the release's name out of the paths of `crds/`.
-        let base = release_name.filter(|_| !document.is_crd_file()).map_or(folder.to_owned(), |name| folder.join(name));
+        let base = release_name
+            .filter(|_| !document.is_crd_file())
+            .map_or(folder.to_owned(), |name| folder.join(name));
         document.write_to(files.entry(base.join(source)).or_default());
         said += &format!("wrote {}{}{}\n", base.display(), std::path::MAIN_SEPARATOR, source.display());
     }
     files.iter().try_for_each(|(path, bytes)| output::write_file(path, bytes))?;
-    output::print(said + "\n")
+    Ok((said + "\n").into_bytes())
 }

@@ -24,7 +24,11 @@ pub struct Version {
 impl Run for Version {
     fn run(self, global: &Global) -> Result<u8> {
         // Callers take the first dotted number for Helm's, so the dialect comes first.
-        let version = format!("v{}+chartproof.{}", global.helm.unwrap_or_default().version(), env!("CARGO_PKG_VERSION"));
+        let version = format!(
+            "v{}+chartproof.{}",
+            global.helm.unwrap_or_default().version(),
+            env!("CARGO_PKG_VERSION")
+        );
         match self.template.filter(|template| !template.is_empty()) {
             Some(template) => output::print(through_template(&template, &version, global)?),
             None if self.short => output::print(version + "\n"),

@@ -42,7 +42,8 @@ fn main() -> ExitCode {
 fn cases_under(folder: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     entries.sort();
-    let nested = entries.into_iter().flat_map(|path| if path.is_dir() { cases_under(&path) } else { vec![path] });
+    let nested =
+        entries.into_iter().flat_map(|path| if path.is_dir() { cases_under(&path) } else { vec![path] });
     nested.filter(|path| path.extension().is_some_and(|extension| extension == "case")).collect()
 }
 
@@ -88,7 +89,8 @@ fn check(path: &Path) -> Result<(), String> {
     }
     let args = String::from_utf8(section("args").cloned().unwrap_or_default()).unwrap();
     for major in ["4", "3"] {
-        let answer = |outcome| section(&format!("helm {outcome}")).or(section(&format!("helm {major} {outcome}")));
+        let answer =
+            |outcome| section(&format!("helm {outcome}")).or(section(&format!("helm {major} {outcome}")));
         let ours = Command::new(env!("CARGO_BIN_EXE_chartproof"))
             .args(["template", "rel", ".", "--helm", major])
             .args(args.split_terminator('\n'))
@@ -103,16 +105,25 @@ fn check(path: &Path) -> Result<(), String> {
             (Some(_), _) if code != Some(0) => format!("exit {code:?}\n{said}"),
             (Some(expected), _) if *expected == ours.stdout => continue,
             (Some(expected), _) => {
-                let (expected, ours) = (String::from_utf8_lossy(expected), String::from_utf8_lossy(&ours.stdout));
-                format!("\n{}", similar::TextDiff::from_lines(&expected, &ours).unified_diff().header("helm", "ours"))
+                let (expected, ours) =
+                    (String::from_utf8_lossy(expected), String::from_utf8_lossy(&ours.stdout));
+                format!(
+                    "\n{}",
+                    similar::TextDiff::from_lines(&expected, &ours).unified_diff().header("helm", "ours")
+                )
             }
             (_, Some(_)) if code != Some(1) || !ours.stdout.is_empty() || said.is_empty() => {
-                format!("Helm refuses it, and we exit {code:?} after {} bytes of output\n{said}", ours.stdout.len())
+                format!(
+                    "Helm refuses it, and we exit {code:?} after {} bytes of output\n{said}",
+                    ours.stdout.len()
+                )
             }
-            (_, Some(words)) => match String::from_utf8_lossy(words).lines().find(|words| !said.contains(words)) {
-                Some(words) => format!("the error lacks {words:?}\n{said}"),
-                None => continue,
-            },
+            (_, Some(words)) => {
+                match String::from_utf8_lossy(words).lines().find(|words| !said.contains(words)) {
+                    Some(words) => format!("the error lacks {words:?}\n{said}"),
+                    None => continue,
+                }
+            }
             (None, None) => "no recorded answer; run scripts/record-cases".to_owned(),
         };
         return Err(format!("Helm {major}: {problem}"));

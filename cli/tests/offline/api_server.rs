@@ -23,7 +23,10 @@ impl Reply {
     }
 
     pub fn status(code: u16, message: &str) -> Option<Reply> {
-        Some(Reply::Json(code, json!({"kind": "Status", "status": "Failure", "message": message, "code": code})))
+        Some(Reply::Json(
+            code,
+            json!({"kind": "Status", "status": "Failure", "message": message, "code": code}),
+        ))
     }
 
     /// Aggregated discovery of these groups.
@@ -112,7 +115,9 @@ fn serve(mut stream: &TcpStream, heads: &Mutex<Vec<String>>, answer: &dyn Fn(&st
         let Some(target) = head.split(' ').nth(1) else { return };
         heads.lock().unwrap().push(head.clone());
         let (code, headers, body) = match answer(target).or_else(|| ordinary(target)) {
-            Some(Reply::Json(code, body)) => (code, "Content-Type: application/json\r\n".into(), body.to_string()),
+            Some(Reply::Json(code, body)) => {
+                (code, "Content-Type: application/json\r\n".into(), body.to_string())
+            }
             Some(Reply::Raw(code, headers, body)) => (code, headers, body),
             Some(Reply::Silence) | None => continue,
         };

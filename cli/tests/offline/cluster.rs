@@ -30,7 +30,9 @@ fn there_is_a_mock_of_every_minor_and_each_api_has_its_published_span() {
     for (minor, version) in (17..).zip(&versions) {
         let mock = Cluster::mock(version).unwrap().capabilities(&Limits::default()).unwrap();
         assert_eq!(mock.kube_version(), format!("v{version}.0"));
-        spans.iter().for_each(|(api, span)| assert_eq!(mock.has(api), span.contains(&minor), "{api} in {version}"));
+        spans
+            .iter()
+            .for_each(|(api, span)| assert_eq!(mock.has(api), span.contains(&minor), "{api} in {version}"));
     }
 }
 
@@ -38,23 +40,34 @@ fn there_is_a_mock_of_every_minor_and_each_api_has_its_published_span() {
 fn a_mock_can_say_a_vendors_version_and_says_if_it_is_derived() {
     let sandbox = Sandbox::new();
     let vendor = show(&sandbox, &["--cluster", "v1.30.4-eks-a737599"]);
-    assert!(vendor.contains("v1.30.4-eks-a737599 (Major 1, Minor 30)") && !vendor.contains("derived"), "{vendor}");
+    assert!(
+        vendor.contains("v1.30.4-eks-a737599 (Major 1, Minor 30)") && !vendor.contains("derived"),
+        "{vendor}"
+    );
     assert!(show(&sandbox, &["v1.30.4+k3s1+"]).contains("KubeVersion: v1.30.4+k3s1 (Major 1, Minor 30+)"));
     assert!(show(&sandbox, &["1.27"]).starts_with("Cluster: mock 1.27 (derived)\n"));
-    for (name, words) in [("1.16", "run from 1.17"), ("2.30", "no mock"), ("1.2.3.4", "not a Kubernetes version"), ("prod", "cannot read prod")] {
+    for (name, words) in [
+        ("1.16", "run from 1.17"),
+        ("2.30", "no mock"),
+        ("1.2.3.4", "not a Kubernetes version"),
+        ("prod", "cannot read prod"),
+    ] {
         sandbox.run(&["cluster", "show", name]).fails(1, words);
     }
 }
 
 #[test]
 fn a_lookup_on_a_mock_finds_nothing_and_never_fails() {
-    let sandbox = probe(r#"a: {{ len (lookup "v1" "Secret" "" "") }}{{ len (lookup "no.such/v1" "Kind" "a" "b") }}"#);
+    let sandbox =
+        probe(r#"a: {{ len (lookup "v1" "Secret" "" "") }}{{ len (lookup "no.such/v1" "Kind" "a" "b") }}"#);
     assert!(sandbox.run(&["render", "demo", "--cluster", "1.34"]).exits(0).contains("a: 00"));
 }
 
 #[test]
 fn argo_cd_sees_only_what_can_be_watched() {
-    let sandbox = probe("{{ range list `v1/Pod` `v1/Binding` `apps/v1/Scale` }}\n{{ . }}: {{ $.Capabilities.APIVersions.Has . }}{{ end }}");
+    let sandbox = probe(
+        "{{ range list `v1/Pod` `v1/Binding` `apps/v1/Scale` }}\n{{ . }}: {{ $.Capabilities.APIVersions.Has . }}{{ end }}",
+    );
     let out = sandbox.run(&["render", "demo", "--cluster", "1.34", "--as", "argocd"]).exits(0);
     assert!(out.contains("v1/Pod: true\nv1/Binding: false\napps/v1/Scale: false"), "{out}");
 }
@@ -64,13 +77,17 @@ const OLD_CRD: &str = "apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomRes
 
 #[test]
 fn add_ons_come_from_apis_files_folders_and_charts() {
-    let sandbox = Sandbox::with_chart(&[("templates/crd.yaml", &OLD_CRD.replace("Gadget", "{{ `Printed` }}"))]);
+    let sandbox =
+        Sandbox::with_chart(&[("templates/crd.yaml", &OLD_CRD.replace("Gadget", "{{ `Printed` }}"))]);
     sandbox.write("crds/old.yaml", OLD_CRD);
     let added = |flags: &[&str]| {
         let shown = show(&sandbox, &[&["1.34"], flags].concat());
         shown.lines().filter(|line| line.contains("example.com")).map(str::trim).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(added(&["--with-api", "a.example.com/v1,example.com/v1/B"]), "a.example.com/v1 example.com/v1 example.com/v1/B");
+    assert_eq!(
+        added(&["--with-api", "a.example.com/v1,example.com/v1/B"]),
+        "a.example.com/v1 example.com/v1 example.com/v1/B"
+    );
     assert_eq!(added(&["--with-crds", "crds/old.yaml"]), "old.example.com/v2 old.example.com/v2/Gadget");
     assert_eq!(added(&["--with-crds", "crds"]), "old.example.com/v2 old.example.com/v2/Gadget");
     assert_eq!(added(&["--with-crds", "demo"]), "old.example.com/v2 old.example.com/v2/Printed");
@@ -90,7 +107,10 @@ fn add_ons_come_from_apis_files_folders_and_charts() {
 fn diff_lists_what_each_side_lacks() {
     let sandbox = Sandbox::new();
     let text = sandbox.run(&["cluster", "diff", "1.24", "1.25"]).exits(1);
-    assert!(text.contains("Only in mock 1.24") && text.contains("\n  policy/v1beta1/PodSecurityPolicy\n"), "{text}");
+    assert!(
+        text.contains("Only in mock 1.24") && text.contains("\n  policy/v1beta1/PodSecurityPolicy\n"),
+        "{text}"
+    );
     assert!(!text.contains("Only in mock 1.25"), "{text}");
     let json = sandbox.run(&["cluster", "diff", "1.25", "1.24", "-o", "json"]).exits(1);
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
@@ -109,7 +129,10 @@ fn a_snapshot_reads_the_same_however_it_was_saved() {
         let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
         for bytes in [text.as_bytes(), marked.as_bytes(), &little, &little[2..], &big] {
             sandbox.write("saved", bytes);
-            assert_eq!(sandbox.run(&["cluster", "snapshot", "--cluster", "saved"]).exits(0), sandbox.read("a.json"));
+            assert_eq!(
+                sandbox.run(&["cluster", "snapshot", "--cluster", "saved"]).exits(0),
+                sandbox.read("a.json")
+            );
         }
     }
     assert!(sandbox.run(&["cluster", "diff", "saved", "1.21"]).exits(0).contains("the same APIs"));
@@ -186,8 +209,11 @@ impl ClusterSource for Host {
 #[test]
 fn a_host_supplies_discovery_and_lookup() {
     let render = |name: &str| {
-        let template = format!("a: is {{{{ .Capabilities.APIVersions }}}} {{{{ (lookup `v1` `Node` `web` `{name}`).path }}}}");
-        let files = [("Chart.yaml", "apiVersion: v2\nname: demo\nversion: 0.1.0"), ("templates/a.yaml", &template)];
+        let template = format!(
+            "a: is {{{{ .Capabilities.APIVersions }}}} {{{{ (lookup `v1` `Node` `web` `{name}`).path }}}}"
+        );
+        let files =
+            [("Chart.yaml", "apiVersion: v2\nname: demo\nversion: 0.1.0"), ("templates/a.yaml", &template)];
         let chart = Chart::from_files(files, &Limits::default())?;
         Renderer::new().render(&Release::new("rel", chart).cluster(Cluster::custom(Host)))
     };

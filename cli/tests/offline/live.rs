@@ -10,11 +10,15 @@ use crate::api_server::{ApiServer, Reply, group};
 use crate::run::{Ran, Sandbox};
 
 const APIS: &str = "apis: {{ .Capabilities.APIVersions | join \" \" }}";
-const PASSWORD: &str = "password: {{ dig \"data\" \"password\" \"none\" (lookup \"v1\" \"Secret\" \"web\" \"auth\") }}";
+const PASSWORD: &str =
+    "password: {{ dig \"data\" \"password\" \"none\" (lookup \"v1\" \"Secret\" \"web\" \"auth\") }}";
 const AUTH: &str = "/api/v1/namespaces/web/secrets/auth";
 
 fn sandbox(server: &ApiServer, template: &str) -> Sandbox {
-    let sandbox = Sandbox::with_chart(&[("templates/a.yaml", &format!("apiVersion: v1\nkind: ConfigMap\n{template}\n"))]);
+    let sandbox = Sandbox::with_chart(&[(
+        "templates/a.yaml",
+        &format!("apiVersion: v1\nkind: ConfigMap\n{template}\n"),
+    )]);
     sandbox.write(".kube/config", server.kubeconfig());
     sandbox
 }
@@ -50,12 +54,15 @@ fn a_vendors_version_reaches_templates_as_it_is() {
 /// A server from before aggregated discovery, whose metrics API answers as `metrics` says.
 fn legacy(metrics: fn() -> Option<Reply>) -> ApiServer {
     let group = |api_version| json!({"versions": [{"groupVersion": api_version}]});
-    let resource = |name, kind| json!({"name": name, "kind": kind, "namespaced": true, "verbs": ["list", "watch"]});
+    let resource =
+        |name, kind| json!({"name": name, "kind": kind, "namespaced": true, "verbs": ["list", "watch"]});
     ApiServer::start(move |target| match target {
         "/api" => Reply::ok(json!({"kind": "APIVersions", "versions": ["v1"]})),
         "/apis" => Reply::ok(json!({"groups": [group("apps/v1"), group("metrics.k8s.io/v1beta1")]})),
         "/api/v1" => Reply::ok(json!({"groupVersion": "v1", "resources": [resource("secrets", "Secret")]})),
-        "/apis/apps/v1" => Reply::ok(json!({"groupVersion": "apps/v1", "resources": [resource("deployments/scale", "Scale")]})),
+        "/apis/apps/v1" => Reply::ok(
+            json!({"groupVersion": "apps/v1", "resources": [resource("deployments/scale", "Scale")]}),
+        ),
         "/apis/metrics.k8s.io/v1beta1" => metrics(),
         _ => None,
     })
@@ -67,7 +74,8 @@ fn a_broken_group_keeps_its_version_and_is_named() {
     let ran = render(&server, APIS, &[]);
     assert!(ran.err.contains("metrics.k8s.io/v1beta1 is broken (503"), "{}", ran.err);
     assert_prints(ran, "apis: apps/v1 apps/v1/Scale metrics.k8s.io/v1beta1 v1 v1/Secret");
-    render(&server, r#"a: {{ lookup "metrics.k8s.io/v1beta1" "PodMetrics" "" "" }}"#, &[]).fails(1, "broken API");
+    render(&server, r#"a: {{ lookup "metrics.k8s.io/v1beta1" "PodMetrics" "" "" }}"#, &[])
+        .fails(1, "broken API");
 }
 
 #[test]
@@ -85,7 +93,11 @@ fn a_stale_group_is_dropped_and_named_also_in_a_snapshot() {
     sandbox.run(&["cluster", "snapshot", "-o", "prod.json"]).exits(0);
     for cluster in ["live", "prod.json"] {
         let ran = sandbox.run(&["render", "rel", "demo", "--cluster", cluster]);
-        assert!(ran.err.contains("metrics.k8s.io/v1beta1 is broken (the server marks it Stale)"), "{}", ran.err);
+        assert!(
+            ran.err.contains("metrics.k8s.io/v1beta1 is broken (the server marks it Stale)"),
+            "{}",
+            ran.err
+        );
         assert_prints(ran, "apis: v1 v1/ConfigMap v1/Secret");
     }
 }
@@ -94,7 +106,10 @@ fn a_stale_group_is_dropped_and_named_also_in_a_snapshot() {
 fn refused_credentials_are_an_error_that_names_the_context() {
     let server = ApiServer::start(|_| Reply::status(401, "Unauthorized"));
     let error = render(&server, APIS, &[]).fails(1, "may have expired: 401 Unauthorized");
-    assert!(error.contains(&format!("context \"prod\" ({})", server.url)) && !error.contains("s3cr3t"), "{error}");
+    assert!(
+        error.contains(&format!("context \"prod\" ({})", server.url)) && !error.contains("s3cr3t"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -106,7 +121,8 @@ fn a_forbidden_lookup_fails_at_its_line() {
 
 #[test]
 fn a_release_history_that_is_forbidden_is_not_taken_for_an_install() {
-    let server = ApiServer::start(|target| Reply::status(403, "no").filter(|_| target.contains("labelSelector")));
+    let server =
+        ApiServer::start(|target| Reply::status(403, "no").filter(|_| target.contains("labelSelector")));
     render(&server, APIS, &[]).fails(1, "cannot tell whether rel is installed");
 }
 
@@ -125,7 +141,9 @@ fn a_throttled_request_is_tried_again_but_not_forever() {
 
 #[test]
 fn a_list_is_read_page_by_page_and_once() {
-    let page = |name, next| Reply::ok(json!({"kind": "SecretList", "metadata": next, "items": [{"metadata": {"name": name}}]}));
+    let page = |name, next| {
+        Reply::ok(json!({"kind": "SecretList", "metadata": next, "items": [{"metadata": {"name": name}}]}))
+    };
     let server = ApiServer::start(move |target| match target.strip_prefix("/api/v1/secrets?limit=500")? {
         "" => page("a", json!({"continue": "x/y=", "remainingItemCount": 2})),
         "&continue=x%2Fy%3D" => page("b", json!({"continue": "z"})),
@@ -133,20 +151,29 @@ fn a_list_is_read_page_by_page_and_once() {
     });
     let template = r#"{{ $_ := lookup "v1" "Secret" "" "" }}{{ with lookup "v1" "Secret" "" "" }}
 seen: {{ .metadata }}{{ range .items }} {{ .apiVersion }}/{{ .kind }}/{{ .metadata.name }}{{ end }}{{ end }}"#;
-    assert_prints(render(&server, template, &[]), "seen: map[resourceVersion:7] v1/Secret/a v1/Secret/b v1/Secret/c");
+    assert_prints(
+        render(&server, template, &[]),
+        "seen: map[resourceVersion:7] v1/Secret/a v1/Secret/b v1/Secret/c",
+    );
     assert_eq!(server.count("/api/v1/secrets?limit=500"), 1);
 }
 
 #[test]
 fn a_list_whose_pages_expire_is_read_whole_and_one_without_end_is_refused() {
-    let page = |name, next| Reply::ok(json!({"metadata": {"continue": next}, "items": [{"metadata": {"name": name}}]}));
+    let page = |name, next| {
+        Reply::ok(json!({"metadata": {"continue": next}, "items": [{"metadata": {"name": name}}]}))
+    };
     let server = ApiServer::start(move |target| match target {
         "/api/v1/secrets?limit=500" => page("old", "x"),
         "/api/v1/secrets?limit=500&continue=x" => Reply::status(410, "too old"),
         "/api/v1/secrets" => page("new", ""),
         _ => page("again", "x").filter(|_| target.starts_with("/api/v1/configmaps")),
     });
-    let names = |kind| format!(r#"names:{{{{ range (lookup "v1" "{kind}" "" "").items }}}} {{{{ .metadata.name }}}}{{{{ end }}}}"#);
+    let names = |kind| {
+        format!(
+            r#"names:{{{{ range (lookup "v1" "{kind}" "" "").items }}}} {{{{ .metadata.name }}}}{{{{ end }}}}"#
+        )
+    };
     assert_prints(render(&server, &names("Secret"), &[]), "names: new");
     render(&server, &names("ConfigMap"), &[]).fails(1, "its pages never end");
 }
@@ -167,9 +194,11 @@ fn a_server_that_is_no_api_server_is_an_error() {
 
 #[test]
 fn a_stored_release_makes_an_upgrade() {
-    let stored = |version: &str| json!({"metadata": {"labels": {"owner": "helm", "name": "rel", "version": version}}});
+    let stored =
+        |version: &str| json!({"metadata": {"labels": {"owner": "helm", "name": "rel", "version": version}}});
     let server = ApiServer::start(move |target| {
-        let is_history = target.starts_with("/api/v1/namespaces/web/secrets?labelSelector=owner%3Dhelm%2Cname%3Drel&");
+        let is_history =
+            target.starts_with("/api/v1/namespaces/web/secrets?labelSelector=owner%3Dhelm%2Cname%3Drel&");
         Reply::ok(json!({"items": [stored("10"), stored("9")]})).filter(|_| is_history)
     });
     let template = "is: {{ .Release.IsUpgrade }} {{ .Release.Revision }}";
@@ -181,7 +210,10 @@ fn a_stored_release_makes_an_upgrade() {
 fn kubeconfigs_merge_and_no_credential_travels_without_tls() {
     let server = ApiServer::start(|_| None);
     let sandbox = sandbox(&server, "namespace: {{ .Release.Namespace }}");
-    sandbox.write("first", "current-context: ''\ncontexts: [{name: dev, context: {cluster: c, user: u, namespace: 2024}}]");
+    sandbox.write(
+        "first",
+        "current-context: ''\ncontexts: [{name: dev, context: {cluster: c, user: u, namespace: 2024}}]",
+    );
     let list = std::env::join_paths(["missing", "first", ".kube/config"]).unwrap();
     let run = |flags: &[&str]| {
         let mut command = sandbox.command(&[&["render", "rel", "demo", "--cluster", "live"], flags].concat());
@@ -208,7 +240,10 @@ fn a_missing_or_broken_kubeconfig_stops_only_what_needs_a_cluster() {
 #[test]
 fn a_snapshot_answers_a_charts_lookups_with_stand_ins_for_secrets() {
     let server = ApiServer::start(with_secret);
-    let sandbox = sandbox(&server, &format!("{PASSWORD}\nabsent: {{{{ len (lookup \"v1\" \"ConfigMap\" \"web\" \"x\") }}}}"));
+    let sandbox = sandbox(
+        &server,
+        &format!("{PASSWORD}\nabsent: {{{{ len (lookup \"v1\" \"ConfigMap\" \"web\" \"x\") }}}}"),
+    );
     let snapshot = ["cluster", "snapshot", "rel", "demo", "-o", "clusters/prod.json"];
     let offline = || sandbox.run(&["render", "rel", "demo", "--cluster", "clusters/prod.json"]);
     sandbox.run(&snapshot).exits(0);
@@ -226,7 +261,10 @@ fn a_snapshot_answers_a_charts_lookups_with_stand_ins_for_secrets() {
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
-        assert_eq!(sandbox.path().join("clusters/prod.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            sandbox.path().join("clusters/prod.json").metadata().unwrap().permissions().mode() & 0o777,
+            0o600
+        );
     }
 }
 

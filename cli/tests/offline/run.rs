@@ -56,7 +56,8 @@ impl Sandbox {
 
 impl Ran {
     pub fn of(command: &mut Command, stdin: &[u8]) -> Ran {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut pipe = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             scope.spawn(move || pipe.write_all(stdin));

@@ -32,7 +32,8 @@ fn line<'a>(manifest: &'a str, key: &str) -> &'a str {
 
 fn every_source_shows_what_helm_sees(plane: &ControlPlane, version: &str, entries: usize) {
     let sandbox = chart(CAPABILITIES);
-    let helm = plane.helm(4, &sandbox, &[&ON_SERVER[..], &["--disable-openapi-validation"]].concat()).exits(0);
+    let helm =
+        plane.helm(4, &sandbox, &[&ON_SERVER[..], &["--disable-openapi-validation"]].concat()).exits(0);
     assert!(line(&helm, "version: ").starts_with(&format!("v{version}.")), "{helm}");
     assert_eq!(line(&helm, "apis: ").split(' ').count(), entries);
 
@@ -168,7 +169,9 @@ fn lookup_answers_as_in_helm(plane: &ControlPlane) {
     assert_eq!(plane.chartproof(&sandbox, &ON_SERVER).exits(0), helm);
 
     plane.chartproof(&sandbox, &["cluster", "snapshot", "rel", "demo", "-o", "prod.json"]).exits(0);
-    assert!(!sandbox.read("prod.json").contains("hunter2") && !sandbox.read("prod.json").contains("aHVudGVy"));
+    assert!(
+        !sandbox.read("prod.json").contains("hunter2") && !sandbox.read("prod.json").contains("aHVudGVy")
+    );
 
     for call in [r#""example.com/v9" "Widget" "web" "big""#, r#""v1" "Secret" "web" "../auth""#] {
         let sandbox = chart(&lookups(&[call]));
@@ -201,7 +204,9 @@ fn read_secret_as(plane: &ControlPlane, user: &str, flags: &[&str]) -> Ran {
 fn plugin(plane: &ControlPlane, script: &str) -> String {
     plane.folder.write("plugin.sh", format!("cd '{}'\n{script}\n", plane.folder.path().display()));
     let script = plane.folder.path().join("plugin.sh");
-    format!("{{exec: {{apiVersion: client.authentication.k8s.io/v1, command: sh, args: [{script:?}], interactiveMode: Never}}}}")
+    format!(
+        "{{exec: {{apiVersion: client.authentication.k8s.io/v1, command: sh, args: [{script:?}], interactiveMode: Never}}}}"
+    )
 }
 
 fn each_kind_of_credential_works(plane: &ControlPlane) {
@@ -212,8 +217,14 @@ fn each_kind_of_credential_works(plane: &ControlPlane) {
     plane.folder.write("token", format!("{ADMIN_TOKEN}\n"));
     reads("{tokenFile: token}", &[]);
     reads("{token: stale}", &["--kube-token", ADMIN_TOKEN, "--kube-tls-server-name", "kubernetes"]);
-    reads("{}", &["--kube-token", ADMIN_TOKEN, "--kube-tls-server-name=other", "--kube-insecure-skip-tls-verify"]);
-    reads("{tokenFile: token}", &["--kube-as-user", "guest", "--kube-as-group", "system:masters", "--qps", "50"]);
+    reads(
+        "{}",
+        &["--kube-token", ADMIN_TOKEN, "--kube-tls-server-name=other", "--kube-insecure-skip-tls-verify"],
+    );
+    reads(
+        "{tokenFile: token}",
+        &["--kube-as-user", "guest", "--kube-as-group", "system:masters", "--qps", "50"],
+    );
 
     let certificate = serde_json::json!({
         "clientCertificateData": plane.folder.read("admin.crt"),
@@ -221,7 +232,9 @@ fn each_kind_of_credential_works(plane: &ControlPlane) {
     });
     let token = serde_json::json!({"token": ADMIN_TOKEN, "expirationTimestamp": "2999-01-01T00:00:00Z"});
     for status in [certificate, token] {
-        plane.folder.write("credential", serde_json::json!({"kind": "ExecCredential", "status": status}).to_string());
+        plane
+            .folder
+            .write("credential", serde_json::json!({"kind": "ExecCredential", "status": status}).to_string());
         plane.folder.write("runs", "");
         reads(&plugin(plane, "echo ran >> runs; cat credential"), &[]);
     }
@@ -250,7 +263,8 @@ fn a_refusal_names_the_context_and_the_cause(plane: &ControlPlane) {
 
 /// Before aggregated discovery Helm keeps such a group/version without its kinds, and since then drops it.
 fn a_broken_group_reads_as_in_helm(plane: &ControlPlane) {
-    let orphan = "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1beta1.metrics.k8s.io},
+    let orphan =
+        "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1beta1.metrics.k8s.io},
         spec: {group: metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 100, versionPriority: 100,
                insecureSkipTLSVerify: true, service: {namespace: default, name: missing}}}";
     plane.kubectl(&["create", "--validate=false", "-f-"], &format!("---\n{orphan}")).exits(0);
@@ -260,7 +274,8 @@ fn a_broken_group_reads_as_in_helm(plane: &ControlPlane) {
         std::thread::sleep(std::time::Duration::from_millis(200));
         plane.chartproof(&sandbox, &ON_LIVE)
     });
-    let ours = tries.by_ref().take(100).find(|ran| ran.err.contains("metrics.k8s.io/v1beta1 is broken")).unwrap();
+    let ours =
+        tries.by_ref().take(100).find(|ran| ran.err.contains("metrics.k8s.io/v1beta1 is broken")).unwrap();
     let helm = plane.helm(4, &sandbox, &[&ON_SERVER[..], &["--disable-openapi-validation"]].concat());
     assert_eq!(ours.exits(0), helm.exits(0));
 }

@@ -76,7 +76,8 @@ impl ControlPlane {
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         folder.write("ca.crt", authority.pem());
         for name in ["server", "admin"] {
-            let mut subject = CertificateParams::new(["127.0.0.1".to_owned(), "kubernetes".to_owned()]).unwrap();
+            let mut subject =
+                CertificateParams::new(["127.0.0.1".to_owned(), "kubernetes".to_owned()]).unwrap();
             subject.distinguished_name.push(DnType::CommonName, name);
             subject.distinguished_name.push(DnType::OrganizationName, "system:masters");
             let key = KeyPair::generate().unwrap();
@@ -84,7 +85,10 @@ impl ControlPlane {
             folder.write(&format!("{name}.key"), key.serialize_pem());
             folder.write(&format!("{name}.pub"), key.public_key_pem());
         }
-        folder.write("tokens.csv", format!("{ADMIN_TOKEN},admin,admin,system:masters\n{GUEST_TOKEN},guest,guest\n"));
+        folder.write(
+            "tokens.csv",
+            format!("{ADMIN_TOKEN},admin,admin,system:masters\n{GUEST_TOKEN},guest,guest\n"),
+        );
         folder.write("kubeconfig", self.kubeconfig_for(&format!("{{token: {ADMIN_TOKEN}}}")));
     }
 
@@ -118,7 +122,10 @@ impl ControlPlane {
 
     /// Runs Helm 3 or 4 in `sandbox`, against this cluster.
     pub fn helm(&self, major: u8, sandbox: &Sandbox, args: &[&str]) -> Ran {
-        Ran::of(programs::command(programs::helm(major), sandbox, args).env("KUBECONFIG", self.kubeconfig()), b"")
+        Ran::of(
+            programs::command(programs::helm(major), sandbox, args).env("KUBECONFIG", self.kubeconfig()),
+            b"",
+        )
     }
 
     /// Runs our binary in `sandbox`, against this cluster.

@@ -11,9 +11,12 @@ pub fn find(variable: &str, names: &[&str]) -> PathBuf {
     let variable = format!("CHARTPROOF_TEST_{variable}");
     let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let mut candidates = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
-    env::var_os(&variable).map(PathBuf::from).or_else(|| candidates.find(|path| path.is_file())).unwrap_or_else(|| {
-        panic!("{} is not on the PATH; set {variable}, or `source .ci/programs`", names.join(" or "))
-    })
+    env::var_os(&variable)
+        .map(PathBuf::from)
+        .or_else(|| candidates.find(|path| path.is_file()))
+        .unwrap_or_else(|| {
+            panic!("{} is not on the PATH; set {variable}, or `source .ci/programs`", names.join(" or "))
+        })
 }
 
 /// Helm 3 or 4.

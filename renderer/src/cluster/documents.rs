@@ -23,7 +23,7 @@ pub(crate) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
 }
 
 /// The text as UTF-8 without a byte order mark. PowerShell's `>` writes UTF-16.
-pub(super) fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+pub(crate) fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
     let (rest, unit): (_, fn([u8; 2]) -> u16) = match bytes {
         [0xEF, 0xBB, 0xBF, rest @ ..] => return Ok(rest.into()),
         [0xFF, 0xFE, rest @ ..] => (rest, u16::from_le_bytes),
@@ -40,15 +40,15 @@ pub(super) fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
 }
 
 /// Kubernetes keeps whole numbers whole.
-pub(super) fn options(limits: &Limits) -> Options {
+pub(crate) fn options(limits: &Limits) -> Options {
     Options { integers: true, ..limits.yaml() }
 }
 
-pub(super) fn read_all(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Data>> {
+pub(crate) fn read_all(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Data>> {
     yaml::read_all(&decode(name, bytes)?, &options(limits)).map_err(|cause| malformed(name, cause))
 }
 
-pub(super) fn malformed(name: &str, failure: yaml::Error) -> Error {
+pub(crate) fn malformed(name: &str, failure: yaml::Error) -> Error {
     let error = match failure.limit {
         Some(limit) => Error::limit(Limit::of_yaml(limit), failure.cause),
         None => Error::input(failure.cause),

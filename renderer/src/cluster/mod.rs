@@ -10,7 +10,7 @@ mod addons;
 mod capabilities;
 mod custom;
 mod discovery;
-mod documents;
+pub(crate) mod documents;
 mod kubeconfig;
 #[cfg(feature = "cluster")]
 mod live;

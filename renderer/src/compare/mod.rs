@@ -18,6 +18,7 @@ mod redeploy;
 mod risk;
 mod secrecy;
 pub(crate) mod sources;
+pub(crate) mod stand_in;
 mod sweep;
 mod validity;
 pub(crate) mod variance;

@@ -174,6 +174,9 @@ impl Inquiry<'_> {
                 ..note("test-hooks", "test hooks are not compared, since no install runs them")
             });
         }
+        draft
+            .notes
+            .extend(plan.inputs.unread_note(&reference.trace.values).filter(|_| reference.outcome.is_ok()));
         draft.notes.extend(racing_crds(reference, lab));
         draft.notes.extend(empty_lookups(reference).filter(|_| self.is_mock));
     }

@@ -6,10 +6,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use chartproof_gocompat::{Data, Map};
-use chartproof_template::{Lookup, Query};
+use chartproof_gocompat::Data;
 use foldhash::{HashMap, HashSet};
 
 use super::fields::{Difference, scalar_text, value_at};
@@ -18,12 +15,11 @@ use super::issue::Issue;
 use super::lab::{Lab, Outcome, Run};
 use super::lines::{Block, line_diff};
 use super::mask::{self, Mask, Secrets, conceal, for_each_scalar, is_secret, is_secret_field};
-use super::variance::{blank, blank_text, decoded};
-use crate::cluster::Answer;
+use super::stand_in::{Disguised, looked_up, replace, stand_in};
+use super::variance::{blank, blank_text};
 use crate::explain::replan;
-use crate::render::Inputs;
 use crate::report::{CauseKind, Change, FieldPath, FieldValue, Finding, FindingKind, Resource};
-use crate::values::Step;
+use crate::values::follow;
 use crate::{Error, Location};
 
 /// A shorter value turns up inside a Secret by accident.
@@ -166,7 +162,7 @@ impl<'a> Secrecy<'a> {
                 return None;
             }
             let swap = |text: &str| self.values.contains(text).then(|| stand_in(text));
-            let values = replace(&given(&plan.inputs).into(), &swap).as_map().cloned();
+            let values = replace(&plan.inputs.given.clone().into(), &swap).as_map().cloned();
             let mut plan = replan(plan, plan.inputs.release.chart.clone(), values).ok()?;
             plan.world.lookup = plan.world.lookup.map(|lookup| Arc::new(Disguised(lookup)) as _);
             Some(self.lab.render(&plan))
@@ -201,7 +197,7 @@ impl Gathered {
         let mut seen = HashSet::default();
         let inputs = runs.iter().filter_map(|run| Some(&run.plan.as_ref()?.inputs));
         for inputs in inputs.filter(|inputs| seen.insert(Arc::as_ptr(&inputs.prepared))) {
-            let values = Data::from(given(inputs));
+            let values = Data::from(inputs.given.clone());
             let paths = inputs
                 .release
                 .values
@@ -255,85 +251,11 @@ fn names_a_credential(key: &str) -> bool {
     ["password", "passwd", "token", "secret", "key", "credential"].iter().any(|word| key.ends_with(word))
 }
 
-/// The user's merged values. They have been merged once without an error.
-fn given(inputs: &Inputs) -> Map {
-    inputs.release.values.merge(inputs.dialect, &inputs.release.limits).unwrap_or_default()
-}
-
-/// What the Secrets hold that were read from the cluster.
-fn looked_up(inputs: &Inputs) -> Vec<String> {
-    let asked = inputs.session.iter().flat_map(|session| session.asked());
-    let found = asked.filter(|(query, _)| query.kind == "Secret" && query.label_selector.is_empty());
-    found
-        .flat_map(|(_, answer)| match answer {
-            Answer::Found(data) | Answer::Unrecorded(Some(data)) => mask::contents(&data),
-            _ => Vec::new(),
-        })
-        .collect()
-}
-
-fn follow<'a>(values: &'a Data, path: &[Step]) -> Option<&'a Data> {
-    path.iter().try_fold(values, |data, step| match step {
-        Step::Key(key) => data.get(key),
-        Step::Index(index) => data.as_list()?.get(*index),
-    })
-}
-
 /// Visits each string and number with the key that it stands under.
 fn for_each_entry(key: &str, data: &Data, visit: &mut dyn FnMut(&str, &str)) {
     match data {
         Data::Map(map) => map.iter().for_each(|(key, value)| for_each_entry(key, value, visit)),
         Data::List(items) => items.iter().for_each(|item| for_each_entry(key, item, visit)),
         scalar => scalar_text(scalar).iter().for_each(|text| visit(key, text)),
-    }
-}
-
-/// Another text of the same shape, so that a chart's checks of length and alphabet still pass.
-fn stand_in(secret: &str) -> String {
-    let next = |c: char| match c {
-        'f' => 'a',
-        'z' => 'g',
-        'F' => 'A',
-        'Z' => 'G',
-        '9' => '1',
-        _ if c.is_ascii_alphanumeric() => char::from(c as u8 + 1),
-        _ if c.is_alphabetic() => {
-            if c == 'é' {
-                'è'
-            } else {
-                'é'
-            }
-        }
-        _ => c,
-    };
-    secret.chars().map(next).collect()
-}
-
-fn replace(data: &Data, swap: &dyn Fn(&str) -> Option<String>) -> Data {
-    let swapped = || scalar_text(data).and_then(|text| swap(&text));
-    match data {
-        Data::Map(map) => {
-            Data::Map(map.iter().map(|(key, value)| (key.clone(), replace(value, swap))).collect())
-        }
-        Data::List(items) => items.iter().map(|item| replace(item, swap)).collect::<Vec<_>>().into(),
-        Data::Int(number) => Data::Int(swapped().and_then(|text| text.parse().ok()).unwrap_or(*number)),
-        Data::Float(number) => Data::Float(swapped().and_then(|text| text.parse().ok()).unwrap_or(*number)),
-        _ => swapped().map_or_else(|| data.clone(), Data::from),
-    }
-}
-
-/// Answers as the cluster does, but with stand-ins for what Secrets hold.
-struct Disguised(Arc<dyn Lookup + Send>);
-
-impl Lookup for Disguised {
-    fn lookup(&self, query: &Query) -> Result<Option<Data>, String> {
-        let Some(found) = self.0.lookup(query)? else { return Ok(None) };
-        let held: HashSet<String> = mask::contents(&found).into_iter().collect();
-        let swap = |text: &str| {
-            held.contains(text).then(|| {
-                decoded(text).map_or_else(|| stand_in(text), |plain| BASE64_STANDARD.encode(stand_in(&plain)))
-            })
-        };
-        Ok(Some(replace(&found, &swap)))
     }
 }

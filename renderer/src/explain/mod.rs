@@ -87,9 +87,10 @@ fn is_same_world(a: &World, b: &World) -> bool {
 /// experiment is no input of the user's.
 pub(crate) fn replan(plan: &Plan, chart: Chart, values: Option<Map>) -> Result<Plan> {
     let Inputs { release, dialect, .. } = &*plan.inputs;
-    let given = values.map_or_else(|| release.values.merge(dialect, &release.limits), Ok)?;
+    let given = values.unwrap_or_else(|| plan.inputs.given.clone());
     let prepared = Arc::new(values::prepare(&chart, &given, dialect, false, &release.limits)?);
-    let inputs = Inputs { release: release.clone().chart(chart), prepared, ..Inputs::clone(&plan.inputs) };
+    let inputs =
+        Inputs { release: release.clone().chart(chart), given, prepared, ..Inputs::clone(&plan.inputs) };
     Ok(Plan { inputs: Arc::new(inputs), ..plan.clone() })
 }
 

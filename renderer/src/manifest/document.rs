@@ -96,12 +96,15 @@ pub(super) fn unreadable(source: &str, text: &[u8], error: &yaml::Error) -> Erro
     let line = text.split(|&byte| byte == b'\n').nth(error.line.saturating_sub(1)).unwrap_or_default();
     let line = String::from_utf8_lossy(line);
     let key = line.split_once(": ").map(|(key, _)| key).or(line.strip_suffix(':'));
-    let near = key.map(|key| format!(", at the key `{}`", key.trim_start_matches([' ', '-']))).unwrap_or_default();
+    let near =
+        key.map(|key| format!(", at the key `{}`", key.trim_start_matches([' ', '-']))).unwrap_or_default();
     let label = format!("line {}, column {} of the document that it prints{near}", error.line, error.column);
     let message = format!("YAML parse error on {source}: {}", error.cause);
     match error.limit {
         Some(limit) => Error::limit(crate::Limit::of_yaml(limit), message),
-        None => Error::new(ErrorKind::Manifest, message).with_hint("--debug prints what the templates printed"),
+        None => {
+            Error::new(ErrorKind::Manifest, message).with_hint("--debug prints what the templates printed")
+        }
     }
     .at(Location::file(source).labelled(label))
 }

@@ -6,6 +6,7 @@ mod object;
 pub(crate) mod split;
 mod text;
 
+use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -76,10 +77,7 @@ impl Manifest {
     /// left whole. A mode that fills in a missing namespace has done so.
     pub fn objects(&self) -> Result<Vec<Object>> {
         let release = &self.inputs.release;
-        let mut objects = Vec::new();
-        for document in self.documents() {
-            objects.extend(document.objects(&release.limits)?);
-        }
+        let mut objects = self.parsed()?;
         objects.retain(|object| !object.api_version().is_empty() && !object.kind().is_empty());
         if let Some(namespace) = release.namespace.as_ref().filter(|_| self.mode.habits().fills_namespace) {
             // Pulumi knows the scope of Kubernetes' own kinds without a cluster.
@@ -92,6 +90,21 @@ impl Manifest {
             }
         }
         Ok(objects)
+    }
+
+    /// What the printed documents hold, whether or not it can be applied.
+    pub(crate) fn parsed(&self) -> Result<Vec<Object>> {
+        let mut objects = Vec::new();
+        for document in self.documents() {
+            objects.extend(document.objects(&self.inputs.release.limits)?);
+        }
+        Ok(objects)
+    }
+
+    /// Whether a template called `lookup` or resolved a host name, so that the same inputs may give
+    /// another manifest later.
+    pub fn used_lookup(&self) -> bool {
+        self.used_lookup
     }
 
     /// What the user should hear of although the render went through.
@@ -109,8 +122,17 @@ impl Manifest {
         };
         self.all.iter().filter(|document| document.lacks_api_version()).map(move |document| {
             let Document { source, kind, name, .. } = document;
-            format!("{source}: {kind} {name:?} has no apiVersion, {outcome}; `chartproof compare` finds the cause")
+            format!(
+                "{source}: {kind} {name:?} has no apiVersion, {outcome}; `chartproof compare` finds the cause"
+            )
         })
+    }
+}
+
+/// Lists the templates and not their output, which may hold secrets.
+impl fmt::Debug for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.documents().map(Document::source)).finish()
     }
 }
 
@@ -130,6 +152,7 @@ fn decide_fate(plan: &Plan, document: &mut Document) {
         // A real install has no `--skip-tests`: it still runs a hook that is a test among other things.
         Role::Hook(events) if habits.hooks == Hooks::Run && !switches.no_hooks => events.fate(habits.hooks),
         Role::Hook(events) if is_switched_off(events) => Fate::Dropped,
+        Role::Hook(_) if habits.hooks == Hooks::PlainObjects && switches.include_tests => Fate::Applied,
         Role::Hook(events) => events.fate(habits.hooks),
     };
     // An install is printed as `helm template` would print it, so that the two can be set side by side.

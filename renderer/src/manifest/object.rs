@@ -61,7 +61,10 @@ impl Object {
         while let Some(object) = pending.pop() {
             match object.data.get("items").filter(|_| object.kind().ends_with("List")) {
                 Some(Data::List(items)) => pending.extend(
-                    items.iter().rev().map(|data| Object { source: object.source.clone(), data: data.clone() }),
+                    items
+                        .iter()
+                        .rev()
+                        .map(|data| Object { source: object.source.clone(), data: data.clone() }),
                 ),
                 Some(Data::Null) => {}
                 _ => flat.push(object),
@@ -75,8 +78,8 @@ impl Document {
     /// The document's objects, with lists left whole. Comments alone make none.
     pub(crate) fn objects(&self, limits: &Limits) -> Result<Vec<Object>> {
         let options = yaml::Options { integers: true, ..limits.yaml() };
-        let parsed =
-            yaml::read_all(&self.bytes, &options).map_err(|error| unreadable(&self.source, &self.bytes, &error))?;
+        let parsed = yaml::read_all(&self.bytes, &options)
+            .map_err(|error| unreadable(&self.source, &self.bytes, &error))?;
         let objects = parsed.into_iter().filter(|data| !data.is_null());
         Ok(objects.map(|data| Object { source: self.source.clone(), data }).collect())
     }

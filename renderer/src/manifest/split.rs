@@ -18,7 +18,9 @@ pub(crate) fn documents(text: &[u8], keep_trailing_space: bool) -> Vec<Range<usi
     let mut found = Vec::new();
     loop {
         let cut = memmem::find(&text[start..], b"\n---").map(|offset| start + offset);
-        let end = cut.map_or(text.len(), |cut| cut - text[start..cut].iter().rev().take_while(|b| is_space(b)).count());
+        let end = cut.map_or(text.len(), |cut| {
+            cut - text[start..cut].iter().rev().take_while(|b| is_space(b)).count()
+        });
         let body = utf8::trim_left_space(&text[start..end]);
         if !body.is_empty() {
             let kept = if keep_trailing_space { body } else { trim_end(body) };

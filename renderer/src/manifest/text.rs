@@ -10,12 +10,17 @@ const SOURCE: &[u8] = b"# Source: ";
 impl Manifest {
     /// The bytes that `helm template` prints.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let size: usize = self.documents().map(|document| document.bytes.len() + document.source.len() + 16).sum();
+        let size: usize =
+            self.documents().map(|document| document.bytes.len() + document.source.len() + 16).sum();
         let mut text = Vec::with_capacity(size + 1);
-        self.documents().filter(|document| !document.is_hook()).for_each(|document| document.write_to(&mut text));
+        self.documents()
+            .filter(|document| !document.is_hook())
+            .for_each(|document| document.write_to(&mut text));
         text.truncate(split::trim_end(&text).len());
         text.push(b'\n');
-        self.documents().filter(|document| document.is_hook()).for_each(|document| document.write_to(&mut text));
+        self.documents()
+            .filter(|document| document.is_hook())
+            .for_each(|document| document.write_to(&mut text));
         text
     }
 
@@ -24,13 +29,16 @@ impl Manifest {
         // Helm cuts its own output up again, so later documents in a file of `crds/` have no source.
         let whole = self.to_bytes();
         let pieces = split::documents(&whole, self.dialect.keeps_trailing_space);
-        let pieces: Vec<_> = pieces.into_iter().map(|range| (source_of(&whole[range.clone()]), range)).collect();
+        let pieces: Vec<_> =
+            pieces.into_iter().map(|range| (source_of(&whole[range.clone()]), range)).collect();
         let mut text = Vec::new();
         for pattern in patterns {
             let pattern = pattern.as_ref().replace(std::path::MAIN_SEPARATOR, "/");
             let before = text.len();
             for (source, range) in &pieces {
-                if source.is_some_and(|source| path::file_matches(pattern.as_bytes(), source).unwrap_or(false)) {
+                if source
+                    .is_some_and(|source| path::file_matches(pattern.as_bytes(), source).unwrap_or(false))
+                {
                     text.extend_from_slice(&[b"---\n", &whole[range.clone()], b"\n"].concat());
                 }
             }

@@ -1,17 +1,18 @@
 //! From a release to a manifest: merge the values, decide what templates are told, run them.
 
-pub(crate) mod kube_version;
 mod add_on;
+pub(crate) mod kube_version;
 mod world;
 
 use std::sync::Arc;
 
-use chartproof_gocompat::semver;
+use chartproof_gocompat::{Map, Text, semver};
 use chartproof_template::{self as template, Cache, Entropy, Experiment, Job, Output, Trace};
 
 pub(crate) use self::world::World;
 use crate::cluster::{Discovery, Session};
 use crate::dialect::Dialect;
+use crate::report::Note;
 use crate::values::{self, Prepared};
 use crate::{Document, Error, ErrorKind, Helm, Location, Manifest, Mode, Release, Result};
 
@@ -20,6 +21,8 @@ use crate::{Document, Error, ErrorKind, Helm, Location, Manifest, Mode, Release,
 pub(crate) struct Inputs {
     pub release: Release,
     pub dialect: &'static Dialect,
+    /// The user's values, merged.
+    pub given: Map,
     pub prepared: Arc<Prepared>,
     /// Answers `lookup` for the whole run, if the release has a cluster.
     pub session: Option<Arc<Session>>,
@@ -34,7 +37,7 @@ impl Inputs {
         let validate = !release.switches.skip_schema_validation;
         let prepared = Arc::new(values::prepare(&release.chart, &given, dialect, validate, limits)?);
         let session = release.cluster.as_ref().map(|cluster| cluster.session(limits));
-        Ok(Inputs { release, dialect, prepared, session })
+        Ok(Inputs { release, dialect, given, prepared, session })
     }
 
     /// The cluster, which `mode` cannot do without.
@@ -45,11 +48,22 @@ impl Inputs {
         })
     }
 
+    /// A note on the user's values that are not among `reads`, if there are any.
+    pub fn unread_note(&self, reads: &[Vec<Text>]) -> Option<Note> {
+        const LISTED: usize = 8;
+        let unread = values::unread(&self.given, reads, &self.release.chart);
+        let (listed, others) = unread.split_at(unread.len().min(LISTED));
+        let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        let message = format!("set, but read by no template: {}{others}", listed.join(", "));
+        (!unread.is_empty()).then(|| Note { topic: "unread-values".into(), message, ..Note::default() })
+    }
+
     /// What the cluster serves once the chart's `crds/` are applied.
     pub fn with_own_crds(&self, served: &Discovery) -> Result<Arc<Discovery>> {
         let mut definitions = Vec::new();
         for file in &self.prepared.crds {
-            definitions.extend(Document::crd_file(&file.name, file.bytes.clone()).objects(&self.release.limits)?);
+            definitions
+                .extend(Document::crd_file(&file.name, file.bytes.clone()).objects(&self.release.limits)?);
         }
         Ok(Arc::new(served.with_crds(definitions.iter().map(|object| &object.data))))
     }
@@ -112,7 +126,9 @@ impl Plan {
         let Prepared { kube_version: Some(range), scope, .. } = &*self.inputs.prepared else { return Ok(()) };
         let shown = &self.world.kube_version;
         let version = semver::Version::parse(shown.printed.as_ref().unwrap_or(&shown.version));
-        if version.is_ok_and(|version| semver::Range::parse(range).is_ok_and(|range| range.contains(&version))) {
+        if version
+            .is_ok_and(|version| semver::Range::parse(range).is_ok_and(|range| range.contains(&version)))
+        {
             return Ok(());
         }
         let message = format!(

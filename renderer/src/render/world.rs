@@ -103,7 +103,8 @@ fn history(inputs: &Inputs, habits: &Habits) -> Result<(bool, u32)> {
 
 fn discovery(inputs: &Inputs, habits: &Habits, is_upgrade: bool) -> Result<Arc<Discovery>> {
     let served = inputs.cluster(habits.mode)?.discovery()?;
-    let installs_crds = habits.crds == Crds::InstalledFirst && !is_upgrade && !inputs.release.switches.skip_crds;
+    let installs_crds =
+        habits.crds == Crds::InstalledFirst && !is_upgrade && !inputs.release.switches.skip_crds;
     if installs_crds && !inputs.prepared.crds.is_empty() { inputs.with_own_crds(&served) } else { Ok(served) }
 }
 

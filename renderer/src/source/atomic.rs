@@ -12,7 +12,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Who may read a new file.
 #[derive(Clone, Copy)]
-pub(super) enum Readers {
+pub(crate) enum Readers {
     Owner = 0o600,
     /// As the umask allows.
     All = 0o666,
@@ -23,7 +23,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// Replaces `path`, making its folder if need be.
-pub(super) fn write(path: &Path, contents: &[u8], readers: Readers) -> Result<()> {
+pub(crate) fn write(path: &Path, contents: &[u8], readers: Readers) -> Result<()> {
     write_by_way_of(folder_of(path), path, &[contents], readers)
         .map_err(|cause| Error::io("write", path, &cause))
 }

@@ -5,7 +5,7 @@
 #![cfg_attr(not(feature = "fetch"), allow(dead_code))]
 
 mod archive;
-mod atomic;
+pub(crate) mod atomic;
 mod dependencies;
 mod fingerprint;
 mod gate;

@@ -116,7 +116,7 @@ impl ChartRef {
     }
 
     /// Where the chart would be if it were on disk.
-    pub(super) fn local_path(&self) -> PathBuf {
+    pub(crate) fn local_path(&self) -> PathBuf {
         self.base.as_deref().unwrap_or(Path::new("")).join(&self.name)
     }
 }

@@ -14,6 +14,7 @@ use super::file::{overlay, read_saved};
 use super::path::{self, Step, parse_path};
 use crate::chart::refusal;
 use crate::dialect::Dialect;
+use crate::digest::Digest;
 use crate::{Error, ErrorKind, Helm, Limit, Limits, Location, Result};
 
 /// An ordered list of values in which the later entry wins. Nothing is read or parsed before a render.
@@ -199,6 +200,28 @@ impl Values {
         let mut merged = Map::new();
         self.entries.iter().try_for_each(|entry| self.apply(entry, &mut merged, dialect, limits))?;
         Ok(merged)
+    }
+
+    /// Changes whenever the merged values do, or which of them are secret. Nothing is parsed.
+    pub(crate) fn digest(&self, limits: &Limits) -> Result<Digest> {
+        self.entries.iter().try_fold(Digest::default(), |digest, entry| {
+            let digest = digest.bytes([u8::from(entry.is_secret)]);
+            Ok(match &entry.source {
+                Source::File(path) => digest.bytes("yaml").bytes(entry.read(path, limits)?),
+                Source::Yaml(text) => digest.bytes("yaml").bytes(text),
+                Source::Map(map) => digest.bytes("map").data(&map.clone().into()),
+                Source::Path(path, value) => digest.bytes("path").bytes(path).data(value),
+                Source::Literal(key, text) => digest.bytes("literal").bytes(key).bytes(text),
+                Source::Assignments(syntax, text) => {
+                    let alone = Values { entries: vec![entry.clone()], contents: self.contents.clone() };
+                    let start = digest.bytes(format!("{syntax:?}")).bytes(&**text);
+                    alone.set_file_names().iter().try_fold(start, |digest, name| {
+                        let given = self.contents.get(name).cloned();
+                        Ok(digest.bytes(given.map_or_else(|| entry.read(name.as_ref(), limits), Ok)?))
+                    })?
+                }
+            })
+        })
     }
 
     /// The last entry that set `path` or anything below it. None if the merged values lack the path.

@@ -14,6 +14,7 @@ mod schema;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod unread;
 
 use chartproof_gocompat::Map;
 use chartproof_template::{ChartScope, File};
@@ -22,8 +23,9 @@ pub(crate) use entries::Origin;
 pub use entries::Values;
 use family::Family;
 pub(crate) use file::Defaults;
-pub(crate) use path::{Step, parse_path, path_text};
+pub(crate) use path::{Step, follow, parse_path, path_text, place};
 pub(crate) use schema::{Schema, Schemas};
+pub(crate) use unread::unread;
 
 use crate::dialect::Dialect;
 use crate::{Chart, Error, ErrorKind, Limits, Location, Result};

@@ -87,7 +87,7 @@ pub(crate) fn path_text(path: &[Step]) -> String {
 }
 
 /// The value at the end of `path`.
-pub(super) fn follow<'a>(root: &'a Data, path: &[Step]) -> Option<&'a Data> {
+pub(crate) fn follow<'a>(root: &'a Data, path: &[Step]) -> Option<&'a Data> {
     path.iter().try_fold(root, |data, step| match step {
         Step::Key(key) => data.get(key),
         Step::Index(index) => data.as_list()?.get(*index),
@@ -107,7 +107,7 @@ pub(super) fn check_size(path: &[Step], limits: &Limits) -> Result<()> {
 }
 
 /// Sets `path`, replacing whatever stands in its way: unlike with `--set`, the later always wins.
-pub(super) fn place(root: &mut Map, path: &[Step], value: Data) {
+pub(crate) fn place(root: &mut Map, path: &[Step], value: Data) {
     let mut whole = Data::Map(std::mem::take(root));
     *path.iter().fold(&mut whole, make_way) = value;
     if let Data::Map(map) = whole {

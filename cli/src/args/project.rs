@@ -1,0 +1,139 @@
+//! Which releases of the project file to work on.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use chartproof::project::{Entry, Project, Runner};
+use chartproof::{Mode, Renderer};
+use clap::{Args, Command};
+
+use super::Global;
+use super::release::ReleaseArgs;
+use crate::failure::{Failure, Result};
+
+pub const DEFAULT_FILE: &str = "chartproof.yaml";
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Project (without a chart)")]
+pub struct ProjectArgs {
+    /// The project file [default: chartproof.yaml]
+    #[arg(long, value_name = "FILE")]
+    project: Option<PathBuf>,
+
+    /// Only these releases: NAME or NAMESPACE/NAME, where * stands for any text
+    #[arg(long, value_name = "RELEASE", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Do part I of N, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    shard: Option<(usize, usize)>,
+
+    /// How many releases to work on at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// Say for each release whether a stored result was reused, or why not
+    #[arg(long, short)]
+    pub verbose: bool,
+}
+
+impl ProjectArgs {
+    pub fn open(&self, global: &Global) -> Result<Project> {
+        if let Some(flag) = global.first_given(ReleaseArgs::augment_args(Command::new("")), &["cluster"]) {
+            return Err(Failure::new(format!(
+                "{flag} needs a chart; for a project's releases, write it in the file"
+            )));
+        }
+        if self.project.is_none() && !std::path::Path::new(DEFAULT_FILE).exists() {
+            return Err(Failure::new(format!(
+                "no chart is named and there is no {DEFAULT_FILE} here; `chartproof init` writes one"
+            )));
+        }
+        Ok(Project::open(self.project.clone().unwrap_or(DEFAULT_FILE.into()), &global.limits())?)
+    }
+
+    /// Fails if one of these flags came together with a chart, where it would do nothing.
+    pub fn refuse_beside_chart(global: &Global) -> Result<()> {
+        let ours = ProjectArgs::augment_args(Command::new(""));
+        match global.first_given(ours, &["jobs", "verbose"]) {
+            Some(flag) => {
+                Err(Failure::new(format!("{flag} is for the releases of a project, and a chart is named")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The entries that `--only`, `-n` and `--shard` leave.
+    pub fn select(&self, mut entries: Vec<Entry>, global: &Global) -> Result<Vec<Entry>> {
+        let namespace = |entry: &Entry| entry.namespace().unwrap_or("default").to_owned();
+        let is_named = |entry: &Entry, pattern: &str| {
+            matches(pattern, entry.name())
+                || matches(pattern, &format!("{}/{}", namespace(entry), entry.name()))
+        };
+        if let Some(idle) =
+            self.only.iter().find(|pattern| !entries.iter().any(|entry| is_named(entry, pattern)))
+        {
+            return Err(Failure::new(format!("--only {idle} names no release of the project")));
+        }
+        entries
+            .retain(|entry| self.only.is_empty() || self.only.iter().any(|pattern| is_named(entry, pattern)));
+        if let Some(wanted) = global.namespace.as_ref().filter(|_| global.is_given("namespace")) {
+            entries.retain(|entry| namespace(entry) == *wanted);
+        }
+        if entries.is_empty() {
+            return Err(Failure::new("the project has no release to work on"));
+        }
+        let (part, parts) = self.shard.unwrap_or((1, 1));
+        Ok(entries.into_iter().skip(part - 1).step_by(parts).collect())
+    }
+
+    /// Whether every release is selected.
+    pub fn is_whole(&self, global: &Global) -> bool {
+        self.only.is_empty() && !global.is_given("namespace")
+    }
+}
+
+/// The project's entries, with `--cluster` and `--as` in place of what the file says.
+pub fn overridden(project: &Project, cluster: Option<&str>, modes: &[Mode]) -> Vec<Entry> {
+    let mut entries = project.entries().to_vec();
+    if let Some(cluster) = cluster {
+        // A file on the command line is relative to the working folder, and not to the project.
+        let file = std::path::absolute(cluster).ok().filter(|path| path.is_file() && cluster != "live");
+        let cluster = file.map_or(cluster.to_owned(), |path| path.display().to_string());
+        entries.dedup_by(|a, b| a.is_same_release(b));
+        entries = entries.into_iter().map(|entry| entry.on_cluster(&cluster)).collect();
+    }
+    if !modes.is_empty() {
+        entries = entries.into_iter().map(|entry| entry.in_modes(modes.iter().copied())).collect();
+    }
+    entries
+}
+
+pub fn runner(renderer: Renderer, stores_results: bool, global: &Global) -> Runner {
+    let fetcher = global.fetch.fetcher();
+    let store = fetcher.cache_dir().zip(build()).filter(|_| stores_results && !global.no_cache);
+    let mut runner = Runner::new(renderer, fetcher, global.kube.settings()).limits(global.limits());
+    if let Some((cache, build)) = store {
+        runner = runner.store_results(cache.join("results"), &build);
+    }
+    global.helm.into_iter().fold(runner, Runner::helm)
+}
+
+/// Tells this binary from others of the same version, and stays the same when it is copied.
+fn build() -> Option<String> {
+    std::env::current_exe().and_then(|program| program.metadata()).ok().map(|about| about.len().to_string())
+}
+
+fn parse_shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(part, parts)| part.parse().ok().zip(parts.parse().ok()));
+    numbers.filter(|&(part, parts)| (1..=parts).contains(&part)).ok_or("write it as I/N, with I from 1 to N")
+}
+
+fn matches(pattern: &str, text: &str) -> bool {
+    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let inner = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
+    inner
+        .and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
+}

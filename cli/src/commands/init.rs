@@ -1,0 +1,95 @@
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use chartproof::{Cluster, Helm};
+
+use super::{Run, SUCCESS};
+use crate::args::Global;
+use crate::args::project::DEFAULT_FILE;
+use crate::failure::{Failure, Result};
+use crate::output;
+
+/// How many folders down charts are looked for.
+const DEPTH: usize = 3;
+
+/// Write a first chartproof.yaml here, with the cluster and the Helm pinned
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  chartproof init charts/shop --cluster 1.30")]
+pub struct Init {
+    /// The charts to list [default: the chart folders below this one]
+    #[arg(value_name = "CHART")]
+    charts: Vec<String>,
+
+    /// A mock such as 1.34, a snapshot file, or live [default: the newest mock]
+    #[arg(long, value_name = "VERSION|FILE|live")]
+    cluster: Option<String>,
+
+    /// Print the project file's JSON Schema instead, for an editor
+    #[arg(long)]
+    schema: bool,
+}
+
+impl Run for Init {
+    fn run(self, global: &Global) -> Result<u8> {
+        if self.schema {
+            return output::print(chartproof::project::Project::SCHEMA).map(|()| SUCCESS);
+        }
+        if Path::new(DEFAULT_FILE).exists() {
+            return Err(Failure::new(format!("{DEFAULT_FILE} exists already, and stays as it is")));
+        }
+        let cluster = self.cluster.unwrap_or_else(|| Cluster::newest_mock().label().replace("mock ", ""));
+        global.open_cluster(&cluster)?;
+        let major = if global.helm == Some(Helm::V3) { 3 } else { 4 };
+        let mut text =
+            format!("version: 1\ndefaults:\n  cluster: {}\n  helm: {major}\nreleases:\n", quoted(&cluster));
+
+        let mut charts = self.charts;
+        if charts.is_empty() {
+            find_charts(Path::new("."), DEPTH, &mut charts);
+        }
+        let (fetcher, mut names) = (global.fetch.fetcher(), Vec::<String>::new());
+        for chart in &charts {
+            let reference = chartproof::ChartRef::new(chart);
+            let loaded = fetcher.chart(&reference, global.helm.unwrap_or_default(), &global.limits())?;
+            let plain = loaded.name().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            let earlier = names.iter().filter(|name| **name == plain).count();
+            let name = if earlier == 0 { plain.clone() } else { format!("{plain}-{}", earlier + 1) };
+            let _ = write!(text, "  - name: {}\n    chart: {}\n", quoted(&name), quoted(chart));
+            if !Path::new(chart).exists() {
+                let _ = writeln!(text, "    version: {}", quoted(loaded.version()));
+            }
+            names.push(plain);
+        }
+        if charts.is_empty() {
+            text += "  []\n  # - name: shop\n  #   chart: ./charts/shop\n  #   values:\n  #     - file: values/shop.yaml\n";
+        }
+        output::write_file(Path::new(DEFAULT_FILE), text.as_bytes())?;
+        output::print(format!(
+            "wrote {DEFAULT_FILE}; releases: {}. Next: chartproof test --update\n",
+            charts.len()
+        ))?;
+        Ok(SUCCESS)
+    }
+}
+
+/// Installable charts, in name order. A chart's own subcharts are not among them.
+fn find_charts(folder: &Path, depth: usize, found: &mut Vec<String>) {
+    if let Ok(metadata) = std::fs::read_to_string(folder.join("Chart.yaml")) {
+        if !metadata
+            .lines()
+            .any(|line| line.strip_prefix("type:").is_some_and(|kind| kind.contains("library")))
+        {
+            found.push(folder.display().to_string().replace(std::path::MAIN_SEPARATOR, "/"));
+        }
+    } else if depth > 0 {
+        let listed = folder.read_dir().into_iter().flatten().flatten();
+        let visible = listed.filter(|file| !file.file_name().to_string_lossy().starts_with('.'));
+        let mut below: Vec<PathBuf> = visible.map(|file| file.path()).filter(|path| path.is_dir()).collect();
+        below.sort();
+        below.iter().for_each(|folder| find_charts(folder, depth - 1, found));
+    }
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

@@ -1,0 +1,84 @@
+use std::path::Path;
+
+use chartproof::Renderer;
+use chartproof::project::{Entry, Project, Runner};
+
+use super::{Run, SUCCESS};
+use crate::args::Global;
+use crate::args::project::{self, ProjectArgs};
+use crate::failure::{Failure, Result};
+use crate::report::ReportArgs;
+use crate::{batch, output};
+
+/// Check the releases of chartproof.yaml against the goldens beside it
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  chartproof test --update\n  chartproof test --shard 1/4 -o junit")]
+pub struct Test {
+    /// Write the goldens anew, and remove those that no release calls for
+    #[arg(long)]
+    update: bool,
+
+    #[command(flatten)]
+    project: ProjectArgs,
+
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+impl Run for Test {
+    const FAILURE: u8 = 2;
+
+    fn run(self, global: &Global) -> Result<u8> {
+        let project = self.project.open(global)?;
+        let entries = self.project.select(project.tests()?, global)?;
+        let runner = project::runner(Renderer::new(), true, global);
+        if self.update {
+            return self.update(&project, &entries, &runner, global);
+        }
+        let options = self.report.comparison();
+        let suite = batch::check(&entries, &self.project, |entry| runner.test(entry, &options))?;
+        for stale in project.stale_goldens()? {
+            output::warn(&format!("no release calls for {}; --update removes it", stale.display()));
+        }
+        self.report.finish(&suite, &batch::folders(&entries))
+    }
+}
+
+impl Test {
+    fn update(&self, project: &Project, entries: &[Entry], runner: &Runner, global: &Global) -> Result<u8> {
+        let say =
+            |verb: &str, path: &Path| output::print(&*output::plain(&format!("{verb} {}\n", path.display())));
+        let (mut written, mut failed) = (0, 0);
+        batch::run(
+            entries,
+            self.project.jobs,
+            |entry| runner.update_golden(entry),
+            |entry, outcome| match outcome {
+                Ok(None) => Ok(()),
+                Ok(Some(path)) => {
+                    written += 1;
+                    say("wrote", &path)
+                }
+                Err(error) => {
+                    failed += 1;
+                    Failure::from(error).print_for(entry);
+                    Ok(())
+                }
+            },
+        )?;
+        // After a failure, a golden that looks stale may be the only copy of a renamed release's.
+        if failed == 0 && self.project.is_whole(global) {
+            for path in project.stale_goldens()? {
+                std::fs::remove_file(&path).map_err(|cause| Failure::io("remove", &path, &cause))?;
+                // Succeeds only for a folder that this left empty.
+                let _ = path.parent().map(std::fs::remove_dir);
+                say("removed", &path)?;
+            }
+        }
+        output::print(format!(
+            "goldens: {written} written, {} unchanged\n",
+            entries.len() - written - failed
+        ))?;
+        Ok(if failed == 0 { SUCCESS } else { Self::FAILURE })
+    }
+}

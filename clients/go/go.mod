@@ -1,0 +1,3 @@
+module chartproof
+
+go 1.22

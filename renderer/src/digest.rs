@@ -1,0 +1,50 @@
+//! Digests of inputs. Every part is framed, so that two different inputs never give the same bytes.
+
+use chartproof_gocompat::Data;
+use sha2::{Digest as _, Sha256};
+
+#[derive(Clone, Default)]
+pub(crate) struct Digest(Sha256);
+
+impl Digest {
+    pub fn bytes(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        self.frame(b's', bytes.as_ref());
+        self
+    }
+
+    pub fn data(mut self, data: &Data) -> Self {
+        self.walk(data);
+        self
+    }
+
+    pub fn hex(self) -> String {
+        self.0.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    fn frame(&mut self, tag: u8, bytes: &[u8]) {
+        self.0.update([tag]);
+        self.0.update((bytes.len() as u64).to_le_bytes());
+        self.0.update(bytes);
+    }
+
+    fn walk(&mut self, data: &Data) {
+        match data {
+            Data::Null => self.frame(b'0', &[]),
+            Data::Bool(flag) => self.frame(b'b', &[u8::from(*flag)]),
+            Data::Int(number) => self.frame(b'i', &number.to_le_bytes()),
+            Data::Float(number) => self.frame(b'f', &number.to_le_bytes()),
+            Data::Str(text) => self.frame(b's', text.as_bytes()),
+            Data::List(items) => {
+                self.frame(b'l', &(items.len() as u64).to_le_bytes());
+                items.iter().for_each(|item| self.walk(item));
+            }
+            Data::Map(map) => {
+                self.frame(b'm', &(map.len() as u64).to_le_bytes());
+                for (key, value) in map.iter() {
+                    self.frame(b'k', key.as_bytes());
+                    self.walk(value);
+                }
+            }
+        }
+    }
+}

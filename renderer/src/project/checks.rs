@@ -1,0 +1,127 @@
+//! Comparing an entry, and reusing the stored result of a check where that is sound.
+
+use super::runner::{Resolved, blame};
+use super::store::Key;
+use super::{Entry, Runner};
+use crate::digest::Digest;
+use crate::report::{Note, Report};
+use crate::{ChartRef, Comparison, Result};
+
+/// Version 1 of the project file compares on this mock when it names no cluster, whatever is newest.
+const DEFAULT_CLUSTER: &str = "1.34";
+
+/// The result of a check, and whether it took any work.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Checked {
+    /// What was found.
+    pub report: Report,
+    /// Why the check was run. `None` if a stored result was reused.
+    pub reason: Option<String>,
+}
+
+/// A check, and what it depends on beside the entry itself.
+pub(super) struct Job<'a> {
+    pub name: &'static str,
+    pub entry: &'a Entry,
+    pub chart: ChartRef,
+    pub comparison: Comparison,
+    pub extra: Vec<(&'static str, String)>,
+}
+
+impl Runner {
+    /// Compares the entry's modes, and its `path`, with `release`. Of `options`, the ignore rules and
+    /// whether to show secrets count.
+    pub fn compare(&self, entry: &Entry, options: &Comparison) -> Result<Checked> {
+        let is_defaulted = entry.cluster.is_none();
+        let entry = &if is_defaulted { entry.clone().on_cluster(DEFAULT_CLUSTER) } else { entry.clone() };
+        let (spec, mut extra) = (&*entry.spec, Vec::new());
+        let mut comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
+        if let Some(path) = &spec.path {
+            let chart = self.fetcher.chart(path, spec.helm.unwrap_or_default(), &self.limits);
+            let chart = chart.map_err(|error| blame(entry, error))?;
+            let hidden = chart.ignored_files(&self.limits)?;
+            let start = Digest::default().bytes(chart.digest());
+            let digest =
+                hidden.iter().fold(start, |digest, file| digest.bytes(&*file.name).bytes(&file.bytes));
+            extra.push(("path", digest.hex()));
+            comparison = comparison.path(chart);
+        }
+        // A version can be published anew, and that is just what a local side is there to show.
+        let chart = spec.chart.clone().refresh(spec.path.is_some());
+        let job = Job { name: "compare", entry, chart, comparison, extra };
+        let mut checked = self.check(&job, |release| self.renderer.compare(release, &job.comparison))?;
+        if is_defaulted {
+            let message =
+                format!("the release names no cluster, so it was compared on the mock of {DEFAULT_CLUSTER}");
+            checked.report.notes.push(Note { topic: "default-cluster".into(), message, ..Note::default() });
+        }
+        Ok(checked)
+    }
+
+    pub(super) fn check(
+        &self,
+        job: &Job<'_>,
+        run: impl Fn(&crate::Release) -> Result<Report>,
+    ) -> Result<Checked> {
+        let resolved = self.resolve(job.entry)?;
+        let run = |reason: String| {
+            let mut report = run(&self.load(job.entry, &job.chart, &resolved)?)?;
+            let unanswered = resolved.warnings.iter().cloned();
+            report.notes.extend(unanswered.map(|message| Note {
+                topic: "unanswered-lookup".into(),
+                message,
+                ..Note::default()
+            }));
+            Ok(Checked { report, reason: Some(reason) })
+        };
+        // Checks draw on a seeded clock and seeded randomness, so only the outside world can move a result.
+        let store = match &self.store {
+            None => return run("stored results are off".into()),
+            Some(_) if job.comparison.shows_secrets => return run("it shows secrets".into()),
+            Some(_) if resolved.cluster.as_ref().is_some_and(|opened| opened.digest.is_none()) => {
+                return run("it reads a live cluster".into());
+            }
+            Some(store) => store,
+        };
+        let key = self.key(job, &resolved)?;
+        match store.get(&key) {
+            Ok(report) => Ok(Checked { report, reason: None }),
+            Err(reason) => {
+                let checked = run(reason)?;
+                // A file that was edited meanwhile must not leave its result under its old digest.
+                if self.key(job, &resolved).is_ok_and(|after| after.parts == key.parts) {
+                    store.put(&key, &checked.report);
+                }
+                Ok(checked)
+            }
+        }
+    }
+
+    fn key(&self, job: &Job<'_>, resolved: &Resolved) -> Result<Key> {
+        let (entry, limits) = (job.entry, &self.limits);
+        let (spec, digest) = (&*entry.spec, |text: String| Digest::default().bytes(text).hex());
+        let chart = self.fetcher.source_digest(&job.chart, resolved.helm.unwrap_or_default(), limits);
+        let settings = (&spec.api_versions, &spec.kube_version, spec.switches, spec.ignore_chart_version);
+        let mut parts = vec![
+            ("chartproof", self.store.as_ref().map(|store| store.build.clone()).unwrap_or_default()),
+            ("chart", Digest::default().bytes(chart.map_err(|error| blame(entry, error))?).hex()),
+            ("values", resolved.values.digest(limits)?.bytes(resolved.warnings.join("\n")).hex()),
+            (
+                "cluster",
+                resolved.cluster.as_ref().and_then(|opened| opened.digest.clone()).unwrap_or_default(),
+            ),
+            ("mode", digest(format!("{:?}", entry.modes))),
+            ("helm", digest(format!("{:?}", resolved.helm))),
+            ("settings", digest(format!("{settings:?} {:?} {:?}", job.comparison.ignores, limits.amounts()))),
+        ];
+        parts.extend(job.extra.iter().cloned());
+        Ok(Key { subject: format!("{} {entry}", job.name), parts })
+    }
+}
+
+/// A comparison with the entry's ignore rules, and the caller's rules and choice of masking.
+pub(super) fn with_rules(entry: &Entry, options: &Comparison) -> Comparison {
+    let rules = options.ignores.iter().chain(&entry.spec.ignore).cloned();
+    rules.fold(Comparison::new().show_secrets(options.shows_secrets), Comparison::ignore)
+}

@@ -1,0 +1,65 @@
+//! The clusters that entries name, each opened once.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::entry::Spec;
+use crate::cluster::documents;
+use crate::digest::Digest;
+use crate::{ChartRef, Cluster, Fetcher, Helm, KubeSettings, Limits, Result};
+
+const LIVE: &str = "live";
+
+/// More than a project has. A server that is sent ever new ones starts afresh here.
+const MOST_KEPT: usize = 64;
+
+pub(super) struct Clusters {
+    settings: KubeSettings,
+    /// Kept apart, so that entries with different add-ons still share its discovery.
+    live: OnceLock<Result<Cluster>>,
+    by_digest: Mutex<HashMap<String, Cluster>>,
+}
+
+/// A cluster, and the digest of all that it can answer. A live one has none.
+#[derive(Clone)]
+pub(super) struct Opened {
+    pub cluster: Cluster,
+    pub digest: Option<String>,
+}
+
+impl Clusters {
+    pub fn new(settings: KubeSettings) -> Self {
+        Clusters { settings, live: OnceLock::new(), by_digest: Mutex::default() }
+    }
+
+    /// Files are read on every call, so that an edited snapshot is seen.
+    pub fn open(&self, name: &str, spec: &Spec, fetcher: &Fetcher, limits: &Limits) -> Result<Opened> {
+        let mut digest = Digest::default().bytes(name).bytes(format!("{:?}", spec.with_api));
+        for file in
+            [name].into_iter().filter(|name| *name != LIVE).chain(spec.with_crds.iter().map(String::as_str))
+        {
+            digest = match spec.folder.join(file) {
+                path if path.is_file() => digest.bytes(documents::read_file(&path, limits)?),
+                path if path.join("Chart.yaml").is_file() => {
+                    digest.bytes(fetcher.source_digest(&ChartRef::path(path), Helm::default(), limits)?)
+                }
+                _ => digest.bytes(file),
+            };
+        }
+        let digest = digest.hex();
+        let mut kept = self.by_digest.lock().unwrap_or_else(PoisonError::into_inner);
+        if !kept.contains_key(&digest) {
+            if kept.len() >= MOST_KEPT {
+                kept.clear();
+            }
+            let open = || Cluster::open(name, &spec.folder, &self.settings, limits);
+            let mut cluster = if name == LIVE { self.live.get_or_init(open).clone() } else { open() }?;
+            cluster = spec.with_api.iter().try_fold(cluster, |cluster, api| cluster.with_api(api))?;
+            for file in &spec.with_crds {
+                cluster = cluster.with_crds(spec.folder.join(file), limits)?;
+            }
+            kept.insert(digest.clone(), cluster);
+        }
+        Ok(Opened { cluster: kept[&digest].clone(), digest: (name != LIVE).then_some(digest) })
+    }
+}

@@ -1,0 +1,215 @@
+//! One release of a project file, on one of its clusters.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::fields::{Field, Record};
+use super::values::{self, ValuesEntry};
+use crate::release::Switches;
+use crate::report::Ignore;
+use crate::{Access, ChartRef, Error, Helm, Location, Mode, Result};
+
+#[rustfmt::skip]
+pub(super) const KEYS: [&str; 25] = [
+    "name", "namespace", "chart", "repo", "version", "devel", "plainHttp", "caFile", "path", "cluster", "withApi",
+    "withCrds", "as", "helm", "values", "apiVersions", "kubeVersion", "includeCrds", "skipCrds", "skipTests",
+    "noHooks", "isUpgrade", "skipSchemaValidation", "ignore", "ignoreChartVersion",
+];
+
+/// One release on one cluster, as a project file or a request describes it. Nothing is read yet.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub(super) spec: Arc<Spec>,
+    pub(super) cluster: Option<String>,
+    pub(super) modes: Vec<Mode>,
+}
+
+/// What the entries of one release share.
+#[derive(Debug)]
+pub(super) struct Spec {
+    pub at: Location,
+    pub folder: PathBuf,
+    pub name: String,
+    pub namespace: Option<String>,
+    pub chart: ChartRef,
+    pub path: Option<ChartRef>,
+    pub clusters: Vec<String>,
+    pub with_api: Vec<String>,
+    pub with_crds: Vec<String>,
+    pub modes: Vec<Mode>,
+    pub helm: Option<Helm>,
+    pub values: Vec<ValuesEntry>,
+    pub api_versions: Vec<String>,
+    pub kube_version: Option<String>,
+    pub switches: Switches,
+    pub ignore: Vec<Ignore>,
+    pub ignore_chart_version: bool,
+}
+
+impl Entry {
+    /// Reads the keys of one release from JSON. Paths are relative to `folder`.
+    pub fn from_json(json: &str, folder: impl AsRef<Path>) -> Result<Entry> {
+        let node = super::json::read(json)?;
+        Spec::read(&Field { file: "params", key: "params", node: &node }.record(&KEYS)?, folder.as_ref())?
+            .only_entry()
+    }
+
+    /// Whether two entries differ only in their cluster or their modes.
+    pub fn is_same_release(&self, other: &Entry) -> bool {
+        Arc::ptr_eq(&self.spec, &other.spec)
+    }
+
+    /// The folders and archives on this machine that its charts are read from.
+    pub fn local_paths(&self) -> impl Iterator<Item = PathBuf> {
+        [&self.spec.chart]
+            .into_iter()
+            .chain(&self.spec.path)
+            .map(ChartRef::local_path)
+            .filter(|path| path.exists())
+    }
+
+    /// The release's name.
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    /// The release's namespace, if it names one.
+    pub fn namespace(&self) -> Option<&str> {
+        self.spec.namespace.as_deref()
+    }
+
+    /// The cluster, as it is written.
+    pub fn cluster(&self) -> Option<&str> {
+        self.cluster.as_deref()
+    }
+
+    /// The modes of `as`.
+    pub fn modes(&self) -> &[Mode] {
+        &self.modes
+    }
+
+    /// The entry on another cluster, which is spelled as the file would spell it.
+    #[must_use]
+    pub fn on_cluster(self, cluster: impl Into<String>) -> Self {
+        Entry { cluster: Some(cluster.into()), ..self }
+    }
+
+    /// The entry with another `as`.
+    #[must_use]
+    pub fn in_modes(self, modes: impl IntoIterator<Item = Mode>) -> Self {
+        Entry { modes: modes.into_iter().collect(), ..self }
+    }
+
+    /// One entry for each mode of `as`, since a render has one mode.
+    pub fn each_mode(&self) -> Vec<Entry> {
+        if self.modes.len() < 2 {
+            return vec![self.clone()];
+        }
+        self.modes.iter().map(|mode| self.clone().in_modes([*mode])).collect()
+    }
+
+    /// A relative path of its own, such as `web/shop@1.34`, which its golden has within `golden/`. It names the cluster and the mode only where the release has
+    /// several, so that a change of the only one is checked against the golden that exists.
+    pub fn relative_path(&self) -> PathBuf {
+        let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
+        let mut file = safe(self.name()).replace("..", "__");
+        if let Some(cluster) = self.cluster().filter(|_| self.spec.clusters.len() > 1) {
+            file += &format!("@{}", safe(cluster.trim_start_matches("./").trim_end_matches(".json")));
+        }
+        if let Some(mode) = self.modes.first().filter(|_| self.spec.modes.len() > 1) {
+            file += &format!("+{mode}");
+        }
+        let folder = self.namespace().map(|namespace| safe(namespace).replace('.', "_"));
+        PathBuf::from(folder.unwrap_or_default()).join(file)
+    }
+
+    pub(super) fn golden_path(&self) -> PathBuf {
+        self.relative_path().with_added_extension("yaml")
+    }
+}
+
+/// Such as `web/shop on 1.34`.
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.namespace().map_or(Ok(()), |namespace| write!(f, "{namespace}/"))?;
+        f.write_str(self.name())?;
+        self.cluster().map_or(Ok(()), |cluster| write!(f, " on {cluster}"))?;
+        match self.modes[..] {
+            [mode] if self.spec.modes.len() > 1 => write!(f, " as {mode}"),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Spec {
+    /// A record that was laid over defaults has two `values`; the release's own come later, and win.
+    pub fn read(record: &Record<'_>, folder: &Path) -> Result<Spec> {
+        let lists = record.fields.iter().rev().filter(|field| field.key == "values");
+        let values = lists.map(|list| values::parse(*list)).collect::<Result<Vec<_>>>()?.concat();
+        let modes = record.each("as", |mode| match mode.text()? {
+            "all" => Ok(Mode::all().collect()),
+            name => mode.blame(name.parse()).map(|mode| vec![mode]),
+        })?;
+        Ok(Spec {
+            at: record.whole.location(),
+            folder: folder.to_owned(),
+            name: record.require("name")?.string()?,
+            namespace: record.string("namespace")?,
+            chart: chart(record, folder)?,
+            path: record
+                .string("path")?
+                .map(|path| ChartRef::path(path).relative_to(folder).resolve_dependencies(true)),
+            clusters: record.each("cluster", Field::string)?,
+            with_api: record.each("withApi", Field::string)?,
+            with_crds: record.each("withCrds", Field::string)?,
+            modes: modes.concat(),
+            helm: record.get("helm").map(|helm| helm.blame(helm.text()?.parse())).transpose()?,
+            values,
+            api_versions: record.each("apiVersions", Field::string)?,
+            kube_version: record.string("kubeVersion")?,
+            switches: Switches {
+                include_crds: record.switch("includeCrds")?,
+                skip_crds: record.switch("skipCrds")?,
+                skip_tests: record.switch("skipTests")?,
+                no_hooks: record.switch("noHooks")?,
+                is_upgrade: record.switch("isUpgrade")?,
+                skip_schema_validation: record.switch("skipSchemaValidation")?,
+                ..Switches::default()
+            },
+            ignore: record.each("ignore", |rule| rule.blame(rule.text()?.parse()))?,
+            ignore_chart_version: record.switch("ignoreChartVersion")?,
+        })
+    }
+
+    pub fn only_entry(self) -> Result<Entry> {
+        let [entry] =
+            self.entries().try_into().map_err(|_| Error::input("a request names one cluster at most"))?;
+        Ok(entry)
+    }
+
+    pub fn entries(self) -> Vec<Entry> {
+        let spec = Arc::new(self);
+        let entry = |cluster| Entry { spec: spec.clone(), cluster, modes: spec.modes.clone() };
+        if spec.clusters.is_empty() {
+            return vec![entry(None)];
+        }
+        spec.clusters.iter().cloned().map(Some).map(entry).collect()
+    }
+}
+
+fn chart(record: &Record<'_>, folder: &Path) -> Result<ChartRef> {
+    let mut access = Access::new().plain_http(record.switch("plainHttp")?);
+    if let Some(file) = record.string("caFile")? {
+        access = access.ca_file(folder.join(file));
+    }
+    let mut chart = ChartRef::new(record.require("chart")?.text()?)
+        .relative_to(folder)
+        .resolve_dependencies(true)
+        .devel(record.switch("devel")?)
+        .access(access);
+    if let Some(repo) = record.string("repo")? {
+        chart = chart.repo(repo);
+    }
+    Ok(record.string("version")?.into_iter().fold(chart, ChartRef::version))
+}

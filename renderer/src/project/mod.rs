@@ -1,0 +1,22 @@
+//! Many releases at once: the project file `chartproof.yaml`, and golden tests.
+//!
+//! A [`Project`] lists [`Entry`]s, one for each release on each of its clusters. A [`Runner`] renders,
+//! compares or tests them, from any number of threads, and shares charts and clusters between them.
+
+mod checks;
+mod clusters;
+mod entry;
+mod fields;
+mod file;
+mod goldens;
+mod json;
+mod pulumi;
+mod runner;
+mod store;
+mod values;
+
+pub use checks::Checked;
+pub use entry::Entry;
+pub use file::Project;
+pub use goldens::assert_goldens;
+pub use runner::Runner;

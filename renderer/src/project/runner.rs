@@ -1,0 +1,102 @@
+//! Turning entries into releases.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Entry;
+use super::clusters::{Clusters, Opened};
+use super::store::Store;
+use super::values::Sources;
+use crate::{ChartRef, Error, Fetcher, Helm, KubeSettings, Limits, Release, Renderer, Result, Values};
+
+/// Renders, compares and tests entries. Clones share charts, clusters and parsed templates.
+#[derive(Clone)]
+#[must_use]
+pub struct Runner {
+    pub(super) renderer: Renderer,
+    pub(super) fetcher: Fetcher,
+    clusters: Arc<Clusters>,
+    pub(super) limits: Limits,
+    helm: Option<Helm>,
+    pub(super) store: Option<Arc<Store>>,
+}
+
+/// All that an entry stands for, but its chart, which is the costly part.
+pub(super) struct Resolved {
+    pub helm: Option<Helm>,
+    pub cluster: Option<Opened>,
+    pub values: Values,
+    /// Reads of values that a snapshot could not answer.
+    pub warnings: Vec<String>,
+}
+
+impl Runner {
+    /// A runner that stores no results. `kube` says which cluster `live` is.
+    pub fn new(renderer: Renderer, fetcher: Fetcher, kube: KubeSettings) -> Self {
+        let clusters = Arc::new(Clusters::new(kube));
+        Runner { renderer, fetcher, clusters, limits: Limits::default(), helm: None, store: None }
+    }
+
+    /// What each call may spend, and what cancels it.
+    pub fn limits(self, limits: Limits) -> Self {
+        Runner { limits, ..self }
+    }
+
+    /// The dialect of the entries that name none.
+    pub fn helm(self, helm: Helm) -> Self {
+        Runner { helm: Some(helm), ..self }
+    }
+
+    /// Keeps masked reports in `folder`, 64 MiB at most, and reuses each while none of its inputs changes.
+    /// `build` tells apart builds of the calling program that have the same version of this crate.
+    pub fn store_results(self, folder: impl Into<PathBuf>, build: &str) -> Self {
+        Runner { store: Some(Arc::new(Store::new(folder.into(), build))), ..self }
+    }
+
+    /// The entry's release, with its chart fetched and its values read, in its first mode.
+    pub fn release(&self, entry: &Entry) -> Result<Release> {
+        self.load(entry, &entry.spec.chart, &self.resolve(entry)?)
+    }
+
+    pub(super) fn resolve(&self, entry: &Entry) -> Result<Resolved> {
+        let (spec, fetcher, limits) = (&*entry.spec, &self.fetcher, &self.limits);
+        let open = |name| self.clusters.open(name, spec, fetcher, limits);
+        let cluster = entry.cluster().map(open).transpose().map_err(|error| blame(entry, error))?;
+        if cluster.is_none() && !(spec.with_api.is_empty() && spec.with_crds.is_empty()) {
+            return Err(blame(
+                entry,
+                Error::input("`withApi` and `withCrds` add to a cluster, and none is named"),
+            ));
+        }
+        let session = cluster.as_ref().map(|opened| opened.cluster.session(limits));
+        let namespace = entry.namespace().unwrap_or("default");
+        let sources =
+            Sources { folder: &spec.folder, namespace, fetcher, session: session.as_deref(), limits };
+        let values =
+            spec.values.iter().try_fold(Values::new(), |values, added| added.add_to(values, &sources))?;
+        let warnings = session.iter().flat_map(|session| session.unanswered()).collect();
+        Ok(Resolved { helm: spec.helm.or(self.helm), cluster, values, warnings })
+    }
+
+    pub(super) fn load(&self, entry: &Entry, chart: &ChartRef, resolved: &Resolved) -> Result<Release> {
+        let chart = self.fetcher.chart(chart, resolved.helm.unwrap_or_default(), &self.limits);
+        let spec = &*entry.spec;
+        Ok(Release {
+            namespace: spec.namespace.clone(),
+            values: resolved.values.clone(),
+            mode: entry.modes.first().copied(),
+            helm: resolved.helm,
+            cluster: resolved.cluster.as_ref().map(|opened| opened.cluster.clone()),
+            kube_version: spec.kube_version.clone(),
+            switches: spec.switches,
+            limits: self.limits.clone(),
+            warnings: resolved.warnings.clone(),
+            ..Release::new(&spec.name, chart.map_err(|error| blame(entry, error))?)
+                .api_versions(&spec.api_versions)
+        })
+    }
+}
+
+pub(super) fn blame(entry: &Entry, error: Error) -> Error {
+    error.at(entry.spec.at.clone().labelled("for this release"))
+}
