@@ -193,8 +193,12 @@ impl Release {
     pub fn fingerprint(&self) -> Result<String> {
         let mode = self.mode_or_default();
         let names = (env!("CARGO_PKG_VERSION"), &self.name, &self.namespace, mode, self.helm_for(&[mode]));
-        let settings =
-            format!("{names:?} {:?} {:?} {:?}", self.api_versions, self.kube_version, self.switches);
+        let settings = format!(
+            "{names:?} {:?} {:?} {:?}",
+            self.api_versions,
+            (&self.kube_version, &self.time_zone),
+            self.switches
+        );
         let served = self.cluster.as_ref().map(|cluster| cluster.discovery(&self.limits)).transpose()?;
         let digest = self.values.digest(&self.limits)?.bytes(self.chart.digest()).bytes(settings);
         Ok(served.iter().fold(digest, |digest, served| digest.bytes(served.digest())).hex())

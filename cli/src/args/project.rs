@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use chartproof::project::{Entry, Project, Runner};
-use chartproof::{Mode, Renderer};
+use chartproof::{Fetcher, Mode, Renderer};
 use clap::{Args, Command};
 
 use super::Global;
@@ -109,14 +109,20 @@ pub fn overridden(project: &Project, cluster: Option<&str>, modes: &[Mode]) -> V
     entries
 }
 
-pub fn runner(renderer: Renderer, stores_results: bool, global: &Global) -> Runner {
-    let fetcher = global.fetch.fetcher();
-    let store = fetcher.cache_dir().zip(build()).filter(|_| stores_results && !global.no_cache);
-    let mut runner = Runner::new(renderer, fetcher, global.kube.settings()).limits(global.limits());
-    if let Some((cache, build)) = store {
-        runner = runner.store_results(cache.join("results"), &build);
-    }
+pub fn runner(renderer: Renderer, fetcher: Fetcher, global: &Global) -> Runner {
+    let runner = Runner::new(renderer, fetcher, global.kube.settings()).limits(global.limits());
+    let runner = std::env::var("TZ").into_iter().fold(runner, Runner::time_zone);
     global.helm.into_iter().fold(runner, Runner::helm)
+}
+
+/// A runner that stores its results, unless `--no-cache` says otherwise.
+pub fn checker(global: &Global) -> Runner {
+    let fetcher = global.fetch.fetcher();
+    let store = fetcher.cache_dir().zip(build()).filter(|_| !global.no_cache);
+    let runner = runner(Renderer::new(), fetcher, global);
+    store
+        .into_iter()
+        .fold(runner, |runner, (cache, build)| runner.store_results(cache.join("results"), &build))
 }
 
 /// Tells this binary from others of the same version, and stays the same when it is copied.

@@ -89,7 +89,7 @@ impl Compare {
         let cluster = self.release.cluster.cluster.as_deref();
         let entries =
             self.project.select(project::overridden(&self.project.open(global)?, cluster, modes), global)?;
-        let (runner, options) = (project::runner(Renderer::new(), true, global), self.report.comparison());
+        let (runner, options) = (project::checker(global), self.report.comparison());
         let suite = batch::check(&entries, &self.project, |entry| runner.compare(entry, &options))?;
         self.report.finish(&suite, &batch::folders(&entries))
     }

@@ -70,7 +70,7 @@ impl Render {
         let entries = project::overridden(&self.project.open(global)?, cluster, self.mode.as_slice());
         let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
         let renderer = Renderer::new();
-        let runner = project::runner(renderer.clone(), false, global);
+        let runner = project::runner(renderer.clone(), global.fetch.fetcher(), global);
         let render = |entry: &Entry| -> Result<(Vec<u8>, Vec<String>)> {
             let manifest = renderer.render(&runner.release(entry)?)?;
             Ok((self.emit(&manifest, entry.name(), &entry.relative_path())?, manifest.warnings().to_vec()))

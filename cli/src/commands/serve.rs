@@ -30,7 +30,7 @@ impl Run for Serve {
         let workers = self.jobs.map_or(cores.max(8), NonZeroUsize::get);
         let renderer = Renderer::new();
         let methods = Methods {
-            runner: project::runner(renderer.clone(), false, global),
+            runner: project::runner(renderer.clone(), global.fetch.settings().build(), global),
             renderer,
             limits: global.limits(),
         };

@@ -1,6 +1,5 @@
 use std::path::Path;
 
-use chartproof::Renderer;
 use chartproof::project::{Entry, Project, Runner};
 
 use super::{Run, SUCCESS};
@@ -31,7 +30,7 @@ impl Run for Test {
     fn run(self, global: &Global) -> Result<u8> {
         let project = self.project.open(global)?;
         let entries = self.project.select(project.tests()?, global)?;
-        let runner = project::runner(Renderer::new(), true, global);
+        let runner = project::checker(global);
         if self.update {
             return self.update(&project, &entries, &runner, global);
         }

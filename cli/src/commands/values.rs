@@ -35,7 +35,7 @@ impl Run for Values {
         }
         let entries =
             project::overridden(&self.project.open(global)?, self.release.cluster.cluster.as_deref(), &[]);
-        let (runner, mut code) = (project::runner(renderer.clone(), false, global), SUCCESS);
+        let (runner, mut code) = (project::runner(renderer.clone(), global.fetch.fetcher(), global), SUCCESS);
         for entry in self.project.select(entries, global)? {
             let title = format!("---\n# Release: {}\n", output::one_line(&entry.to_string()));
             match runner

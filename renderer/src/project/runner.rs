@@ -18,6 +18,7 @@ pub struct Runner {
     clusters: Arc<Clusters>,
     pub(super) limits: Limits,
     helm: Option<Helm>,
+    time_zone: Option<String>,
     pub(super) store: Option<Arc<Store>>,
 }
 
@@ -34,7 +35,15 @@ impl Runner {
     /// A runner that stores no results. `kube` says which cluster `live` is.
     pub fn new(renderer: Renderer, fetcher: Fetcher, kube: KubeSettings) -> Self {
         let clusters = Arc::new(Clusters::new(kube));
-        Runner { renderer, fetcher, clusters, limits: Limits::default(), helm: None, store: None }
+        Runner {
+            renderer,
+            fetcher,
+            clusters,
+            limits: Limits::default(),
+            helm: None,
+            time_zone: None,
+            store: None,
+        }
     }
 
     /// What each call may spend, and what cancels it.
@@ -47,6 +56,11 @@ impl Runner {
         Runner { helm: Some(helm), ..self }
     }
 
+    /// The [time zone](Release::time_zone) of the releases that it hands out. Checks never depend on it.
+    pub fn time_zone(self, name: impl Into<String>) -> Self {
+        Runner { time_zone: Some(name.into()), ..self }
+    }
+
     /// Keeps masked reports in `folder`, 64 MiB at most, and reuses each while none of its inputs changes.
     /// `build` tells apart builds of the calling program that have the same version of this crate.
     pub fn store_results(self, folder: impl Into<PathBuf>, build: &str) -> Self {
@@ -55,7 +69,8 @@ impl Runner {
 
     /// The entry's release, with its chart fetched and its values read, in its first mode.
     pub fn release(&self, entry: &Entry) -> Result<Release> {
-        self.load(entry, &entry.spec.chart, &self.resolve(entry)?)
+        let release = self.load(entry, &entry.spec.chart, &self.resolve(entry)?)?;
+        Ok(Release { time_zone: self.time_zone.clone(), ..release })
     }
 
     pub(super) fn resolve(&self, entry: &Entry) -> Result<Resolved> {
