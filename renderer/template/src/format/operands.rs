@@ -28,6 +28,7 @@ impl<'a, 'h> Printer<'a, 'h> {
         let spec = self.spec;
         match (spec.verb, value) {
             ('T' | 'v', Value::Nil | Value::Missing) => spec.pad(self.out, b"<nil>"),
+            ('w', Value::Bytes(_)) => return self.value(value, true),
             (_, Value::Nil | Value::Missing) | ('w', _) => return self.wrong_verb(value),
             ('T', _) => spec.text(self.out, self.type_name(value).as_bytes()),
             ('p', Value::Map(_) | Value::List(_) | Value::Bytes(_)) => self.address(),
