@@ -19,6 +19,8 @@ struct Trial {
     reports: [Report; 2],
     /// What the API server holds afterwards.
     installed: Objects,
+    /// What it holds after a second deploy.
+    upgraded: Objects,
     /// What `helm template` prints.
     printed: Objects,
     /// The same with `--no-hooks`, which is how Pulumi's `helm.v4.Chart` treats hooks.
@@ -49,12 +51,16 @@ fn trial(plane: &ControlPlane, name: &str, kinds: &str) -> Trial {
     let helm = |words: &[&str]| plane.helm(3, &sandbox, &[words, &release].concat()).exits(0);
     let printed =
         |words| objects(&yaml::read_all(helm(words).as_bytes(), &yaml::Options::default()).unwrap());
-    helm(&["install", "--create-namespace"]);
-    let list = plane.kubectl(&["get", kinds, "-n", name, "-o", "json"], "").exits(0);
-    let list: Data = serde_json::from_str(&list).unwrap();
+    let deploy = || {
+        helm(&["upgrade", "--install", "--create-namespace"]);
+        let list = plane.kubectl(&["get", kinds, "-n", name, "-o", "json"], "").exits(0);
+        let list: Data = serde_json::from_str(&list).unwrap();
+        objects(list.get("items").and_then(Data::as_list).unwrap())
+    };
     Trial {
         reports,
-        installed: objects(list.get("items").and_then(Data::as_list).unwrap()),
+        installed: deploy(),
+        upgraded: deploy(),
         printed: printed(&["template"]),
         printed_without_hooks: printed(&["template", "--no-hooks"]),
         printed_without_tests: printed(&["template", "--skip-tests"]),
@@ -117,10 +123,13 @@ fn a_real_install_confirms_the_verdicts() {
     assert_eq!(versions.map(|version| version.as_ref()?.as_str()), truth);
 
     let hooks = trial(&plane, "hooks", "configmaps");
-    hooks.confirms("chart-v4", &hooks.printed_without_hooks, &[(Missing, "ConfigMap/rel-install")]);
     let too_early = [(Extra, "ConfigMap/rel-delete"), (Extra, "ConfigMap/rel-upgrade")];
     hooks.confirms("chart-live", &hooks.printed_without_tests, &too_early);
     assert_eq!(verdicts(&hooks.reports[0], "template"), Verdicts::new());
+    // A hook that is dropped is missed as soon as any deploy would have run it.
+    let hooks = Trial { installed: hooks.upgraded.clone(), ..hooks };
+    let dropped = [(Missing, "ConfigMap/rel-install"), (Missing, "ConfigMap/rel-upgrade")];
+    hooks.confirms("chart-v4", &hooks.printed_without_hooks, &dropped);
 
     let crds = trial(&plane, "own-crds", "widgets");
     crds.confirms("template", &crds.printed, &[(Missing, "Widget/rel")]);
