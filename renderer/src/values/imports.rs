@@ -32,6 +32,10 @@ pub(super) fn import_below(family: &mut Family<'_>, id: MemberId, visited: &mut 
         for (child, parent) in written.iter().filter_map(child_and_parent) {
             let source = format!("{}.{child}", requirement.entry.name);
             if let Some(Slot::Table(mut table)) = merge.tables.follow(defaults, &source) {
+                // The source stays shared, so a later import to the same place changes it, unless it is empty.
+                if merge.tables.entries(table).is_empty() {
+                    table = merge.tables.of(BTreeMap::new());
+                }
                 for key in parent.rsplit('.').filter(|_| parent != ".") {
                     table = merge.tables.of(BTreeMap::from([(key.into(), Slot::Table(table))]));
                 }
