@@ -19,7 +19,6 @@ mod unread;
 use chartproof_gocompat::Map;
 use chartproof_template::{ChartScope, File};
 
-pub(crate) use entries::Origin;
 pub use entries::Values;
 use family::Family;
 pub(crate) use file::Defaults;
