@@ -15,7 +15,7 @@ const ANY_PRERELEASE: &str = ">0.0.0-0";
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Place {
     Disk(PathBuf),
-    Remote(Address),
+    Remote(Box<Address>),
 }
 
 /// A chart on a server, with the stored settings for that server already applied.
@@ -65,7 +65,7 @@ impl Place {
             let hint = "a chart in a repository is named REPO/NAME, or NAME with --repo URL";
             return Err(if name.contains(['/', '.']) { error } else { error.with_hint(hint) });
         }
-        Address::of(reference, call).map(Place::Remote)
+        Address::of(reference, call).map(|address| Place::Remote(address.into()))
     }
 }
 
