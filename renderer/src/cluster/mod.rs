@@ -4,8 +4,6 @@
 //! host's own source. Each gives a [`Discovery`] and answers reads. A [`Session`] puts Helm's rules
 //! for `lookup` on top, and remembers the answers for one run.
 
-#![allow(dead_code, unused_imports)]
-
 mod addons;
 mod capabilities;
 mod custom;
