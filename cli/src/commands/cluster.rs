@@ -8,7 +8,7 @@ use super::{Run, SUCCESS};
 use crate::args::Global;
 use crate::args::cluster::ClusterArgs;
 use crate::args::release::{Positionals, ReleaseArgs};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::output::{self, plain};
 
 const DIFFERENT: u8 = 1;
@@ -97,7 +97,7 @@ fn print_json(mut document: Value) -> Result<()> {
 
 fn write_list(text: &mut String, heading: &str, apis: &[&str]) {
     let _ = writeln!(text, "{heading} ({}):", apis.len());
-    apis.iter().for_each(|api| drop(writeln!(text, "  {api}")));
+    text.extend(apis.iter().flat_map(|api| ["  ", api, "\n"]));
 }
 
 /// Print the version and the APIs that templates would see [default: of the live cluster]
@@ -124,7 +124,7 @@ impl Show {
             Format::Json => print_json(seen.to_json("apiVersions", &apis))?,
             Format::Text => {
                 let mut text = format!("Cluster: {}\nKubeVersion: {}\n", seen.title(), seen.version());
-                seen.capabilities.notes().iter().for_each(|note| drop(writeln!(text, "Note: {note}")));
+                text.extend(seen.capabilities.notes().iter().map(|note| format!("Note: {note}\n")));
                 write_list(&mut text, "APIVersions", &apis);
                 output::print(&*plain(&text))?;
             }
@@ -211,7 +211,7 @@ struct Diff {
 
 impl Diff {
     fn run(self, global: &Global) -> Result<u8> {
-        let see = |name| Ok::<_, Failure>(Seen::of(&global.open_cluster(name)?, global)?);
+        let see = |name| Seen::of(&global.open_cluster(name)?, global);
         let (a, b) = (see(&self.a)?, see(&self.b)?);
         let (only_a, only_b) = (a.lacking_in(&b), b.lacking_in(&a));
         let has_same_apis = only_a.is_empty() && only_b.is_empty();
@@ -223,7 +223,7 @@ impl Diff {
                 let mut text = String::new();
                 for side in [&a, &b] {
                     let _ = writeln!(text, "{}: {}", side.title(), side.version());
-                    side.capabilities.notes().iter().for_each(|note| drop(writeln!(text, "  Note: {note}")));
+                    text.extend(side.capabilities.notes().iter().map(|note| format!("  Note: {note}\n")));
                 }
                 for (side, only) in [(&a, only_a), (&b, only_b)].iter().filter(|(_, only)| !only.is_empty()) {
                     write_list(&mut text, &format!("\nOnly in {}", side.label), only);

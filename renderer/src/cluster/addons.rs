@@ -66,13 +66,13 @@ impl AddOns {
 
 /// `GROUP/VERSION` or `GROUP/VERSION/Kind`.
 #[derive(Clone)]
-pub(super) struct Api {
+struct Api {
     api_version: Text,
     kind: Option<Text>,
 }
 
 impl Api {
-    pub fn parse(api: &str) -> Result<Self> {
+    fn parse(api: &str) -> Result<Self> {
         let is_word =
             |part: &str| !part.is_empty() && !part.contains(|c: char| c.is_whitespace() || c == ',');
         let is_kind = |part: &str| part.starts_with(|c: char| c.is_ascii_uppercase());
@@ -92,7 +92,7 @@ impl Api {
         Ok(Api { api_version: api_version.into(), kind: kind.map(Text::from) })
     }
 
-    pub fn add_to(&self, discovery: &mut Discovery) {
+    fn add_to(&self, discovery: &mut Discovery) {
         let scope = self.kind.as_ref().and_then(|kind| discovery.scope(&self.api_version, kind));
         let kinds = discovery.apis.entry(self.api_version.clone()).or_default();
         if let Some(kind) = &self.kind {

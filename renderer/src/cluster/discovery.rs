@@ -8,7 +8,6 @@ use chartproof_template::KubeVersion;
 use sha2::{Digest, Sha256};
 
 use super::{addons, mock};
-use crate::Result;
 
 /// The kinds of each group/version.
 pub(super) type Apis = BTreeMap<Text, BTreeMap<Text, Resource>>;
@@ -189,15 +188,6 @@ impl Discovery {
             .flat_map(addons::unlisted)
             .for_each(|document| addons::install(&mut copy, document));
         copy
-    }
-
-    /// A copy that also serves each `GROUP/VERSION` or `GROUP/VERSION/Kind`.
-    pub fn with_apis<'a>(&self, apis: impl IntoIterator<Item = &'a str>) -> Result<Discovery> {
-        let mut copy = self.copy();
-        for api in apis {
-            addons::Api::parse(api)?.add_to(&mut copy);
-        }
-        Ok(copy)
     }
 
     pub(super) fn copy(&self) -> Discovery {

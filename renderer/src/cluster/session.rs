@@ -80,6 +80,7 @@ impl Session {
 
     /// Reads many objects or lists, several at a time and past the session's memory. `resource` is
     /// filled in here. A kind that is not served is not found.
+    #[expect(dead_code, reason = "no command reads many objects at once yet")]
     pub fn read_all(&self, queries: Vec<ObjectQuery>) -> Result<Vec<Answer>> {
         let discovery = self.discovery()?;
         let (mut asked, mut known) = (Vec::new(), Vec::new());

@@ -78,7 +78,7 @@ impl Live {
             let reason = match reply {
                 // Neither of these says anything about the group, and its kinds must not be lost to them.
                 Ok(reply) if matches!(reply.status, 401 | 429) => {
-                    return Err(self.server.refusal(&reply, &wire::path_of(api_version)));
+                    return Err(self.server.refusal(&reply, wire::path_of(api_version)));
                 }
                 Ok(reply) if reply.status == 200 => wire::add_resources(discovery, &reply.body).err(),
                 Ok(reply) => Some(reply.reason()),

@@ -84,14 +84,11 @@ pub(super) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<(Discov
     let text = documents::decode(name, bytes)?;
     let options = yaml::Options { unique_keys: true, ..documents::options(limits) };
     // JSON allows characters and escapes that YAML 1.1 does not.
-    let data = json::read_with(&text, &options)
-        .or_else(|as_json| yaml::read_with(&text, &options).map_err(|as_yaml| (as_json, as_yaml)))
-        .map_err(|(as_json, as_yaml)| {
-            documents::malformed(
-                name,
-                if text.trim_ascii_start().starts_with(b"{") { as_json } else { as_yaml },
-            )
-        })?;
+    let data = json::read_with(&text, &options).or_else(|as_json| {
+        let is_json = text.trim_ascii_start().starts_with(b"{");
+        yaml::read_with(&text, &options)
+            .map_err(|as_yaml| documents::malformed(name, if is_json { as_json } else { as_yaml }))
+    })?;
     check(&At { path: Vec::new(), data: &data }).map_err(|Mistake { path, cause }| {
         let subject = if path.is_empty() { "the file".into() } else { format!("`{}`", path.join(".")) };
         let place = Node::read(&text, &options).map_or(Location::file(name), |root| {
