@@ -79,7 +79,7 @@ pub(super) fn declared_draft(schema: &Data) -> Result<Option<Draft>> {
 /// Whether the schema has a URL of its own, and so may be of another draft than those around it.
 pub(super) fn is_resource(schema: &Map, draft: Draft) -> bool {
     let id = schema.get(draft.id_keyword()).and_then(Data::as_str).unwrap_or_default();
-    !id.is_empty() && !id.starts_with('#') && !(draft.is_old() && schema.contains_key("$ref"))
+    !(id.is_empty() || id.starts_with('#') || draft.is_old() && schema.contains_key("$ref"))
 }
 
 /// The keys of a reference such as `#/definitions/a~1b`.
