@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::chart_server::{ChartServer, chart};
 use crate::run::{Ran, Sandbox, testchart};
 
 /// Each finding as `type side Kind/name`, after checking the report against the published schema.
@@ -91,6 +92,27 @@ fn a_clone_gets_the_dependencies_that_it_lacks() {
     sandbox.write("clone/Chart.yaml", parent);
     assert!(sandbox.run(&["compare", "./published", "--path", "clone"]).exits(0).contains("path:template"));
     assert!(!sandbox.path().join("clone/charts").exists());
+}
+
+#[test]
+fn path_is_held_against_what_is_published_now_unless_offline() {
+    let (server, sandbox) = (ChartServer::start(), Sandbox::new());
+    sandbox.write("local.tgz", chart("shop", "1.0.0", "first"));
+    server.publish("shop", "1.0.0", &chart("shop", "1.0.0", "first"));
+    let args = ["compare", "shop", "--repo", &server.url, "--version", "1.0.0", "--path", "local.tgz"];
+    let before = sandbox.run(&args).out;
+    assert!(before.contains("path:template") && !before.contains("file differs"), "{before}");
+    server.publish("shop", "1.0.0", &chart("shop", "1.0.0", "second"));
+    assert_eq!(sandbox.run(&[&args[..], &["--offline"]].concat()).out, before);
+    assert!(sandbox.run(&args).exits(1).contains("both charts say 1.0.0, but 1 file differs"));
+}
+
+#[test]
+fn diff_fetches_two_versions() {
+    let server = ChartServer::with_shop(&["1.0.0", "1.1.0", "2.0.0"]);
+    let args = ["diff", "shop", "--repo", &server.url, "--old-version", "1.0.0", "--new-version", "^1"];
+    let text = Sandbox::new().run(&args).out;
+    assert!(text.contains("old  shop 1.0.0") && text.contains("new  shop 1.1.0"), "{text}");
 }
 
 #[test]
