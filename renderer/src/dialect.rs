@@ -56,6 +56,8 @@ pub(crate) struct Dialect {
     pub builtin_apis: &'static str,
     /// Whether a file's last document keeps the white space at its end.
     pub keeps_trailing_space: bool,
+    /// Whether an upgrade uses server-side apply where the last deploy did.
+    pub applies_server_side: bool,
     /// Kinds that are installed first, in order. Others follow by name.
     pub install_order: &'static [&'static str],
     /// Whether `--validate` and `--dry-run=server` each bring both discovery and `lookup`.
@@ -87,6 +89,7 @@ static HELM_3: Dialect = Dialect {
     keeps_kube_version_suffix: false,
     builtin_apis: CLIENT_GO_0_34,
     keeps_trailing_space: false,
+    applies_server_side: false,
     install_order: INSTALL_ORDER.split_at(INSTALL_ORDER.len() - WEBHOOK_KINDS).0,
     has_one_server_mode: false,
     folder_outranks_repo: true,
@@ -107,6 +110,7 @@ static HELM_4: Dialect = Dialect {
     keeps_kube_version_suffix: true,
     builtin_apis: CLIENT_GO_0_36,
     keeps_trailing_space: true,
+    applies_server_side: true,
     install_order: INSTALL_ORDER,
     has_one_server_mode: true,
     folder_outranks_repo: false,

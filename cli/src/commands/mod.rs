@@ -6,6 +6,7 @@ mod compare;
 mod completion;
 mod dependency;
 mod diff;
+mod drift;
 mod init;
 mod pull;
 mod registry;
@@ -43,6 +44,7 @@ const TABLE: &[Row] = &[
     row::<compare::Compare>(&["compare"]),
     row::<diff::Diff>(&["diff"]),
     row::<sweep::Sweep>(&["sweep"]),
+    row::<drift::Drift>(&["drift"]),
     row::<cluster::Clusters>(&["cluster"]),
     row::<pull::Pull>(&["pull", "fetch"]),
     row::<show::Show>(&["show", "inspect"]),

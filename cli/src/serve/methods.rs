@@ -31,6 +31,13 @@ impl Methods {
             "compare" => {
                 Ok(as_json(&runner.compare(&entry()?, &Comparison::new())?.report).to_string().into())
             }
+            "drift" if request.cluster.is_some() => {
+                Err(Fault::new("request", "drift takes `cluster` in `params`"))
+            }
+            "drift" => {
+                let report = runner.drift(request.params(), "")?.to_json();
+                Ok(serde_json::from_str::<Value>(&report).unwrap_or_default().to_string().into())
+            }
             "pulumi.template" => {
                 // The provider gets its options as one string of JSON, which a host may pass on as it is.
                 let params: Value = serde_json::from_str(request.params()).unwrap_or_default();
@@ -40,7 +47,7 @@ impl Methods {
             }
             other => {
                 let message = format!(
-                    "no method is named {other:?}; there are render, compare, pulumi.template and cancel"
+                    "no method is named {other:?}; there are render, compare, drift, pulumi.template and cancel"
                 );
                 Err(Fault::new("request", message))
             }

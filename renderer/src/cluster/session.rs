@@ -56,6 +56,11 @@ impl Session {
         })
     }
 
+    /// The kind of the objects that Helm stores its releases in.
+    pub fn release_kind(&self) -> Result<&'static str> {
+        self.cluster.origin.backend.release_kind()
+    }
+
     /// The list of the objects in which Helm stores the revisions of a release.
     pub fn stored_releases(&self, namespace: &str, name: &str, metadata_only: bool) -> Result<Answer> {
         if self.cluster.is_mock() {
@@ -63,7 +68,7 @@ impl Session {
         }
         let query = ObjectQuery {
             api_version: "v1".into(),
-            kind: self.cluster.origin.backend.release_kind()?.into(),
+            kind: self.release_kind()?.into(),
             namespace: namespace.into(),
             label_selector: releases::selector(name),
             metadata_only,
@@ -80,7 +85,6 @@ impl Session {
 
     /// Reads many objects or lists, several at a time and past the session's memory. `resource` is
     /// filled in here. A kind that is not served is not found.
-    #[expect(dead_code, reason = "no command reads many objects at once yet")]
     pub fn read_all(&self, queries: Vec<ObjectQuery>) -> Result<Vec<Answer>> {
         let discovery = self.discovery()?;
         let (mut asked, mut known) = (Vec::new(), Vec::new());

@@ -13,7 +13,7 @@ use crate::report::{Finding, FindingKind, Fix, Note, Presence, Report, Side};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Default)]
-pub(super) struct Draft {
+pub(crate) struct Draft {
     pub sides: Vec<(Side, Arc<Run>)>,
     pub issues: Vec<Issue>,
     pub notes: Vec<Note>,
@@ -21,9 +21,11 @@ pub(super) struct Draft {
     pub ignored: usize,
     /// Failed renders that are only worth a note: the note, to which the error is added, and the run.
     pub setbacks: Vec<(Note, Arc<Run>)>,
+    /// Runs that are no side, but whose secrets are masked too.
+    pub witnesses: Vec<Arc<Run>>,
 }
 
-pub(super) fn note(topic: &'static str, message: impl Into<String>) -> Note {
+pub(crate) fn note(topic: &'static str, message: impl Into<String>) -> Note {
     Note { topic: topic.into(), message: message.into(), ..Note::default() }
 }
 
@@ -67,6 +69,7 @@ impl Draft {
         let mut runs: Vec<&Run> = self.sides.iter().map(|(_, run)| &**run).collect();
         runs.extend(self.issues.iter().flat_map(|issue| [&*issue.reference, &*issue.side]));
         runs.extend(self.setbacks.iter().map(|(_, run)| &**run));
+        runs.extend(self.witnesses.iter().map(|run| &**run));
         runs.sort_by_key(|run| std::ptr::from_ref(*run));
         runs.dedup_by_key(|run| std::ptr::from_ref(*run));
         let secrecy = Secrecy::of(lab, &runs, &self.issues);

@@ -10,7 +10,7 @@ use crate::report::{FieldPath, Step};
 
 /// The keys that can name a list's items, the likeliest first. The first that every item has, with
 /// no value twice, is taken.
-const MERGE_KEYS: &[&str] = &[
+pub(crate) const MERGE_KEYS: &[&str] = &[
     "name",
     "mountPath",
     "devicePath",
@@ -150,12 +150,7 @@ impl Walk {
 
         let expected_order = expected_names.iter().filter(|name| actual_items.contains_key(name));
         let actual_order = actual_names.iter().filter(|name| expected_items.contains_key(name));
-        // `$(NAME)` expands only variables that come before it.
-        let refers_back =
-            |item: &Data| item.get("value").and_then(Data::as_str).is_some_and(|v| v.contains("$("));
-        if !expected_order.eq(actual_order)
-            && (!UNORDERED.contains(&self.field()) || actual.iter().any(refers_back))
-        {
+        if !expected_order.eq(actual_order) && heeds_order(self.field(), actual) {
             let order =
                 |names: &[Text]| Some(names.iter().cloned().map(Data::Str).collect::<Vec<_>>().into());
             self.record(order(&expected_names), order(&actual_names));
@@ -182,8 +177,16 @@ impl Walk {
     }
 }
 
+/// Whether the order of the list `field` means anything to Kubernetes.
+pub(crate) fn heeds_order(field: &str, items: &[Data]) -> bool {
+    // `$(NAME)` expands only variables that come before it.
+    let refers_back =
+        |item: &Data| item.get("value").and_then(Data::as_str).is_some_and(|v| v.contains("$("));
+    !UNORDERED.contains(&field) || items.iter().any(refers_back)
+}
+
 /// Each item's value of `key`, if that tells all of them apart.
-fn names(items: &[Data], key: &str) -> Option<Vec<Text>> {
+pub(crate) fn names(items: &[Data], key: &str) -> Option<Vec<Text>> {
     let names: Vec<Text> = items.iter().map(|item| scalar_text(item.get(key)?)).collect::<Option<_>>()?;
     (names.iter().collect::<HashSet<_>>().len() == names.len()).then_some(names)
 }

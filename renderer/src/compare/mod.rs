@@ -6,7 +6,7 @@
 
 pub(crate) mod assess;
 mod diff;
-mod draft;
+pub(crate) mod draft;
 pub(crate) mod fields;
 pub(crate) mod inventory;
 pub(crate) mod issue;

@@ -79,6 +79,9 @@ impl<'a> Secrecy<'a> {
         };
         finding.locations = finding.locations.into_iter().map(|at| self.location(at)).collect();
         finding.changes = issue.differences.iter().map(|difference| self.change(issue, difference)).collect();
+        for (change, known) in finding.changes.iter_mut().zip(issue.finding.changes.iter().cloned()) {
+            (change.manager, change.time, change.prediction) = (known.manager, known.time, known.prediction);
+        }
         let is_about_secret = !self.lab.comparison.shows_secrets && touches_secret_data(issue);
         for cause in &mut finding.causes {
             cause.fact = self.text(&cause.fact);

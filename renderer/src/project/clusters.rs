@@ -1,6 +1,7 @@
 //! The clusters that entries name, each opened once.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::entry::Spec;
@@ -30,6 +31,13 @@ pub(super) struct Opened {
 impl Clusters {
     pub fn new(settings: KubeSettings) -> Self {
         Clusters { settings, live: OnceLock::new(), by_digest: Mutex::default() }
+    }
+
+    /// A cluster without add-ons: the live one, unless another is named.
+    pub fn plain(&self, name: Option<&str>, folder: &Path, limits: &Limits) -> Result<Cluster> {
+        let name = name.unwrap_or(LIVE);
+        let open = || Cluster::open(name, folder, &self.settings, limits);
+        if name == LIVE { self.live.get_or_init(open).clone() } else { open() }
     }
 
     /// Files are read on every call, so that an edited snapshot is seen.

@@ -5,6 +5,7 @@
 
 mod checks;
 mod clusters;
+mod drift;
 mod entry;
 mod fields;
 mod file;

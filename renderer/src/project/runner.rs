@@ -15,9 +15,9 @@ use crate::{ChartRef, Error, Fetcher, Helm, KubeSettings, Limits, Release, Rende
 pub struct Runner {
     pub(super) renderer: Renderer,
     pub(super) fetcher: Fetcher,
-    clusters: Arc<Clusters>,
+    pub(super) clusters: Arc<Clusters>,
     pub(super) limits: Limits,
-    helm: Option<Helm>,
+    pub(super) helm: Option<Helm>,
     time_zone: Option<String>,
     pub(super) store: Option<Arc<Store>>,
 }

@@ -21,7 +21,7 @@ pub struct Change {
     pub manager: Option<String>,
     /// In drift, when that manager last wrote, in RFC 3339.
     pub time: Option<String>,
-    /// In drift, what the next upgrade does about it.
+    /// In drift, what the next upgrade does about it: `revert`, `keep` or `conflict`.
     pub prediction: Option<String>,
 }
 

@@ -56,7 +56,7 @@ fn step_fits(rule: &Step, step: &Step) -> bool {
 }
 
 /// Whether `text` is `pattern`, with any text in place of each `*`.
-fn fits(pattern: &str, text: &str) -> bool {
+pub(crate) fn fits(pattern: &str, text: &str) -> bool {
     let Some((head, pattern)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
     let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));

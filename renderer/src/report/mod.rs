@@ -18,6 +18,7 @@ pub(crate) use change::Step;
 pub use change::{Change, DiffLine, FieldPath, FieldValue, LineKind};
 pub use finding::{FileDifference, FileState, Finding, FindingKind, Resource};
 pub use ignore::Ignore;
+pub(crate) use ignore::fits;
 pub use outline::{Entry, Excerpt, FieldDiff, Outline, Remedy, Section};
 pub use printable::printable;
 pub use suite::{Check, Suite};

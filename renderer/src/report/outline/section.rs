@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::Excerpt;
 use super::wording::{
-    baseline, clauses, count, list, remark, shown, shown_line, shown_lines, subject, verdict,
+    baseline, clauses, count, list, prediction, remark, shown, shown_line, shown_lines, subject, verdict,
 };
 use crate::report::{
     CauseKind, Change, DiffLine, FieldValue, Finding, FindingKind, LineKind, Report, Resource,
@@ -235,7 +235,7 @@ impl FieldDiff {
             Some(time) => format!("written by {manager} at {time}"),
             None => format!("written by {manager}"),
         });
-        let remark: Vec<_> = author.into_iter().chain(change.prediction.clone()).collect();
+        let remark: Vec<_> = author.into_iter().chain(change.prediction.as_deref().map(prediction)).collect();
         // Values that are made anew are random, and say nothing.
         let is_random = kind == FindingKind::Unstable;
         FieldDiff {

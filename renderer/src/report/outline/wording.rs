@@ -92,6 +92,16 @@ pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Opti
     })
 }
 
+pub(super) fn prediction(word: &str) -> String {
+    match word {
+        "revert" => "the next upgrade reverts it",
+        "keep" => "the next upgrade keeps it",
+        "conflict" => "the next upgrade fails on a conflict in this object",
+        other => other,
+    }
+    .into()
+}
+
 /// What the message adds to the headline and the verdict.
 pub(super) fn remark(finding: &Finding) -> &str {
     match (finding.kind, &finding.resource) {

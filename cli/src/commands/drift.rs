@@ -1,0 +1,84 @@
+use std::path::Path;
+
+use chartproof::{Desired, Mode, Renderer};
+use clap::Args;
+
+use super::Run;
+use crate::args::Global;
+use crate::args::release::ReleaseArgs;
+use crate::failure::{Failure, Result};
+use crate::output;
+use crate::report::{Folders, ReportArgs, UNCHECKED};
+
+/// Find what was changed in the cluster, by whom, and what the next upgrade will do to it
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done in full.\n\n\
+    Examples:\n  chartproof drift shop -n web\n  \
+    chartproof drift shop ./chart -f prod.yaml --as argocd\n  \
+    chartproof drift shop --manifest applied.yaml\n  \
+    chartproof drift -A --ignore-manager cert-manager-cainjector"
+)]
+pub struct Drift {
+    /// The release's name
+    #[arg(required_unless_present_any = ["all_namespaces", "manifest"])]
+    name: Option<String>,
+
+    /// A chart whose new render is desired [default: the manifest that Helm has stored]
+    chart: Option<String>,
+
+    /// The way CHART is installed: release, template, chart, chart-live, chart-v4 or argocd [default: release]
+    #[arg(long = "as", value_name = "MODE", requires = "chart")]
+    mode: Option<Mode>,
+
+    /// A file of the desired objects, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "chart")]
+    manifest: Option<String>,
+
+    /// Check every release that Helm has stored, in every namespace
+    #[arg(long, short = 'A', conflicts_with_all = ["name", "manifest"])]
+    all_namespaces: bool,
+
+    /// Leave out what this field manager wrote, with * for any text
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ignore_manager: Vec<String>,
+
+    #[command(flatten)]
+    report: ReportArgs,
+
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+impl Run for Drift {
+    const FAILURE: u8 = UNCHECKED;
+
+    fn run(self, global: &Global) -> Result<u8> {
+        let chart_flags = ReleaseArgs::augment_args(clap::Command::new("drift"));
+        if let Some(flag) = global.first_given(chart_flags, &["cluster"]).filter(|_| self.chart.is_none()) {
+            return Err(Failure::new(format!("{flag} is for rendering a chart, and none is named")));
+        }
+        let (renderer, limits) = (Renderer::new(), global.limits());
+        let cluster = global.open_cluster(self.release.cluster.cluster.as_deref().unwrap_or("live"))?;
+        let mut drift = chartproof::Drift::new(self.release.cluster.with_add_ons(cluster, global)?);
+        drift = drift.comparison(self.report.comparison()).limits(limits.clone());
+        drift = self.ignore_manager.iter().fold(drift, chartproof::Drift::ignore_manager);
+        drift = global.release_namespace().into_iter().fold(drift, chartproof::Drift::namespace);
+        drift = global.helm.into_iter().fold(drift, chartproof::Drift::helm);
+
+        let report = match (self.name.as_deref(), self.chart.as_deref(), self.manifest.as_deref()) {
+            (_, _, Some("-")) => {
+                renderer.drift(Desired::manifest("standard input", &output::read_stdin(&limits)?), &drift)?
+            }
+            (_, _, Some(file)) => renderer
+                .drift(Desired::manifest(file, &output::read_file(Path::new(file), &limits)?), &drift)?,
+            (name, Some(chart), None) => {
+                let release = self.release.load((name, chart), Some("live"), global)?;
+                renderer.drift(Desired::release(&release.mode(self.mode.unwrap_or(Mode::Release))), &drift)?
+            }
+            (Some(name), None, None) => renderer.drift(Desired::installed(name), &drift)?,
+            (None, None, None) => return self.report.finish(&renderer.drift_all(&drift)?, &[]),
+        };
+        self.report.finish(&report.into(), &[Folders::new(self.chart.as_deref())])
+    }
+}
