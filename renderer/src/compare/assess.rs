@@ -163,13 +163,19 @@ impl Assessment {
         if Arc::ptr_eq(&expected.data, &actual.data) {
             return Vec::new();
         }
-        let mut found = differences(&expected.data, &actual.data);
+        if expected.whole.is_some() && expected.data == actual.data {
+            return Vec::new();
+        }
+        let mut found = differences(&lab.complete(expected).data, &lab.complete(actual).data);
         // The namespace is part of the identity, by which the two were matched.
         let namespace = [Step::Key("metadata".into()), Step::Key("namespace".into())];
         found.retain(|difference| difference.path.0 != namespace);
         let before = found.len();
         found.retain(|Difference { path, expected_path, expected: was, actual: is }| {
             let (Some(was), Some(is)) = (was, is) else { return true };
+            if expected.role == Role::Crd || actual.role == Role::Crd {
+                return true;
+            }
             let twin = |run: &'_ Run, entry: &Entry, path: &FieldPath| -> Option<Option<Data>> {
                 Some(value_at(&run.twin(lab)?.get(&entry.key)?.data, path).cloned())
             };

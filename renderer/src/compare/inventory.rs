@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use chartproof_gocompat::{Data, Text};
 use foldhash::HashMap;
 
@@ -32,6 +33,8 @@ pub(crate) struct Entry {
     pub fate: Fate,
     /// Whether the comparison takes it as created.
     pub counts: bool,
+    /// Where `data` is only an outline, the file of `crds/` and the object's place in it.
+    pub whole: Option<(Bytes, usize)>,
 }
 
 impl Entry {

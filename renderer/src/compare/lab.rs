@@ -27,6 +27,15 @@ pub(crate) type Outcome = Result<Arc<Inventory>>;
 /// The objects of one document, with lists flattened.
 type Parsed = Arc<[Arc<Data>]>;
 
+/// An object before it is identified, which takes the CustomResourceDefinitions among the others.
+struct Found<'a> {
+    data: Arc<Data>,
+    source: &'a Text,
+    role: Role,
+    fate: Fate,
+    whole: Option<(Bytes, usize)>,
+}
+
 pub(crate) struct Lab<'a> {
     pub comparison: &'a Comparison,
     pub limits: &'a Limits,
@@ -38,6 +47,9 @@ pub(crate) struct Lab<'a> {
     pub counts_all_crds: bool,
     cache: &'a Cache,
     parsed: Mutex<HashMap<Box<[u8]>, Parsed>>,
+    /// The files of `crds/` by address, since hashing megabytes for every render is slow. Each is kept
+    /// alive here, so that its address is not used again.
+    outlines: Mutex<HashMap<(usize, usize), (Bytes, Parsed)>>,
     mocks: [OnceLock<Option<Arc<Discovery>>>; 2],
 }
 
@@ -81,6 +93,7 @@ impl<'a> Lab<'a> {
             counts_all_crds: true,
             cache: &renderer.cache,
             parsed: Mutex::default(),
+            outlines: Mutex::default(),
             mocks: Default::default(),
         }
     }
@@ -112,32 +125,45 @@ impl<'a> Lab<'a> {
     pub fn read(&self, name: &str, text: &[u8], namespace: &str) -> Outcome {
         let file = Document::crd_file(&name.into(), Bytes::copy_from_slice(text));
         let objects = self.parse(&file)?;
-        let entries = objects.iter().map(|data| {
+        let found = objects.iter().map(|data| {
             let hook = data.at(&["metadata", "annotations", Events::ANNOTATION]).and_then(Data::as_str);
-            match hook.and_then(Events::parse) {
-                Some(events) => (data.clone(), &file.source, Role::Hook(events), Fate::Hook),
-                None => (data.clone(), &file.source, Role::Object, Fate::Applied),
-            }
+            let (role, fate) = match hook.and_then(Events::parse) {
+                Some(events) => (Role::Hook(events), Fate::Hook),
+                None => (Role::Object, Fate::Applied),
+            };
+            Found { data: data.clone(), source: &file.source, role, fate, whole: None }
         });
-        Ok(Arc::new(self.collect(entries.collect(), namespace)))
+        Ok(Arc::new(self.collect(&found.collect::<Vec<_>>(), namespace)))
+    }
+
+    /// `entry` with all its fields, where it had only an outline.
+    pub fn complete(&self, entry: &Entry) -> Entry {
+        let whole = entry.whole.as_ref().and_then(|(bytes, place)| {
+            self.parse(&Document::crd_file(&entry.source, bytes.clone())).ok()?.get(*place).cloned()
+        });
+        whole.map_or_else(|| entry.clone(), |data| Entry { data, whole: None, ..entry.clone() })
     }
 
     fn inventory(&self, manifest: &Manifest) -> Outcome {
-        let mut entries = Vec::with_capacity(manifest.all.len());
+        let mut found = Vec::with_capacity(manifest.all.len());
         for document in &manifest.all {
-            let Document { source, role, fate, .. } = document;
-            entries.extend(self.parse(document)?.iter().map(|data| (data.clone(), source, *role, *fate)));
+            let &Document { ref source, ref bytes, role, fate, .. } = document;
+            let objects = if role == Role::Crd { self.outline(document)? } else { self.parse(document)? };
+            found.extend(objects.iter().enumerate().map(|(place, data)| {
+                let whole = (role == Role::Crd).then(|| (bytes.clone(), place));
+                Found { data: data.clone(), source, role, fate, whole }
+            }));
         }
-        let mut inventory = self.collect(entries, manifest.inputs.release.namespace_or_default());
+        let mut inventory = self.collect(&found, manifest.inputs.release.namespace_or_default());
         (inventory.used_entropy, inventory.used_lookup) = (manifest.used_entropy, manifest.used_lookup);
         Ok(Arc::new(inventory))
     }
 
-    fn collect(&self, entries: Vec<(Arc<Data>, &Text, Role, Fate)>, namespace: &str) -> Inventory {
+    fn collect(&self, found: &[Found<'_>], namespace: &str) -> Inventory {
         let defined: HashMap<(&str, &str), Scope> =
-            entries.iter().filter_map(|entry| defined_scope(&entry.0)).collect();
+            found.iter().filter_map(|it| defined_scope(&it.data)).collect();
         let (mut inventory, namespace) = (Inventory::default(), Text::from(namespace));
-        for (data, source, role, fate) in &entries {
+        for &Found { ref data, source, role, fate, ref whole } in found {
             let text = |key| data.get(key).and_then(Data::as_str).unwrap_or_default();
             let (api_version, kind) = (text("apiVersion"), text("kind"));
             let scope = self
@@ -146,19 +172,31 @@ impl<'a> Lab<'a> {
             let counts = match role {
                 Role::Crd if self.counts_all_crds => true,
                 Role::Hook(events) if events.is_only_test() && !self.counts_tests => false,
-                _ => *fate != Fate::Dropped,
+                _ => fate != Fate::Dropped,
             };
             let key = Entry::identify(data, scope, &namespace);
             inventory.add(Entry {
                 data: data.clone(),
                 key,
-                source: Text::clone(source),
-                role: *role,
-                fate: *fate,
+                source: source.clone(),
+                role,
+                fate,
                 counts,
+                whole: whole.clone(),
             });
         }
         inventory
+    }
+
+    fn outline(&self, file: &Document) -> Result<Parsed> {
+        let memory = || self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
+        let address = (file.bytes.as_ptr().addr(), file.bytes.len());
+        if let Some((_, parsed)) = memory().get(&address) {
+            return Ok(parsed.clone());
+        }
+        let parsed = self.parse(&file.outline()).or_else(|_| self.parse(file))?;
+        memory().insert(address, (file.bytes.clone(), parsed.clone()));
+        Ok(parsed)
     }
 
     fn scope(&self, api_version: &str, kind: &str) -> Option<Scope> {

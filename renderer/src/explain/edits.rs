@@ -8,22 +8,27 @@ use chartproof_gocompat::yaml::{self, Node};
 use chartproof_gocompat::{Data, Map, Text};
 use similar::DiffOp;
 
+use super::focus::Focus;
 use super::search::smallest_set;
 use super::trials::Trials;
 use super::{replan, seen};
 use crate::compare::fields::{edits, scalar_text};
 use crate::compare::issue::Issue;
-use crate::compare::lab::{Lab, Run};
+use crate::compare::lab::{Lab, Outcome, Run};
 use crate::compare::sources::{FilePair, differing_files, within_own_chart};
+use crate::manifest::Role;
 use crate::render::Plan;
 use crate::report::{Cause, CauseKind, FieldValue};
 use crate::values::{Step, path_text};
 use crate::{Location, Result};
 
-const ALLOWANCE: usize = 400;
+const ALLOWANCE: usize = 2000;
 
-/// A file with more changed places than this is blamed at the first.
-const FEW_HUNKS: usize = 12;
+/// How many of those one finding may take.
+const ALLOWANCE_OF_ONE: usize = 120;
+
+/// The [`rank`](Sources::rank) of the file that an object comes from.
+const OWN_FILE: u8 = 1;
 
 /// The longest value that a cause quotes.
 const LONGEST_SHOWN: usize = 80;
@@ -36,8 +41,15 @@ enum Edit {
     Key { file: Option<usize>, path: Vec<Text>, old: Option<Data>, new: Option<Data> },
 }
 
-/// The edits to undo, and for at most one of them the only hunk to undo.
-type Change = (Vec<usize>, Option<(usize, usize)>);
+/// One experiment.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Change {
+    /// The edits to undo.
+    set: Vec<usize>,
+    /// One of them, of which only the hunks from this one on are undone.
+    from_hunk: Option<(usize, usize)>,
+    focus: Option<Focus>,
+}
 
 pub(super) struct Edits<'a> {
     sources: Sources<'a>,
@@ -78,35 +90,85 @@ impl<'a> Edits<'a> {
     }
 
     pub fn undo(&self, set: &[usize]) -> Result<Plan> {
-        self.sources.undo(&(set.to_vec(), None))
+        self.sources.undo(&Change { set: set.to_vec(), ..Change::default() })
+    }
+
+    /// Blames the file of an object of `crds/`, and says whether it is one. Nothing else goes into such
+    /// an object, so there is nothing to try.
+    pub fn explain_crd(&self, issue: &mut Issue) -> bool {
+        let sources = &self.sources;
+        let is_static = issue.expected.iter().chain(&issue.actual).all(|entry| entry.role == Role::Crd);
+        let own =
+            (0..sources.edits.len()).find(|&index| is_static && sources.rank(index, issue) == Some(OWN_FILE));
+        let Some((index, [old, new])) =
+            own.filter(|_| issue.subject().is_some()).map(|it| (it, sources.lines(it).unwrap_or_default()))
+        else {
+            return false;
+        };
+        let is_content =
+            |line: &&str| !matches!(line.trim().bytes().next(), None | Some(b'#')) && line.trim() != "---";
+        let hunks = sources.hunks(index);
+        let hunk =
+            hunks.iter().find(|it| old[it.old_range()].iter().chain(&new[it.new_range()]).any(is_content));
+        sources.blame(issue, index, hunk, true);
+        true
     }
 
     /// Gives `issue` its causes, and returns them if they are confirmed.
     pub fn explain(&mut self, issue: &mut Issue) -> Option<Vec<usize>> {
+        let focus = Focus::on(issue);
+        let found =
+            focus.and_then(|focus| self.search(issue, Some(focus))).or_else(|| self.search(issue, None));
         let Edits { sources, trials } = self;
-        let run = |change: &Change| sources.lab.render(&sources.undo(change)?);
-        let mut likely: Vec<(u8, usize)> =
-            (0..sources.edits.len()).filter_map(|index| Some((sources.rank(index, issue)?, index))).collect();
-        likely.sort_unstable();
-        let own_template = likely.iter().find(|(rank, _)| *rank == 1).map(|(_, index)| *index);
-        let likely: Vec<usize> = likely.into_iter().map(|(_, index)| index).collect();
-        let guesses = trials.guesses.clone();
-        let mut test = |set: &[usize]| trials.cures(issue, (set.to_vec(), None), run);
-        let Some(mut set) = smallest_set(&guesses, &likely, sources.edits.len(), &mut test) else {
-            own_template.into_iter().for_each(|index| sources.blame(issue, index, 0, false));
+        let Some(change) = found else {
+            if let Some(own) =
+                (0..sources.edits.len()).find(|&index| sources.rank(index, issue) == Some(OWN_FILE))
+            {
+                sources.blame(issue, own, sources.hunks(own).first(), false);
+            }
             return None;
         };
-        set.sort_unstable();
-        trials.remember(&set);
-        for &index in &set {
-            let hunks = sources.hunks(index).len();
-            let hunks = if (2..=FEW_HUNKS).contains(&hunks) { 0..hunks } else { 0..0 };
-            let is_enough =
-                |hunk: &usize| trials.cures(issue, (set.clone(), Some((index, *hunk))), run) == Some(true);
-            let hunk = hunks.into_iter().find(is_enough);
-            sources.blame(issue, index, hunk.unwrap_or(0), true);
+        for &index in &change.set {
+            // The last hunk from which on undoing is enough is one that is needed.
+            let hunks = sources.hunks(index);
+            let later: Vec<usize> = (1..hunks.len()).collect();
+            let needed = later.partition_point(|&hunk| {
+                let change = Change { from_hunk: Some((index, hunk)), ..change.clone() };
+                trials.cures(issue, change, |change| sources.run(change)) == Some(true)
+            });
+            sources.blame(issue, index, hunks.get(needed), true);
         }
-        Some(set)
+        Some(change.set)
+    }
+
+    fn search(&mut self, issue: &Issue, focus: Option<Focus>) -> Option<Change> {
+        let Edits { sources, trials } = self;
+        let change = |mut set: Vec<usize>| {
+            set.sort_unstable();
+            Change { set, from_hunk: None, focus: focus.clone() }
+        };
+        if focus.is_some()
+            && !Focus::is_faithful(issue, &trials.outcome(change(Vec::new()), |it| sources.run(it))?)
+        {
+            return None;
+        }
+        let matters = |index: &usize| match (&sources.edits[*index], &focus) {
+            (Edit::File(file), Some(focus)) => focus.may_read(&sources.files[*file]),
+            _ => true,
+        };
+        let mut suspects: Vec<(Option<u8>, usize)> = (0..sources.edits.len())
+            .filter(matters)
+            .map(|index| (sources.rank(index, issue), index))
+            .collect();
+        suspects.sort_unstable_by_key(|&(rank, index)| (rank.is_none(), rank, index));
+        let likely: Vec<usize> = (0..suspects.partition_point(|(rank, _)| rank.is_some())).collect();
+        let edits = |set: &[usize]| change(set.iter().map(|&place| suspects[place].1).collect());
+        let mut left = ALLOWANCE_OF_ONE;
+        let mut test = |set: &[usize]| {
+            left = left.checked_sub(1)?;
+            trials.cures(issue, edits(set), |change| sources.run(change))
+        };
+        smallest_set(&[], &likely, suspects.len(), &mut test).map(|set| edits(&set))
     }
 }
 
@@ -157,7 +219,12 @@ impl Sources<'_> {
             Edit::File(file) => {
                 let path = &*self.files[*file].path;
                 let is_own = |template: &&str| template.split_once('/').is_some_and(|(_, rest)| rest == path);
-                issue.templates().iter().any(is_own).then_some(1).or(path.ends_with(".tpl").then_some(3))
+                issue
+                    .templates()
+                    .iter()
+                    .any(is_own)
+                    .then_some(OWN_FILE)
+                    .or(path.ends_with(".tpl").then_some(3))
             }
             Edit::Key { file, new, .. } => {
                 let text =
@@ -170,15 +237,19 @@ impl Sources<'_> {
         }
     }
 
-    fn undo(&self, (set, only_hunk): &Change) -> Result<Plan> {
+    fn run(&self, change: &Change) -> Outcome {
+        self.lab.render(&self.undo(change)?)
+    }
+
+    fn undo(&self, Change { set, from_hunk, focus }: &Change) -> Result<Plan> {
         let (mut files, mut trees) = (Vec::new(), BTreeMap::new());
         for &index in set {
             match &self.edits[index] {
                 Edit::File(file) => {
                     let pair = &self.files[*file];
-                    let hunk = only_hunk
+                    let hunk = from_hunk
                         .filter(|(edit, _)| *edit == index)
-                        .map(|(_, hunk)| self.without_hunk(index, hunk));
+                        .map(|(_, hunk)| self.undone_from(index, hunk));
                     files.push((pair.path.to_string(), hunk.unwrap_or_else(|| pair.old.clone())));
                 }
                 Edit::Key { file, path, old, .. } => {
@@ -190,7 +261,10 @@ impl Sources<'_> {
         for (file, tree) in trees.into_iter().filter_map(|(file, tree)| Some((&self.files[file?], tree))) {
             files.push((file.path.to_string(), Some(yaml::write(&tree.into()).into())));
         }
-        replan(&self.plan, self.plan.inputs.release.chart.with_files(files, self.lab.limits)?, values)
+        let mut plan =
+            replan(&self.plan, self.plan.inputs.release.chart.with_files(files, self.lab.limits)?, values)?;
+        focus.iter().for_each(|focus| focus.narrow(&mut plan));
+        Ok(plan)
     }
 
     /// The old and the new lines of a changed text file, with their ends.
@@ -206,13 +280,13 @@ impl Sources<'_> {
         all.into_iter().filter(|edit| !matches!(edit, DiffOp::Equal { .. })).collect()
     }
 
-    fn without_hunk(&self, index: usize, hunk: usize) -> Option<Bytes> {
-        let ([old, mut new], hunk) = (self.lines(index)?, *self.hunks(index).get(hunk)?);
-        new.splice(hunk.new_range(), old[hunk.old_range()].iter().copied());
-        Some(new.concat().into())
+    /// The new text up to a hunk, and the old text from there on.
+    fn undone_from(&self, index: usize, hunk: usize) -> Option<Bytes> {
+        let ([old, new], hunk) = (self.lines(index)?, *self.hunks(index).get(hunk)?);
+        Some([&new[..hunk.new_range().start], &old[hunk.old_range().start..]].concat().concat().into())
     }
 
-    fn blame(&self, issue: &mut Issue, index: usize, hunk: usize, confirmed: bool) {
+    fn blame(&self, issue: &mut Issue, index: usize, hunk: Option<&DiffOp>, confirmed: bool) {
         let release = &self.plan.inputs.release;
         let full = |file: usize| format!("{}/{}", release.chart.name(), self.files[file].path);
         let (kind, fact, location, saw) = match &self.edits[index] {
@@ -221,15 +295,16 @@ impl Sources<'_> {
                 let mut location = Location::file(full(*file));
                 let mut saw =
                     [old, new].map(|bytes| if bytes.is_some() { "present" } else { "absent" }.to_owned());
-                if let Some(([_, lines], hunk)) = self.lines(index).zip(self.hunks(index).get(hunk)) {
+                if let Some(([_, lines], hunk)) = self.lines(index).zip(hunk) {
                     let line = hunk.new_range().start.min(lines.len().saturating_sub(1));
                     (location.line, location.source_line) =
                         (Some(line + 1), lines.get(line).map(|it| it.trim_end().into()));
-                    saw = [hunk.old_range(), hunk.new_range()].map(|range| match range.len() {
-                        0 => "nothing".into(),
-                        1 => format!("line {}", range.end),
-                        _ => format!("lines {} to {}", range.start + 1, range.end),
-                    });
+                    saw = match hunk {
+                        DiffOp::Insert { .. } => ["absent", "added"],
+                        DiffOp::Delete { .. } => ["more text before this", "removed"],
+                        _ => ["other text", "this text"],
+                    }
+                    .map(str::to_owned);
                 }
                 (CauseKind::File, format!("file {path}"), location, saw)
             }

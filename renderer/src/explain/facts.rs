@@ -262,7 +262,7 @@ impl<'a> Case<'a> {
             location = location.labelled("in the text given to tpl");
             via.splice(..0, self.home_of_text(&read.site));
         }
-        if let Some(template) = templates.first().filter(|_| own.is_none()) {
+        if let Some(template) = templates.first().filter(|_| own.is_none() && issue.subject().is_some()) {
             via.push(
                 Location::file(*template).labelled("the answer reaches this template through shared values"),
             );

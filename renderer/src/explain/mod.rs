@@ -7,6 +7,7 @@
 mod edits;
 mod facts;
 mod fix;
+mod focus;
 mod habits;
 mod search;
 mod trials;
@@ -46,6 +47,10 @@ pub(crate) fn explain(lab: &Lab<'_>, issues: &mut [Issue]) {
     let mut edits = Edits::between(lab, &reference, plan);
     if edits.is_empty() {
         return facts::explain(lab, &reference, plan, &mut open);
+    }
+    open.retain_mut(|issue| !edits.explain_crd(issue));
+    if open.is_empty() {
+        return;
     }
     let bridge_of =
         |plan: &Plan| lab.run_traced(&reference.name, Plan { world: expected.world.clone(), ..plan.clone() });

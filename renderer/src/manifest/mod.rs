@@ -3,6 +3,7 @@
 mod document;
 mod hook;
 mod object;
+mod outline;
 pub(crate) mod split;
 mod text;
 

@@ -62,8 +62,9 @@ impl Inputs {
     pub fn with_own_crds(&self, served: &Discovery) -> Result<Arc<Discovery>> {
         let mut definitions = Vec::new();
         for file in &self.prepared.crds {
-            definitions
-                .extend(Document::crd_file(&file.name, file.bytes.clone()).objects(&self.release.limits)?);
+            definitions.extend(
+                Document::crd_file(&file.name, file.bytes.clone()).outlined_objects(&self.release.limits)?,
+            );
         }
         Ok(Arc::new(served.with_crds(definitions.iter().map(|object| &object.data))))
     }

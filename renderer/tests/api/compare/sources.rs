@@ -134,6 +134,35 @@ fn a_version_label_in_a_selector_is_a_finding() {
 }
 
 #[test]
+fn templates_that_share_a_changed_helper_are_not_blamed_for_each_other() {
+    let version = |helpers: &str, data: &str| {
+        let [a, b] = [config_map("a", "size: {{ include \"size\" . }}"), config_map("b", data)];
+        release(inline(&[("templates/_h.tpl", helpers), ("templates/a.yaml", &a), ("templates/b.yaml", &b)]))
+    };
+    let old = version("{{ define \"size\" }}s{{ end }}", "k: v");
+    let new = version(
+        "{{ define \"v\" }}v{{ end }}\n\n{{ define \"size\" }}m{{ end }}",
+        "k: {{ include \"v\" . }}",
+    );
+    let report = diff(&old, &new);
+    assert_eq!(findings(&report), ["changed new ConfigMap a"]);
+    assert_eq!(causes(&report.findings[0]), ["demo/templates/_h.tpl:1 file templates/_h.tpl"]);
+}
+
+#[test]
+fn a_change_within_the_schema_of_a_crd() {
+    let text = std::fs::read_to_string(folder("own-crds/crds/widgets.yaml")).unwrap();
+    let with = |text: &str| release(inline(&[("crds/a.yaml", text)]));
+    assert_eq!(findings(&diff(&with(&text), &with(&text.replace("type: object", "type: 'object'")))), NONE);
+    let report = diff(&with(&text), &with(&format!("---\n{}", text.replace("type: object", "type: array"))));
+    assert_eq!(
+        changes(&report.findings[0]),
+        [r#"spec.versions[name=v1].schema.openAPIV3Schema.type: "object" > "array""#]
+    );
+    assert_eq!(causes(&report.findings[0]), ["demo/crds/a.yaml:18 file crds/a.yaml"]);
+}
+
+#[test]
 fn two_sets_of_values() {
     let values = Values::new().yaml("prod.yaml", "ingress: {enabled: false, host: example.org}");
     let report = diff(&release(edited(&[])), &release(edited(&[])).values(values));
