@@ -160,7 +160,7 @@ impl Inquiry<'_> {
         draft.issues.extend(issues);
         if let Some(upgrade) = &self.upgrade {
             let setback =
-                note("second-deploy", "unstable values were not looked for, since an upgrade fails");
+                note("second-deploy", "unstable values were not looked for, since a second deploy fails");
             draft.setbacks.push((setback, upgrade.clone()));
         }
 

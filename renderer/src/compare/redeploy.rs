@@ -20,9 +20,12 @@ use crate::report::{FieldPath, FindingKind, Step};
 /// The upgrade that follows `first`, if it could keep anything that was generated.
 pub(super) fn upgrade(lab: &Lab<'_>, first: &Run) -> Option<Arc<Run>> {
     first.objects().filter(|objects| objects.used_lookup)?;
-    let mut plan = next_deploy(first)?;
-    (plan.world.is_upgrade, plan.world.revision) = (true, plan.world.revision.saturating_add(1));
-    Some(lab.run_traced(&first.name, plan))
+    let plan = next_deploy(first)?;
+    let mut upgrade = plan.clone();
+    (upgrade.world.is_upgrade, upgrade.world.revision) = (true, plan.world.revision.saturating_add(1));
+    let upgrade = lab.run_traced(&first.name, upgrade);
+    // Some charts refuse every upgrade until one password is given, and keep the others all the same.
+    Some(if upgrade.outcome.is_ok() { upgrade } else { lab.run_traced(&first.name, plan) })
 }
 
 fn next_deploy(first: &Run) -> Option<Plan> {

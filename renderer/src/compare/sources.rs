@@ -37,7 +37,12 @@ pub(crate) fn differing_files(old: &Chart, new: &Chart, limits: &Limits) -> Vec<
         lock.as_map_mut()?.remove("generated");
         Some(lock)
     };
+    // Packaging may move the dependencies of requirements.yaml into Chart.yaml.
+    let has_same_metadata = old.metadata().to_map() == new.metadata().to_map();
     let differs = |path: &str, [old, new]: &[Option<&Bytes>; 2]| {
+        if has_same_metadata && matches!(path, "Chart.yaml" | "requirements.yaml") {
+            return false;
+        }
         let read: &dyn Fn(&Bytes) -> Option<chartproof_gocompat::Data> = match within_own_chart(path) {
             "Chart.yaml" => &metadata,
             "Chart.lock" | "requirements.lock" => &lock,

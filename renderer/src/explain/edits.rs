@@ -76,10 +76,7 @@ impl<'a> Edits<'a> {
             sources.plan.world = old.world.clone();
             sources.files =
                 differing_files(&old.inputs.release.chart, &side.inputs.release.chart, lab.limits);
-            let given = |plan: &Plan| {
-                plan.inputs.release.values.merge(plan.inputs.dialect, lab.limits).unwrap_or_default()
-            };
-            sources.add_keys(None, &given(old), given(side));
+            sources.add_keys(None, &old.inputs.given, side.inputs.given.clone());
             (0..sources.files.len()).for_each(|index| sources.add_file(index));
         }
         Edits { sources, trials: Trials::new(ALLOWANCE) }

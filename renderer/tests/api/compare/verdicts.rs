@@ -120,6 +120,14 @@ fn a_secret_that_is_printed_only_when_absent_is_unstable_too() {
 }
 
 #[test]
+fn a_chart_that_refuses_upgrades_still_has_unstable_values() {
+    let secret = std::fs::read_to_string(folder("kept-password/templates/secret.yaml")).unwrap();
+    let notes = "{{ if .Release.IsUpgrade }}{{ fail \"give the password\" }}{{ end }}";
+    let chart = inline(&[("templates/a.yaml", &secret), ("templates/NOTES.txt", notes)]);
+    assert_eq!(findings(&compare(&release(chart), &[Template])), ["unstable template Secret rel"]);
+}
+
+#[test]
 fn ignored_differences_get_no_cause_and_no_fix() {
     let comparison = Comparison::new().ignore("Ingress".parse().unwrap());
     let report = Renderer::new().compare(&release(chart("lost-ingress")), &comparison).unwrap();
