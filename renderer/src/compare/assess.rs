@@ -237,11 +237,9 @@ impl Assessment {
     pub fn notes(&self, side: &str) -> impl Iterator<Item = Note> {
         self.habits.iter().map(move |(habit, resources)| {
             let (topic, message) = habit.words();
-            Note {
-                sides: vec![side.into()],
-                resources: resources.clone(),
-                ..super::draft::note(topic, message)
-            }
+            // Nearly every object would be listed for the namespace.
+            let resources = if *habit == Habit::NamespaceFilled { Vec::new() } else { resources.clone() };
+            Note { sides: vec![side.into()], resources, ..super::draft::note(topic, message) }
         })
     }
 }

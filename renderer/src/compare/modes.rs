@@ -165,7 +165,7 @@ impl Inquiry<'_> {
         }
 
         let (Some(plan), Some(objects)) = (&reference.plan, reference.objects()) else { return };
-        draft.notes.extend(plan.inputs.prepared.warnings.iter().map(|text| note("chart", text)));
+
         let tests: Vec<_> =
             objects.entries.iter().filter(|entry| entry.is_only_test()).map(Entry::resource).collect();
         if !tests.is_empty() {
