@@ -17,3 +17,4 @@ mod render;
 mod repository;
 mod run;
 mod serve;
+mod embedding;

@@ -15,3 +15,6 @@ mod registry_server;
 #[path = "../offline/run.rs"]
 mod run;
 mod verdicts;
+mod goldens;
+mod manual;
+mod plugin;

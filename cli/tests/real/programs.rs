@@ -44,3 +44,10 @@ pub fn command(program: PathBuf, sandbox: &Sandbox, args: &[&str]) -> Command {
     command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command
 }
+
+/// The PATH, after the folders of our binary and of `others`.
+pub fn path_with_ours(others: impl IntoIterator<Item = PathBuf>) -> std::ffi::OsString {
+    let programs = [PathBuf::from(env!("CARGO_BIN_EXE_chartproof"))].into_iter().chain(others);
+    let folders = programs.map(|program| program.parent().unwrap().to_owned());
+    env::join_paths(folders.chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()))).unwrap()
+}

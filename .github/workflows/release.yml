@@ -1,0 +1,48 @@
+name: release
+on:
+  push:
+    tags: ["v*"]
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        include:
+          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          - {runner: macos-latest, target: aarch64-apple-darwin}
+          - {runner: macos-latest, target: x86_64-apple-darwin}
+          - {runner: windows-latest, target: x86_64-pc-windows-msvc}
+    runs-on: ${{ matrix.runner }}
+    defaults:
+      run: {shell: bash}
+    env:
+      TARGET: ${{ matrix.target }}
+      AWS_LC_SYS_PREBUILT_NASM: "1"
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable && rustup default stable && rustup target add "$TARGET"
+      - run: cargo build --release --locked --bin chartproof --target "$TARGET"
+      - name: Run the main job
+        run: '"target/$TARGET/release/chartproof" test'
+      - name: Pack
+        run: |
+          name="chartproof-$GITHUB_REF_NAME-$TARGET"
+          program=chartproof
+          [[ $RUNNER_OS != Windows ]] || program=chartproof.exe
+          mkdir "$name"
+          cp "target/$TARGET/release/$program" LICENSE README.md "$name"
+          tar czf "$name.tar.gz" "$name"
+      - uses: actions/upload-artifact@v4
+        with: {name: "${{ matrix.target }}", path: "*.tar.gz", if-no-files-found: error}
+
+  publish:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions: {contents: write}
+    steps:
+      - uses: actions/download-artifact@v4
+        with: {merge-multiple: true}
+      - run: sha256sum -- *.tar.gz >SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+        env: {GH_TOKEN: "${{ github.token }}"}

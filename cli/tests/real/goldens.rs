@@ -1,0 +1,49 @@
+//! The project's own goldens are what real Helm renders on a real cluster.
+
+use chartproof_gocompat::{Data, yaml};
+
+use crate::control_plane::ControlPlane;
+use crate::run::{Sandbox, testchart};
+
+fn objects(text: &str) -> Vec<Data> {
+    let documents = yaml::read_all(text.as_bytes(), &yaml::Options::integers()).unwrap();
+    documents.into_iter().filter(|data| !data.is_null()).collect()
+}
+
+/// Whether Helm's value is the golden's, where a placeholder stands for anything.
+fn agrees(golden: &Data, helm: &Data) -> bool {
+    match (golden, helm) {
+        (Data::Map(golden), Data::Map(helm)) => {
+            golden.len() == helm.len() && golden.iter().zip(helm.iter()).all(|(a, b)| a.0 == b.0 && agrees(a.1, b.1))
+        }
+        (Data::List(golden), Data::List(helm)) => {
+            golden.len() == helm.len() && golden.iter().zip(helm.iter()).all(|(a, b)| agrees(a, b))
+        }
+        (Data::Str(text), _) if text.starts_with("(sha256 ") => true,
+        (Data::Str(text), _) if let Some((fixed, _)) = text.split_once("(generated)") => {
+            helm.as_str().is_none_or(|helm| helm.starts_with(fixed))
+        }
+        _ => golden == helm,
+    }
+}
+
+#[test]
+fn each_golden_is_what_helm_renders() {
+    let (plane, sandbox) = (ControlPlane::start("1.34"), Sandbox::new());
+    let mut charts: Vec<_> = std::fs::read_dir(testchart("")).unwrap().map(|it| it.unwrap().path()).collect();
+    // A chart's `crds/` stay in the cluster, so those charts come last.
+    charts.sort_by_key(|chart| chart.join("crds").exists());
+    for chart in charts {
+        let (name, path) = (chart.file_name().unwrap().to_str().unwrap(), chart.to_str().unwrap());
+        let golden = std::fs::read_to_string(testchart(&format!("../golden/{name}.yaml"))).unwrap();
+        let printed = if chart.join("crds").exists() {
+            plane.helm(3, &sandbox, &["install", name, path]).exits(0);
+            plane.helm(3, &sandbox, &["get", "manifest", name]).exits(0)
+        } else {
+            // With --debug, Helm prints its render also where the cluster then refuses an object of it.
+            let flags = ["--dry-run=server", "--disable-openapi-validation", "--debug"];
+            plane.helm(4, &sandbox, &[&["template", name, path], &flags[..]].concat()).out
+        };
+        assert!(agrees(&objects(&golden).into(), &objects(&printed).into()), "{name}:\n{golden}\nHelm:\n{printed}");
+    }
+}

@@ -1,0 +1,56 @@
+//! Runs the commands that the README and the manual show.
+//!
+//! In a `console` block, each line that starts with `$ ` is run by bash, in a folder that holds a copy
+//! of `testcharts/`, one folder for each page. It must print the lines that follow it, where `…` stands for
+//! any lines, or, with none shown, exit 0. The kubeconfig is a real control plane's, and
+//! `https://charts.example.com` is a server here. `sh` blocks build and test chartproof; `.ci/run` does that.
+
+use std::path::Path;
+
+use crate::chart_server::{ChartServer, packaged};
+use crate::control_plane::ControlPlane;
+use crate::programs;
+use crate::run::{Ran, Sandbox, testchart};
+
+/// Each command of a page, with what it is shown to print.
+fn commands(page: &str) -> Vec<(&str, &str)> {
+    let blocks = page.split("```console").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    blocks.flat_map(|block| block.split("\n$ ").skip(1)).map(|it| it.split_once('\n').unwrap_or((it, ""))).collect()
+}
+
+fn shows(printed: &str, shown: &str) -> bool {
+    let Some((head, tail)) = shown.split_once('…') else { return printed.trim() == shown.trim() };
+    let mut parts = tail.split('…').map(str::trim);
+    let rest = printed.trim_start().strip_prefix(head.trim());
+    rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+#[test]
+fn the_commands_of_the_manual_do_what_it_shows() {
+    let (plane, server) = (ControlPlane::start("1.34"), ChartServer::start());
+    server.publish("shop", "1.0.0", &packaged(&testchart("lost-ingress"), "shop"));
+    let callers = ["kustomize", "helmfile"].map(|name| programs::find(&name.to_uppercase(), &[name]));
+    let path = programs::path_with_ours([programs::helm(4), programs::kubectl()].into_iter().chain(callers));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let pages = root.join("docs").read_dir().unwrap().map(|file| file.unwrap().path()).chain([root.join("README.md")]);
+
+    let (mut ran, mut failures) = (0, String::new());
+    for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
+        let sandbox = Sandbox::new();
+        let bash = |line: &str| {
+            let line = line.replace("https://charts.example.com", &server.url);
+            let mut command = programs::command("bash".into(), &sandbox, &["-o", "pipefail", "-c", &line]);
+            Ran::of(command.env("PATH", &path).env("KUBECONFIG", plane.kubeconfig()), b"")
+        };
+        bash(&format!("cp -r '{}' testcharts", testchart(""))).exits(0);
+        for (line, shown) in commands(&std::fs::read_to_string(&page).unwrap()) {
+            let Ran { code, out, err } = bash(line);
+            let printed = out + &err;
+            if if shown.trim().is_empty() { code != 0 } else { !shows(&printed, shown) } {
+                failures += &format!("{}: `{line}` exits {code}, and prints:\n{printed}\n", page.display());
+            }
+            ran += 1;
+        }
+    }
+    assert!(failures.is_empty() && ran >= 20, "of {ran} commands:\n{failures}");
+}
