@@ -6,7 +6,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use chartproof::{ChartRef, Cluster, Fetcher, Helm, KubeSettings, Limits, Mode, Object, Release, Renderer, Values};
+use chartproof::{
+    ChartRef, Cluster, Fetcher, Helm, KubeSettings, Limits, Mode, Object, Release, Renderer, Values,
+};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{Api, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams};
 use kube::discovery::{Scope, pinned_kind};
@@ -33,36 +35,45 @@ impl Operator {
     /// Renders the request, unless its fingerprint is the one that was applied last.
     fn render_if_changed(&self, request: &ConfigMap, applied: Option<String>) -> Result<Option<Rendered>> {
         let values = request.data.as_ref().and_then(|data| data.get("values.yaml")).cloned();
-        let release = Release::new(request.name_any(), self.fetcher.chart(&self.chart, Helm::V4, &Limits::default())?)
-            .namespace(request.namespace().unwrap_or_default())
-            .values(Values::new().yaml("values.yaml", values.unwrap_or_default()))
-            .cluster(self.cluster.clone())
-            .mode(Mode::Release)
-            .no_hooks(true);
+        let release =
+            Release::new(request.name_any(), self.fetcher.chart(&self.chart, Helm::V4, &Limits::default())?)
+                .namespace(request.namespace().unwrap_or_default())
+                .values(Values::new().yaml("values.yaml", values.unwrap_or_default()))
+                .cluster(self.cluster.clone())
+                .mode(Mode::Release)
+                .no_hooks(true);
         let fingerprint = Some(release.fingerprint()?);
         if fingerprint == applied {
             return Ok(None);
         }
         let manifest = self.renderer.render(&release)?;
-        Ok(Some(Rendered { fingerprint: fingerprint.filter(|_| !manifest.used_lookup()), objects: manifest.objects()? }))
+        Ok(Some(Rendered {
+            fingerprint: fingerprint.filter(|_| !manifest.used_lookup()),
+            objects: manifest.objects()?,
+        }))
     }
 }
 
 async fn apply(client: &Client, namespace: &str, rendered: &Object) -> Result<()> {
     let object: DynamicObject = serde_json::from_str(&rendered.to_json())?;
     let (group, version) = rendered.api_version().rsplit_once('/').unwrap_or(("", rendered.api_version()));
-    let (resource, traits) = pinned_kind(client, &GroupVersionKind::gvk(group, version, rendered.kind())).await?;
+    let (resource, traits) =
+        pinned_kind(client, &GroupVersionKind::gvk(group, version, rendered.kind())).await?;
     let api: Api<DynamicObject> = match traits.scope {
-        Scope::Namespaced => Api::namespaced_with(client.clone(), rendered.namespace().unwrap_or(namespace), &resource),
+        Scope::Namespaced => {
+            Api::namespaced_with(client.clone(), rendered.namespace().unwrap_or(namespace), &resource)
+        }
         Scope::Cluster => Api::all_with(client.clone(), &resource),
     };
-    api.patch(rendered.name(), &PatchParams::apply("reconcile-example").force(), &Patch::Apply(object)).await?;
+    api.patch(rendered.name(), &PatchParams::apply("reconcile-example").force(), &Patch::Apply(object))
+        .await?;
     Ok(())
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let [_, chart, rounds] = <[String; 3]>::try_from(Vec::from_iter(std::env::args())).map_err(|_| "give CHART and ROUNDS")?;
+    let [_, chart, rounds] =
+        <[String; 3]>::try_from(Vec::from_iter(std::env::args())).map_err(|_| "give CHART and ROUNDS")?;
     let client = Client::try_default().await?;
     let operator = Operator {
         chart: ChartRef::new(chart),
@@ -72,7 +83,9 @@ async fn main() -> Result<()> {
     };
     let mut applied: HashMap<String, String> = HashMap::new();
     for _ in 0..rounds.parse::<u64>()? {
-        let requests = Api::<ConfigMap>::all(client.clone()).list(&ListParams::default().labels("example.com/release")).await?;
+        let requests = Api::<ConfigMap>::all(client.clone())
+            .list(&ListParams::default().labels("example.com/release"))
+            .await?;
         let mut before = std::mem::take(&mut applied);
         for request in requests {
             let namespace = request.namespace().unwrap_or_default();
@@ -80,7 +93,8 @@ async fn main() -> Result<()> {
             let (operator, last) = (operator.clone(), before.remove(&key));
             let (unchanged, mut count) = (last.clone(), 0);
             // chartproof's calls block, so they belong off the threads that run tasks.
-            let outcome = tokio::task::spawn_blocking(move || operator.render_if_changed(&request, last)).await??;
+            let outcome =
+                tokio::task::spawn_blocking(move || operator.render_if_changed(&request, last)).await??;
             let fingerprint = match outcome {
                 None => unchanged,
                 Some(Rendered { fingerprint, objects }) => {

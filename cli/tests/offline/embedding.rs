@@ -25,8 +25,11 @@ impl ClusterSource for Counting {
     }
 
     fn resources(&self) -> Result<Vec<String>> {
-        let config_maps = r#"{"name": "configmaps", "kind": "ConfigMap", "namespaced": true, "verbs": ["get"]}"#;
-        Ok(vec![format!(r#"{{"kind": "APIResourceList", "groupVersion": "v1", "resources": [{config_maps}]}}"#)])
+        let config_maps =
+            r#"{"name": "configmaps", "kind": "ConfigMap", "namespaced": true, "verbs": ["get"]}"#;
+        Ok(vec![format!(
+            r#"{{"kind": "APIResourceList", "groupVersion": "v1", "resources": [{config_maps}]}}"#
+        )])
     }
 
     fn lookup(&self, _: &ObjectQuery) -> Result<Option<String>> {
@@ -38,7 +41,8 @@ impl ClusterSource for Counting {
 #[test]
 fn a_hundred_unchanged_loops_cost_one_fetch_and_one_render() {
     // Each render looks one object up, and so is counted by the cluster.
-    let folder = Sandbox::with_chart(&[("templates/a.yaml", r#"a: {{ lookup "v1" "ConfigMap" "web" "a" | len }}"#)]);
+    let folder =
+        Sandbox::with_chart(&[("templates/a.yaml", r#"a: {{ lookup "v1" "ConfigMap" "web" "a" | len }}"#)]);
     let (server, host) = (ChartServer::start(), Counting::default());
     server.publish("demo", "0.1.0", &packaged(folder.path().join("demo").to_str().unwrap(), "demo"));
     let (fetcher, renderer, cluster) = (Fetcher::default(), Renderer::new(), Cluster::custom(host.clone()));
@@ -65,7 +69,8 @@ fn a_hundred_unchanged_loops_cost_one_fetch_and_one_render() {
 #[test]
 fn every_input_moves_the_fingerprint() {
     let chart = |template: &str| {
-        let files = [("Chart.yaml", "{apiVersion: v2, name: demo, version: 0.1.0}"), ("templates/a.yaml", template)];
+        let files =
+            [("Chart.yaml", "{apiVersion: v2, name: demo, version: 0.1.0}"), ("templates/a.yaml", template)];
         Chart::from_files(files, &Limits::default()).unwrap()
     };
     let mock = |version| Cluster::mock(version).unwrap();
@@ -86,7 +91,8 @@ fn every_input_moves_the_fingerprint() {
         base().kube_version("1.30"),
         base().no_hooks(true),
     ];
-    let distinct: std::collections::HashSet<_> = releases.iter().map(|it| it.fingerprint().unwrap()).collect();
+    let distinct: std::collections::HashSet<_> =
+        releases.iter().map(|it| it.fingerprint().unwrap()).collect();
     assert_eq!(distinct.len(), releases.len());
     assert!(distinct.contains(&base().fingerprint().unwrap()));
 }
@@ -97,7 +103,8 @@ fn a_renderer_and_all_that_it_takes_and_gives_cross_threads() {
         std::thread::spawn(move || value.clone()).join().unwrap()
     }
     let chart = Chart::open(crate::run::testchart("lost-ingress"), &Limits::default()).unwrap();
-    let manifest: Result<Manifest> = shared(shared(Renderer::new()).render(&shared(Release::new("a", chart))));
+    let manifest: Result<Manifest> =
+        shared(shared(Renderer::new()).render(&shared(Release::new("a", chart))));
     assert_eq!(manifest.unwrap().objects().unwrap().len(), 2);
 }
 

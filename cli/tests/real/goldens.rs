@@ -14,7 +14,8 @@ fn objects(text: &str) -> Vec<Data> {
 fn agrees(golden: &Data, helm: &Data) -> bool {
     match (golden, helm) {
         (Data::Map(golden), Data::Map(helm)) => {
-            golden.len() == helm.len() && golden.iter().zip(helm.iter()).all(|(a, b)| a.0 == b.0 && agrees(a.1, b.1))
+            golden.len() == helm.len()
+                && golden.iter().zip(helm.iter()).all(|(a, b)| a.0 == b.0 && agrees(a.1, b.1))
         }
         (Data::List(golden), Data::List(helm)) => {
             golden.len() == helm.len() && golden.iter().zip(helm.iter()).all(|(a, b)| agrees(a, b))
@@ -44,6 +45,9 @@ fn each_golden_is_what_helm_renders() {
             let flags = ["--dry-run=server", "--disable-openapi-validation", "--debug"];
             plane.helm(4, &sandbox, &[&["template", name, path], &flags[..]].concat()).out
         };
-        assert!(agrees(&objects(&golden).into(), &objects(&printed).into()), "{name}:\n{golden}\nHelm:\n{printed}");
+        assert!(
+            agrees(&objects(&golden).into(), &objects(&printed).into()),
+            "{name}:\n{golden}\nHelm:\n{printed}"
+        );
     }
 }

@@ -9,12 +9,12 @@ mod chart_server;
 mod cluster;
 mod control_plane;
 mod fetching;
+mod goldens;
+mod manual;
+mod plugin;
 mod programs;
 mod registry_server;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
 #[path = "../offline/run.rs"]
 mod run;
 mod verdicts;
-mod goldens;
-mod manual;
-mod plugin;

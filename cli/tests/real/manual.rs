@@ -15,7 +15,10 @@ use crate::run::{Ran, Sandbox, testchart};
 /// Each command of a page, with what it is shown to print.
 fn commands(page: &str) -> Vec<(&str, &str)> {
     let blocks = page.split("```console").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    blocks.flat_map(|block| block.split("\n$ ").skip(1)).map(|it| it.split_once('\n').unwrap_or((it, ""))).collect()
+    blocks
+        .flat_map(|block| block.split("\n$ ").skip(1))
+        .map(|it| it.split_once('\n').unwrap_or((it, "")))
+        .collect()
 }
 
 fn shows(printed: &str, shown: &str) -> bool {
@@ -32,7 +35,12 @@ fn the_commands_of_the_manual_do_what_it_shows() {
     let callers = ["kustomize", "helmfile"].map(|name| programs::find(&name.to_uppercase(), &[name]));
     let path = programs::path_with_ours([programs::helm(4), programs::kubectl()].into_iter().chain(callers));
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let pages = root.join("docs").read_dir().unwrap().map(|file| file.unwrap().path()).chain([root.join("README.md")]);
+    let pages = root
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .chain([root.join("README.md")]);
 
     let (mut ran, mut failures) = (0, String::new());
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {

@@ -8,7 +8,7 @@ use crate::report::{Note, Report};
 use crate::{ChartRef, Comparison, Result};
 
 /// Version 1 of the project file compares on this mock when it names no cluster, whatever is newest.
-const DEFAULT_CLUSTER: &str = "1.34";
+const DEFAULT_CLUSTER: &str = "1.37";
 
 /// The result of a check, and whether it took any work.
 #[derive(Clone, Debug)]
