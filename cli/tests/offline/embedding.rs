@@ -48,7 +48,7 @@ fn a_hundred_unchanged_loops_cost_one_fetch_and_one_render() {
     let (fetcher, renderer, cluster) = (Fetcher::default(), Renderer::new(), Cluster::custom(host.clone()));
     let reference = ChartRef::new("demo").repo(&server.url).version("0.1.0");
 
-    let mut applied = String::new();
+    let (mut applied, mut requests) = (String::new(), 0);
     let mut reconcile = |values: &str| {
         let release = Release::new("demo", fetcher.chart(&reference, Helm::V4, &Limits::default()).unwrap())
             .values(Values::new().set(values))

@@ -1,0 +1,12 @@
+# chartproof golden, version 1
+---
+# Source: changed-api-version/templates/budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: changed-api-version
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: changed-api-version

@@ -1,0 +1,12 @@
+# chartproof golden, version 1
+---
+# Source: fact-via-variable/templates/budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: fact-via-variable
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: fact-via-variable

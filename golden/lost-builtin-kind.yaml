@@ -1,0 +1,12 @@
+# chartproof golden, version 1
+---
+# Source: lost-builtin-kind/templates/budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: lost-builtin-kind
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: lost-builtin-kind

@@ -1,0 +1,1 @@
+# chartproof golden, version 1

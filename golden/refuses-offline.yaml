@@ -1,0 +1,12 @@
+# chartproof golden, version 1
+---
+# Source: refuses-offline/templates/budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: refuses-offline
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: refuses-offline
