@@ -57,7 +57,8 @@ fn a_hundred_unchanged_loops_cost_one_fetch_and_one_render() {
         if std::mem::replace(&mut applied, release.fingerprint().unwrap()) != applied {
             assert!(renderer.render(&release).unwrap().used_lookup());
         }
-        (server.paths().len(), host.discoveries.load(Ordering::Relaxed), host.lookups.load(Ordering::Relaxed))
+        requests += server.paths().len();
+        (requests, host.discoveries.load(Ordering::Relaxed), host.lookups.load(Ordering::Relaxed))
     };
     // The one fetch is two requests: the index and the archive.
     (0..100).for_each(|_| assert_eq!(reconcile("a=1"), (2, 1, 1)));
