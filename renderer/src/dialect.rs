@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use chartproof_template::Flavor;
 
+use crate::post_render::Stage;
 use crate::{Error, Result};
 
 /// The major version of Helm to behave as.
@@ -80,6 +81,10 @@ pub(crate) struct Dialect {
     pub aliases_own_their_dependencies: bool,
     /// Whether a schema's `$ref` to a URN that nothing defines accepts any value, instead of failing.
     pub schemas_ignore_urns: bool,
+    /// What a post-renderer is given.
+    pub post_renders: Stage,
+    /// Whether a post-renderer's bare name is that of a plugin, and not of a program on the `PATH`.
+    pub post_renderers_are_plugins: bool,
 }
 
 static HELM_3: Dialect = Dialect {
@@ -101,6 +106,8 @@ static HELM_3: Dialect = Dialect {
     checks_chart_identity: false,
     aliases_own_their_dependencies: false,
     schemas_ignore_urns: false,
+    post_renders: Stage::Manifest,
+    post_renderers_are_plugins: false,
 };
 
 static HELM_4: Dialect = Dialect {
@@ -122,6 +129,8 @@ static HELM_4: Dialect = Dialect {
     checks_chart_identity: true,
     aliases_own_their_dependencies: true,
     schemas_ignore_urns: true,
+    post_renders: Stage::Files,
+    post_renderers_are_plugins: true,
 };
 
 /// How many kinds at the end of [`INSTALL_ORDER`] Helm 3 does not know.

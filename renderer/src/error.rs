@@ -48,6 +48,8 @@ pub enum ErrorKind {
     Limit(Limit),
     /// The call was cancelled.
     Cancelled,
+    /// A post-renderer could not be found or run, failed, or printed no manifest.
+    PostRenderer,
 }
 
 /// A place in a file.
@@ -83,6 +85,7 @@ impl ErrorKind {
             ErrorKind::Fetch => "fetch",
             ErrorKind::Limit(_) => "limit",
             ErrorKind::Cancelled => "cancelled",
+            ErrorKind::PostRenderer => "post-renderer",
         }
     }
 }

@@ -60,6 +60,7 @@ mod losses;
 mod manifest;
 mod merged;
 mod mode;
+mod post_render;
 pub mod project;
 mod release;
 mod render;

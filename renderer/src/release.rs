@@ -1,7 +1,10 @@
 //! What to render: a chart, its values, and the way it is installed.
 
+use std::sync::Arc;
+
 use chartproof_gocompat::Text;
 
+use crate::post_render::PostRenderer;
 use crate::{Chart, Cluster, Error, Helm, Limits, Mode, Result, Values};
 
 /// Helm leaves ten of a Kubernetes name's 63 characters for charts to add.
@@ -22,6 +25,7 @@ pub struct Release {
     pub(crate) kube_version: Option<String>,
     pub(crate) time_zone: Option<String>,
     pub(crate) switches: Switches,
+    pub(crate) post_renderer: Option<PostRenderer>,
     pub(crate) limits: Limits,
     /// What went amiss while the release was put together.
     pub(crate) warnings: Vec<String>,
@@ -56,6 +60,7 @@ impl Release {
             kube_version: None,
             time_zone: None,
             switches: Switches::default(),
+            post_renderer: None,
             limits: Limits::default(),
             warnings: Vec::new(),
         }
@@ -185,11 +190,25 @@ impl Release {
         self
     }
 
+    /// Passes every render through `filter`, on every side of a comparison, as `--post-renderer` does.
+    ///
+    /// As Helm 3, `filter` gets the manifest without its hooks, and what it returns is printed in its
+    /// place. As Helm 4, it gets all that the templates print, hooks included, with an annotation that
+    /// names each document's file; what it returns is split by that annotation and sorted.
+    ///
+    /// One call, such as a comparison, may run it from several threads, and reuses its answer to an
+    /// input that comes again. Its error is the render's: make one with [`Error::new`] and
+    /// [`ErrorKind::PostRenderer`](crate::ErrorKind).
+    pub fn post_renderer(self, filter: impl Fn(&[u8]) -> Result<Vec<u8>> + Send + Sync + 'static) -> Self {
+        Release { post_renderer: Some(PostRenderer::new(Arc::new(filter))), ..self }
+    }
+
     /// A digest of all that a render depends on: the chart, the values, the settings, the cluster's version
     /// and APIs, and this crate's version. It renders nothing, and discovery is shared as in a render.
     ///
     /// While it stays the same, so does the render, but for generated values, the release's stored
-    /// revision, and what [`lookup` reads](crate::Manifest::used_lookup).
+    /// revision, and what [`lookup` reads](crate::Manifest::used_lookup). It cannot see into a
+    /// [post-renderer](Self::post_renderer), and tells only whether there is one.
     pub fn fingerprint(&self) -> Result<String> {
         let mode = self.mode_or_default();
         let names = (env!("CARGO_PKG_VERSION"), &self.name, &self.namespace, mode, self.helm_for(&[mode]));
@@ -197,7 +216,7 @@ impl Release {
             "{names:?} {:?} {:?} {:?}",
             self.api_versions,
             (&self.kube_version, &self.time_zone),
-            self.switches
+            (self.switches, &self.post_renderer)
         );
         let served = self.cluster.as_ref().map(|cluster| cluster.discovery(&self.limits)).transpose()?;
         let digest = self.values.digest(&self.limits)?.bytes(self.chart.digest()).bytes(settings);

@@ -2,6 +2,7 @@
 
 pub mod booleans;
 pub mod cluster;
+pub mod post_renderer;
 pub mod project;
 pub mod release;
 pub mod source;

@@ -3,6 +3,7 @@
 use chartproof::{Chart, Fetcher, Helm, Release};
 
 use super::cluster::ClusterArgs;
+use super::post_renderer::PostRendererArgs;
 use super::source::SourceArgs;
 use super::values::ValuesArgs;
 use super::{Global, booleans};
@@ -87,6 +88,9 @@ pub struct ReleaseArgs {
     dry_run: Option<String>,
 
     #[command(flatten)]
+    pub post_renderer: PostRendererArgs,
+
+    #[command(flatten)]
     pub values: ValuesArgs,
 
     #[command(flatten)]
@@ -155,6 +159,9 @@ impl ReleaseArgs {
         let default_cluster = if on_server || self.validate { Some("live") } else { default_cluster };
         if let Some(cluster) = self.cluster.cluster(default_cluster, global)? {
             release = release.cluster(cluster);
+        }
+        if let Some(program) = self.post_renderer.program(global)? {
+            release = release.post_renderer(move |input| program.run(input));
         }
         if let Ok(zone) = std::env::var("TZ") {
             release = release.time_zone(zone);

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use chartproof::project::Entry;
-use chartproof::{ErrorKind, Manifest, Mode, Release, Renderer};
+use chartproof::{ErrorKind, Helm, Manifest, Mode, Release, Renderer};
 
 use super::{Run, SUCCESS};
 use crate::args::Global;
@@ -44,9 +44,14 @@ pub struct Render {
 }
 
 impl Run for Render {
-    fn run(self, global: &Global) -> Result<u8> {
+    fn run(mut self, global: &Global) -> Result<u8> {
         let Some(target) = self.positionals.name_and_chart() else { return self.run_project(global) };
         ProjectArgs::refuse_beside_chart(global)?;
+        // Helm 3 writes the files first, and gives its post-renderer the empty manifest that is left.
+        let bypassed = match self.output_dir.is_some() && global.helm == Some(Helm::V3) {
+            true => std::mem::take(&mut self.release.post_renderer).program(global)?,
+            false => None,
+        };
         let release = self.mode.into_iter().fold(self.release.load(target, None, global)?, Release::mode);
         let renderer = Renderer::new();
         let manifest = match renderer.render(&release) {
@@ -57,7 +62,13 @@ impl Run for Render {
             result => result,
         }?;
         manifest.warnings().iter().for_each(|warning| output::warn(warning));
-        output::print(self.emit(&manifest, release.name(), Path::new(""))?)?;
+        let mut text = self.emit(&manifest, release.name(), Path::new(""))?;
+        if let Some(program) = bypassed {
+            output::warn("as in Helm 3, the files in --output-dir do not pass through the post-renderer");
+            text.pop();
+            text.extend([program.run(b"")?.trim_ascii(), b"\n"].concat());
+        }
+        output::print(text)?;
         // The process ends here, and takes its memory back faster than freeing it piece by piece would.
         std::mem::forget((manifest, release, renderer));
         Ok(SUCCESS)

@@ -12,6 +12,8 @@ mod formats;
 mod functions;
 mod goldens;
 mod live;
+#[cfg(unix)]
+mod post_renderer;
 mod project;
 mod registry;
 mod render;

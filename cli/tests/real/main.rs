@@ -12,6 +12,8 @@ mod fetching;
 mod goldens;
 mod manual;
 mod plugin;
+#[cfg(unix)]
+mod post_renderer;
 mod programs;
 mod registry_server;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]

@@ -92,7 +92,7 @@ impl Document {
 }
 
 /// The error for output that is not YAML. It shows the line's key and never its value, which may be secret.
-pub(super) fn unreadable(source: &str, text: &[u8], error: &yaml::Error) -> Error {
+pub(crate) fn unreadable(source: &str, text: &[u8], error: &yaml::Error) -> Error {
     let line = text.split(|&byte| byte == b'\n').nth(error.line.saturating_sub(1)).unwrap_or_default();
     let line = String::from_utf8_lossy(line);
     let key = line.split_once(": ").map(|(key, _)| key).or(line.strip_suffix(':'));

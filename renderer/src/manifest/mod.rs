@@ -14,12 +14,13 @@ use bytes::Bytes;
 use chartproof_template::Output;
 
 pub use self::document::Document;
-pub(crate) use self::document::{Fate, Role};
+pub(crate) use self::document::{Fate, Role, unreadable};
 pub(crate) use self::hook::Events;
 pub use self::object::Object;
 use crate::cluster::Scope;
 use crate::dialect::Dialect;
 use crate::mode::{Crds, Hooks, Nameless};
+use crate::post_render::{self, Stage};
 use crate::render::{Inputs, Plan};
 use crate::{Cluster, Mode, Result};
 
@@ -33,6 +34,8 @@ pub struct Manifest {
     pub(crate) used_entropy: bool,
     pub(crate) used_lookup: bool,
     pub(crate) warnings: Vec<String>,
+    /// A post-renderer's output, where it is printed in place of all documents but the hooks.
+    verbatim: Option<Bytes>,
     dialect: &'static Dialect,
 }
 
@@ -41,10 +44,15 @@ impl Manifest {
         let Inputs { release, dialect, prepared, .. } = &*plan.inputs;
         let (text, options) = (Bytes::from(output.text), release.limits.yaml());
         output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let files = output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"));
+        let mut files: Vec<_> = files.map(|(source, range)| (source, text.slice(range))).collect();
+        let filter_at = |stage| release.post_renderer.as_ref().filter(|_| dialect.post_renders == stage);
+        if let Some(filter) = filter_at(Stage::Files) {
+            files = post_render::filter_files(filter, &files, &plan.inputs)?;
+        }
         let (mut rendered, mut warnings) = (Vec::new(), Vec::new());
-        for (source, range) in output.files.iter().filter(|(source, _)| !source.ends_with("NOTES.txt")) {
-            let printed = text.slice(range.clone());
-            for range in split::documents(&printed, dialect.keeps_trailing_space) {
+        for (source, printed) in &files {
+            for range in split::documents(printed, dialect.keeps_trailing_space) {
                 match Document::read(source, printed.slice(range), &options)? {
                     Some(document) => rendered.push(document),
                     None => warnings.push(format!("{source}: a hook with an unknown event is left out")),
@@ -58,6 +66,16 @@ impl Manifest {
         let crds = prepared.crds.iter().map(|file| Document::crd_file(&file.name, file.bytes.clone()));
         let mut all: Vec<_> = crds.chain(rendered).collect();
         all.iter_mut().for_each(|document| decide_fate(plan, document));
+        let mut verbatim = None;
+        if let Some(filter) = filter_at(Stage::Manifest) {
+            let is_given = |it: &mut Document| it.role == Role::Object || it.is_crd_file() && it.is_printed;
+            let given: Vec<_> = all.extract_if(.., is_given).collect();
+            let (text, mut filtered) = post_render::filter_manifest(filter, &given)?;
+            filtered.iter_mut().for_each(|document| decide_fate(plan, document));
+            verbatim = filtered.iter().all(|document| document.is_printed).then_some(text);
+            let hooks = all.partition_point(Document::is_crd_file);
+            all.splice(hooks..hooks, filtered);
+        }
         Ok(Manifest {
             all,
             mode: plan.mode,
@@ -65,6 +83,7 @@ impl Manifest {
             used_entropy: output.used_entropy,
             used_lookup: output.used_lookup,
             warnings,
+            verbatim,
             dialect,
         })
     }

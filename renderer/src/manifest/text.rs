@@ -1,6 +1,6 @@
 //! A manifest as `helm template` prints it.
 
-use chartproof_gocompat::path;
+use chartproof_gocompat::{path, utf8};
 
 use super::{Document, Manifest, split};
 use crate::{Error, Result};
@@ -13,9 +13,10 @@ impl Manifest {
         let size: usize =
             self.documents().map(|document| document.bytes.len() + document.source.len() + 16).sum();
         let mut text = Vec::with_capacity(size + 1);
-        self.documents()
-            .filter(|document| !document.is_hook())
-            .for_each(|document| document.write_to(&mut text));
+        match &self.verbatim {
+            Some(output) => text.extend_from_slice(utf8::trim_left_space(output)),
+            None => self.documents().filter(|it| !it.is_hook()).for_each(|it| it.write_to(&mut text)),
+        }
         text.truncate(split::trim_end(&text).len());
         text.push(b'\n');
         self.documents()

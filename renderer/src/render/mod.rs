@@ -12,6 +12,7 @@ use chartproof_template::{self as template, Cache, Entropy, Experiment, Job, Out
 pub(crate) use self::world::World;
 use crate::cluster::{Discovery, Session};
 use crate::dialect::Dialect;
+use crate::post_render::PostRenderer;
 use crate::report::Note;
 use crate::values::{self, Prepared};
 use crate::{Document, Error, ErrorKind, Helm, Location, Manifest, Mode, Release, Result};
@@ -29,7 +30,8 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub fn new(release: Release, helm: Helm) -> Result<Self> {
+    pub fn new(mut release: Release, helm: Helm) -> Result<Self> {
+        release.post_renderer = release.post_renderer.map(PostRenderer::afresh);
         release.limits.check_cancelled()?;
         release.check_name()?;
         let (dialect, limits) = (helm.dialect(), &release.limits);

@@ -7,6 +7,7 @@ mod build;
 mod bytes;
 mod error;
 mod head;
+pub mod layout;
 mod lexer;
 mod meaning;
 mod node;

@@ -1,8 +1,8 @@
 //! Writes YAML in block style, as the two versions of go-yaml do.
 
 mod order;
-mod page;
-mod quoting;
+pub(super) mod page;
+pub(super) mod quoting;
 
 use std::borrow::Cow;
 

@@ -3,14 +3,14 @@
 use super::quoting::{is_break, is_printable};
 use crate::yaml::bytes::count_characters;
 
-pub(super) struct Page<'o> {
+pub(in crate::yaml) struct Page<'o> {
     pub out: &'o mut Vec<u8>,
     line_start: usize,
 }
 
 /// Where a scalar's lines after the first begin, and past which column a line is folded.
 #[derive(Clone, Copy)]
-pub(super) struct Margins {
+pub(in crate::yaml) struct Margins {
     pub left: usize,
     pub right: usize,
 }

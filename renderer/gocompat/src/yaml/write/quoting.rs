@@ -115,12 +115,12 @@ impl Contents {
     }
 }
 
-pub(super) fn is_break(character: char) -> bool {
+pub(in crate::yaml) fn is_break(character: char) -> bool {
     matches!(character, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
 /// go-yaml escapes every character beyond U+FFFF, emoji among them.
-pub(super) fn is_printable(character: char) -> bool {
+pub(in crate::yaml) fn is_printable(character: char) -> bool {
     matches!(character, ' '..='~' | '\u{A0}'..='\u{FEFE}' | '\u{FF00}'..='\u{FFFD}')
 }
 
