@@ -62,7 +62,7 @@ impl Document {
 
     /// Reads the head of a template's document. `None` for a hook that Helm does not know.
     pub(super) fn read(source: &Text, bytes: Bytes, options: &yaml::Options) -> Result<Option<Document>> {
-        let head = yaml::head(&bytes).map_err(|error| unreadable(source, &bytes, &error))?;
+        let head = yaml::head(&bytes, options).map_err(|error| unreadable(source, &bytes, &error))?;
         let role = match head.annotation(Events::ANNOTATION).map(Events::parse) {
             None => Role::Object,
             Some(Some(events)) => Role::Hook(events),

@@ -19,13 +19,13 @@ pub struct Head {
 }
 
 /// The head of the first document. Fails exactly where Helm fails to read it.
-pub fn head(input: &[u8]) -> Result<Head, Error> {
+pub fn head(input: &[u8], options: &Options) -> Result<Head, Error> {
     let mut is_wanted = |path: &[&str]| match path {
         [key] => ["apiversion", "kind", "metadata"].iter().any(|field| names_field(key, field)),
         [_, key] => names_field(key, "name") || names_field(key, "annotations"),
         _ => true,
     };
-    let (root, _) = skim(input, &Options::default(), &mut is_wanted)?;
+    let (root, _) = skim(input, options, &mut is_wanted)?;
     let mut head = Head::default();
     for (key, value) in fields(&root, "the document")? {
         if names_field(key, "apiversion") {

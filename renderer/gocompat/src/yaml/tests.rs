@@ -54,7 +54,7 @@ fn nesting_is_limited() {
     let through_alias = format!("- &a {}\n- [*a]", nested(999));
     for text in [nested(1001), "[".repeat(100_000), "- ".repeat(100_000), through_alias] {
         assert_eq!(read(text.as_bytes()).unwrap_err().limit, Some(Limit::Depth));
-        assert_eq!(head(text.as_bytes()).unwrap_err().limit, Some(Limit::Depth));
+        assert_eq!(head(text.as_bytes(), &Options::default()).unwrap_err().limit, Some(Limit::Depth));
     }
     assert_eq!(json::read(nested(1001).as_bytes()).unwrap_err().limit, Some(Limit::Depth));
 }
@@ -68,7 +68,7 @@ fn an_alias_bomb_is_refused() {
     let error = read(bomb.as_bytes()).unwrap_err();
     assert_eq!(error.limit, Some(Limit::AliasBytes));
     assert_eq!(error.go_text(), Some("yaml: document contains excessive aliasing"));
-    assert_eq!(head(bomb.as_bytes()).unwrap_err().limit, Some(Limit::AliasBytes));
+    assert_eq!(head(bomb.as_bytes(), &Options::default()).unwrap_err().limit, Some(Limit::AliasBytes));
 }
 
 #[test]
