@@ -55,6 +55,7 @@ mod drift;
 mod error;
 mod explain;
 mod golden;
+mod input;
 mod limits;
 mod losses;
 mod manifest;

@@ -117,8 +117,9 @@ impl Run for Diff {
         };
         let [old, new] = &sides;
         let (old_loaded, new_loaded) = (load(old)?, load(new)?);
-        let comparison = self.report.comparison();
-        let report = Renderer::new().diff(old_loaded.subject(old), new_loaded.subject(new), &comparison)?;
+        let (comparison, limits) = (self.report.comparison(), global.limits());
+        let subject = old_loaded.subject(old).limits(&limits);
+        let report = Renderer::new().diff(subject, new_loaded.subject(new), &comparison)?;
         self.report.finish(&report.into(), &[Folders::new([new.source, old.source])])
     }
 }

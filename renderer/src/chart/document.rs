@@ -3,16 +3,8 @@
 use chartproof_gocompat::Data;
 use chartproof_gocompat::yaml::{self, Content, Node};
 
-use crate::{Error, ErrorKind, Limit, Limits, Location, Result};
-
-/// The error for a file that is not YAML or JSON. It shows nothing of the file's text.
-pub(crate) fn refusal(kind: ErrorKind, file: &str, fault: yaml::Error) -> Error {
-    match fault.limit {
-        Some(limit) => Error::limit(Limit::of_yaml(limit), fault.cause),
-        None => Error::new(kind, fault.cause),
-    }
-    .at(Location::position(file, fault.line, fault.column))
-}
+use crate::input::refusal;
+use crate::{Error, ErrorKind, Limits, Location, Result};
 
 /// One parsed file, with the name that errors give it.
 pub(super) struct Document {

@@ -10,24 +10,37 @@ use super::ignore::Rules;
 use super::{Allowance, chart_file};
 use crate::{Error, ErrorKind, Location, Result};
 
+#[derive(Default)]
+pub(super) struct Found {
+    pub files: Vec<File>,
+    /// The symbolic links that were followed out of the folder, by their paths within it.
+    pub outward_links: Vec<String>,
+}
+
+impl From<Vec<File>> for Found {
+    fn from(files: Vec<File>) -> Self {
+        Found { files, outward_links: Vec::new() }
+    }
+}
+
 /// The files that `.helmignore` leaves.
-pub(super) fn read(root: &Path, allowance: &mut Allowance<'_>) -> Result<Vec<File>> {
+pub(super) fn read(root: &Path, allowance: &mut Allowance<'_>) -> Result<Found> {
     // Looking first spares a walk through a big folder that was named by mistake.
     let chart_yaml = root.join("Chart.yaml");
     if chart_yaml.symlink_metadata().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
         return Err(refused(root, "this folder is not a chart: it has no Chart.yaml"));
     }
-    let files = Walk::run(root, false, allowance)?;
-    if !files.iter().any(|file| &*file.name == "Chart.yaml") && chart_yaml.is_file() {
+    let found = Walk::run(root, false, allowance)?;
+    if !found.files.iter().any(|file| &*file.name == "Chart.yaml") && chart_yaml.is_file() {
         return Err(refused(&root.join(".helmignore"), "these rules hide Chart.yaml")
             .with_hint("in Helm, a rule that starts with `!` hides everything that it does not match"));
     }
-    Ok(files)
+    Ok(found)
 }
 
 /// The files that `.helmignore` hides, without any `.git` folder.
 pub(super) fn read_ignored(root: &Path, allowance: &mut Allowance<'_>) -> Result<Vec<File>> {
-    Walk::run(root, true, allowance)
+    Ok(Walk::run(root, true, allowance)?.files)
 }
 
 /// The contents of a regular file. Anything else is refused unopened, since reading it may never end.
@@ -48,26 +61,28 @@ pub(super) fn read_file(path: &Path, about: &Metadata, allowance: &mut Allowance
 }
 
 struct Walk<'a, 'l> {
+    root: &'a Path,
     rules: Rules,
     /// Whether to gather the hidden files instead of the others.
     wants_ignored: bool,
     allowance: &'a mut Allowance<'l>,
     /// Where the linked folders that the walk is inside of really are.
     links: Vec<PathBuf>,
-    files: Vec<File>,
+    found: Found,
 }
 
 impl Walk<'_, '_> {
-    fn run(root: &Path, wants_ignored: bool, allowance: &mut Allowance<'_>) -> Result<Vec<File>> {
+    fn run(root: &Path, wants_ignored: bool, allowance: &mut Allowance<'_>) -> Result<Found> {
         let path = root.join(".helmignore");
         let text = match path.metadata() {
             Ok(about) => read_file(&path, &about, allowance)?,
             Err(_) => Vec::new(),
         };
         let rules = Rules::parse(&text, &path.to_string_lossy())?;
-        let mut walk = Walk { rules, wants_ignored, allowance, links: Vec::new(), files: Vec::new() };
+        let mut walk =
+            Walk { root, rules, wants_ignored, allowance, links: Vec::new(), found: Found::default() };
         walk.folder(root, "", false)?;
-        Ok(walk.files)
+        Ok(walk.found)
     }
 
     /// `prefix` is the folder's path within the chart: empty, or ending in a slash.
@@ -97,6 +112,9 @@ impl Walk<'_, '_> {
             if is_ignored && (!self.wants_ignored || base == ".git" || is_link && about.is_dir()) {
                 continue;
             }
+            if is_link && !self.is_within_root(&path) {
+                self.found.outward_links.push(name.clone());
+            }
             if about.is_dir() {
                 let depth = self.links.len();
                 if is_link {
@@ -105,10 +123,14 @@ impl Walk<'_, '_> {
                 self.folder(&path, &(name + "/"), is_ignored)?;
                 self.links.truncate(depth);
             } else if is_ignored == self.wants_ignored && (about.is_file() || !is_ignored) {
-                self.files.push(chart_file(name, read_file(&path, &about, self.allowance)?.into()));
+                self.found.files.push(chart_file(name, read_file(&path, &about, self.allowance)?.into()));
             }
         }
         Ok(())
+    }
+
+    fn is_within_root(&self, link: &Path) -> bool {
+        matches!((link.canonicalize(), self.root.canonicalize()), (Ok(target), Ok(root)) if target.starts_with(&root))
     }
 
     fn enter_link(&mut self, link: &Path) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use chartproof_gocompat::path;
 
-use super::BOM;
+use crate::input::without_bom;
 use crate::{Error, ErrorKind, Location, Result};
 
 /// Helm's own last rule.
@@ -25,7 +25,7 @@ struct Rule {
 
 impl Rules {
     pub fn parse(text: &[u8], file: &str) -> Result<Rules> {
-        let text = String::from_utf8_lossy(text.strip_prefix(BOM).unwrap_or(text));
+        let text = String::from_utf8_lossy(without_bom(text));
         let mut rules = Vec::new();
         for (index, line) in text.split('\n').chain([HIDDEN_TEMPLATES]).enumerate() {
             let rule = Rule::parse(line).map_err(|why| {

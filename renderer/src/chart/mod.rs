@@ -23,13 +23,12 @@ use chartproof_template::File;
 use sha2::{Digest, Sha256};
 
 use allowance::Allowance;
-pub(crate) use document::refusal;
+use folder::Found;
 pub(crate) use metadata::{Dependency, Lock, Metadata};
 pub(crate) use package::Package;
 
+use crate::input::without_bom;
 use crate::{Error, ErrorKind, Limits, Location, Result};
-
-const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// A loaded chart with its subcharts. Clones are cheap, and share whatever has been parsed.
 #[derive(Clone)]
@@ -38,6 +37,7 @@ pub struct Chart(Arc<Loaded>);
 struct Loaded {
     root: Package,
     folder: Option<PathBuf>,
+    outward_links: Vec<String>,
     size: usize,
     unpacked: OnceLock<Vec<File>>,
     digest: OnceLock<String>,
@@ -51,19 +51,19 @@ impl Chart {
         let mut allowance = Allowance::new(limits);
         let about = path.metadata().map_err(|cause| Error::io("open the chart", path, &cause))?;
         if about.is_dir() {
-            let files = folder::read(path, &mut allowance)?;
-            return Chart::assemble(files, &name, Some(path), allowance);
+            let found = folder::read(path, &mut allowance)?;
+            return Chart::assemble(found, &name, Some(path), allowance);
         }
         let packed = folder::read_file(path, &about, &mut Allowance::new(limits))?;
         let files = archive::unpack(&packed, &name, &mut allowance)?;
-        Chart::assemble(files, &name, None, allowance)
+        Chart::assemble(files.into(), &name, None, allowance)
     }
 
     /// Loads the bytes of a `.tgz`.
     pub fn from_archive(archive: impl AsRef<[u8]>, limits: &Limits) -> Result<Chart> {
         let mut allowance = Allowance::new(limits);
         let files = archive::unpack(archive.as_ref(), "the chart archive", &mut allowance)?;
-        Chart::assemble(files, "", None, allowance)
+        Chart::assemble(files.into(), "", None, allowance)
     }
 
     /// Loads files named from the chart's root, such as `templates/a.yaml`. As in an archive,
@@ -157,6 +157,11 @@ impl Chart {
         self.0.folder.as_deref()
     }
 
+    /// The symbolic links by which files from outside the folder became the chart's.
+    pub(crate) fn outward_links(&self) -> &[String] {
+        &self.0.outward_links
+    }
+
     /// Reads the files that `.helmignore` hid. An archive has none.
     pub(crate) fn ignored_files(&self, limits: &Limits) -> Result<Vec<File>> {
         self.folder().map_or(Ok(Vec::new()), |path| folder::read_ignored(path, &mut Allowance::new(limits)))
@@ -213,12 +218,12 @@ impl Chart {
     fn of_files(files: Vec<File>, folder: Option<&Path>, limits: &Limits) -> Result<Chart> {
         let mut allowance = Allowance::new(limits);
         files.iter().try_for_each(|file| allowance.spend_on_entry(file.bytes.len() as u64, &file.name))?;
-        Chart::assemble(files, "", folder, allowance)
+        Chart::assemble(files.into(), "", folder, allowance)
     }
 
     /// `origin` names the chart in errors until its Chart.yaml has been read.
     fn assemble(
-        files: Vec<File>,
+        Found { files, outward_links }: Found,
         origin: &str,
         folder: Option<&Path>,
         mut allowance: Allowance<'_>,
@@ -227,6 +232,7 @@ impl Chart {
         Ok(Chart(Arc::new(Loaded {
             root,
             folder: folder.map(Path::to_path_buf),
+            outward_links,
             size: allowance.spent(),
             unpacked: OnceLock::new(),
             digest: OnceLock::new(),
@@ -242,7 +248,7 @@ impl fmt::Debug for Chart {
 
 /// A file as Helm keeps it, which is without a byte order mark.
 fn chart_file(name: impl Into<Text>, bytes: Bytes) -> File {
-    File { name: name.into(), bytes: if bytes.starts_with(BOM) { bytes.slice(BOM.len()..) } else { bytes } }
+    File { name: name.into(), bytes: bytes.slice_ref(without_bom(&bytes)) }
 }
 
 fn given_file(path: &str, bytes: Bytes) -> Result<File> {

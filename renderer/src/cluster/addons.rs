@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 use chartproof_gocompat::{Data, Text};
 
 use super::discovery::{Discovery, Resource, Scope, Shape, group_of};
-use super::documents;
 use super::shared::lock;
-use crate::{Error, Limits, Location, Result};
+use crate::{Error, Limits, Location, Result, input};
 
 #[derive(Default)]
 pub(super) struct AddOns {
@@ -36,7 +35,7 @@ impl AddOns {
     ) -> Result<Self> {
         let before = self.crds.len();
         for (file, text) in files {
-            let documents = documents::read_all(file, text, limits)?;
+            let documents = input::documents(file, text, limits)?;
             for crd in documents.iter().flat_map(unlisted).filter(|document| is_crd(document)) {
                 if Definition::of(crd).is_none() {
                     let name = text_at(crd, &["metadata", "name"]).unwrap_or_default();

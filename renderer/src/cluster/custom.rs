@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use chartproof_gocompat::json;
 
 use super::discovery::{Apis, Discovery};
-use super::{Answer, Backend, documents, wire};
-use crate::{Error, ErrorKind, Limits, Result};
+use super::{Answer, Backend, wire};
+use crate::{Error, ErrorKind, Limits, Result, input};
 
 /// A host's own way to a cluster, such as a provider's client or an operator's cache.
 ///
@@ -149,7 +149,7 @@ impl<S: ClusterSource> Backend for Custom<S> {
             limits.check_cancelled()?;
             let Some(text) = self.0.lookup(query)? else { return Ok(Answer::NotFound) };
             let malformed = |cause: String| self.malformed(format_args!("answer for {query}"), cause);
-            let reply = json::read_with(text.as_bytes(), &documents::options(limits));
+            let reply = json::read_with(text.as_bytes(), &input::object_options(limits));
             wire::objects(query, reply.map_err(|cause| malformed(cause.to_string()))?)
                 .map(Answer::Found)
                 .map_err(malformed)

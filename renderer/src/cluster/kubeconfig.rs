@@ -9,8 +9,8 @@ use std::path::Path;
 use chartproof_gocompat::yaml;
 use chartproof_gocompat::{Data, Map};
 
-use super::{KubeSettings, documents};
-use crate::{Error, ErrorKind, Limits, Location, Result};
+use super::KubeSettings;
+use crate::{Error, ErrorKind, Limits, Location, Result, input};
 
 /// Where Kubernetes mounts a pod's credentials.
 pub(super) const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -45,7 +45,7 @@ impl Kubeconfig {
         }
         let found = settings.search_path.iter().filter(|path| settings.kubeconfig.is_none() && path.exists());
         for path in settings.kubeconfig.iter().chain(found) {
-            let bytes = documents::read_file(path, &Limits::default())?;
+            let bytes = input::read_file(path, &Limits::default())?;
             merged.merge(&path.display().to_string(), path.parent().unwrap_or(path), &bytes)?;
         }
         Ok(merged)
@@ -53,8 +53,8 @@ impl Kubeconfig {
 
     /// Of two files that set one thing, the first wins.
     fn merge(&mut self, name: &str, folder: &Path, bytes: &[u8]) -> Result<()> {
-        let document = yaml::read_with(&documents::decode(name, bytes)?, &yaml::Options::integers())
-            .map_err(|cause| documents::malformed(name, cause))?;
+        let document = yaml::read_with(&input::decode(name, bytes)?, &yaml::Options::integers())
+            .map_err(|cause| input::refusal(ErrorKind::Input, name, cause))?;
         let refuse = |cause: String| Err(Error::input(cause).at(Location::file(name)));
         if !matches!(document, Data::Map(_) | Data::Null) {
             return refuse("this is not a kubeconfig: it holds no map".into());

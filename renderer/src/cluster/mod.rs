@@ -8,7 +8,6 @@ mod addons;
 mod capabilities;
 mod custom;
 mod discovery;
-pub(crate) mod documents;
 mod kubeconfig;
 #[cfg(feature = "cluster")]
 mod live;
@@ -31,7 +30,6 @@ use self::addons::AddOns;
 pub use self::capabilities::Capabilities;
 pub use self::custom::{ClusterSource, ObjectQuery};
 pub(crate) use self::discovery::{Discovery, Scope, is_kubernetes_group};
-pub(crate) use self::documents::read_file;
 pub(crate) use self::session::Session;
 pub use self::settings::KubeSettings;
 use self::shared::Shared;

@@ -18,7 +18,7 @@ use crate::{Limits, Release, Renderer, Result};
 
 /// One side of [`Renderer::diff`].
 #[derive(Clone, Copy)]
-pub struct Subject<'a>(Source<'a>);
+pub struct Subject<'a>(Source<'a>, Option<&'a Limits>);
 
 #[derive(Clone, Copy)]
 enum Source<'a> {
@@ -29,12 +29,18 @@ enum Source<'a> {
 impl<'a> Subject<'a> {
     /// A release, rendered in its own mode.
     pub fn release(release: &'a Release) -> Self {
-        Subject(Source::Release(release))
+        Subject(Source::Release(release), Some(&release.limits))
     }
 
     /// YAML or JSON documents that are rendered already. Reports and errors call them `name`.
     pub fn manifest(name: &'a str, text: &'a [u8]) -> Self {
-        Subject(Source::Manifest { name, text })
+        Subject(Source::Manifest { name, text }, None)
+    }
+
+    /// The limits within which both sides' documents are read. By default they are a release's own.
+    #[must_use]
+    pub fn limits(self, limits: &'a Limits) -> Self {
+        Subject(self.0, Some(limits))
     }
 }
 
@@ -48,7 +54,7 @@ pub(super) fn diff(
         [old.0, new.0].map(|source| if let Source::Release(release) = source { Some(release) } else { None });
     let releases: Vec<&Release> = releases.into_iter().flatten().collect();
     let modes: Vec<_> = releases.iter().map(|release| release.mode_or_default()).collect();
-    let limits = releases.first().map_or_else(Limits::default, |release| release.limits.clone());
+    let limits = old.1.or(new.1).cloned().unwrap_or_default();
     let namespace = releases.first().map_or("default", |release| release.namespace_or_default());
     let mut lab = Lab::new(renderer, comparison, &limits);
     // A file holds `crds/` only if it was printed with them.

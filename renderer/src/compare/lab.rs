@@ -13,7 +13,7 @@ use crate::cluster::{Discovery, Scope, is_kubernetes_group};
 use crate::manifest::{Events, Fate, Role};
 use crate::render::Plan;
 use crate::report::{FieldPath, Resource};
-use crate::{Cluster, Document, Limits, Manifest, Object, Renderer, Result};
+use crate::{Cluster, Document, Limits, Manifest, Object, Renderer, Result, input};
 
 /// Every side starts from this seed, so that all generate the same values.
 pub(crate) const FIRST_SEED: Entropy = Entropy::Seeded(1);
@@ -123,15 +123,16 @@ impl<'a> Lab<'a> {
 
     /// The objects of a manifest file. Those without a namespace are taken to be in `namespace`.
     pub fn read(&self, name: &str, text: &[u8], namespace: &str) -> Outcome {
-        let file = Document::crd_file(&name.into(), Bytes::copy_from_slice(text));
-        let objects = self.parse(&file)?;
+        let source = Text::from(name);
+        let documents = input::documents(name, text, self.limits)?.into_iter().filter(|data| !data.is_null());
+        let objects = flattened(documents.map(|data| Object { source: source.clone(), data }));
         let found = objects.iter().map(|data| {
             let hook = data.at(&["metadata", "annotations", Events::ANNOTATION]).and_then(Data::as_str);
             let (role, fate) = match hook.and_then(Events::parse) {
                 Some(events) => (Role::Hook(events), Fate::Hook),
                 None => (Role::Object, Fate::Applied),
             };
-            Found { data: data.clone(), source: &file.source, role, fate, whole: None }
+            Found { data: data.clone(), source: &source, role, fate, whole: None }
         });
         Ok(Arc::new(self.collect(&found.collect::<Vec<_>>(), namespace)))
     }
@@ -214,11 +215,15 @@ impl<'a> Lab<'a> {
         if let Some(parsed) = memory().get(document.bytes()) {
             return Ok(parsed.clone());
         }
-        let objects = document.objects(self.limits)?.into_iter().flat_map(Object::flatten);
-        let objects = objects.filter(|object| object.data.as_map().is_none_or(|map| !map.is_empty()));
-        let parsed: Parsed = objects.map(|object| Arc::new(object.data)).collect();
+        let parsed = flattened(document.objects(self.limits)?.into_iter());
         Ok(memory().entry(document.bytes().into()).or_insert(parsed).clone())
     }
+}
+
+/// The objects with each `List` replaced by its items, and without empty ones.
+fn flattened(objects: impl Iterator<Item = Object>) -> Parsed {
+    let objects = objects.flat_map(Object::flatten).map(|object| object.data);
+    objects.filter(|data| data.as_map().is_none_or(|map| !map.is_empty())).map(Arc::new).collect()
 }
 
 /// The group and kind that a CustomResourceDefinition defines, with its scope.

@@ -9,10 +9,9 @@ use chartproof_gocompat::{Data, yaml};
 use chartproof_template::Entropy;
 
 use self::placeholders::Placeholders;
-use crate::cluster::documents;
 use crate::render::{Inputs, Plan};
 use crate::report::{Finding, FindingKind, Note, Report, printable};
-use crate::{Comparison, Error, Limits, Location, Object, Release, Renderer, Result, Subject};
+use crate::{input, Comparison, Error, Limits, Location, Object, Release, Renderer, Result, Subject};
 
 const HEADER: &str = "# chartproof golden, version ";
 const VERSION: &str = "1";
@@ -57,7 +56,7 @@ pub(crate) fn render(renderer: &Renderer, release: &Release, without_versions: b
 
 /// Whether chartproof wrote this file.
 pub(crate) fn is_ours(text: &[u8]) -> bool {
-    documents::decode("", text).is_ok_and(|text| text.starts_with(HEADER.as_bytes()))
+    input::decode("", text).is_ok_and(|text| text.starts_with(HEADER.as_bytes()))
 }
 
 /// Holds a render against the stored golden called `name`.
@@ -97,7 +96,7 @@ fn difference(
     }
     let text = rendered.text.as_bytes();
     let read = |text| -> Result<Vec<Data>> {
-        let documents = documents::read_all(name, text, &rendered.limits)?;
+        let documents = input::documents(name, text, &rendered.limits)?;
         Ok(documents.into_iter().filter(|data| !data.is_null()).collect())
     };
     // An editor or git may have changed the line ends, which changes no object.

@@ -24,7 +24,7 @@ pub(crate) fn filter_manifest(
     for document in documents {
         if document.is_crd_file() {
             let pieces = split::documents(&document.bytes, false).into_iter();
-            let heads = pieces.filter_map(|range| yaml::head(&document.bytes[range]).ok());
+            let heads = pieces.filter_map(|range| yaml::head(&document.bytes[range], &options).ok());
             by_name.extend(heads.map(|head| ((head.kind, head.name), document)));
         } else {
             by_name.entry((document.kind.clone(), document.name.clone())).or_insert(document);
@@ -38,7 +38,7 @@ pub(crate) fn filter_manifest(
         let bytes = piece.slice(named.map_or(0, |_| piece.len().min(first_line.len() + 1))..);
         // Helm prints what is not YAML too. It fails whoever asks for objects.
         let (api_version, kind, name) =
-            yaml::head(&bytes).map(|head| (head.api_version, head.kind, head.name)).unwrap_or_default();
+            yaml::head(&bytes, &options).map(|head| (head.api_version, head.kind, head.name)).unwrap_or_default();
         let origin = named.or_else(|| by_name.get(&(kind.clone(), name.clone())).copied());
         let (source, role) = origin.map_or_else(
             || (Text::from(generated_source(index).as_str()), Role::Object),

@@ -8,7 +8,7 @@ use std::process::Command;
 use chartproof_gocompat::{Data, yaml};
 
 use super::failure;
-use crate::cluster::read_file;
+use crate::input::read_file;
 use crate::{Helm, Limits, Location, Result};
 
 const PLUGIN_TYPE: &str = "postrenderer/v1";

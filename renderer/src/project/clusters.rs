@@ -5,9 +5,8 @@ use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::entry::Spec;
-use crate::cluster::documents;
 use crate::digest::Digest;
-use crate::{ChartRef, Cluster, Fetcher, Helm, KubeSettings, Limits, Result};
+use crate::{ChartRef, Cluster, Fetcher, Helm, KubeSettings, Limits, Result, input};
 
 const LIVE: &str = "live";
 
@@ -47,7 +46,7 @@ impl Clusters {
             [name].into_iter().filter(|name| *name != LIVE).chain(spec.with_crds.iter().map(String::as_str))
         {
             digest = match spec.folder.join(file) {
-                path if path.is_file() => digest.bytes(documents::read_file(&path, limits)?),
+                path if path.is_file() => digest.bytes(input::read_file(&path, limits)?),
                 path if path.join("Chart.yaml").is_file() => {
                     digest.bytes(fetcher.source_digest(&ChartRef::path(path), Helm::default(), limits)?)
                 }

@@ -8,8 +8,7 @@ use chartproof_gocompat::yaml::{self, Node};
 use super::Entry;
 use super::entry::{KEYS, Spec};
 use super::fields::{Field, Record};
-use crate::cluster::documents;
-use crate::{Error, Limits, Result};
+use crate::{Error, ErrorKind, Limits, Result, input};
 
 pub(super) const TOP_KEYS: [&str; 3] = ["version", "defaults", "releases"];
 
@@ -28,14 +27,14 @@ impl Project {
     pub fn open(path: impl AsRef<Path>, limits: &Limits) -> Result<Project> {
         let path = path.as_ref();
         let (file, folder) = (&path.display().to_string(), path.parent().unwrap_or(Path::new("")));
-        let bytes = documents::read_file(path, limits)?;
-        let text = documents::decode(file, &bytes)?;
+        let bytes = input::read_file(path, limits)?;
+        let text = input::decode(file, &bytes)?;
         let options = yaml::Options { unique_keys: true, ..limits.yaml() };
-        let node = Node::read(&text, &options).map_err(|error| documents::malformed(file, error))?;
+        let node =
+            Node::read(&text, &options).map_err(|error| input::refusal(ErrorKind::Input, file, error))?;
         let root = Field { file, key: "the project", node: &node };
         check_version(root)?;
-        if documents::read_all(file, &text, limits)?.iter().filter(|document| !document.is_null()).count() > 1
-        {
+        if input::documents(file, &text, limits)?.iter().filter(|document| !document.is_null()).count() > 1 {
             return Err(root.error("the file has several YAML documents; list all releases in one"));
         }
         let top = root.record(&TOP_KEYS)?;

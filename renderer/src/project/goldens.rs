@@ -7,11 +7,10 @@ use rayon::prelude::*;
 
 use super::checks::{Job, with_rules};
 use super::{Checked, Entry, Project, Runner};
-use crate::cluster::documents;
 use crate::digest::Digest;
 use crate::report::Suite;
 use crate::source::atomic::{self, Readers};
-use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result, golden};
+use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result, golden, input};
 
 const FOLDER: &str = "golden";
 
@@ -21,7 +20,7 @@ impl Runner {
     pub fn test(&self, entry: &Entry, options: &Comparison) -> Result<Checked> {
         let (path, name) = (entry.golden_file(), format!("{FOLDER}/{}", entry.golden_path().display()));
         let bytes = self.read_if_there(&path)?;
-        let text = bytes.as_ref().map(|bytes| documents::decode(&name, bytes)).transpose()?;
+        let text = bytes.as_ref().map(|bytes| input::decode(&name, bytes)).transpose()?;
         let extra = vec![(
             "golden",
             text.as_ref()
@@ -54,7 +53,7 @@ impl Runner {
     }
 
     fn read_if_there(&self, path: &Path) -> Result<Option<Vec<u8>>> {
-        path.exists().then(|| documents::read_file(path, &self.limits)).transpose()
+        path.exists().then(|| input::read_file(path, &self.limits)).transpose()
     }
 }
 

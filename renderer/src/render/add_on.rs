@@ -4,7 +4,7 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use crate::cluster::read_file;
+use crate::input::read_file;
 use crate::{Chart, Cluster, Error, Limits, Release, Renderer, Result};
 
 const GZIP: &[u8] = b"\x1f\x8b";

@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Write};
 use std::fs;
-use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use bytes::Bytes;
@@ -11,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::atomic::{self, Readers};
 use super::{Call, failure, remote};
-use crate::{Chart, Error, ErrorKind, Limit, Limits, Result};
+use crate::{Chart, Error, ErrorKind, Limits, Result, input};
 
 /// A chart's `.tgz` as its server holds it.
 #[derive(Clone)]
@@ -64,19 +63,6 @@ pub(super) fn file_name_of(chart: &Chart) -> Result<String> {
     )
 }
 
-/// Reads a file of at most `input-bytes`.
-pub(super) fn read_input(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let most = limits.get(Limit::InputBytes);
-    let mut bytes = Vec::new();
-    fs::File::open(path)
-        .and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes))
-        .map_err(|cause| Error::io("read", path, &cause))?;
-    if bytes.len() as u64 > most {
-        return Err(Error::limit(Limit::InputBytes, format!("{} is over {most} bytes", path.display())));
-    }
-    Ok(bytes)
-}
-
 impl Archive {
     pub(super) fn new(file_name: String, bytes: Bytes, chart: Chart) -> Self {
         let version = chart.version().to_owned();
@@ -93,7 +79,7 @@ impl Archive {
     }
 
     pub(super) fn open(path: &Path, limits: &Limits) -> Result<Self> {
-        let bytes = Bytes::from(read_input(path, limits)?);
+        let bytes = Bytes::from(input::read_file(path, limits)?);
         let chart = Chart::from_archive(&bytes, limits)?;
         Ok(Archive::new(path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes, chart))
     }
@@ -106,7 +92,7 @@ impl Archive {
             )));
         }
         let mut archive = Archive::open(path, call.limits)?;
-        archive.provenance = Some(read_input(&provenance_path(path), call.limits)?.into());
+        archive.provenance = Some(input::read_file(&provenance_path(path), call.limits)?.into());
         archive.signer = Some(remote::verify(&archive, keyring)?);
         Ok(archive)
     }

@@ -6,11 +6,11 @@ use std::sync::Mutex;
 
 use sha2::{Digest, Sha256};
 
-use super::archive::read_input;
 use super::gate::lock;
 use super::place::Place;
 use super::stamp::Stamp;
 use super::{ChartRef, Fetcher, remote};
+use crate::input;
 use crate::{Helm, Limits, Result};
 
 const MOST_REMEMBERED: usize = 4096;
@@ -25,7 +25,7 @@ impl Fingerprints {
         if let Some((_, digest)) = lock(&self.0).get(archive).filter(|(known, _)| Some(*known) == stamp) {
             return Ok(*digest);
         }
-        let digest = Sha256::digest(read_input(archive, limits)?).into();
+        let digest = Sha256::digest(input::read_file(archive, limits)?).into();
         let mut known = lock(&self.0);
         if known.len() >= MOST_REMEMBERED {
             known.clear();

@@ -9,8 +9,8 @@ use chartproof_gocompat::{Data, Map, json};
 
 use super::file::overlay;
 use super::path::{self, LAST_INDEX, Step, path_text, unescape_until};
-use crate::chart::refusal;
 use crate::dialect::Dialect;
+use crate::input::refusal;
 use crate::{Error, ErrorKind, Limits, Result};
 
 /// The most dots that Helm accepts in one key.

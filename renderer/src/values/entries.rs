@@ -1,10 +1,9 @@
 //! The user's values: an ordered list of files, texts and assignments.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, fs};
 
 use bytes::Bytes;
 use chartproof_gocompat::{Data, Map, yaml};
@@ -12,10 +11,10 @@ use chartproof_gocompat::{Data, Map, yaml};
 use super::assignment::{Assignments, Syntax, typed};
 use super::file::{overlay, read_saved};
 use super::path::{self, Step, parse_path};
-use crate::chart::refusal;
 use crate::dialect::Dialect;
 use crate::digest::Digest;
-use crate::{Error, ErrorKind, Helm, Limit, Limits, Location, Result};
+use crate::input::{self, refusal};
+use crate::{Error, ErrorKind, Helm, Limits, Location, Result};
 
 /// An ordered list of values in which the later entry wins. Nothing is read or parsed before a render.
 ///
@@ -296,22 +295,12 @@ impl Values {
 
 impl Entry {
     fn read(&self, path: &Path, limits: &Limits) -> Result<Bytes> {
-        let unreadable = |cause| Error::io("read", path, &cause);
-        let about = path.metadata().map_err(unreadable)?;
+        let about = path.metadata().map_err(|cause| Error::io("read", path, &cause))?;
         let mut piped = (!about.is_file()).then(|| self.piped.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(bytes) = piped.as_ref().and_then(|piped| piped.get(path)) {
             return Ok(bytes.clone());
         }
-        let most = limits.get(Limit::InputBytes);
-        let mut bytes = Vec::with_capacity(about.len().min(most) as usize + 1);
-        fs::File::open(path)
-            .and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes))
-            .map_err(unreadable)?;
-        if bytes.len() as u64 > most {
-            let message = format!("{} is longer than {most} bytes", path.display());
-            return Err(Error::limit(Limit::InputBytes, message));
-        }
-        let bytes = Bytes::from(bytes);
+        let bytes = Bytes::from(input::read_file(path, limits)?);
         if let Some(piped) = &mut piped {
             piped.insert(path.to_owned(), bytes.clone());
         }

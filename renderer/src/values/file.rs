@@ -7,8 +7,8 @@ use bytes::Bytes;
 use chartproof_gocompat::{Data, Map, yaml};
 use memchr::memmem;
 
-use crate::chart::refusal;
 use crate::dialect::Dialect;
+use crate::input::{decode, refusal};
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
 /// A chart's values.yaml, parsed at most once for each way of reading it.
@@ -35,23 +35,7 @@ impl Defaults {
 
 /// Reads a file of the user's, in whichever encoding their editor chose.
 pub(super) fn read_saved(text: &[u8], file: &str, dialect: &Dialect, limits: &Limits) -> Result<Map> {
-    let unit: fn([u8; 2]) -> u16 = match text {
-        [0xEF, 0xBB, 0xBF, rest @ ..] => return read(rest, file, dialect, limits),
-        // YAML holds no NUL, so one beside the first character shows UTF-16 that has no mark.
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => u16::from_be_bytes,
-        _ => return read(text, file, dialect, limits),
-    };
-    let (pairs, odd) = text.as_chunks();
-    match char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>() {
-        Ok(text) if odd.is_empty() && !text.contains('\0') => {
-            read(text.trim_start_matches('\u{feff}').as_bytes(), file, dialect, limits)
-        }
-        _ => {
-            Err(Error::new(ErrorKind::Values, "the file is neither UTF-8 nor UTF-16")
-                .at(Location::file(file)))
-        }
-    }
+    read(&decode(file, text)?, file, dialect, limits)
 }
 
 fn read(text: &[u8], file: &str, dialect: &Dialect, limits: &Limits) -> Result<Map> {

@@ -61,6 +61,9 @@ pub(crate) fn prepare(
     if metadata.deprecated {
         warnings.insert(0, format!("the chart {} is deprecated", metadata.name));
     }
+    warnings.extend(chart.outward_links().iter().map(|link| {
+        format!("{}/{link} is a symbolic link that leads out of the chart, and was followed", metadata.name)
+    }));
     let prepared = Prepared {
         scope: family.scope(),
         values,

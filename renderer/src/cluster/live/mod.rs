@@ -12,8 +12,8 @@ use futures_util::stream::{self, StreamExt, TryStreamExt};
 use self::http::{Reply, Server};
 use super::custom::escape_into;
 use super::discovery::{Apis, Discovery, is_kubernetes_group};
-use super::{Answer, Backend, KubeSettings, ObjectQuery, documents, wire};
-use crate::{Error, ErrorKind, Limit, Limits, Result, runtime};
+use super::{Answer, Backend, KubeSettings, ObjectQuery, wire};
+use crate::{input, Error, ErrorKind, Limit, Limits, Result, runtime};
 
 /// How many requests one call keeps in flight. Each needs a connection of its own.
 const CONCURRENCY: usize = 8;
@@ -113,7 +113,7 @@ impl Live {
                 _ => return Err(self.server.refusal(&reply, query)),
             }
             pages.spend(&reply, limits)?;
-            let page = json::read_with(&reply.body, &documents::options(limits))
+            let page = json::read_with(&reply.body, &input::object_options(limits))
                 .map_err(|cause| cause.to_string())
                 .and_then(|page| pages.add(wire::objects(query, page)?));
             if let Some(whole) = page.map_err(|cause| self.server.malformed(query, cause))? {

@@ -12,8 +12,8 @@ use chartproof_gocompat::{Data, Map};
 
 pub use self::record::Recorder;
 use super::discovery::Discovery;
-use super::{Answer, Backend, ObjectQuery, documents, releases, wire};
-use crate::{Limits, Result};
+use super::{Answer, Backend, ObjectQuery, releases, wire};
+use crate::{input, Limits, Result};
 
 /// The version of the file's format.
 const FORMAT: i64 = 1;
@@ -128,7 +128,7 @@ pub(super) struct Snapshot {
 impl Snapshot {
     pub fn open(path: &Path, limits: &Limits) -> Result<Self> {
         let (discovery, contents) =
-            read::parse(&path.display().to_string(), &documents::read_file(path, limits)?, limits)?;
+            read::parse(&path.display().to_string(), &input::read_file(path, limits)?, limits)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Snapshot { name, discovery, contents })
     }

@@ -8,8 +8,8 @@ use chartproof_template::KubeVersion;
 
 use super::{Contents, FORMAT, Key};
 use crate::cluster::discovery::{Apis, Discovery, Scope, Shape};
-use crate::cluster::{documents, kubeconfig};
-use crate::{Error, Limits, Location, Result};
+use crate::cluster::kubeconfig;
+use crate::{Error, ErrorKind, Limits, Location, Result, input};
 
 const SECTIONS: [&str; 8] =
     ["version", "kubeVersion", "apis", "broken", "releases", "complete", "absent", "objects"];
@@ -81,13 +81,14 @@ impl<'a> At<'a> {
 }
 
 pub(super) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<(Discovery, Contents)> {
-    let text = documents::decode(name, bytes)?;
-    let options = yaml::Options { unique_keys: true, ..documents::options(limits) };
+    let text = input::decode(name, bytes)?;
+    let options = yaml::Options { unique_keys: true, ..input::object_options(limits) };
     // JSON allows characters and escapes that YAML 1.1 does not.
     let data = json::read_with(&text, &options).or_else(|as_json| {
         let is_json = text.trim_ascii_start().starts_with(b"{");
-        yaml::read_with(&text, &options)
-            .map_err(|as_yaml| documents::malformed(name, if is_json { as_json } else { as_yaml }))
+        yaml::read_with(&text, &options).map_err(|as_yaml| {
+            input::refusal(ErrorKind::Input, name, if is_json { as_json } else { as_yaml })
+        })
     })?;
     check(&At { path: Vec::new(), data: &data }).map_err(|Mistake { path, cause }| {
         let subject = if path.is_empty() { "the file".into() } else { format!("`{}`", path.join(".")) };

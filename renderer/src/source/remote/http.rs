@@ -87,8 +87,7 @@ pub(super) fn shown(url: &Url) -> String {
 }
 
 pub(super) fn is_web_page(body: &[u8]) -> bool {
-    let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body);
-    matches!(body.trim_ascii_start(), [b'<', next, ..] if *next != b'<')
+    matches!(crate::input::without_bom(body).trim_ascii_start(), [b'<', next, ..] if *next != b'<')
 }
 
 pub(super) fn web_page(source: impl Display, expected: &str) -> Error {

@@ -9,7 +9,7 @@ use super::format::{is_uri_reference, percent_decoded};
 use super::keyword::{Draft, Shape};
 use super::screen::{all_differ, number};
 use super::unusable;
-use crate::chart::refusal;
+use crate::input::refusal;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
 const TYPES: [&str; 7] = ["string", "object", "boolean", "array", "number", "integer", "null"];
