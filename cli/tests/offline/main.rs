@@ -1,6 +1,8 @@
 //! Tests of the command line that need nothing but Rust.
 
 mod api_server;
+#[cfg(unix)]
+mod capped;
 mod chart_server;
 mod cluster;
 mod comparing;
@@ -11,10 +13,14 @@ mod fetcher;
 mod formats;
 mod functions;
 mod goldens;
+#[cfg(unix)]
+mod limits;
 mod live;
 #[cfg(unix)]
 mod post_renderer;
 mod project;
+#[cfg(unix)]
+mod reach;
 mod registry;
 mod render;
 mod repository;
