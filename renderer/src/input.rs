@@ -62,16 +62,48 @@ pub(crate) fn object_options(limits: &Limits) -> yaml::Options {
 
 /// Each document of a file of Kubernetes objects.
 pub(crate) fn documents(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Data>> {
-    yaml::read_all(&decode(name, bytes)?, &object_options(limits))
-        .map_err(|fault| refusal(ErrorKind::Input, name, fault))
+    let text = decode(name, bytes)?;
+    yaml::read_all(&text, &object_options(limits))
+        .map_err(|fault| refusal(ErrorKind::Input, name, &text, fault))
 }
 
 /// The error for a file that is not YAML or JSON. It shows nothing of the file's text.
-pub(crate) fn refusal(kind: ErrorKind, file: &str, fault: yaml::Error) -> Error {
-    match fault.limit {
-        Some(limit) => Error::limit(Limit::of_yaml(limit), fault.cause),
-        None if fault.cause.contains("UTF-8") => Error::new(kind, fault.cause).with_hint(SAVE_AS_UTF8),
-        None => Error::new(kind, fault.cause),
+pub(crate) fn refusal(kind: ErrorKind, file: &str, text: &[u8], fault: yaml::Error) -> Error {
+    match (fault.limit, slip(text, &fault)) {
+        (Some(limit), _) => Error::limit(Limit::of_yaml(limit), fault.cause),
+        (None, Some(hint)) => Error::new(kind, fault.cause).with_hint(hint),
+        (None, None) => Error::new(kind, fault.cause),
     }
     .at(Location::position(file, fault.line, fault.column))
+}
+
+/// What typing or pasting left at a fault, where the parser's own words do not show it.
+fn slip(text: &[u8], fault: &yaml::Error) -> Option<String> {
+    if fault.cause.contains("UTF-8") {
+        return Some(SAVE_AS_UTF8.into());
+    }
+    // A line that is no `key: value` is often noticed only on the next.
+    let lines = (1..).zip(text.split(|&byte| byte == b'\n'));
+    lines.take(fault.line).skip(fault.line.saturating_sub(2)).find_map(|(number, line)| {
+        let line = String::from_utf8_lossy(line);
+        let what = match line.trim_start_matches(' ') {
+            rest if rest.starts_with('\t') && fault.cause.contains("character") && !is_json(text) => {
+                "is indented with a tab; YAML takes only spaces"
+            }
+            rest if rest.starts_with("```") => "is a Markdown fence; remove it",
+            rest if rest.trim_start().starts_with("//") => {
+                "is a `//` comment, which neither YAML nor JSON has"
+            }
+            rest if rest.starts_with('\u{A0}') || rest.contains(":\u{A0}") => {
+                "has a no-break space (U+00A0) where a plain space is needed"
+            }
+            _ => return None,
+        };
+        Some(format!("line {number} {what}"))
+    })
+}
+
+/// Whether the text is meant as JSON, going by its start.
+pub(crate) fn is_json(text: &[u8]) -> bool {
+    text.trim_ascii_start().starts_with(b"{")
 }

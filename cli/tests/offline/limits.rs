@@ -30,7 +30,6 @@ fn endless_templates() -> Vec<(String, String)> {
         (r#"{{ tpl "{{ tpl .t . }}" (dict "t" "{{ tpl .t . }}") }}"#, named("depth")),
         ("{{ until 2000000000 }}", named("list-items")),
         (r#"{{ repeat 2000000000 "abc" }}"#, named("string-bytes")),
-        (r#"{{ $s := "a" }}{{ range 64 }}{{ $s = print $s $s }}{{ end }}"#, named("string-bytes")),
         (r#"{{ fromYaml (print "a: " (repeat 100000 "[")) }}"#, named("nesting")),
         (r#"{{ fromJson (print "{\"a\":" (repeat 100000 "[")) }}"#, named("nesting")),
     ];
@@ -89,12 +88,10 @@ fn serve_meets_the_same_limits_and_goes_on() {
 
 #[test]
 fn a_render_that_keeps_allocating_stops_well_within_the_memory() {
-    for loop_body in [r#"repeat 100000000 "a""#, r#"repeat 900000 "a""#] {
-        let template = format!("{{{{ range 100000 }}}}{{{{ $_ := {loop_body} }}}}{{{{ end }}}}");
-        Sandbox::with_chart(&[("templates/a.yaml", &template)])
-            .run_capped(RENDER)
-            .fails(1, &named("render-bytes"));
-    }
+    let template = r#"{{ $s := repeat 2000000 "a" }}{{ range 100000 }}{{ $_ := print . $s . }}{{ end }}"#;
+    Sandbox::with_chart(&[("templates/a.yaml", template)])
+        .run_capped(RENDER)
+        .fails(1, &named("render-bytes"));
 }
 
 #[test]

@@ -25,4 +25,5 @@ mod registry;
 mod render;
 mod repository;
 mod run;
+mod saved;
 mod serve;

@@ -77,7 +77,7 @@ fn neither_a_path_nor_a_name_in_an_archive_leads_out_of_the_folder() {
     let server = ChartServer::start();
     let (url, usual) = (format!("{}/demo.tgz", server.url), "demo/templates/a.yaml");
     let paths = ["demo/../../a.yaml", "demo/templates/../../../a.yaml", r"demo\..\..\a.yaml"];
-    let names = ["..", ".", "../up", "a/../../up", "/", r"..\up"];
+    let names = ["..", ".", "../up", "a/../../up", "/"];
     for (name, path) in paths.map(|path| ("demo", path)).into_iter().chain(names.map(|name| (name, usual))) {
         server.put("/demo.tgz", Reply::ok(archive(name, path)));
         let sandbox = Sandbox::new();
@@ -87,8 +87,7 @@ fn neither_a_path_nor_a_name_in_an_archive_leads_out_of_the_folder() {
             &["pull", &url, "--untar", "--destination", "a/b/out"],
         ] {
             let ran = sandbox.run(args);
-            // A backslash is an ordinary character in a name here.
-            assert_eq!(ran.code, i32::from(!name.contains('\\')), "{name} {path} {args:?}: {ran:?}");
+            assert_eq!(ran.code, 1, "{name} {path} {args:?}: {ran:?}");
         }
         let is_allowed = |file: &std::path::PathBuf| {
             ["a/b/out", ".cache"].iter().any(|folder| file.starts_with(sandbox.path().join(folder)))

@@ -24,7 +24,7 @@ impl Document {
     pub fn read(text: &[u8], file: String, limits: &Limits) -> Result<Document> {
         match Node::read(text, &limits.yaml()) {
             Ok(root) => Ok(Document { file, root }),
-            Err(fault) => Err(refusal(ErrorKind::Chart, &file, fault)),
+            Err(fault) => Err(refusal(ErrorKind::Chart, &file, text, fault)),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::cluster::{Discovery, Scope, is_kubernetes_group};
 use crate::manifest::{Events, Fate, Role};
 use crate::render::Plan;
 use crate::report::{FieldPath, Resource};
-use crate::{Cluster, Document, Limits, Manifest, Object, Renderer, Result, input};
+use crate::{Cluster, Document, Error, Limits, Location, Manifest, Object, Renderer, Result, input};
 
 /// Every side starts from this seed, so that all generate the same values.
 pub(crate) const FIRST_SEED: Entropy = Entropy::Seeded(1);
@@ -126,6 +126,11 @@ impl<'a> Lab<'a> {
         let source = Text::from(name);
         let documents = input::documents(name, text, self.limits)?.into_iter().filter(|data| !data.is_null());
         let objects = flattened(documents.map(|data| Object { source: source.clone(), data }));
+        // An error message that was saved in a manifest's place is often valid YAML.
+        if !objects.is_empty() && objects.iter().all(|data| data.get("kind").is_none()) {
+            return Err(Error::input("this is no manifest: none of its documents has a `kind`")
+                .at(Location::file(name)));
+        }
         let found = objects.iter().map(|data| {
             let hook = data.at(&["metadata", "annotations", Events::ANNOTATION]).and_then(Data::as_str);
             let (role, fate) = match hook.and_then(Events::parse) {

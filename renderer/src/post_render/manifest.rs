@@ -18,6 +18,7 @@ pub(crate) fn filter_manifest(
     let output = filter.run(&input)?;
 
     // Many filters drop comments, so an object is also known by its kind and name.
+    let options = yaml::Options::default();
     let by_source: HashMap<&[u8], &Document> =
         documents.iter().map(|it| (it.source.as_bytes(), it)).collect();
     let mut by_name = HashMap::default();

@@ -30,8 +30,8 @@ impl Project {
         let bytes = input::read_file(path, limits)?;
         let text = input::decode(file, &bytes)?;
         let options = yaml::Options { unique_keys: true, ..limits.yaml() };
-        let node =
-            Node::read(&text, &options).map_err(|error| input::refusal(ErrorKind::Input, file, error))?;
+        let node = Node::read(&text, &options)
+            .map_err(|error| input::refusal(ErrorKind::Input, file, &text, error))?;
         let root = Field { file, key: "the project", node: &node };
         check_version(root)?;
         if input::documents(file, &text, limits)?.iter().filter(|document| !document.is_null()).count() > 1 {

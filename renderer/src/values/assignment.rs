@@ -75,7 +75,7 @@ impl<'a> Assignments<'a> {
         let mut rest = self.text;
         if self.syntax == Syntax::Json && self.dialect.set_json_takes_object && rest.trim().starts_with('{') {
             let object = json::read_with(rest.trim().as_bytes(), &self.limits.yaml())
-                .map_err(|fault| refusal(ErrorKind::Values, self.syntax.flag(), fault))?;
+                .map_err(|fault| refusal(ErrorKind::Values, self.syntax.flag(), &[], fault))?;
             overlay(values, &object.as_map().cloned().unwrap_or_default());
             return Ok(());
         }
@@ -178,7 +178,7 @@ impl<'a> Assignments<'a> {
         if !rest.is_empty() && !rest.starts_with(',') {
             let length;
             (value, length) = json::read_prefix(rest.as_bytes()).map_err(|fault| match fault.limit {
-                Some(_) => refusal(ErrorKind::Values, self.syntax.flag(), fault),
+                Some(_) => refusal(ErrorKind::Values, self.syntax.flag(), &[], fault),
                 None => self.error(rest, &format!("the value is not JSON: {}", fault.cause)),
             })?;
             *rest = rest[length..].trim_start();

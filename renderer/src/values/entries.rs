@@ -272,7 +272,7 @@ impl Values {
             }
             Source::Literal(key, text) => {
                 let value = yaml::read_with(text.as_bytes(), &limits.yaml())
-                    .map_err(|fault| refusal(ErrorKind::Values, label, fault))?;
+                    .map_err(|fault| refusal(ErrorKind::Values, label, text.as_bytes(), fault))?;
                 overlay(values, &Map::from_iter([(&**key, value)]));
             }
             &Source::Assignments(syntax, ref text) => {

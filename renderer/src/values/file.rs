@@ -87,7 +87,7 @@ fn document(text: &[u8], part: std::ops::Range<usize>, file: &str, options: &yam
         }
         Err(mut fault) => {
             fault.line += lines_before(text, part.start);
-            Err(refusal(ErrorKind::Values, file, fault))
+            Err(refusal(ErrorKind::Values, file, text, fault))
         }
     }
 }

@@ -85,10 +85,17 @@ pub(super) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<(Discov
     let options = yaml::Options { unique_keys: true, ..input::object_options(limits) };
     // JSON allows characters and escapes that YAML 1.1 does not.
     let data = json::read_with(&text, &options).or_else(|as_json| {
-        let is_json = text.trim_ascii_start().starts_with(b"{");
-        yaml::read_with(&text, &options).map_err(|as_yaml| {
-            input::refusal(ErrorKind::Input, name, if is_json { as_json } else { as_yaml })
-        })
+        let documents = yaml::read_all(&text, &options).map_err(|as_yaml| {
+            let is_json = input::is_json(&text) && as_yaml.limit.is_none();
+            input::refusal(ErrorKind::Input, name, &text, if is_json { as_json } else { as_yaml })
+        })?;
+        let mut documents = documents.into_iter().filter(|document| !document.is_null());
+        match (documents.next(), documents.next()) {
+            (only, None) => Ok(only.unwrap_or(Data::Null)),
+            _ => Err(Error::input("a snapshot is one YAML document, and the file has several")
+                .at(Location::file(name))
+                .with_hint("list objects under `objects`")),
+        }
     })?;
     check(&At { path: Vec::new(), data: &data }).map_err(|Mistake { path, cause }| {
         let subject = if path.is_empty() { "the file".into() } else { format!("`{}`", path.join(".")) };
@@ -114,7 +121,8 @@ fn check(root: &At<'_>) -> Checked<(Discovery, Contents)> {
                 .field("version")
                 .wrong(format!("is {other}, and this chartproof reads snapshots of version {FORMAT}"));
         }
-        _ => return root.wrong(format!("is not a cluster snapshot: it lacks `version: {FORMAT}`")),
+        Some(_) => return root.field("version").wrong(format!("must be the plain number {FORMAT}")),
+        None => return root.wrong(format!("is not a cluster snapshot: it lacks `version: {FORMAT}`")),
     }
     root.only(&SECTIONS)?;
     let discovery = discovery(root)?;

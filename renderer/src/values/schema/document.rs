@@ -29,7 +29,8 @@ pub(super) struct Document {
 impl Document {
     pub fn read(text: &[u8], file: &str, limits: &Limits) -> Result<Document> {
         let options = yaml::Options { integers: true, ..limits.yaml() };
-        let root = json::read_with(text, &options).map_err(|fault| refusal(ErrorKind::Chart, file, fault))?;
+        let root =
+            json::read_with(text, &options).map_err(|fault| refusal(ErrorKind::Chart, file, text, fault))?;
         let draft =
             declared_draft(&root).map_err(|error| error.at(Location::file(file)))?.unwrap_or(Draft::V2020);
         let mut check = Check { is_plain: true, ..Check::default() };
