@@ -87,10 +87,11 @@ fn serve_meets_the_same_limits_and_goes_on() {
 }
 
 #[test]
-fn a_render_that_keeps_allocating_stops_well_within_the_memory() {
-    let template = r#"{{ $s := repeat 2000000 "a" }}{{ range 100000 }}{{ $_ := print . $s . }}{{ end }}"#;
+fn a_render_that_keeps_allocating_is_stopped() {
+    let template = r#"{{ range 100000 }}{{ $_ := repeat 900000 "a" }}{{ end }}"#;
+    // An unoptimised build takes too long to fill the default gigabyte.
     Sandbox::with_chart(&[("templates/a.yaml", template)])
-        .run_capped(RENDER)
+        .run_capped(&[RENDER, &["--limit", "render-bytes=10000000"]].concat())
         .fails(1, &named("render-bytes"));
 }
 

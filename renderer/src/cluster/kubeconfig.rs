@@ -53,9 +53,9 @@ impl Kubeconfig {
 
     /// Of two files that set one thing, the first wins.
     fn merge(&mut self, name: &str, folder: &Path, bytes: &[u8]) -> Result<()> {
-        let text = input::decode(name, bytes)?;
-        let document = yaml::read_with(&text, &yaml::Options::integers())
-            .map_err(|cause| input::refusal(ErrorKind::Input, name, &text, cause))?;
+        let saved = input::decode(name, bytes)?;
+        let document = yaml::read_with(&saved, &yaml::Options::integers())
+            .map_err(|cause| input::refusal(ErrorKind::Input, name, &saved, cause))?;
         let refuse = |cause: String| Err(Error::input(cause).at(Location::file(name)));
         if !matches!(document, Data::Map(_) | Data::Null) {
             return refuse("this is not a kubeconfig: it holds no map".into());
