@@ -38,8 +38,9 @@ pub(crate) fn filter_manifest(
         let named = first_line.strip_prefix(b"# Source: ").and_then(|source| by_source.get(source)).copied();
         let bytes = piece.slice(named.map_or(0, |_| piece.len().min(first_line.len() + 1))..);
         // Helm prints what is not YAML too. It fails whoever asks for objects.
-        let (api_version, kind, name) =
-            yaml::head(&bytes, &options).map(|head| (head.api_version, head.kind, head.name)).unwrap_or_default();
+        let (api_version, kind, name) = yaml::head(&bytes, &options)
+            .map(|head| (head.api_version, head.kind, head.name))
+            .unwrap_or_default();
         let origin = named.or_else(|| by_name.get(&(kind.clone(), name.clone())).copied());
         let (source, role) = origin.map_or_else(
             || (Text::from(generated_source(index).as_str()), Role::Object),
