@@ -8,6 +8,7 @@ mod cluster;
 mod comparing;
 mod credentials;
 mod dependency;
+mod drift;
 mod embedding;
 mod fetcher;
 mod formats;

@@ -8,6 +8,7 @@ mod callers;
 mod chart_server;
 mod cluster;
 mod control_plane;
+mod drift;
 mod fetching;
 mod goldens;
 mod manual;

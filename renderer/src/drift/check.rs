@@ -266,7 +266,9 @@ impl<'a> Findings<'a> {
                 || (!managers.is_empty() && managers.iter().all(|(name, _)| is_silenced(name)))
             {
                 self.ignored += 1;
-            } else if is_path(&path.0, &["spec", "replicas"]) && autoscalers.scale(entry)? {
+            } else if is_path(&path.0, &["spec", "replicas"])
+                && autoscalers.scale(entry, live == Some(Data::Int(0)))?
+            {
                 let fate = match prediction {
                     Prediction::Revert => "; the next upgrade resets it",
                     Prediction::Conflict => "; the next upgrade fails on this object",

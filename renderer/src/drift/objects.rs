@@ -141,7 +141,8 @@ impl<'a> Autoscalers<'a> {
         Autoscalers { session, desired, by_namespace: HashMap::default() }
     }
 
-    pub fn scale(&mut self, target: &Entry) -> Result<bool> {
+    /// Whether one of them decides the replicas of `target`.
+    pub fn scale(&mut self, target: &Entry, is_zero: bool) -> Result<bool> {
         let Some(namespace) = target.key.namespace.as_deref() else { return Ok(false) };
         if !self.by_namespace.contains_key(namespace) {
             let (api_version, kind) = ("autoscaling/v1".into(), Self::KIND.into());
@@ -155,7 +156,11 @@ impl<'a> Autoscalers<'a> {
         }
         let aims_at_target = |autoscaler: &Data| {
             let text = |key| autoscaler.at(&["spec", "scaleTargetRef", key]).and_then(Data::as_str);
-            text("kind") == Some(&target.key.kind)
+            // An autoscaler neither goes to zero nor leaves it, unless an operator such as KEDA drives it.
+            let reaches_zero = autoscaler.at(&["spec", "minReplicas"]) == Some(&Data::Int(0))
+                || autoscaler.at(&["metadata", "ownerReferences"]).is_some();
+            (reaches_zero || !is_zero)
+                && text("kind") == Some(&target.key.kind)
                 && text("name") == Some(&target.key.name)
                 && text("apiVersion").is_none_or(|api| group_of(api) == &*target.key.group)
         };

@@ -2,7 +2,7 @@
 
 use chartproof_gocompat::{Data, Map, json};
 
-use super::server::key_at;
+use super::server::{LAST_APPLIED, key_at};
 use crate::report::Step;
 
 /// Kubernetes' own controllers. k3s runs them all under its own name.
@@ -35,8 +35,9 @@ impl Manager<'_> {
         matches!(self.name, "kubectl-create" | "kubectl-replace" | "before-first-apply")
     }
 
-    fn can_deploy(&self) -> bool {
-        let edits = self.name.starts_with("kubectl-") && self.name != "kubectl-client-side-apply";
+    fn can_deploy(&self, is_helms: bool) -> bool {
+        let applies_files = matches!(self.name, "kubectl" | "kubectl-client-side-apply");
+        let edits = self.name.starts_with("kubectl") && (is_helms || !applies_files);
         self.subresource.is_empty() && !self.is_control_plane() && (!edits || self.is_anonymous())
     }
 }
@@ -56,7 +57,8 @@ pub(super) struct Ownership<'a> {
 }
 
 impl<'a> Ownership<'a> {
-    pub fn of(live: &'a Data, desired: &Data) -> Self {
+    /// `is_helms` says that the object belongs to a stored release.
+    pub fn of(live: &'a Data, desired: &Data, is_helms: bool) -> Self {
         let entries = live.at(&["metadata", "managedFields"]).and_then(Data::as_list).unwrap_or_default();
         let managers = entries.iter().filter_map(|entry| {
             let text = |key| entry.get(key).and_then(Data::as_str);
@@ -69,17 +71,19 @@ impl<'a> Ownership<'a> {
             })
         });
         let managers: Vec<_> = managers.collect();
-        // Helm goes by the name of whichever program embeds it, but always writes its annotation.
         let rank = |manager: &Manager<'_>| {
-            let signature =
-                manager.fields.at(&["f:metadata", "f:annotations", "f:meta.helm.sh/release-name"]);
-            (signature.is_some(), shared_fields(manager.fields, desired))
+            let (name, shared) = (manager.name, shared_fields(manager.fields, desired));
+            // Helm takes the name of any program that embeds it, but leaves an annotation, as kubectl does.
+            let signature = if is_helms { "meta.helm.sh/release-name" } else { LAST_APPLIED };
+            let signature = ["f:metadata", "f:annotations", &format!("f:{signature}")];
+            let is_signed = manager.fields.at(&signature).is_some();
+            let is_tool = name == "helm" || name == "argocd-controller" || name.starts_with("pulumi");
+            let is_likely = if is_helms { is_signed } else { is_tool };
+            let is_possible =
+                manager.can_deploy(is_helms) && (is_signed || shared > 0 && (is_tool || !is_helms));
+            is_possible.then_some((is_likely && is_tool, is_likely, shared, manager.applies))
         };
-        let ranked =
-            managers.iter().enumerate().filter(|(_, it)| it.can_deploy()).map(|(at, it)| (rank(it), at));
-        let best = ranked
-            .filter(|(rank, _)| *rank > (false, 0))
-            .max_by_key(|&(rank, at)| (rank, managers[at].applies));
+        let best = managers.iter().enumerate().filter_map(|(at, it)| Some((rank(it)?, at))).max();
         Ownership { live, deployer: best.map(|(_, at)| at), managers }
     }
 
@@ -103,7 +107,9 @@ impl<'a> Ownership<'a> {
                 && Some(depth) == deepest
                 && !matches!(key_at(&trail[..depth], 0), "" | "labels" | "annotations" | "data");
             let is_deployer = self.deployer().is_some_and(|deployer| {
-                std::ptr::eq(deployer, manager) || (deployer.name == manager.name && manager.name == "helm")
+                // A tool may have both patched and applied. Under kubectl's name, that may be anybody.
+                let is_namesake = deployer.name == manager.name && manager.subresource.is_empty();
+                std::ptr::eq(deployer, manager) || (is_namesake && manager.name != "kubectl")
             });
             let whole = (depth < trail.len()).then_some(depth);
             (whole.is_none() || is_atomic).then_some(Claim { manager, whole, is_deployer })

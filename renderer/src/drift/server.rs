@@ -31,20 +31,41 @@ const DROPPED_ZEROS: &str = "hostNetwork hostPID hostIPC readOnly stdin stdinOnc
 /// The texts and maps that mean something when they are empty.
 const KEPT_EMPTY: &str = "storageClassName emptyDir namespaceSelector podSelector labelSelector";
 
-/// Defaults with one value.
-const DEFAULTS: &str = "protocol=TCP terminationMessagePath=/dev/termination-log terminationMessagePolicy=File \
-    dnsPolicy=ClusterFirst restartPolicy=Always schedulerName=default-scheduler terminationGracePeriodSeconds=30 \
-    enableServiceLinks=true defaultMode=420 expirationSeconds=3600 divisor=0 scheme=HTTP timeoutSeconds=1 \
-    periodSeconds=10 successThreshold=1 failureThreshold=3 replicas=1 revisionHistoryLimit=10 \
-    progressDeadlineSeconds=600 type=RollingUpdate maxSurge=25% maxUnavailable=25% maxSurge=0 maxUnavailable=1 \
-    partition=0 podManagementPolicy=OrderedReady whenDeleted=Retain whenScaled=Retain volumeMode=Filesystem \
-    phase=Pending apiVersion=v1 kind=PersistentVolumeClaim type=ClusterIP type=Opaque sessionAffinity=None \
-    internalTrafficPolicy=Cluster externalTrafficPolicy=Cluster ipFamilyPolicy=SingleStack \
-    allocateLoadBalancerNodePorts=true apiGroup=rbac.authorization.k8s.io backoffLimit=6 completions=1 \
-    parallelism=1 completionMode=NonIndexed suspend=false manualSelector=false concurrencyPolicy=Allow \
-    podReplacementPolicy=TerminatingOrFailed successfulJobsHistoryLimit=3 failedJobsHistoryLimit=1 minReplicas=1 \
-    selectPolicy=Max matchPolicy=Equivalent failurePolicy=Fail reinvocationPolicy=Never scope=* strategy=None \
-    preemptionPolicy=PreemptLowerPriority reclaimPolicy=Delete volumeBindingMode=Immediate";
+/// Defaults with one value, each row for a kind, for a parent field that ends so, or for any.
+const DEFAULTS: &[(&str, &str)] = &[
+    ("", "protocol=TCP terminationMessagePath=/dev/termination-log terminationMessagePolicy=File"),
+    ("", "defaultMode=420 expirationSeconds=3600 divisor=0 volumeMode=Filesystem phase=Pending"),
+    ("", "apiGroup=rbac.authorization.k8s.io preemptionPolicy=PreemptLowerPriority"),
+    ("spec", "dnsPolicy=ClusterFirst restartPolicy=Always schedulerName=default-scheduler"),
+    ("spec", "terminationGracePeriodSeconds=30 enableServiceLinks=true"),
+    ("fieldRef", "apiVersion=v1"),
+    ("httpGet", "scheme=HTTP path=/"),
+    ("Probe", "timeoutSeconds=1 periodSeconds=10 successThreshold=1 failureThreshold=3"),
+    ("Deployment", "replicas=1 revisionHistoryLimit=10 progressDeadlineSeconds=600"),
+    ("Deployment", "type=RollingUpdate maxSurge=25% maxUnavailable=25%"),
+    ("ReplicaSet", "replicas=1"),
+    ("ReplicationController", "replicas=1"),
+    ("DaemonSet", "revisionHistoryLimit=10 type=RollingUpdate maxSurge=0 maxUnavailable=1"),
+    ("StatefulSet", "replicas=1 revisionHistoryLimit=10 type=RollingUpdate partition=0"),
+    ("StatefulSet", "podManagementPolicy=OrderedReady whenDeleted=Retain whenScaled=Retain"),
+    ("StatefulSet", "apiVersion=v1 kind=PersistentVolumeClaim"),
+    ("Job", "backoffLimit=6 completions=1 parallelism=1 completionMode=NonIndexed suspend=false"),
+    ("Job", "manualSelector=false podReplacementPolicy=TerminatingOrFailed"),
+    ("CronJob", "concurrencyPolicy=Allow suspend=false successfulJobsHistoryLimit=3"),
+    ("CronJob", "failedJobsHistoryLimit=1"),
+    ("Service", "type=ClusterIP sessionAffinity=None ipFamilyPolicy=SingleStack"),
+    ("Service", "internalTrafficPolicy=Cluster externalTrafficPolicy=Cluster"),
+    ("Service", "allocateLoadBalancerNodePorts=true"),
+    ("Secret", "type=Opaque"),
+    ("HorizontalPodAutoscaler", "minReplicas=1 selectPolicy=Max"),
+    ("StorageClass", "reclaimPolicy=Delete volumeBindingMode=Immediate"),
+    ("MutatingWebhookConfiguration", WEBHOOK_DEFAULTS),
+    ("ValidatingWebhookConfiguration", WEBHOOK_DEFAULTS),
+    ("service", "port=443"),
+    ("conversion", "strategy=None"),
+];
+const WEBHOOK_DEFAULTS: &str =
+    "matchPolicy=Equivalent failurePolicy=Fail reinvocationPolicy=Never scope=* timeoutSeconds=10";
 
 /// Fields that the server fills with a value that depends on others.
 const ASSIGNED: &str = "clusterIP clusterIPs ipFamilies nodePort healthCheckNodePort targetPort imagePullPolicy \
@@ -128,17 +149,16 @@ pub(super) fn is_zero(value: &Data) -> bool {
 }
 
 /// Whether a built-in kind has this value when it is given none.
-pub(super) fn is_default(path: &[Step], value: &Data) -> bool {
+pub(super) fn is_default(kind: &str, path: &[Step], value: &Data) -> bool {
     let field = key_at(path, 0);
     let text = value.as_bool().map(|flag| flag.to_string().into()).or_else(|| scalar_text(value));
-    let is_listed = |text: &str| DEFAULTS.split(' ').any(|it| it.split_once('=') == Some((field, text)));
+    let rows = DEFAULTS.iter().filter(|(place, _)| *place == kind || key_at(path, 1).ends_with(place));
+    let mut defaults = rows.flat_map(|(_, row)| row.split(' '));
     match field {
         _ if is_table_entry(path, value) => false,
         // The old name of `serviceAccountName`, which the server keeps equal to it.
         "serviceAccount" => true,
-        // On an init container this makes a sidecar.
-        "restartPolicy" if key_at(path, 1) != "spec" => false,
-        _ => is_dropped(path, value) || text.is_some_and(|text| is_listed(&text)),
+        _ => text.is_some_and(|text| defaults.any(|it| it.split_once('=') == Some((field, &text)))),
     }
 }
 

@@ -81,7 +81,7 @@ impl<'a> Versions<'a> {
 
     /// `method` is that of the stored release, if there is one.
     pub fn verdict(&self, method: Option<Method>) -> Verdict {
-        let ownership = Ownership::of(self.live, &self.desired);
+        let ownership = Ownership::of(self.live, &self.desired, method.is_some());
         let method = method.unwrap_or_else(|| Method::seen_on(self.live, &ownership));
         let mut verdict = Verdict { is_untracked: !ownership.is_tracked(), ..Verdict::default() };
         for field in divergences(self.kind, self.is_builtin, &self.desired, &comparable(self.live)) {
@@ -155,13 +155,16 @@ impl<'a> Versions<'a> {
         ownership: &Ownership<'_>,
     ) -> bool {
         let path = &field.path.0;
-        let is_default = self.is_builtin && server::is_default(path, live);
+        let is_default = self.is_builtin && server::is_default(self.kind, path, live);
         if is_default || self.is_dropped(&field.path, live) || server::is_bookkeeping(path) {
             return false;
         }
         let is_foreign = |claim: &Claim<'_>| !claim.is_deployer && !claim.manager.is_control_plane();
         let was_deployed = self.previous_at(&field.path).is_some_and(|it| !self.is_dropped(&field.path, it));
-        if claims.iter().any(|claim| is_foreign(claim) && claim.whole.is_none()) {
+        // Scaling to zero leaves the field without a manager, as does any scaling before Kubernetes 1.22.
+        let is_scaled = is_path(path, &["spec", "replicas"])
+            && (self.is_builtin || (claims.is_empty() && *live == Data::Int(0)));
+        if is_scaled || claims.iter().any(|claim| is_foreign(claim) && claim.whole.is_none()) {
             return true;
         }
         if is_ownership_label(&field.path, claims) || self.is_copied_label(field, live) {
