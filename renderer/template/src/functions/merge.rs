@@ -6,6 +6,9 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::heap::{Kind, Map, MapType, Value};
 
+/// From this many entries on, a source is shared instead of copied where that gives the same.
+const LARGE_MAP: usize = 64;
+
 /// Whether mergo got through, or returned its error for a map that meets a pointer.
 #[derive(PartialEq)]
 enum Outcome {
@@ -35,6 +38,9 @@ fn merge_maps<'h>(cx: &Context<'h>, target: Map<'h>, source: Map<'h>, overwrite:
         return Ok(Outcome::Merged);
     }
     cx.spend(source.len() as u64 / 4)?;
+    if source.len() >= LARGE_MAP.max(target.len()) && is_plain_union(target, source, overwrite) {
+        return target.extend_sharing(source).map(|()| Outcome::Merged);
+    }
     for (key, new) in source.iter() {
         let old = target.get(key).unwrap_or(Value::Nil);
         let replaces = match (old, new) {
@@ -67,4 +73,11 @@ fn merge_maps<'h>(cx: &Context<'h>, target: Map<'h>, source: Map<'h>, overwrite:
         }
     }
     Ok(Outcome::Merged)
+}
+
+/// Whether merging only adds every entry of `source` as it is.
+fn is_plain_union<'h>(target: Map<'h>, source: Map<'h>, overwrite: bool) -> bool {
+    matches!(target.ty(), MapType::Any | MapType::Values)
+        && target.iter().all(|(key, _)| !source.contains(key))
+        && (overwrite || source.iter().all(|(_, value)| !matches!(value, Value::Nil)))
 }

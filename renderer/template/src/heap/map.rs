@@ -56,6 +56,9 @@ struct Table<'h> {
     len: Cell<usize>,
     /// Open addressing over positions in `entries`, plus one. Empty until a large table is searched.
     index: Cell<&'h [Cell<u32>]>,
+    /// Where other tables use a prefix of the same `entries`: the length of the longest. Entries in use
+    /// never change then, and only a table of that length may add one in place.
+    longest: Cell<Option<&'h Cell<usize>>>,
 }
 
 /// A reference to a map. Copies of it see each other's changes.
@@ -105,7 +108,7 @@ impl<'h> Map<'h> {
 
     /// Sets `key`. It fails on a nil map, and when the budget is spent.
     pub fn insert(self, key: Str<'h>, value: Value<'h>) -> Result<()> {
-        if let Some(entry) = self.table.find(key) {
+        if let Some(entry) = self.table.find_own(key) {
             entry.set((key, value));
             return Ok(());
         }
@@ -117,9 +120,23 @@ impl<'h> Map<'h> {
 
     /// Sets `key`, if it is there.
     pub fn replace(self, key: &[u8], value: Value<'h>) {
-        if let Some(entry) = self.table.find(key) {
+        if let Some(entry) = self.table.find_own(key) {
             entry.set((entry.get().0, value));
         }
+    }
+
+    /// Adds all entries of `other`, which has none of this map's keys, without copying them. A loop of
+    /// `$all = merge (dict …) $all` would otherwise take memory quadratic in its turns.
+    pub fn extend_sharing(self, other: Self) -> Result<()> {
+        let (table, lender) = (self.table, other.table);
+        let (own, len) = (table.used(), lender.used().len());
+        let longest = lender.longest.get().unwrap_or_else(|| table.heap.arena.alloc(Cell::new(len)));
+        lender.longest.set(Some(longest));
+        table.longest.set(Some(longest));
+        table.entries.set(lender.entries.get());
+        table.index.set(lender.index.get());
+        table.len.set(len);
+        own.iter().try_for_each(|entry| table.push(entry.get()))
     }
 
     /// Whether this is a view that nothing has read yet, and so holds nothing but plain data.
@@ -130,7 +147,7 @@ impl<'h> Map<'h> {
     /// Removes `key`, and returns the value that it had.
     pub fn remove(self, key: &[u8]) -> Option<Value<'h>> {
         let table = self.table;
-        let entry = table.find(key)?;
+        let entry = table.find_own(key)?;
         let last = table.used().last()?;
         let (removed, moved) = (entry.get(), last.get());
         if !table.index.get().is_empty() {
@@ -208,6 +225,26 @@ impl<'h> Table<'h> {
         entries.get((self.slot(key).get() as usize).checked_sub(1)?)
     }
 
+    /// The entry of `key`, for changing.
+    #[inline]
+    fn find_own(&self, key: &[u8]) -> Option<&'h Cell<Entry<'h>>> {
+        let entry = self.find(key)?;
+        if self.longest.get().is_none() {
+            return Some(entry);
+        }
+        self.move_entries(self.len.get());
+        self.find(key)
+    }
+
+    /// Copies the entries to a place of this table's own.
+    fn move_entries(&self, capacity: usize) {
+        let moved = self.heap.entries(capacity);
+        moved.iter().zip(self.used()).for_each(|(to, from)| to.set(from.get()));
+        self.entries.set(moved);
+        self.index.set(&[]);
+        self.longest.set(None);
+    }
+
     #[cold]
     fn build_index(&self) {
         let slots = (self.entries.get().len() * 2).next_power_of_two();
@@ -259,13 +296,13 @@ impl<'h> Table<'h> {
     /// Adds an entry whose key is not there.
     fn push(&self, entry: Entry<'h>) -> Result<()> {
         let len = self.len.get();
-        if len == self.entries.get().len() {
+        if len == self.entries.get().len() || self.longest.get().is_some_and(|longest| longest.get() > len) {
             self.heap.check_list(len + 1)?;
             self.heap.check_room(len * 2 * size_of::<Entry<'_>>())?;
-            let larger = self.heap.entries((len * 2).max(4));
-            larger.iter().zip(self.used()).for_each(|(to, from)| to.set(from.get()));
-            self.entries.set(larger);
-            self.index.set(&[]);
+            self.move_entries((len * 2).max(4));
+        }
+        if let Some(longest) = self.longest.get() {
+            longest.set(len + 1);
         }
         self.entries.get()[len].set(entry);
         self.len.set(len + 1);
@@ -291,6 +328,7 @@ impl Heap {
             entries: Cell::new(self.entries(capacity)),
             len: Cell::new(0),
             index: Cell::new(&[]),
+            longest: Cell::new(None),
         });
         Map { table, ty, is_nil: false }
     }

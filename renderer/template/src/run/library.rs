@@ -56,7 +56,7 @@ impl<'h> Library<'h> {
     /// Parses a file, and adds it and its definitions. They replace earlier ones of their names.
     pub fn add_file(&mut self, cx: &Context<'h>, file: &'h Text, source: &Bytes) -> Result<()> {
         let located = |error| syntax_fault(error, source, file, false);
-        let program = self.program(cx, source, || cx.cache.retain(source)).map_err(located)?;
+        let program = self.program(cx, source).map_err(located)?;
         for definition in &program.definitions {
             let name = program.string(definition.name as usize);
             if name == file.as_bytes() && !definition.body.is_blank && !program.main.is_blank {
@@ -69,14 +69,9 @@ impl<'h> Library<'h> {
         cx.spend(program.definitions.len() as u64 + 1)
     }
 
-    fn program(
-        &self,
-        cx: &Context<'h>,
-        text: &[u8],
-        keep: impl Fn() -> Bytes,
-    ) -> Result<&'h Program, SyntaxError> {
-        let parse = || Program::parse(keep(), cx.flavor, &cx.budget);
-        let mut program = cx.cache.get_or_make_keeping(text, || {
+    fn program(&self, cx: &Context<'h>, source: &Bytes) -> Result<&'h Program, SyntaxError> {
+        let parse = || Program::parse(cx.cache.retain(source), cx.flavor, &cx.budget);
+        let mut program = cx.cache.get_or_make_keeping(source, || {
             let program = parse()?;
             let size = program.size();
             cx.heap.note(size);
@@ -123,9 +118,11 @@ impl<'h> Library<'h> {
         let program = match self.texts.get(text) {
             Some(&program) => program,
             None => {
-                let parsed = self.program(cx, text, || Bytes::copy_from_slice(text));
+                // These stay out of the cache: they are short, and texts that never repeat would fill it.
+                let parsed = Program::parse(Bytes::copy_from_slice(text), cx.flavor, &cx.budget);
                 let program = parsed.map_err(|error| syntax_fault(error, text, file, true))?;
-                cx.heap.charge(text.len())?;
+                let program: &'h Program = self.storage.programs.alloc(Arc::new(program));
+                cx.heap.charge(text.len() + program.size())?;
                 cx.spend(program.nodes.len() as u64)?;
                 self.texts.insert(&program.source, program);
                 program

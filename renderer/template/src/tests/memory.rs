@@ -31,3 +31,14 @@ fn lists_grow_in_place_and_two_results_of_one_list_stay_apart() {
     );
     assert_eq!(text, "20000 12345 19999 a b");
 }
+
+#[test]
+fn a_dict_that_is_merged_into_a_new_one_at_each_turn_is_not_copied() {
+    let text = text_in_16_mib(
+        r#"{{ $all := dict }}{{ $kept := dict }}
+        {{- range 3000 }}
+          {{- $all = merge (dict (print "k" .) .) $all }}{{ if eq . 1999 }}{{ $kept = $all }}{{ end }}
+        {{- end }}{{ len $all }} {{ $all.k2500 }} {{ len $kept }} {{ $kept.k1999 }} {{ hasKey $kept "k2000" }}"#,
+    );
+    assert_eq!(text, "3000 2500 2000 1999 false");
+}
