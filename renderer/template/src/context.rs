@@ -9,7 +9,7 @@ use std::time::Instant;
 use crate::call::Args;
 use crate::entropy::Draws;
 use crate::error::{Fault, Result};
-use crate::functions::crypto::RsaKeys;
+use crate::functions::crypto::{Orders, RsaKeys};
 use crate::heap::{Heap, Str, Value};
 use crate::{Budget, Cache, Entropy, ErrorKind, Flavor, Limit, format, stack};
 
@@ -25,6 +25,7 @@ pub struct Context<'h> {
     pub(crate) cache: &'h Cache,
     pub(crate) draws: Draws<'h>,
     pub(crate) rsa_keys: RsaKeys,
+    pub(crate) orders: Orders<'h>,
     /// The local time zone, where it is not the machine's.
     pub time_zone: Option<&'h str>,
     steps: Cell<u64>,
@@ -47,6 +48,7 @@ impl<'h> Context<'h> {
             cache,
             draws: Draws::new(entropy),
             rsa_keys: RsaKeys::default(),
+            orders: Orders::default(),
             time_zone: None,
             steps: Cell::new(0),
             next_check: Cell::new(0),

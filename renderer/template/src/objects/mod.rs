@@ -32,6 +32,7 @@ pub fn method(receiver: Value<'_>, name: &[u8]) -> Option<Native> {
 
 /// The exported field `name` of `record`.
 pub fn field<'h>(cx: &Context<'h>, record: Struct<'h>, name: &[u8]) -> Result<Option<Value<'h>>> {
+    let record = cx.orders.filled(cx, record)?;
     match str::from_utf8(name).ok().and_then(|name| record.field(name)) {
         Some(Value::Struct(inner)) => Ok(Some(Value::Struct(capabilities::addressed(cx, inner)?))),
         other => Ok(other),
@@ -40,7 +41,10 @@ pub fn field<'h>(cx: &Context<'h>, record: Struct<'h>, name: &[u8]) -> Result<Op
 
 /// What an action prints for `value`: its `%v`, but a pointer is followed first.
 pub fn printed<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<Str<'h>> {
-    let text = cx.to_text(value)?;
+    let text = match value {
+        Value::Struct(record) => cx.to_text(Value::Struct(cx.orders.filled(cx, record)?))?,
+        _ => cx.to_text(value)?,
+    };
     Ok(match value {
         Value::Struct(record) if record.ty().is_pointer() && (record.ty().methods)("String").is_none() => {
             &text[1..]

@@ -75,8 +75,8 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         dot: Value<'h>,
         piped: Option<Value<'h>>,
     ) -> Result<[Value<'h>; N]> {
-        let base = self.stack.len();
-        self.push_arguments(frame, base, at + 1..frame.template.program.nodes[at].end(), dot, piped)?;
+        let (base, call) = (self.stack.len(), &frame.template.program.nodes[at]);
+        self.push_arguments(frame, call, base, at + 1..call.end(), dot, piped)?;
         let values =
             self.stack[base..].try_into().map_err(|_| wrong_count(N, false, self.stack.len() - base));
         self.stack.truncate(base);

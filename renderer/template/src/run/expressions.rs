@@ -6,7 +6,8 @@ use super::{Frame, Machine, Observer};
 use crate::ErrorKind;
 use crate::call::{Args, Native, wrong_count};
 use crate::error::{Fault, Result};
-use crate::heap::Value;
+use crate::functions::crypto::SIGNING_FUNCTION;
+use crate::heap::{Struct, Value};
 use crate::objects;
 use crate::syntax::{Constant, Mistake, NO_SLOT, Node, Op, Special, name_end};
 
@@ -103,7 +104,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         piped: Option<Value<'h>>,
     ) -> Result<Value<'h>> {
         let base = self.stack.len();
-        let untyped = self.push_arguments(frame, base, arguments, dot, piped)?;
+        let untyped = self.push_arguments(frame, node, base, arguments, dot, piped)?;
         let run = |cx: &_, values: &[Value<'h>]| function(cx, Args::new(values, untyped));
         let (place, values) = (frame.place(node.span, &self.calls), &mut self.stack[base..]);
         let result = self.observer.function(self.cx, place, || function_name(frame, node), values, run);
@@ -120,6 +121,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     pub(super) fn push_arguments(
         &mut self,
         frame: &Frame<'h>,
+        call: &Node,
         base: usize,
         arguments: Range<usize>,
         dot: Value<'h>,
@@ -129,20 +131,26 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let (mut untyped, mut at) = (0, arguments.start);
         while at < arguments.end {
             let value = self.evaluate(frame, at, dot, None)?;
-            untyped |= self.push_argument(base, value, nodes[at].op.is_constant())?;
+            untyped |= self.push_argument((frame, call), base, value, nodes[at].op.is_constant())?;
             at = nodes[at].end();
         }
         if let Some(value) = piped {
-            untyped |= self.push_argument(base, value, false)?;
+            untyped |= self.push_argument((frame, call), base, value, false)?;
         }
         Ok(untyped)
     }
 
     #[inline(always)]
-    fn push_argument(&mut self, base: usize, value: Value<'h>, is_constant: bool) -> Result<u64> {
+    fn push_argument(
+        &mut self,
+        (frame, call): (&Frame<'h>, &Node),
+        base: usize,
+        value: Value<'h>,
+        is_constant: bool,
+    ) -> Result<u64> {
         let (value, is_untyped) = match value {
             Value::Missing => (Value::Nil, true),
-            Value::Struct(record) => (Value::Struct(objects::detached(self.cx, record)?), false),
+            Value::Struct(record) => (Value::Struct(self.struct_argument(frame, call, record)?), false),
             Value::Str(text) => {
                 self.cx.count_bytes(text.len());
                 (value, is_constant)
@@ -152,6 +160,14 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let bit = u64::from(is_untyped) << (self.stack.len() - base).min(63);
         self.stack.push(value);
         Ok(bit)
+    }
+
+    #[inline(never)]
+    fn struct_argument(&self, frame: &Frame<'h>, call: &Node, record: Struct<'h>) -> Result<Struct<'h>> {
+        if function_name(frame, call) == SIGNING_FUNCTION {
+            return objects::detached(self.cx, record);
+        }
+        objects::detached(self.cx, self.cx.orders.filled(self.cx, record)?)
     }
 
     #[inline(never)]

@@ -87,7 +87,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     ) -> Result<Value<'h>> {
         let base = self.stack.len();
         self.stack.push(receiver);
-        let untyped = self.push_arguments(frame, base, arguments, dot, piped)?;
+        let untyped = self.push_arguments(frame, node, base, arguments, dot, piped)?;
         self.observer.method(self.cx, frame.place(node.span, &self.calls), name, &mut self.stack[base..])?;
         let result = method(self.cx, Args::of_method(&self.stack[base..], untyped));
         self.stack.truncate(base);

@@ -4,6 +4,7 @@ use aws_lc_rs::rsa::KeySize;
 use chartproof_gocompat::time::HOUR;
 
 use super::keys::{self, Key, RSA_LABEL};
+use super::orders::Signer;
 use super::pem::{self, Block};
 use super::x509::{self, Issuer, Subject};
 use crate::call::{FromValue, IntoValue};
@@ -11,7 +12,7 @@ use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::functions::dates::clock;
 use crate::functions::encoding::decode_base64;
-use crate::heap::{Field, List, ListType, Str, StructType, Value, no_methods};
+use crate::heap::{Field, List, ListType, Str, Struct, StructType, Value, no_methods};
 
 const CERTIFICATE_LABEL: &str = "CERTIFICATE";
 
@@ -38,9 +39,15 @@ impl<'h> FromValue<'h> for Certificate<'h> {
     }
 }
 
+impl<'h> Certificate<'h> {
+    pub fn record(self, cx: &Context<'h>) -> Result<Struct<'h>> {
+        cx.heap.record(&CERTIFICATE, &[Value::Str(self.cert), Value::Str(self.key)])
+    }
+}
+
 impl<'h> IntoValue<'h> for Certificate<'h> {
     fn into_value(self, cx: &Context<'h>) -> Result<Value<'h>> {
-        cx.heap.record(&CERTIFICATE, &[Value::Str(self.cert), Value::Str(self.key)]).map(Value::Struct)
+        self.record(cx).map(Value::Struct)
     }
 }
 
@@ -82,7 +89,7 @@ struct Request<'h> {
     hosts: List<'h>,
     days: isize,
     is_ca: bool,
-    signer: Option<Certificate<'h>>,
+    signer: Option<Signer<'h>>,
     key: Option<Str<'h>>,
 }
 
@@ -91,7 +98,7 @@ pub fn authority<'h>(
     name: Str<'h>,
     days: isize,
     key: Option<Str<'h>>,
-) -> Result<Certificate<'h>> {
+) -> Result<Value<'h>> {
     let none = cx.heap.nil_list(ListType::Any);
     Request { name, addresses: none, hosts: none, days, is_ca: true, signer: None, key }.grant(cx)
 }
@@ -102,9 +109,9 @@ pub fn leaf<'h>(
     addresses: List<'h>,
     hosts: List<'h>,
     days: isize,
-    signer: Option<Certificate<'h>>,
+    signer: Option<Signer<'h>>,
     key: Option<Str<'h>>,
-) -> Result<Certificate<'h>> {
+) -> Result<Value<'h>> {
     Request { name, addresses, hosts, days, is_ca: false, signer, key }.grant(cx)
 }
 
@@ -124,50 +131,64 @@ impl<'h> Request<'h> {
         })
     }
 
-    /// The CA's certificate and key, unless there is no CA or it is a stand-in.
-    fn issuer(&self, cx: &Context<'h>) -> Result<Option<(Issuer, Key)>> {
-        let Some(signer) = self.signer else { return Ok(None) };
-        match read_certificate(cx, signer.cert)?.zip(read_key(cx, signer.key)?) {
-            Some((issuer, key)) if issuer.public_key != key.public() => {
-                Err(Fault::new("the CA's private key does not match its certificate"))
-            }
-            issuer => Ok(issuer),
+    fn grant(&self, cx: &Context<'h>) -> Result<Value<'h>> {
+        let subject = self.subject(cx)?;
+        // With no key or certificate of the chart's to check, nothing can be wrong with the request any more.
+        if !cx.is_seeded()
+            && self.key.is_none()
+            && self.signer.is_none_or(|signer| signer.is_own_authority(cx))
+        {
+            return cx.orders.place(cx, subject, self.signer);
         }
-    }
-
-    fn grant(&self, cx: &Context<'h>) -> Result<Certificate<'h>> {
-        let (subject, issuer) = (self.subject(cx)?, self.issuer(cx)?);
+        let signer = self.signer.map(|signer| signer.certificate(cx)).transpose()?;
+        let issuer = issuer(cx, signer)?;
         let given_key = self.key.map(|text| read_key(cx, text)).transpose()?.flatten();
+        if !cx.is_seeded() {
+            return issue(cx, &subject, given_key, issuer)?.into_value(cx);
+        }
         let arguments = [
             Value::Str(self.name),
             Value::List(self.addresses),
             Value::List(self.hosts),
             Value::Int(self.days as i64),
-            Value::Str(self.signer.map_or(b"", |signer| signer.cert)),
+            Value::Str(signer.map_or(b"", |signer| signer.cert)),
             Value::Str(self.key.unwrap_or_default()),
         ];
         let mut random = cx.random(if self.is_ca { "genCA" } else { "genSignedCert" }, &arguments)?;
-        if cx.is_seeded() {
-            let key = match (given_key, self.key) {
-                (Some(key), _) => cx.heap.string(key.to_pem()?)?,
-                (None, Some(stand_in)) => stand_in,
-                (None, None) => cx.heap.string(pem::stand_in(&mut random, RSA_LABEL, 1191)?)?,
-            };
-            return Ok(Certificate {
-                cert: cx.heap.string(pem::stand_in(&mut random, CERTIFICATE_LABEL, 800)?)?,
-                key,
-            });
-        }
-        let key = given_key.map_or_else(|| Key::new_rsa(cx, KeySize::Rsa2048), Ok)?;
-        let mut serial = [0; 16];
-        random.fill(&mut serial)?;
-        let der =
-            x509::issue(cx, &subject, &key, &serial, issuer.as_ref().map(|(issuer, key)| (issuer, key)))?;
-        Ok(Certificate {
-            cert: cx.heap.string(pem::encode(CERTIFICATE_LABEL, &der))?,
-            key: cx.heap.string(key.to_pem()?)?,
-        })
+        let key = match (given_key, self.key) {
+            (Some(key), _) => cx.heap.string(key.to_pem()?)?,
+            (None, Some(stand_in)) => stand_in,
+            (None, None) => cx.heap.string(pem::stand_in(&mut random, RSA_LABEL, 1191)?)?,
+        };
+        let cert = cx.heap.string(pem::stand_in(&mut random, CERTIFICATE_LABEL, 800)?)?;
+        Certificate { cert, key }.into_value(cx)
     }
+}
+
+/// The CA's certificate and key, unless there is no CA or it is a stand-in.
+pub fn issuer(cx: &Context<'_>, signer: Option<Certificate<'_>>) -> Result<Option<(Issuer, Key)>> {
+    let Some(signer) = signer else { return Ok(None) };
+    match read_certificate(cx, signer.cert)?.zip(read_key(cx, signer.key)?) {
+        Some((issuer, key)) if issuer.public_key != key.public() => {
+            Err(Fault::new("the CA's private key does not match its certificate"))
+        }
+        issuer => Ok(issuer),
+    }
+}
+
+/// A real certificate, for `key` or else for a new one.
+pub fn issue<'h>(
+    cx: &Context<'h>,
+    subject: &Subject<'_>,
+    key: Option<Key>,
+    issuer: Option<(Issuer, Key)>,
+) -> Result<Certificate<'h>> {
+    let key = key.map_or_else(|| Key::new_rsa(cx, KeySize::Rsa2048), Ok)?;
+    let mut serial = [0; 16];
+    cx.random("genSignedCert", &[])?.fill(&mut serial)?;
+    let der = x509::issue(cx, subject, &key, &serial, issuer.as_ref().map(|(issuer, key)| (issuer, key)))?;
+    let cert = cx.heap.string(pem::encode(CERTIFICATE_LABEL, &der))?;
+    Ok(Certificate { cert, key: cx.heap.string(key.to_pem()?)? })
 }
 
 fn each<'h, T>(list: List<'h>, read: impl Fn(Value<'h>) -> Option<T>, complaint: &str) -> Result<Vec<T>> {

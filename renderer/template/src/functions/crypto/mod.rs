@@ -6,12 +6,14 @@ mod aes;
 mod certificates;
 mod dsa;
 mod keys;
+mod orders;
 mod passwords;
 mod pem;
 mod rsa;
 mod x509;
 
 use crate::call::functions;
+pub use orders::{Orders, SIGNING_FUNCTION};
 pub use rsa::RsaKeys;
 
 functions! {

@@ -16,7 +16,10 @@ fn with_context<T>(entropy: Entropy, work: impl for<'h> FnOnce(&Context<'h>) -> 
 }
 
 fn call<'h>(cx: &Context<'h>, name: &str, arguments: &[Value<'h>]) -> Result<Value<'h>> {
-    crate::functions::lookup(name).unwrap()(cx, Args::new(arguments, u64::MAX))
+    match crate::functions::lookup(name).unwrap()(cx, Args::new(arguments, u64::MAX))? {
+        Value::Struct(record) => cx.orders.filled(cx, record).map(Value::Struct),
+        other => Ok(other),
+    }
 }
 
 fn field<'h>(certificate: Value<'h>, name: &str) -> Str<'h> {

@@ -30,6 +30,7 @@ enum Extension {
 }
 
 /// What a certificate says of its holder.
+#[derive(Clone)]
 pub struct Subject<'a> {
     pub name: &'a str,
     pub hosts: Vec<&'a [u8]>,
