@@ -2,8 +2,9 @@
 //!
 //! Clones share their contents and copy on write, so merging values costs only what it changes.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use crate::Sorted;
 
 /// Shared, immutable text.
 pub type Text = Arc<str>;
@@ -102,7 +103,7 @@ impl From<Map> for Data {
 
 /// A map that iterates in the byte order of its keys, as Go's templates and JSON encoder do.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Map(Arc<BTreeMap<Text, Data>>);
+pub struct Map(Arc<Sorted<Data>>);
 
 impl Map {
     /// An empty map.
@@ -111,13 +112,14 @@ impl Map {
     }
 
     /// The number of entries.
+    #[inline]
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.0.iter().len()
     }
 
     /// Whether there is no entry.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len() == 0
     }
 
     /// The value of `key`.
@@ -132,7 +134,7 @@ impl Map {
 
     /// Whether `key` is present, even with a `null` value.
     pub fn contains_key(&self, key: &str) -> bool {
-        self.0.contains_key(key)
+        self.get(key).is_some()
     }
 
     /// Sets `key`, and returns the value that it had.
@@ -146,6 +148,7 @@ impl Map {
     }
 
     /// The entries, in key order.
+    #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Text, &Data)> + ExactSizeIterator {
         self.0.iter()
     }

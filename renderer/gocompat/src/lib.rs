@@ -8,6 +8,7 @@ pub mod json;
 pub mod path;
 pub mod regexp;
 pub mod semver;
+mod sorted;
 mod stack;
 pub mod strconv;
 pub mod time;
@@ -20,3 +21,4 @@ pub mod yaml;
 mod properties;
 
 pub use data::{Data, Map, Text};
+pub use sorted::Sorted;

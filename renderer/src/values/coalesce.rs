@@ -1,8 +1,8 @@
 //! Lays values over the defaults of a chart and of its subcharts, and hands `global` down.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use chartproof_gocompat::{Data, Map, Text};
+use chartproof_gocompat::{Data, Map, Sorted, Text};
 use foldhash::HashSet;
 
 use super::family::{Family, MemberId};
@@ -95,7 +95,7 @@ impl<'a> Merge<'a> {
         match self.tables.get(table, key) {
             Some(Slot::Table(inner)) => Some(inner),
             Some(_) => None,
-            None => Some(self.tables.of(BTreeMap::new())),
+            None => Some(self.tables.of(Sorted::default())),
         }
     }
 

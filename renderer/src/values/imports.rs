@@ -1,8 +1,6 @@
 //! `import-values`: a chart takes parts of its subcharts' defaults into its own.
 
-use std::collections::BTreeMap;
-
-use chartproof_gocompat::{Data, Map};
+use chartproof_gocompat::{Data, Map, Sorted};
 
 use super::coalesce::{Merge, Nulls};
 use super::family::{Family, MemberId};
@@ -19,10 +17,10 @@ pub(super) fn import_below(family: &mut Family<'_>, id: MemberId, visited: &mut 
     }
     let Some(requirements) = family[id].requirements.borrow().clone() else { return Ok(()) };
     let mut merge = Merge::new(family.dialect, family.limits);
-    let defaults = merge.tables.of(BTreeMap::new());
+    let defaults = merge.tables.of(Sorted::default());
     merge.chart(family, id, defaults, Nulls::Keep)?;
 
-    let imported = merge.tables.of(BTreeMap::new());
+    let imported = merge.tables.of(Sorted::default());
     for requirement in &requirements {
         let requirement = &mut *requirement.borrow_mut();
         let written = std::mem::take(&mut requirement.entry.import_values);
@@ -33,11 +31,11 @@ pub(super) fn import_below(family: &mut Family<'_>, id: MemberId, visited: &mut 
             let source = format!("{}.{child}", requirement.entry.name);
             if let Some(Slot::Table(mut table)) = merge.tables.follow(defaults, &source) {
                 // The source stays shared, so a later import to the same place changes it, unless it is empty.
-                if merge.tables.entries(table).is_empty() {
-                    table = merge.tables.of(BTreeMap::new());
+                if merge.tables.entries(table).iter().next().is_none() {
+                    table = merge.tables.of(Sorted::default());
                 }
                 for key in parent.rsplit('.').filter(|_| parent != ".") {
-                    table = merge.tables.of(BTreeMap::from([(key.into(), Slot::Table(table))]));
+                    table = merge.tables.of(Sorted::from_iter([(key.into(), Slot::Table(table))]));
                 }
                 merge.fill(imported, table, Nulls::Keep)?;
             } else {

@@ -4,9 +4,7 @@
 //! subchart's default for `global.a.b.c` reaches its parent if the parent has a map `global.a.b`. A
 //! table stays a plain [`Map`] until the merge looks inside, so untouched values cost nothing.
 
-use std::collections::BTreeMap;
-
-use chartproof_gocompat::{Data, Map, Text};
+use chartproof_gocompat::{Data, Map, Sorted, Text};
 
 use crate::{Error, Limit, Limits, Result};
 
@@ -24,7 +22,7 @@ pub(super) enum Slot {
 
 enum Contents {
     Closed(Map),
-    Open(BTreeMap<Text, Slot>),
+    Open(Sorted<Slot>),
 }
 
 pub(super) struct Tables<'a> {
@@ -43,7 +41,7 @@ impl<'a> Tables<'a> {
     }
 
     /// A table of these entries, which shares the tables among them.
-    pub fn of(&mut self, entries: BTreeMap<Text, Slot>) -> Table {
+    pub fn of(&mut self, entries: Sorted<Slot>) -> Table {
         self.add(Contents::Open(entries))
     }
 
@@ -60,7 +58,7 @@ impl<'a> Tables<'a> {
         Table(self.all.len() - 1)
     }
 
-    pub fn entries(&mut self, table: Table) -> &mut BTreeMap<Text, Slot> {
+    pub fn entries(&mut self, table: Table) -> &mut Sorted<Slot> {
         if let Contents::Closed(map) = &self.all[table.0] {
             let entries = map.clone().iter().map(|(key, value)| (key.clone(), self.slot(value))).collect();
             self.all[table.0] = Contents::Open(entries);
