@@ -1,10 +1,12 @@
 //! The long-lived owner of the caches.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use chartproof_template::{Cache, Entropy};
 
 use crate::render::{Inputs, Plan};
+use crate::second_core::{self, WORTH_A_THREAD};
 use crate::{Manifest, Release, Result};
 
 const DEFAULT_CACHE_BYTES: usize = 64 << 20;
@@ -35,8 +37,12 @@ impl Renderer {
 
     /// Renders a release in its mode, with real randomness and the real time.
     pub fn render(&self, release: &Release) -> Result<Manifest> {
-        let plan = plan(release)?;
-        let mut manifest = plan.run(&self.cache)?;
+        let (plan, output) = self.while_parsing(release, || -> Result<_> {
+            let plan = plan(release)?;
+            let output = plan.output(&self.cache)?;
+            Ok((plan, output))
+        })?;
+        let mut manifest = Manifest::of(&plan, output)?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
         let others = release
@@ -61,6 +67,35 @@ impl Renderer {
             .collect();
         files.sort();
         Ok(files)
+    }
+
+    /// Runs `work`. The first render is often the only one, so there a second thread parses a large chart's
+    /// schema and templates while `work` is still reading its values.
+    fn while_parsing<T>(&self, release: &Release, work: impl FnOnce() -> T) -> T {
+        if release.chart.size() < WORTH_A_THREAD * 2 || !self.cache.is_cold() {
+            return work();
+        }
+        let is_over = AtomicBool::new(false);
+        let parse = || {
+            let (root, limits) = (release.chart.root(), &release.limits);
+            if let Some(schema) = root.schema.as_ref().filter(|_| !release.switches.skip_schema_validation) {
+                schema.read_ahead(limits);
+            }
+            let flavor = &release.helm_for(&[release.mode_or_default()]).dialect().flavor;
+            let budget = limits.budget();
+            // The root comes first here and last in the render, so the two meet in the middle.
+            root.visit(&mut |package| {
+                for template in package.templates.iter().take_while(|_| !is_over.load(Ordering::Relaxed)) {
+                    self.cache.parse_ahead(template, flavor, &budget);
+                }
+            });
+        };
+        let work = || {
+            let outcome = work();
+            is_over.store(true, Ordering::Relaxed);
+            outcome
+        };
+        second_core::join(work, parse).0
     }
 }
 

@@ -11,6 +11,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use chartproof_gocompat::{Text, yaml};
 use chartproof_template::Output;
 
 pub use self::document::Document;
@@ -22,6 +23,7 @@ use crate::dialect::Dialect;
 use crate::mode::{Crds, Hooks, Nameless};
 use crate::post_render::{self, Stage};
 use crate::render::{Inputs, Plan};
+use crate::second_core::{self, WORTH_A_THREAD};
 use crate::{Cluster, Mode, Result};
 
 /// What a release renders to.
@@ -50,13 +52,16 @@ impl Manifest {
         if let Some(filter) = filter_at(Stage::Files) {
             files = post_render::filter_files(filter, &files, &plan.inputs)?;
         }
-        let (mut rendered, mut warnings) = (Vec::new(), Vec::new());
+        let mut pieces = Vec::new();
         for (source, printed) in &files {
-            for range in split::documents(printed, dialect.keeps_trailing_space) {
-                match Document::read(source, printed.slice(range), &options)? {
-                    Some(document) => rendered.push(document),
-                    None => warnings.push(format!("{source}: a hook with an unknown event is left out")),
-                }
+            let ranges = split::documents(printed, dialect.keeps_trailing_space);
+            pieces.extend(ranges.into_iter().map(|range| (source, printed.slice(range))));
+        }
+        let (mut rendered, mut warnings) = (Vec::new(), Vec::new());
+        for ((source, _), read) in pieces.iter().zip(read_heads(&pieces, &options)?) {
+            match read {
+                Some(document) => rendered.push(document),
+                None => warnings.push(format!("{source}: a hook with an unknown event is left out")),
             }
         }
         rendered.sort_by_cached_key(|document| {
@@ -154,6 +159,25 @@ impl fmt::Debug for Manifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.documents().map(Document::source)).finish()
     }
+}
+
+/// [`Document::read`] of each piece, or the first error. Two cores share a large output.
+fn read_heads(pieces: &[(&Text, Bytes)], options: &yaml::Options) -> Result<Vec<Option<Document>>> {
+    let read = |pieces: &[(&Text, Bytes)]| -> Result<Vec<_>> {
+        pieces.iter().map(|(source, bytes)| Document::read(source, bytes.clone(), options)).collect()
+    };
+    let (half, mut passed) = (pieces.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() / 2, 0);
+    // A worker of a pool is one of many renders, which keep the cores busy as it is.
+    if half < WORTH_A_THREAD || rayon::current_thread_index().is_some() {
+        return read(pieces);
+    }
+    let middle = pieces.iter().take_while(|(_, bytes)| {
+        passed += bytes.len();
+        passed - bytes.len() / 2 < half
+    });
+    let (early, late) = pieces.split_at(middle.count());
+    let (early, late) = second_core::join(|| read(early), || read(late));
+    Ok(early?.into_iter().chain(late?).collect())
 }
 
 fn decide_fate(plan: &Plan, document: &mut Document) {

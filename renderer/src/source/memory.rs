@@ -108,15 +108,22 @@ impl Memory {
         if let Some(answer) = entry.as_ref().and_then(|entry| entry.answer(call)) {
             return answer;
         }
-        // Most processes load a chart once, so its files are stamped only from the second load on.
+        // Most processes load a chart once, so a folder is stamped only from the second load on.
         let previous = entry.as_ref().and_then(|entry| entry.outcome.as_ref().ok());
         let began = Instant::now();
-        let mut stamp = previous.and_then(|previous| Stamp::of(&previous.watched));
+        let stamped = match (previous, &key.place) {
+            (Some(previous), _) => &previous.watched[..],
+            (None, Place::Disk(path)) if path.is_file() => std::slice::from_ref(path),
+            (None, _) => &[],
+        };
+        let mut stamp = Stamp::of(stamped);
         let mut outcome = load();
-        if let (Ok(loaded), Some(previous)) = (&mut outcome, previous) {
-            stamp = stamp.filter(|_| loaded.watched == previous.watched);
-            // The old chart holds its parsed templates.
-            if loaded.chart.digest() == previous.chart.digest() {
+        if let Ok(loaded) = &mut outcome {
+            stamp = stamp.filter(|_| loaded.watched == stamped);
+            // The old chart holds its parsed values.
+            if let Some(previous) =
+                previous.filter(|old| old.chart.packed_files() == loaded.chart.packed_files())
+            {
                 loaded.chart = previous.chart.clone();
             }
         }

@@ -8,6 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::syntax::{Program, SyntaxError};
+use crate::{Budget, File, Flavor};
+
 /// What an entry costs beside its key and its value.
 const OVERHEAD: usize = 128;
 
@@ -51,9 +54,35 @@ impl Cache {
         self.renders.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Whether no render has used it yet.
+    pub fn is_cold(&self) -> bool {
+        self.renders.load(Ordering::Relaxed) == 0
+    }
+
+    /// Parses a template that a render is about to need. A syntax error is left for that render to report.
+    pub fn parse_ahead(&self, template: &File, flavor: &Flavor, budget: &Budget<'_>) {
+        let _ = crate::stack::ensure(|| self.program(&template.bytes, flavor, budget, drop));
+    }
+
+    /// The parsed `source`. If it had to be parsed now, `on_parse` is told the bytes that it takes.
+    pub(crate) fn program(
+        &self,
+        source: &bytes::Bytes,
+        flavor: &Flavor,
+        budget: &Budget<'_>,
+        on_parse: impl FnOnce(usize),
+    ) -> Result<Arc<Program>, SyntaxError> {
+        self.get_or_make_keeping(source, || {
+            let program = Program::parse(self.retain(source), flavor, budget)?;
+            let size = program.size();
+            on_parse(size);
+            Ok((program.source.clone(), program, size))
+        })
+    }
+
     /// `source`, fit to be kept. A file can be a slice of a whole unpacked archive, and sharing it
     /// keeps all that alive. Only the first render, which is often the only one, gets to skip the copy.
-    pub(crate) fn retain(&self, source: &bytes::Bytes) -> bytes::Bytes {
+    fn retain(&self, source: &bytes::Bytes) -> bytes::Bytes {
         if self.renders.load(Ordering::Relaxed) > 1 { source.to_vec().into() } else { source.clone() }
     }
 
@@ -66,7 +95,7 @@ impl Cache {
     }
 
     /// As `get_or_make`, where `make` also gives the copy of `key` to keep. It runs without the lock.
-    pub(crate) fn get_or_make_keeping<T: Any + Send + Sync, E>(
+    fn get_or_make_keeping<T: Any + Send + Sync, E>(
         &self,
         key: &[u8],
         make: impl FnOnce() -> Result<(bytes::Bytes, T, usize), E>,

@@ -57,7 +57,7 @@ pub struct ChartScope {
 }
 
 /// A file of a chart.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
     /// The path within the chart, with forward slashes.
     pub name: Text,

@@ -51,8 +51,17 @@ impl Schema {
         Schema { text, file, document: OnceLock::new(), compiled: Default::default() }
     }
 
+    /// Reads it now, for a check that is to come. A fault is left for that check to report.
+    pub fn read_ahead(&self, limits: &Limits) {
+        let _ = self.document(limits);
+    }
+
+    fn document(&self, limits: &Limits) -> Result<&Document> {
+        filled(&self.document, || Document::read(&self.text, &self.file, limits))
+    }
+
     fn faults(&self, values: &Data, dialect: &Dialect, limits: &Limits) -> Result<Vec<Fault>> {
-        let document = filled(&self.document, || Document::read(&self.text, &self.file, limits))?;
+        let document = self.document(limits)?;
         let verdict = screen::judge(document, values, limits).map_err(|error| self.located(error))?;
         if verdict == Verdict::Valid {
             return Ok(Vec::new());

@@ -70,15 +70,9 @@ impl<'h> Library<'h> {
     }
 
     fn program(&self, cx: &Context<'h>, source: &Bytes) -> Result<&'h Program, SyntaxError> {
-        let parse = || Program::parse(cx.cache.retain(source), cx.flavor, &cx.budget);
-        let mut program = cx.cache.get_or_make_keeping(source, || {
-            let program = parse()?;
-            let size = program.size();
-            cx.heap.note(size);
-            Ok((program.source.clone(), program, size))
-        })?;
+        let mut program = cx.cache.program(source, cx.flavor, &cx.budget, |size| cx.heap.note(size))?;
         if !program.holds_for(cx.flavor, cx.budget.nesting) {
-            program = Arc::new(parse()?);
+            program = Arc::new(Program::parse(source.clone(), cx.flavor, &cx.budget)?);
         }
         Ok(self.storage.programs.alloc(program))
     }
