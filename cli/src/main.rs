@@ -4,6 +4,7 @@ mod args;
 mod batch;
 mod commands;
 mod failure;
+mod huge_pages;
 mod output;
 mod progress;
 mod report;

@@ -109,6 +109,11 @@ pub fn overridden(project: &Project, cluster: Option<&str>, modes: &[Mode]) -> V
     entries
 }
 
+/// A renderer with room for the parsed templates of some hundreds of published charts.
+pub fn renderer() -> Renderer {
+    Renderer::with_cache_bytes(128 << 20)
+}
+
 pub fn runner(renderer: Renderer, fetcher: Fetcher, global: &Global) -> Runner {
     let runner = Runner::new(renderer, fetcher, global.kube.settings()).limits(global.limits());
     let runner = std::env::var("TZ").into_iter().fold(runner, Runner::time_zone);
@@ -119,7 +124,7 @@ pub fn runner(renderer: Renderer, fetcher: Fetcher, global: &Global) -> Runner {
 pub fn checker(global: &Global) -> Runner {
     let fetcher = global.fetch.fetcher();
     let store = fetcher.cache_dir().zip(build()).filter(|_| !global.no_cache);
-    let runner = runner(Renderer::new(), fetcher, global);
+    let runner = runner(renderer(), fetcher, global);
     store
         .into_iter()
         .fold(runner, |runner, (cache, build)| runner.store_results(cache.join("results"), &build))

@@ -9,7 +9,7 @@ use crate::args::Global;
 use crate::args::project::{self, ProjectArgs};
 use crate::args::release::{Positionals, ReleaseArgs};
 use crate::failure::{Failure, Result};
-use crate::{batch, output};
+use crate::{batch, huge_pages, output};
 
 /// Print a chart's manifest, as helm template does
 #[derive(Debug, clap::Args)]
@@ -47,6 +47,7 @@ impl Run for Render {
     fn run(mut self, global: &Global) -> Result<u8> {
         let Some(target) = self.positionals.name_and_chart() else { return self.run_project(global) };
         ProjectArgs::refuse_beside_chart(global)?;
+        huge_pages::keep_only_for_large(target.1);
         // Helm 3 writes the files first, and gives its post-renderer the empty manifest that is left.
         let bypassed = match self.output_dir.is_some() && global.helm == Some(Helm::V3) {
             true => std::mem::take(&mut self.release.post_renderer).program(global)?,
@@ -80,7 +81,7 @@ impl Render {
         let cluster = self.release.cluster.cluster.as_deref();
         let entries = project::overridden(&self.project.open(global)?, cluster, self.mode.as_slice());
         let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
-        let renderer = Renderer::new();
+        let renderer = project::renderer();
         let runner = project::runner(renderer.clone(), global.fetch.fetcher(), global);
         let render = |entry: &Entry| -> Result<(Vec<u8>, Vec<String>)> {
             let manifest = renderer.render(&runner.release(entry)?)?;
@@ -101,6 +102,8 @@ impl Render {
                 Ok(())
             }
         })?;
+        // As for one release: ending the process frees all these charts sooner.
+        std::mem::forget((runner, renderer));
         Ok(code)
     }
 
