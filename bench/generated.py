@@ -1,5 +1,7 @@
 """Charts of any size, each large in one way. A chart is its files by path."""
 
+import io
+import tarfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -73,8 +75,11 @@ def merge_loop(size: int) -> Files:
 
 
 def write(parent: Path, shape: Callable[[int], Files], size: int) -> Path:
-    folder = parent / f"{shape.__name__}-{size}"
-    for name, text in ({"Chart.yaml": chart_yaml("big")} | shape(size)).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    return folder
+    """The chart as an archive. In a folder, thousands of tiny files would time the file system."""
+    archive = parent / f"{shape.__name__}-{size}.tgz"
+    with tarfile.open(archive, "w:gz", format=tarfile.USTAR_FORMAT) as tar:
+        for name, text in ({"Chart.yaml": chart_yaml("big")} | shape(size)).items():
+            member = tarfile.TarInfo(f"big/{name}")
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+    return archive
