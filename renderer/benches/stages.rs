@@ -101,8 +101,9 @@ fn yaml_stages(criterion: &mut Criterion) {
     group.throughput(Throughput::Bytes(values.len() as u64));
     group
         .bench_function("read", |bencher| bencher.iter(|| yaml::read(black_box(values.as_bytes())).unwrap()));
-    group
-        .bench_function("head", |bencher| bencher.iter(|| yaml::head(black_box(values.as_bytes())).unwrap()));
+    group.bench_function("head", |bencher| {
+        bencher.iter(|| yaml::head(black_box(values.as_bytes()), &yaml::Options::default()).unwrap())
+    });
     group.bench_function("write", |bencher| bencher.iter(|| yaml::write(black_box(&data))));
     group.finish();
 }

@@ -11,7 +11,7 @@ use chartproof_template::Entropy;
 use self::placeholders::Placeholders;
 use crate::render::{Inputs, Plan};
 use crate::report::{Finding, FindingKind, Note, Report, printable};
-use crate::{input, Comparison, Error, Limits, Location, Object, Release, Renderer, Result, Subject};
+use crate::{Comparison, Error, Limits, Location, Object, Release, Renderer, Result, Subject, input};
 
 const HEADER: &str = "# chartproof golden, version ";
 const VERSION: &str = "1";

@@ -13,7 +13,7 @@ use chartproof_gocompat::{Data, Map};
 pub use self::record::Recorder;
 use super::discovery::Discovery;
 use super::{Answer, Backend, ObjectQuery, releases, wire};
-use crate::{input, Limits, Result};
+use crate::{Limits, Result, input};
 
 /// The version of the file's format.
 const FORMAT: i64 = 1;
