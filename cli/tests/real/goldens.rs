@@ -41,9 +41,14 @@ fn each_golden_is_what_helm_renders() {
             plane.helm(3, &sandbox, &["install", name, path]).exits(0);
             plane.helm(3, &sandbox, &["get", "manifest", name]).exits(0)
         } else {
-            // With --debug, Helm prints its render also where the cluster then refuses an object of it.
-            let flags = ["--dry-run=server", "--disable-openapi-validation", "--debug"];
-            plane.helm(4, &sandbox, &[&["template", name, path], &flags[..]].concat()).out
+            // Some charts print what the cluster would refuse, so the render is taken off before it gets there.
+            let flags =
+                ["--validate", "--dry-run=server", "--post-renderer", "sh", "--post-renderer-args=-c"];
+            let script = "--post-renderer-args=cat >taken; echo '# nothing'";
+            let hooks = plane
+                .helm(3, &sandbox, &[&["template", name, path], &flags[..], &[script]].concat())
+                .exits(0);
+            sandbox.read("taken") + &hooks
         };
         assert!(
             agrees(&objects(&golden).into(), &objects(&printed).into()),

@@ -10,7 +10,7 @@ pub(super) fn quoting(text: &str, wanted: Quoting, in_flow: bool, is_key: bool) 
     let pairs = || text.chars().zip(text.chars().skip(1));
     let is_awkward = is_special || has_break && pairs().any(|(a, b)| a == ' ' && is_break(b));
     let fits_quotes =
-        !is_awkward && !text.contains('\t') && !(has_break && pairs().any(|(a, b)| is_break(a) && b == ' '));
+        !(is_awkward || text.contains('\t') || has_break && pairs().any(|(a, b)| is_break(a) && b == ' '));
     let fits_block = !is_awkward && !text.is_empty() && !text.ends_with(' ') && !in_flow && !is_key;
     let wanted = if wanted == Quoting::Plain && text.contains('\n') { Quoting::Literal } else { wanted };
     match wanted {
