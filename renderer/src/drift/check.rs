@@ -193,6 +193,7 @@ impl<'a> Findings<'a> {
     }
 
     fn add(&mut self, entry: &Entry, live: Live, autoscalers: &mut Autoscalers<'_>) -> Result<()> {
+        let entry = &self.lab.complete(entry);
         let is_desired = self.desired.get(&entry.key).is_some();
         let stored = self.target.stored.as_ref();
         let previous = stored.and_then(|(_, objects)| objects.counterpart(&entry.key, self.desired));
@@ -240,7 +241,8 @@ impl<'a> Findings<'a> {
         autoscalers: &mut Autoscalers<'_>,
     ) -> Result<()> {
         let twin = self.target.desired.twin(self.lab).and_then(|twin| twin.get(&entry.key));
-        let versions = Versions::new(&entry.data, live, twin.map(|twin| &*twin.data));
+        let twin = twin.map(|twin| self.lab.complete(twin));
+        let versions = Versions::new(&entry.data, live, twin.as_ref().map(|twin| &*twin.data));
         let versions = match (previous, &self.target.stored) {
             (Some(previous), Some((stored, _))) => {
                 versions.after(&previous.data, stored.unfinished.is_none())

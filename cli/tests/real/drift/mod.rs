@@ -22,6 +22,7 @@ fn hand_made_changes_are_found_and_their_fate_is_foretold() {
         scope.spawn(|| edits::under_kubectl(&plane, "--server-side=false"));
         scope.spawn(|| sources::a_new_render(&plane));
         scope.spawn(|| sources::no_stored_release(&plane));
+        scope.spawn(|| sources::a_file_of_crds(&plane));
         scope.spawn(|| sources::an_autoscaler(&plane));
         scope.spawn(|| sources::a_reader_with_few_rights(&plane));
     });

@@ -86,6 +86,14 @@ pub fn no_stored_release(plane: &ControlPlane) {
     assert_eq!((lines(&report).len(), topics(&report)), (3, vec!["no-managed-fields"]), "{report}");
 }
 
+pub fn a_file_of_crds(plane: &ControlPlane) {
+    let definition = include_str!("widgets.yaml").replace("grey", "red");
+    let sandbox = Sandbox::with_chart(&[("crds/widgets.yaml", &definition)]);
+    let path = "spec.versions[name=v1].schema.openAPIV3Schema.properties.spec.properties.colour.default";
+    let found = lines(&drift(plane, &sandbox, "shop demo --as argocd", 1));
+    assert_eq!(found, [format!("widgets.example.com {path} kubectl-create revert")]);
+}
+
 pub fn an_autoscaler(plane: &ControlPlane) {
     let sandbox = Sandbox::with_chart(&[("templates/shop.yaml", &object("Deployment", "shop"))]);
     plane.helm(3, &sandbox, &words("install shop demo -n scaled --create-namespace")).exits(0);
