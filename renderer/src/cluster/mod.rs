@@ -87,6 +87,7 @@ pub(crate) enum Answer {
     Found(Data),
     NotFound,
     /// Access was denied. The text names the context and gives the server's reason.
+    #[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only a live cluster denies access"))]
     Forbidden(String),
     /// A snapshot has no record of this read. For a list, this holds the objects that it does have.
     Unrecorded(Option<Data>),
