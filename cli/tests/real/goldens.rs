@@ -41,9 +41,9 @@ fn each_golden_is_what_helm_renders() {
             plane.helm(3, &sandbox, &["install", name, path]).exits(0);
             plane.helm(3, &sandbox, &["get", "manifest", name]).exits(0)
         } else {
+            // In Helm 3, --validate gives discovery without `lookup`, which is what a mock has.
             // Some charts print what the cluster would refuse, so the render is taken off before it gets there.
-            let flags =
-                ["--validate", "--dry-run=server", "--post-renderer", "sh", "--post-renderer-args=-c"];
+            let flags = ["--validate", "--post-renderer", "sh", "--post-renderer-args=-c"];
             let script = "--post-renderer-args=cat >taken; echo '# nothing'";
             let hooks = plane
                 .helm(3, &sandbox, &[&["template", name, path], &flags[..], &[script]].concat())
