@@ -32,7 +32,7 @@ pub use write::{Style, Writer, write};
 /// How a text is read.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// Keep whole numbers as [`Data::Int`], as Kubernetes does. Helm makes every number a float.
+    /// Keep whole numbers as [`Data::Int`](crate::Data::Int), as Kubernetes does. Helm makes every number a float.
     pub integers: bool,
     /// Refuse a map that has one key twice, as `UnmarshalStrict` does.
     pub unique_keys: bool,
@@ -49,7 +49,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// The defaults, with whole numbers kept as [`Data::Int`].
+    /// The defaults, with whole numbers kept as [`Data::Int`](crate::Data::Int).
     pub fn integers() -> Self {
         Options { integers: true, ..Options::default() }
     }
