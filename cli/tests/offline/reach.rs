@@ -112,11 +112,29 @@ fn neither_an_alias_nor_a_release_name_leads_out_of_the_output_folder() {
     assert!(!sandbox.path().join("a").exists());
 }
 
+/// A shell's background job ignores Ctrl-C and hands that on, so tests run from one must undo it.
+#[allow(unsafe_code, reason = "the standard library cannot reset a signal")]
+fn heed_ctrl_c(command: &mut Command) {
+    const SIGINT: std::ffi::c_int = 2;
+    const SIG_DFL: usize = 0;
+    unsafe extern "C" {
+        fn signal(number: std::ffi::c_int, handler: usize) -> usize;
+    }
+    // SAFETY: `signal` may be called between fork and exec, and the default action needs no handler.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            signal(SIGINT, SIG_DFL);
+            Ok(())
+        });
+    }
+}
+
 #[test]
 fn ctrl_c_ends_a_render_that_would_not() {
     let template = "{{ if .Values.loops }}{{ range 9000000000000 }}{{ end }}{{ end }}";
     let sandbox = Sandbox::with_chart(&[("templates/a.yaml", template)]);
     let mut command = sandbox.command(&["serve", "--jobs", "2", "--limit", "steps=9000000000000000"]);
+    heed_ctrl_c(&mut command);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     // The answer to the second request shows that the first is under way.
     for loops in [true, false] {
