@@ -46,6 +46,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg_attr(not(feature = "fetch"), allow(dead_code))]
+mod atomic;
 mod chart;
 mod cluster;
 mod compare;

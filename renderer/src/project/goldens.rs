@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::checks::{Job, with_rules};
 use super::{Checked, Entry, Project, Runner};
+use crate::atomic::{self, Readers};
 use crate::digest::Digest;
 use crate::report::Suite;
-use crate::source::atomic::{self, Readers};
 use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result, golden, input};
 
 const FOLDER: &str = "golden";

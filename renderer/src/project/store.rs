@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use crate::atomic::{self, Readers};
 use crate::digest::Digest;
 use crate::report::Report;
-use crate::source::atomic::{self, Readers};
 
 const FORMAT: &str = "chartproof result 1";
 const MOST_BYTES: u64 = 64 << 20;

@@ -8,8 +8,8 @@ use bytes::Bytes;
 use flate2::{Compression, write::GzEncoder};
 use sha2::{Digest, Sha256};
 
-use super::atomic::{self, Readers};
 use super::{Call, failure, remote};
+use crate::atomic::{self, Readers};
 use crate::{Chart, Error, ErrorKind, Limits, Result, input};
 
 /// A chart's `.tgz` as its server holds it.

@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use chartproof_gocompat::semver::{Range, Version};
 
 use super::archive::{file_name_of, provenance_path};
-use super::atomic::{self, Readers};
 use super::memory::Loaded;
 use super::place::{Address, has_scheme, is_exact};
 use super::repositories::Repositories;
 use super::{Access, Archive, Call, ChartRef, Fetcher, lock, remote, without_secrets};
+use crate::atomic::{self, Readers};
 use crate::chart::Dependency;
 use crate::{Chart, Error, ErrorKind, Limits, Result};
 

@@ -5,7 +5,6 @@
 #![cfg_attr(not(feature = "fetch"), allow(dead_code))]
 
 mod archive;
-pub(crate) mod atomic;
 mod dependencies;
 mod fingerprint;
 mod gate;

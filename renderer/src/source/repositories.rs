@@ -6,10 +6,10 @@ use chartproof_gocompat::yaml::{self, Node, Options};
 use chartproof_gocompat::{Data, Map};
 
 use super::archive::is_file_name;
-use super::atomic::{self, Readers};
 use super::place::nearest_names;
 use super::reference::Tls;
 use super::{Access, Call, Fetcher, FetcherBuilder, remote, without_secrets};
+use crate::atomic::{self, Readers};
 use crate::{Error, Limits, Location, Result};
 
 /// A repository that has been added under a name.

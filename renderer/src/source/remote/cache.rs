@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Download;
 use crate::Limit;
+use crate::atomic::{self, Readers};
 use crate::source::archive::digest_of;
-use crate::source::atomic::{self, Readers};
 use crate::source::{Archive, Call};
 
 const FORMAT: u32 = 1;

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::source::{Access, Call, atomic, failure};
+use crate::atomic;
+use crate::source::{Access, Call, failure};
 use crate::{Error, Location, Result};
 
 const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";

@@ -29,11 +29,11 @@ pub(crate) fn write(path: &Path, contents: &[u8], readers: Readers) -> Result<()
 }
 
 /// Replaces a file of settings. It is often a link into a repository of dotfiles, and stays one.
-pub(super) fn write_settings(path: &Path, contents: &[u8]) -> Result<()> {
+pub(crate) fn write_settings(path: &Path, contents: &[u8]) -> Result<()> {
     write(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), contents, Readers::Owner)
 }
 
-pub(super) fn write_by_way_of(
+pub(crate) fn write_by_way_of(
     scratch: &Path,
     path: &Path,
     parts: &[&[u8]],
@@ -53,7 +53,7 @@ pub(super) fn write_by_way_of(
 }
 
 /// The contents of a file that need not exist.
-pub(super) fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
+pub(crate) fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {
         Ok(contents) => Ok(Some(contents)),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -62,7 +62,7 @@ pub(super) fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 /// Takes the lock that Helm takes to change `path`, until the result is dropped.
-pub(super) fn lock_settings(path: &Path) -> Result<File> {
+pub(crate) fn lock_settings(path: &Path) -> Result<File> {
     let path = path.with_extension("lock");
     let file = fs::create_dir_all(folder_of(&path))
         .and_then(|()| File::options().create(true).append(true).open(&path))
