@@ -90,7 +90,8 @@ impl Runner {
             Err(reason) => {
                 let checked = run(reason)?;
                 // A file that was edited meanwhile must not leave its result under its old digest.
-                if self.key(job, &resolved).is_ok_and(|after| after.parts == key.parts) {
+                let after = self.resolve(job.entry).and_then(|resolved| self.key(job, &resolved));
+                if after.is_ok_and(|after| after.parts == key.parts) {
                     store.put(&key, &checked.report);
                 }
                 Ok(checked)
