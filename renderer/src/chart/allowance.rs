@@ -1,5 +1,6 @@
 //! The bytes that one chart may unpack to, over all its nested archives.
 
+use super::pool::Pool;
 use crate::{Error, Limit, Limits, Location, Result};
 
 /// What an entry costs beside its contents, as in a tar. It bounds a flood of empty files.
@@ -7,12 +8,19 @@ const ENTRY_BYTES: u64 = 512;
 
 pub(super) struct Allowance<'a> {
     pub limits: &'a Limits,
+    /// Where unpacked files are kept, if not in their archive's buffer.
+    pub pool: Option<&'static Pool>,
     spent: usize,
 }
 
 impl<'a> Allowance<'a> {
     pub fn new(limits: &'a Limits) -> Self {
-        Allowance { limits, spent: 0 }
+        Allowance { limits, pool: None, spent: 0 }
+    }
+
+    /// For a chart that a caller is handed, and may keep.
+    pub fn pooled(limits: &'a Limits) -> Self {
+        Allowance { pool: Pool::for_next_chart(), ..Allowance::new(limits) }
     }
 
     pub fn spent(&self) -> usize {

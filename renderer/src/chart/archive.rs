@@ -1,4 +1,4 @@
-//! Unpacks a `.tgz` into one buffer that every file is a slice of.
+//! Unpacks a `.tgz` into one buffer that every file is a slice of, or else into the pool.
 
 use std::borrow::Cow;
 use std::io::{Cursor, Read};
@@ -52,7 +52,10 @@ pub(super) fn unpack(packed: &[u8], name: &str, allowance: &mut Allowance<'_>) -
             _ => {
                 let start = entry.raw_file_position();
                 let end = start.checked_add(entry.size()).filter(|&end| end <= tar.len() as u64);
-                tar.slice(start as usize..end.ok_or_else(broken)? as usize)
+                let range = start as usize..end.ok_or_else(broken)? as usize;
+                allowance
+                    .pool
+                    .map_or_else(|| tar.slice(range.clone()), |pool| pool.share(&tar[range.clone()]))
             }
         };
         files.push(chart_file(inner, bytes));

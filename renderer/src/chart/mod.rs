@@ -9,6 +9,7 @@ mod folder;
 mod ignore;
 mod metadata;
 mod package;
+mod pool;
 #[cfg(test)]
 mod tests;
 
@@ -48,7 +49,7 @@ impl Chart {
     pub fn open(path: impl AsRef<Path>, limits: &Limits) -> Result<Chart> {
         let path = path.as_ref();
         let name = path.to_string_lossy();
-        let mut allowance = Allowance::new(limits);
+        let mut allowance = Allowance::pooled(limits);
         let about = path.metadata().map_err(|cause| Error::io("open the chart", path, &cause))?;
         if about.is_dir() {
             let found = folder::read(path, &mut allowance)?;
@@ -61,7 +62,7 @@ impl Chart {
 
     /// Loads the bytes of a `.tgz`.
     pub fn from_archive(archive: impl AsRef<[u8]>, limits: &Limits) -> Result<Chart> {
-        let mut allowance = Allowance::new(limits);
+        let mut allowance = Allowance::pooled(limits);
         let files = archive::unpack(archive.as_ref(), "the chart archive", &mut allowance)?;
         Chart::assemble(files.into(), "", None, allowance)
     }
