@@ -62,6 +62,24 @@ pub fn lossy(text: &[u8]) -> std::borrow::Cow<'_, str> {
     }
 }
 
+/// The first offset from `offset` on that has `quote`, a backslash, a control character or a byte outside ASCII.
+/// It may stop short in the last eight bytes, which it takes at a time.
+#[inline]
+pub fn skip_printable_ascii(text: &[u8], mut offset: usize, quote: u8) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    while let Some(&word) = text.get(offset..).and_then(<[u8]>::first_chunk) {
+        // Borrows may flag bytes after the first match, but never one before it.
+        let word = u64::from_le_bytes(word);
+        let equal = |byte: u8| (word ^ (ONES * u64::from(byte))).wrapping_sub(ONES);
+        let found = (equal(quote) | equal(b'\\') | word.wrapping_sub(ONES * 0x20) | word) & (ONES << 7);
+        if found != 0 {
+            return offset + found.trailing_zeros() as usize / 8;
+        }
+        offset += 8;
+    }
+    offset
+}
+
 /// `strings.TrimSpace`.
 pub fn trim_space(text: &[u8]) -> &[u8] {
     trim_right_by(trim_left_space(text), is_space)

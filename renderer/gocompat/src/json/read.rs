@@ -1,7 +1,7 @@
 //! Reads JSON, with the faults and the repairs of Go's decoder.
 
 use crate::stack::nested;
-use crate::utf8::lossy;
+use crate::utf8::{lossy, skip_printable_ascii};
 use crate::yaml::{Checked, Error, Fault, Limit, Options};
 use crate::{Data, Text};
 
@@ -29,6 +29,8 @@ pub fn read_prefix(input: &[u8]) -> Result<(Data, usize), Error> {
 
 struct Reader<'a> {
     input: &'a [u8],
+    /// The input if it is UTF-8, and else empty. One check of all is quicker than one of each string.
+    text: &'a str,
     offset: usize,
     options: Options,
     depth: usize,
@@ -40,7 +42,8 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(input: &'a [u8], options: &Options) -> Self {
-        Reader { input, offset: 0, options: *options, depth: 0, entries: Vec::new(), overflow: None }
+        let text = str::from_utf8(input).unwrap_or_default();
+        Reader { input, text, offset: 0, options: *options, depth: 0, entries: Vec::new(), overflow: None }
     }
 
     fn finish<T>(self, outcome: Checked<T>) -> Result<T, Error> {
@@ -61,7 +64,8 @@ impl<'a> Reader<'a> {
 
     /// Skips whitespace, and returns the byte after it.
     fn next_token(&mut self) -> Option<u8> {
-        while self.take(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')) {}
+        let rest = self.input[self.offset..].iter();
+        self.offset += rest.take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')).count();
         self.peek()
     }
 
@@ -188,13 +192,14 @@ impl<'a> Reader<'a> {
         let mut unescaped = String::new();
         self.offset += 1;
         loop {
-            let rest = &self.input[self.offset..];
-            let length = rest
-                .iter()
-                .position(|&byte| byte == b'"' || byte == b'\\' || byte < b' ')
-                .unwrap_or(rest.len());
-            let run = lossy(&rest[..length]);
-            self.offset += length;
+            let start = self.offset;
+            self.offset = skip_printable_ascii(self.input, start, b'"');
+            let rest = self.input[self.offset..].iter();
+            self.offset += rest.take_while(|&&byte| byte != b'"' && byte != b'\\' && byte >= b' ').count();
+            let run = self
+                .text
+                .get(start..self.offset)
+                .map_or_else(|| lossy(&self.input[start..self.offset]), Into::into);
             if self.take(|byte| byte == b'"') {
                 return Ok(if unescaped.is_empty() { run.into() } else { (unescaped + &run).into() });
             }

@@ -24,6 +24,7 @@ impl Parser<'_> {
         let quote = source[start];
         let (mut at, mut is_plain) = (start + 1, true);
         loop {
+            at = utf8::skip_printable_ascii(source, at, quote);
             match source.get(at) {
                 Some(&byte) if byte == quote => break,
                 // A raw string loses its carriage returns.

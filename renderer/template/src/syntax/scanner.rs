@@ -22,11 +22,8 @@ static IN_NAME: [bool; 256] = {
 /// Where the name at `start` of a parsed source ends.
 #[inline]
 pub fn name_end(source: &[u8], start: usize) -> usize {
-    let mut end = start;
-    while end < source.len() && IN_NAME[source[end] as usize] {
-        end += 1;
-    }
-    end
+    let rest = source.get(start..).unwrap_or_default();
+    start + rest.iter().position(|&byte| !IN_NAME[byte as usize]).unwrap_or(rest.len())
 }
 
 #[inline]
@@ -175,12 +172,9 @@ impl<'s> Scanner<'s> {
     /// Takes a name, which may be empty.
     #[inline]
     pub fn name(&mut self) -> Parsed<&'s [u8]> {
-        let start = self.at;
-        let mut seen = 0;
-        while IN_NAME[self.peek() as usize] {
-            seen |= self.peek();
-            self.at += 1;
-        }
+        let (start, mut seen) = (self.at, 0);
+        let in_name = self.source[start..].iter().take_while(|&&byte| IN_NAME[byte as usize]);
+        self.at += in_name.inspect(|&&byte| seen |= byte).count();
         if !seen.is_ascii() {
             self.check_letters(start)?;
         }
