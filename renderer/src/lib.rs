@@ -71,7 +71,6 @@ mod renderer;
 pub mod report;
 #[cfg(any(feature = "fetch", feature = "cluster"))]
 mod runtime;
-mod second_core;
 mod source;
 mod values;
 

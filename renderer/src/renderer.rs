@@ -1,15 +1,15 @@
 //! The long-lived owner of the caches.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use chartproof_template::{Cache, Entropy};
+use chartproof_template::{Cache, Entropy, second_core};
 
 use crate::render::{Inputs, Plan};
-use crate::second_core::{self, WORTH_A_THREAD};
 use crate::{Manifest, Release, Result};
 
 const DEFAULT_CACHE_BYTES: usize = 64 << 20;
+/// Less text than this is parsed sooner than a thread starts.
+const WORTH_A_THREAD: usize = 96 << 10;
 
 /// Renders and compares releases. Make one and keep it: it shares parsed templates between all its
 /// calls, from any thread. Clones share the caches.
@@ -37,11 +37,10 @@ impl Renderer {
 
     /// Renders a release in its mode, with real randomness and the real time.
     pub fn render(&self, release: &Release) -> Result<Manifest> {
-        let (plan, output) = self.while_parsing(release, || -> Result<_> {
-            let plan = plan(release)?;
-            let output = plan.output(&self.cache)?;
-            Ok((plan, output))
-        })?;
+        let parsing = self.parse_ahead(release);
+        let plan = plan(release)?;
+        let output = plan.output(&self.cache)?;
+        drop(parsing);
         let mut manifest = Manifest::of(&plan, output)?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
@@ -69,33 +68,31 @@ impl Renderer {
         Ok(files)
     }
 
-    /// Runs `work`. The first render is often the only one, so there a second thread parses a large chart's
-    /// schema and templates while `work` is still reading its values.
-    fn while_parsing<T>(&self, release: &Release, work: impl FnOnce() -> T) -> T {
-        if release.chart.size() < WORTH_A_THREAD * 2 || !self.cache.is_cold() {
-            return work();
+    /// The first render is often the only one, so there a second thread parses a large chart's schema and
+    /// templates while this one is still reading its values. Nothing waits for it. It stops when the result is dropped.
+    fn parse_ahead(&self, release: &Release) -> Option<Arc<()>> {
+        if !self.cache.is_cold() {
+            return None;
         }
-        let is_over = AtomicBool::new(false);
-        let parse = || {
-            let (root, limits) = (release.chart.root(), &release.limits);
-            if let Some(schema) = root.schema.as_ref().filter(|_| !release.switches.skip_schema_validation) {
-                schema.read_ahead(limits);
-            }
-            let flavor = &release.helm_for(&[release.mode_or_default()]).dialect().flavor;
+        let schema = release.chart.root().schema.clone().filter(|_| !release.switches.skip_schema_validation);
+        let mut templates = Vec::new();
+        // The root comes first here and last in the render, so the two meet in the middle.
+        release.chart.root().visit(&mut |package| templates.extend_from_slice(&package.templates));
+        let bytes: usize = templates.iter().map(|template| template.bytes.len()).sum();
+        if bytes + schema.as_ref().map_or(0, |schema| schema.size()) < WORTH_A_THREAD {
+            return None;
+        }
+        let flavor = &release.helm_for(&[release.mode_or_default()]).dialect().flavor;
+        let (cache, limits, wanted) = (self.cache.clone(), release.limits.clone(), Arc::new(()));
+        let watch = Arc::downgrade(&wanted);
+        second_core::spawn(move || {
+            schema.inspect(|schema| schema.read_ahead(&limits));
             let budget = limits.budget();
-            // The root comes first here and last in the render, so the two meet in the middle.
-            root.visit(&mut |package| {
-                for template in package.templates.iter().take_while(|_| !is_over.load(Ordering::Relaxed)) {
-                    self.cache.parse_ahead(template, flavor, &budget);
-                }
-            });
-        };
-        let work = || {
-            let outcome = work();
-            is_over.store(true, Ordering::Relaxed);
-            outcome
-        };
-        second_core::join(work, parse).0
+            for template in templates.iter().take_while(|_| watch.strong_count() > 0) {
+                cache.parse_ahead(template, flavor, &budget);
+            }
+        });
+        Some(wanted)
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use chartproof_gocompat::{Text, yaml};
-use chartproof_template::Output;
+use chartproof_template::{Output, second_core};
 
 pub use self::document::Document;
 pub(crate) use self::document::{Fate, Role, unreadable};
@@ -23,8 +23,10 @@ use crate::dialect::Dialect;
 use crate::mode::{Crds, Hooks, Nameless};
 use crate::post_render::{self, Stage};
 use crate::render::{Inputs, Plan};
-use crate::second_core::{self, WORTH_A_THREAD};
 use crate::{Cluster, Mode, Result};
+
+/// Less text than this is checked sooner than a thread starts and ends.
+const WORTH_A_THREAD: usize = 64 << 10;
 
 /// What a release renders to.
 #[derive(Clone)]
@@ -55,10 +57,10 @@ impl Manifest {
         let mut pieces = Vec::new();
         for (source, printed) in &files {
             let ranges = split::documents(printed, dialect.keeps_trailing_space);
-            pieces.extend(ranges.into_iter().map(|range| (source, printed.slice(range))));
+            pieces.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
         }
         let (mut rendered, mut warnings) = (Vec::new(), Vec::new());
-        for ((source, _), read) in pieces.iter().zip(read_heads(&pieces, &options)?) {
+        for ((source, _), read) in pieces.iter().zip(read_heads(&pieces, options)?) {
             match read {
                 Some(document) => rendered.push(document),
                 None => warnings.push(format!("{source}: a hook with an unknown event is left out")),
@@ -162,9 +164,9 @@ impl fmt::Debug for Manifest {
 }
 
 /// [`Document::read`] of each piece, or the first error. Two cores share a large output.
-fn read_heads(pieces: &[(&Text, Bytes)], options: &yaml::Options) -> Result<Vec<Option<Document>>> {
-    let read = |pieces: &[(&Text, Bytes)]| -> Result<Vec<_>> {
-        pieces.iter().map(|(source, bytes)| Document::read(source, bytes.clone(), options)).collect()
+fn read_heads(pieces: &[(Text, Bytes)], options: yaml::Options) -> Result<Vec<Option<Document>>> {
+    let read = move |pieces: &[(Text, Bytes)]| -> Result<Vec<_>> {
+        pieces.iter().map(|(source, bytes)| Document::read(source, bytes.clone(), &options)).collect()
     };
     let (half, mut passed) = (pieces.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() / 2, 0);
     // A worker of a pool is one of many renders, which keep the cores busy as it is.
@@ -176,7 +178,9 @@ fn read_heads(pieces: &[(&Text, Bytes)], options: &yaml::Options) -> Result<Vec<
         passed - bytes.len() / 2 < half
     });
     let (early, late) = pieces.split_at(middle.count());
-    let (early, late) = second_core::join(|| read(early), || read(late));
+    let handed = late.to_vec();
+    let Some(thread) = second_core::spawn(move || read(&handed)) else { return read(pieces) };
+    let (early, late) = (read(early), thread.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)));
     Ok(early?.into_iter().chain(late?).collect())
 }
 

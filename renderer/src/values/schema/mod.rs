@@ -51,6 +51,10 @@ impl Schema {
         Schema { text, file, document: OnceLock::new(), compiled: Default::default() }
     }
 
+    pub fn size(&self) -> usize {
+        self.text.len()
+    }
+
     /// Reads it now, for a check that is to come. A fault is left for that check to report.
     pub fn read_ahead(&self, limits: &Limits) {
         let _ = self.document(limits);

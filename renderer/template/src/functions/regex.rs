@@ -36,7 +36,7 @@ fn with_regexp<T>(
 ) -> Result<T> {
     cx.spend(4 + text.len() as u64 / 16)?;
     let stack = memchr::memchr_iter(b'(', pattern).count().min(1000) * STACK_A_GROUP;
-    stacker::maybe_grow(stack, stack + (1 << 20), || {
+    crate::stack::ensure_bytes(stack, || {
         let regexp = cx.cached(pattern, || {
             let regexp = Regexp::new(pattern).map_err(fault)?;
             let bytes = regexp.memory_usage();

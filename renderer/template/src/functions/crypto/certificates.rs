@@ -1,6 +1,5 @@
 //! The functions that give a certificate with its key.
 
-use aws_lc_rs::rsa::KeySize;
 use chartproof_gocompat::time::HOUR;
 
 use super::keys::{self, Key, RSA_LABEL};
@@ -183,7 +182,7 @@ pub fn issue<'h>(
     key: Option<Key>,
     issuer: Option<(Issuer, Key)>,
 ) -> Result<Certificate<'h>> {
-    let key = key.map_or_else(|| Key::new_rsa(cx, KeySize::Rsa2048), Ok)?;
+    let key = key.map_or_else(|| Key::new_rsa(cx, 2048), Ok)?;
     let mut serial = [0; 16];
     cx.random("genSignedCert", &[])?.fill(&mut serial)?;
     let der = x509::issue(cx, subject, &key, &serial, issuer.as_ref().map(|(issuer, key)| (issuer, key)))?;

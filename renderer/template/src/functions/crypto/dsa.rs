@@ -47,14 +47,7 @@ pub fn generate(
     // Eight bytes more than needed make the bias of the remainder negligible.
     let x = draw(random, order_len + 8)? % (&q - &one) + &one;
     let y = g.modpow(&x, &p);
-    Ok(yasna::construct_der(|der| {
-        der.write_sequence(|der| {
-            der.next().write_u8(0);
-            [p, q, g, y, x]
-                .iter()
-                .for_each(|number| der.next().write_bigint_bytes(&number.to_bytes_be(), true));
-        });
-    }))
+    Ok(super::keys::versioned_numbers(&[p, q, g, y, x]))
 }
 
 fn draw(random: &mut Random, len: usize) -> Result<BigUint> {

@@ -2,8 +2,8 @@
 
 use aws_lc_rs::encoding::AsBigEndian;
 use aws_lc_rs::rand::SystemRandom;
-use aws_lc_rs::rsa::KeySize;
 use aws_lc_rs::signature::{self, EcdsaKeyPair, EcdsaSigningAlgorithm, Ed25519KeyPair, KeyPair, RsaKeyPair};
+use num_bigint_dig::BigUint;
 use yasna::models::ObjectIdentifier;
 use yasna::{DERWriter, Tag};
 
@@ -67,7 +67,7 @@ pub fn gen_private_key<'h>(cx: &Context<'h>, kind: Str<'h>) -> Result<Vec<u8>> {
     let mut random = cx.random("genPrivateKey", &[Value::Str(kind)])?;
     let text = match label {
         _ if cx.is_seeded() => pem::stand_in(&mut random, label, usual_len)?,
-        RSA_LABEL => Key::new_rsa(cx, KeySize::Rsa4096)?.to_pem()?,
+        RSA_LABEL => Key::new_rsa(cx, 4096)?.to_pem()?,
         DSA_LABEL => pem::encode(label, &dsa::generate(cx, &mut random, 256, 32)?),
         EC_LABEL => {
             Key::Ecdsa(&CURVES[0], EcdsaKeyPair::generate(CURVES[0].signing).map_err(failed)?).to_pem()?
@@ -85,6 +85,16 @@ pub fn write_id(der: DERWriter<'_>, id: &[u64]) {
     der.write_oid(&ObjectIdentifier::from_slice(id));
 }
 
+/// A DER sequence of the version 0 and `numbers`, which is the form of RSA and DSA keys.
+pub fn versioned_numbers(numbers: &[BigUint]) -> Vec<u8> {
+    yasna::construct_der(|der| {
+        der.write_sequence(|der| {
+            der.next().write_u8(0);
+            numbers.iter().for_each(|number| der.next().write_bigint_bytes(&number.to_bytes_be(), true));
+        });
+    })
+}
+
 /// The items of a DER sequence, each still encoded.
 fn items(der: &[u8]) -> Option<Vec<Vec<u8>>> {
     yasna::parse_der(der, |der| der.collect_sequence_of(|item| item.read_der())).ok()
@@ -96,8 +106,8 @@ pub fn is_dsa(block: &Block) -> bool {
 }
 
 impl Key {
-    pub fn new_rsa(cx: &Context<'_>, size: KeySize) -> Result<Key> {
-        Key::read(&Block { label: PKCS8_LABEL.to_owned(), bytes: cx.rsa_keys.take(cx, size)? })
+    pub fn new_rsa(cx: &Context<'_>, bits: usize) -> Result<Key> {
+        Key::read(&Block { label: RSA_LABEL.to_owned(), bytes: cx.rsa_keys.take(cx, bits)? })
     }
 
     pub fn read(block: &Block) -> Result<Key> {

@@ -9,6 +9,7 @@ mod keys;
 mod orders;
 mod passwords;
 mod pem;
+mod primes;
 mod rsa;
 mod x509;
 
