@@ -33,7 +33,7 @@ pub fn run<T: Send>(
     mut deliver: impl FnMut(&Entry, T) -> Result<()> + Send,
 ) -> Result<()> {
     // Hundreds of outputs of every size come and go. Kept for reuse, their pages add a sixth to the peak.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    crate::memory::return_eagerly();
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(jobs.map_or(0, |jobs| jobs.get().min(entries.len())))
         .build();

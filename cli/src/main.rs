@@ -1,22 +1,26 @@
 //! The `chartproof` command.
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
 mod args;
 mod batch;
 mod commands;
 mod failure;
-mod huge_pages;
+mod memory;
 mod output;
 mod progress;
 mod report;
 mod serve;
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+mod start;
+#[cfg(static_glibc)]
+mod static_lookups;
 mod table;
 
-use std::process::ExitCode;
+fn run() -> u8 {
+    commands::dispatch(std::env::args_os().collect())
+}
 
-// The system allocator spends a fifth of a short render on growing its heap a page at a time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-fn main() -> ExitCode {
-    ExitCode::from(commands::dispatch(std::env::args_os().collect()))
+#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
+fn main() -> std::process::ExitCode {
+    run().into()
 }

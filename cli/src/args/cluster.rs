@@ -12,7 +12,7 @@ use crate::output;
 /// How to reach a live cluster. Every command takes these.
 ///
 /// The library reads Helm's variables, so that help never shows a token from the environment.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Reaching a live cluster")]
 pub struct KubeArgs {
     /// The kubeconfig [default: the files in KUBECONFIG, or ~/.kube/config]
@@ -24,45 +24,45 @@ pub struct KubeArgs {
     kube_context: Option<String>,
 
     /// The API server's address [env: HELM_KUBEAPISERVER]
-    #[arg(long, global = true, value_name = "URL", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "URL")]
     kube_apiserver: Option<String>,
 
     /// The bearer token [env: HELM_KUBETOKEN]
-    #[arg(long, global = true, value_name = "TOKEN", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "TOKEN")]
     kube_token: Option<String>,
 
     /// The user to impersonate [env: HELM_KUBEASUSER]
-    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "NAME")]
     kube_as_user: Option<String>,
 
     /// A group to impersonate [env: HELM_KUBEASGROUPS]
-    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "NAME")]
     kube_as_group: Vec<String>,
 
     /// The authority behind the server's certificate [env: HELM_KUBECAFILE]
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "FILE")]
     kube_ca_file: Option<String>,
 
     /// The name that the server's certificate bears [env: HELM_KUBETLS_SERVER_NAME]
-    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "NAME")]
     kube_tls_server_name: Option<String>,
 
     /// Accept any certificate from the server [env: HELM_KUBEINSECURE_SKIP_TLS_VERIFY]
     // Not a plain switch, because `=false` must be able to overrule the variable.
-    #[arg(long, global = true, value_name = "BOOL", hide_short_help = true, num_args = 0..=1,
+    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1,
         require_equals = true, default_missing_value = "true", value_parser = parse_switch)]
     kube_insecure_skip_tls_verify: Option<bool>,
 
     /// How long one request may take [default: 30]
-    #[arg(long, global = true, value_name = "SECONDS", hide_short_help = true, value_parser = parse_seconds)]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = parse_seconds)]
     kube_timeout: Option<Duration>,
 
     /// How many requests go out before --qps paces them [env: HELM_BURST_LIMIT] [default: 100]
-    #[arg(long, global = true, value_name = "N", hide_short_help = true, allow_negative_numbers = true)]
+    #[arg(long, global = true, value_name = "N", allow_negative_numbers = true)]
     burst_limit: Option<i64>,
 
     /// The most requests a second [env: HELM_QPS] [default: no limit]
-    #[arg(long, global = true, value_name = "N", hide_short_help = true, allow_negative_numbers = true)]
+    #[arg(long, global = true, value_name = "N", allow_negative_numbers = true)]
     qps: Option<f32>,
 }
 
@@ -119,7 +119,7 @@ impl Global {
     }
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArgs {
     /// A mock such as 1.34, a snapshot file, or live

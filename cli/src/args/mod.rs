@@ -2,6 +2,7 @@
 
 pub mod booleans;
 pub mod cluster;
+pub mod everyday;
 pub mod post_renderer;
 pub mod project;
 pub mod release;
@@ -10,16 +11,19 @@ pub mod values;
 
 use chartproof::{Helm, Limit, Limits};
 
+const HELM_VARIABLE: &str = "CHARTPROOF_HELM";
+const NAMESPACE_VARIABLE: &str = "HELM_NAMESPACE";
+
 /// Flags that every command takes, before or after its name, as Helm's do.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// The Helm to behave as [default: 4, or 3 where a Pulumi mode takes part]
-    #[arg(long, global = true, env = "CHARTPROOF_HELM", value_name = "3|4")]
+    #[arg(long, global = true, env = HELM_VARIABLE, value_name = "3|4")]
     pub helm: Option<Helm>,
 
     /// The release's namespace [default: that of the kubeconfig's context]
-    #[arg(long, short, global = true, env = "HELM_NAMESPACE")]
+    #[arg(long, short, global = true, env = NAMESPACE_VARIABLE)]
     pub namespace: Option<String>,
 
     /// Neither read nor write stored results

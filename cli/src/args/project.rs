@@ -13,7 +13,7 @@ use crate::failure::{Failure, Result};
 
 pub const DEFAULT_FILE: &str = "chartproof.yaml";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Project (without a chart)")]
 pub struct ProjectArgs {
     /// The project file [default: chartproof.yaml]
@@ -39,6 +39,7 @@ pub struct ProjectArgs {
 
 impl ProjectArgs {
     pub fn open(&self, global: &Global) -> Result<Project> {
+        crate::memory::expect_long_run();
         if let Some(flag) = global.first_given(ReleaseArgs::augment_args(Command::new("")), &["cluster"]) {
             return Err(Failure::new(format!(
                 "{flag} needs a chart; for a project's releases, write it in the file"
@@ -54,6 +55,9 @@ impl ProjectArgs {
 
     /// Fails if one of these flags came together with a chart, where it would do nothing.
     pub fn refuse_beside_chart(global: &Global) -> Result<()> {
+        if global.given.is_empty() {
+            return Ok(());
+        }
         let ours = ProjectArgs::augment_args(Command::new(""));
         match global.first_given(ours, &["jobs", "verbose"]) {
             Some(flag) => {

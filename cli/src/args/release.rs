@@ -13,15 +13,15 @@ use crate::failure::{Failure, Result};
 const DEFAULT_NAME: &str = "release-name";
 
 /// `[NAME] CHART`.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Positionals {
     /// The release's name, or the chart if nothing follows
     #[arg(value_name = "NAME")]
-    first: Option<String>,
+    pub(super) first: Option<String>,
 
     /// A folder, a .tgz, REPO/NAME, a URL or oci://…
     #[arg(value_name = "CHART")]
-    second: Option<String>,
+    pub(super) second: Option<String>,
 }
 
 impl Positionals {
@@ -32,40 +32,40 @@ impl Positionals {
     }
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Rendering")]
 pub struct ReleaseArgs {
     /// API versions that the mode is told of, such as networking.k8s.io/v1/Ingress
     #[arg(long, short, value_name = "API", value_delimiter = ',')]
-    api_versions: Vec<String>,
+    pub(super) api_versions: Vec<String>,
 
     /// The Kubernetes version that the mode is told of
     #[arg(long, value_name = "VERSION")]
-    kube_version: Option<String>,
+    pub(super) kube_version: Option<String>,
 
     /// Print the files of crds/ too
     #[arg(long)]
-    include_crds: bool,
+    pub(super) include_crds: bool,
 
     /// Leave crds/ out of the modes that install them
     #[arg(long)]
-    skip_crds: bool,
+    pub(super) skip_crds: bool,
 
     /// Leave out test hooks
     #[arg(long)]
-    skip_tests: bool,
+    pub(super) skip_tests: bool,
 
     /// Leave out all hooks
     #[arg(long)]
-    no_hooks: bool,
+    pub(super) no_hooks: bool,
 
     /// Render an upgrade instead of an install
     #[arg(long)]
-    is_upgrade: bool,
+    pub(super) is_upgrade: bool,
 
     /// Do not check values against values.schema.json
     #[arg(long)]
-    skip_schema_validation: bool,
+    pub(super) skip_schema_validation: bool,
 
     /// Let getHostByName ask the resolver
     #[arg(long)]
@@ -73,7 +73,7 @@ pub struct ReleaseArgs {
 
     /// Make the release's name from this template
     #[arg(long, value_name = "TEMPLATE")]
-    name_template: Option<String>,
+    pub(super) name_template: Option<String>,
 
     /// Take no NAME; as in helm template, the name is then release-name
     #[arg(long, short)]
@@ -104,7 +104,7 @@ pub struct ReleaseArgs {
 }
 
 /// Flags of `helm template` that cannot affect its output.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 struct Ignored {
     #[arg(long = "atomic", hide = true, aliases = [
         "create-namespace", "disable-openapi-validation", "force", "force-conflicts", "force-replace", "hide-notes",

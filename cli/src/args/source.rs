@@ -12,7 +12,8 @@ use crate::failure::{Failure, Result};
 use crate::{output, progress};
 
 /// Settings of the cache and of Helm's files, which every command takes.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Fetching charts")]
 pub struct FetchArgs {
     /// Use only cached charts, and ask no repository or registry
     #[arg(long, global = true)]
@@ -60,7 +61,7 @@ impl FetchArgs {
 }
 
 /// Flags that say which chart a name means, for a command that renders it.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Chart source")]
 pub struct SourceArgs {
     /// If the chart's folder lacks dependencies, run `dependency update` first
@@ -82,7 +83,7 @@ impl SourceArgs {
 }
 
 /// Flags that say which chart a name means.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct LocatorArgs {
     /// The URL of the repository that lists the chart
     #[arg(long, value_name = "URL")]
@@ -110,7 +111,7 @@ impl LocatorArgs {
 }
 
 /// Flags that say how to reach a chart's server, and whose signature to ask of the chart.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct TrustArgs {
     /// Refuse a chart whose provenance file is not signed by a key of the keyring
     #[arg(long)]
@@ -140,7 +141,7 @@ impl TrustArgs {
 }
 
 /// Credentials and TLS.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct AccessArgs {
     /// The user at the repository or registry
     #[arg(long, value_name = "USER")]

@@ -6,13 +6,14 @@ use chartproof::{ErrorKind, Helm, Manifest, Mode, Release, Renderer};
 
 use super::{Run, SUCCESS};
 use crate::args::Global;
+use crate::args::everyday::Everyday;
 use crate::args::project::{self, ProjectArgs};
 use crate::args::release::{Positionals, ReleaseArgs};
 use crate::failure::{Failure, Result};
-use crate::{batch, huge_pages, output};
+use crate::{batch, output};
 
 /// Print a chart's manifest, as helm template does
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(after_help = "Examples:\n  chartproof render shop ./chart -f prod.yaml\n  \
     chartproof render shop ./chart --cluster 1.34 --as argocd")]
 pub struct Render {
@@ -47,7 +48,6 @@ impl Run for Render {
     fn run(mut self, global: &Global) -> Result<u8> {
         let Some(target) = self.positionals.name_and_chart() else { return self.run_project(global) };
         ProjectArgs::refuse_beside_chart(global)?;
-        huge_pages::keep_only_for_large(target.1);
         // Helm 3 writes the files first, and gives its post-renderer the empty manifest that is left.
         let bypassed = match self.output_dir.is_some() && global.helm == Some(Helm::V3) {
             true => std::mem::take(&mut self.release.post_renderer).program(global)?,
@@ -77,6 +77,10 @@ impl Run for Render {
 }
 
 impl Render {
+    pub fn run_everyday(Everyday { global, positionals, release }: Everyday) -> Result<u8> {
+        Render { positionals, release, ..Render::default() }.run(&global)
+    }
+
     fn run_project(&self, global: &Global) -> Result<u8> {
         let cluster = self.release.cluster.cluster.as_deref();
         let entries = project::overridden(&self.project.open(global)?, cluster, self.mode.as_slice());
