@@ -98,7 +98,7 @@ impl<'a, 'h> Printer<'a, 'h> {
             Value::Bytes(bytes) => return self.bytes(bytes, if is_outermost { "[]byte" } else { "[]uint8" }),
             Value::List(list) => return self.cx.descend(|| self.list(list)),
             Value::Map(map) => return self.cx.descend(|| self.map(map)),
-            Value::Struct(record) if is_outermost || !record.ty().is_pointer() => {
+            Value::Struct(record) if is_outermost && !record.is_nil() || !record.ty().is_pointer() => {
                 return self.cx.descend(|| self.record(record));
             }
             Value::Struct(record) => self.pointer(record),
@@ -176,10 +176,15 @@ impl<'a, 'h> Printer<'a, 'h> {
 
     /// A pointer within another value. Returns whether the verb fits it.
     fn pointer(&mut self, record: Struct<'h>) -> bool {
+        let address = if record.is_nil() { 0 } else { ADDRESS };
         match self.spec.verb {
+            'v' if self.spec.go_syntax && record.is_nil() => {
+                self.write(&format!("({})(nil)", record.ty().name))
+            }
             'v' if self.spec.go_syntax => self.write(&format!("({})({ADDRESS:#x})", record.ty().name)),
+            'v' if record.is_nil() => self.spec.pad(self.out, b"<nil>"),
             'v' => self.address(),
-            'b' | 'o' | 'd' | 'x' | 'X' => return self.spec.integer(self.out, ADDRESS, false),
+            'b' | 'o' | 'd' | 'x' | 'X' => return self.spec.integer(self.out, address, false),
             _ => return false,
         }
         true

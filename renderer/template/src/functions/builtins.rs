@@ -71,7 +71,7 @@ fn equal<'h>(cx: &Context<'h>, left: Value<'h>, right: Value<'h>) -> Result<bool
         _ if left.kind() != right.kind() => return Err(incompatible(cx, left, right)),
         _ if is_nil(left) || is_nil(right) => is_nil(left) == is_nil(right),
         (Value::Struct(one), Value::Struct(other)) if left.kind() == Kind::Pointer => {
-            one.identity() == other.identity()
+            one.identity() == other.identity() || one.is_nil() && other.is_nil()
         }
         (Value::Struct(one), Value::Struct(other)) if is_comparable(right) => {
             let mut pairs = one.values().iter().zip(other.values());

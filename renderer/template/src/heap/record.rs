@@ -88,6 +88,11 @@ impl<'h> Struct<'h> {
         std::ptr::eq(self.0.ty, ty)
     }
 
+    /// Whether this stands for a nil pointer, whose type has a name and no fields.
+    pub fn is_nil(self) -> bool {
+        self.0.ty.is_pointer() && self.0.values.is_empty()
+    }
+
     /// What a pointer to the struct compares by.
     pub fn identity(self) -> usize {
         std::ptr::from_ref(self.0).addr()

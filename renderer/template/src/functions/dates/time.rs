@@ -9,13 +9,24 @@ use super::duration::Duration;
 use crate::call::{FromValue, IntoValue, functions};
 use crate::context::Context;
 use crate::error::{Fault, Result};
-use crate::heap::{Field, IntegerType, Str, Struct, StructType, Value};
+use crate::heap::{Field, IntegerType, Str, Struct, StructType, UINT64, Value, no_methods};
 
+/// The fields are Go's, since `printf "%d"` shows them. `wall` has the nanoseconds in its low bits. If its top bit
+/// is set, the bits between count seconds since 1885, and `ext` is the monotonic reading. Else `ext` counts
+/// seconds since the year 1.
 static TIME: StructType = StructType {
     name: "time.Time",
-    fields: &[Field::new("seconds"), Field::new("nanos"), Field::new("monotonic"), Field::new("loc")],
+    fields: &[Field::new("wall"), Field::new("ext"), Field::new("loc")],
     methods,
 };
+
+const NANOS_BITS: u32 = 30;
+const WALL_SECONDS: std::ops::Range<i64> = 0..1 << 33;
+/// In seconds since 1970.
+const YEAR_1885: i64 = -2_682_288_000;
+
+/// The `loc` of a time in UTC.
+static NO_LOCATION: StructType = StructType { name: "*time.Location", fields: &[], methods: no_methods };
 
 /// Only a fixed zone has an offset. The others are found again by their name.
 static LOCATION: StructType = StructType {
@@ -40,6 +51,7 @@ functions! {
     fn methods {
         "Format" => format,
         "String" => string,
+        "GoString" => go_string,
         "MarshalJSON" => |cx, own| marshal(cx, own, b"\"2006-01-02T15:04:05.999999999Z07:00\""),
         "MarshalText" => |cx, own| marshal(cx, own, b"2006-01-02T15:04:05.999999999Z07:00"),
         "Year" => |own: Moment| own.time.civil().year as isize,
@@ -120,6 +132,16 @@ fn string(own: Moment) -> Vec<u8> {
     out
 }
 
+fn go_string(own: Moment) -> String {
+    let Civil { year, month, day, hour, minute, second } = own.time.civil();
+    let zone = match own.time.zone.name() {
+        name @ ("UTC" | "Local") => name.to_owned(),
+        name => format!("Location({name:?})"),
+    };
+    let (month, nanos) = (MONTHS[month as usize - 1], own.time.nanos);
+    format!("time.Date({year}, time.{month}, {day}, {hour}, {minute}, {second}, {nanos}, time.{zone})")
+}
+
 fn marshal<'h>(cx: &Context<'h>, own: Moment, layout: &'static [u8]) -> Result<Value<'h>> {
     if !(0..=9999).contains(&own.time.civil().year)
         || own.time.zone.offset_at(own.time.seconds).abs() >= 86_400
@@ -168,19 +190,33 @@ impl<'h> FromValue<'h> for Moment {
     const GO_TYPE: &'static str = "time.Time";
 
     fn from_value(cx: &Context<'h>, value: Value<'h>, _: bool) -> Option<Self> {
-        let &[Value::Int64(seconds), Value::Int64(nanos), monotonic, zone] = values_of(value, &TIME)? else {
+        let &[Value::Integer(_, wall), Value::Int64(ext), zone] = values_of(value, &TIME)? else {
             return None;
         };
-        let time = Time { seconds, nanos: nanos as u32, zone: Zone::from_value(cx, zone, false)? };
-        Some(Moment { time, monotonic: monotonic.as_integer().map(|reading| reading as i64) })
+        let (seconds, monotonic) = match wall < 0 {
+            true => (YEAR_1885 + ((wall & i64::MAX) >> NANOS_BITS), Some(ext)),
+            false => (ext.wrapping_add(Time::ZERO.seconds), None),
+        };
+        let zone =
+            values_of(zone, &NO_LOCATION).map(|_| Zone::Utc).or_else(|| Zone::from_value(cx, zone, false))?;
+        Some(Moment { time: Time { seconds, nanos: wall as u32 % (1 << NANOS_BITS), zone }, monotonic })
     }
 }
 
 impl<'h> IntoValue<'h> for Moment {
     fn into_value(self, cx: &Context<'h>) -> Result<Value<'h>> {
         let Time { seconds, nanos, zone } = self.time;
-        let monotonic = self.monotonic.map_or(Value::Nil, Value::Int64);
-        let values = [Value::Int64(seconds), Value::Int64(nanos.into()), monotonic, zone.into_value(cx)?];
+        let (wall, ext) = match (self.monotonic, seconds.wrapping_sub(YEAR_1885)) {
+            (Some(reading), since) if WALL_SECONDS.contains(&since) => {
+                (i64::MIN | since << NANOS_BITS, reading)
+            }
+            _ => (0, seconds.wrapping_sub(Time::ZERO.seconds)),
+        };
+        let zone = match zone {
+            Zone::Utc => Value::Struct(cx.heap.record(&NO_LOCATION, &[])?),
+            zone => zone.into_value(cx)?,
+        };
+        let values = [Value::Integer(&UINT64, wall | i64::from(nanos)), Value::Int64(ext), zone];
         cx.heap.record(&TIME, &values).map(Value::Struct)
     }
 }
