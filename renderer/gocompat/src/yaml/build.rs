@@ -16,6 +16,8 @@ const VALUE_BYTES: usize = 64;
 /// Stands in for a key that JSON cannot have. A repeated key further out may yet replace its map.
 const BAD_KEY: &str = "\0unsupported";
 
+pub(super) const COLLECTION_AS_KEY: &str = "a map key is itself a map or a list";
+
 /// Makes one kind of tree.
 pub(super) trait Factory {
     type Tree: Clone;
@@ -26,7 +28,8 @@ pub(super) trait Factory {
     /// Called with rising offsets.
     fn place(&mut self, offset: usize) -> Self::Place;
     fn scalar(&self, place: Self::Place, meaning: Meaning, text: &str) -> Self::Tree;
-    fn key(place: Self::Place, text: &str) -> Self::Key;
+    /// `text` is what JSON makes of the key.
+    fn key(place: Self::Place, meaning: Meaning, text: &str) -> Self::Key;
     fn key_text(key: &Self::Key) -> &str;
     fn list(place: Self::Place, items: Vec<Self::Tree>) -> Self::Tree;
     /// Of two entries with one key, the later wins.
@@ -36,6 +39,10 @@ pub(super) trait Factory {
     fn holds_key(tree: &Self::Tree, key: &str) -> bool;
     /// Appends the entries of `tree`, and returns whether it is a map.
     fn copy_entries(tree: &Self::Tree, out: &mut Vec<(Self::Key, Self::Tree)>) -> bool;
+    /// The tree as Go's `%#v` prints it, if it keeps enough for that.
+    fn go_syntax(_: &Self::Tree) -> Option<String> {
+        None
+    }
 }
 
 /// How much has been read, with every alias counted as what it stands for.
@@ -157,25 +164,27 @@ impl<'a, F: Factory> Builder<'a, F> {
             return self.add(self.factory.scalar(place, meaning, text), lead, false);
         }
         match meaning {
-            Meaning::Str => self.set_slot(Slot::Value(F::key(place, text))),
+            Meaning::Str => self.set_slot(Slot::Value(F::key(place, meaning, text))),
             Meaning::Null => self.refuse_key(
                 lead,
+                meaning,
                 "a map key is null",
                 "unsupported map key of type: %!s(<nil>), key: <nil>",
             ),
             Meaning::Uint(_) => self.refuse_key(
                 lead,
+                meaning,
                 "a map key is a number too large for 63 bits",
                 "unsupported map key of type: uint64",
             ),
-            _ => self.set_slot(Slot::Value(F::key(place, &meaning.key(text)))),
+            _ => self.set_slot(Slot::Value(F::key(place, meaning, &meaning.key(text)))),
         }
     }
 
-    fn refuse_key(&mut self, lead: Lead<'a>, cause: &'static str, go_text: &str) {
+    fn refuse_key(&mut self, lead: Lead<'a>, meaning: Meaning, cause: &'static str, go_text: &str) {
         self.key_fault.get_or_insert_with(|| Fault::worded(lead.offset, cause, go_text.to_owned()));
         let place = self.factory.place(lead.offset);
-        self.set_slot(Slot::Value(F::key(place, BAD_KEY)));
+        self.set_slot(Slot::Value(F::key(place, meaning, BAD_KEY)));
     }
 
     #[inline]
@@ -188,8 +197,11 @@ impl<'a, F: Factory> Builder<'a, F> {
             Slot::Merge => self.merge(&tree, lead.offset, is_alias),
             Slot::Key => {
                 open.slot = Slot::Nothing;
-                let go_text = "yaml: invalid map key".to_owned();
-                self.refuse(Fault::worded(lead.offset, "a map key is itself a map or a list", go_text));
+                if self.fault.is_none() {
+                    let go_text =
+                        format!("yaml: invalid map key: {}", F::go_syntax(&tree).unwrap_or_default());
+                    self.refuse(Fault::worded(lead.offset, COLLECTION_AS_KEY, go_text));
+                }
             }
             Slot::Item | Slot::Nothing => {}
         }

@@ -6,6 +6,7 @@
 mod build;
 mod bytes;
 mod error;
+mod go_syntax;
 mod head;
 pub mod layout;
 mod lexer;

@@ -191,14 +191,14 @@ impl Factory for NodeFactory<'_> {
 
     fn scalar(&self, (line, column): (usize, usize), meaning: Meaning, text: &str) -> Node {
         let value = match meaning {
-            Meaning::Str => return Self::key((line, column), text),
+            Meaning::Str => return Self::key((line, column), meaning, text),
             Meaning::Float(number) => Data::Float(number),
             _ => scalar_data(meaning, text, true),
         };
         Node { line, column, content: Content::Scalar { text: text.into(), value } }
     }
 
-    fn key((line, column): (usize, usize), text: &str) -> Node {
+    fn key((line, column): (usize, usize), _: Meaning, text: &str) -> Node {
         let text = Text::from(text);
         Node { line, column, content: Content::Scalar { value: Data::Str(text.clone()), text } }
     }

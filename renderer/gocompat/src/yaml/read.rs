@@ -1,7 +1,8 @@
 //! Reads documents into [`Data`].
 
-use super::build::{Builder, Factory};
+use super::build::{Builder, COLLECTION_AS_KEY, Factory};
 use super::error::{Checked, Error, Fault};
+use super::go_syntax::TypedFactory;
 use super::meaning::Meaning;
 use super::parser::{Parser, Visitor};
 use super::source::Source;
@@ -17,9 +18,21 @@ pub fn read(input: &[u8]) -> Result<Data, Error> {
 pub fn read_with(input: &[u8], options: &Options) -> Result<Data, Error> {
     let source = Source::new(input);
     let mut parser = Parser::new(&source.text, options.max_depth);
-    next_data(&source, &mut parser, options)
-        .map(Option::unwrap_or_default)
-        .map_err(|fault| fault.locate(source.text.as_bytes()))
+    let locate = |fault: Box<Fault>| fault.locate(source.text.as_bytes());
+    match next_data(&source, &mut parser, options).map_err(locate) {
+        Err(error) if error.cause == COLLECTION_AS_KEY => {
+            Err(typed_fault(&source, options).map_or(error, locate))
+        }
+        outcome => outcome.map(Option::unwrap_or_default),
+    }
+}
+
+/// The first document's fault again, from a tree that can print a key as Go's message does.
+#[cold]
+fn typed_fault(source: &Source<'_>, options: &Options) -> Option<Box<Fault>> {
+    let mut builder = Builder::new(TypedFactory, options);
+    let mut parser = Parser::new(&source.text, options.max_depth);
+    visit(source, &mut parser, &mut builder).and_then(|_| builder.finish()).err()
 }
 
 /// Every document of a stream; an empty one is [`Data::Null`].
@@ -107,7 +120,7 @@ impl Factory for DataFactory {
         scalar_data(meaning, text, self.integers)
     }
 
-    fn key((): (), text: &str) -> Text {
+    fn key((): (), _: Meaning, text: &str) -> Text {
         text.into()
     }
 
