@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use bytes::Bytes;
-use chartproof_gocompat::{Data, Map, Text};
+use chartproof_gocompat::{Data, Map, Text, toml};
 
 use crate::Site;
 use crate::objects::capabilities;
@@ -184,6 +184,8 @@ pub struct Flavor {
     pub(crate) chart_is_struct: bool,
     /// The format that `toToml` gives `strconv.FormatFloat`.
     pub(crate) toml_float_format: u8,
+    /// What `fromToml` reads.
+    pub(crate) toml_version: toml::Version,
     /// Whether very long versions and ranges are refused, and an increment that overflows.
     pub(crate) bounded_semver: bool,
     /// Whether `urlParse` checks IPv6 addresses and stray colons.
@@ -205,6 +207,7 @@ impl Flavor {
         capabilities: &capabilities::HELM_3,
         chart_is_struct: true,
         toml_float_format: b'f',
+        toml_version: toml::Version::V1_0,
         bounded_semver: false,
         strict_url_hosts: false,
         sha256_key_ids: false,
@@ -218,6 +221,7 @@ impl Flavor {
         capabilities: &capabilities::HELM_4,
         chart_is_struct: false,
         toml_float_format: b'g',
+        toml_version: toml::Version::V1_1,
         bounded_semver: true,
         strict_url_hosts: true,
         sha256_key_ids: true,

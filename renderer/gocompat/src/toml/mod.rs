@@ -1,5 +1,8 @@
 //! Reads TOML into the shapes that BurntSushi's decoder gives.
 
+mod empty_keys;
+mod older;
+
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -26,8 +29,17 @@ pub enum Toml {
     Table(Vec<(String, Toml)>),
 }
 
+/// A release of TOML's specification.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    /// 1.0.
+    V1_0,
+    /// 1.1, which has more escapes, times without seconds, and inline tables over several lines.
+    V1_1,
+}
+
 /// The document's table.
-pub fn read(input: &[u8]) -> Result<Toml, Error> {
+pub fn read(input: &[u8], version: Version) -> Result<Toml, Error> {
     let read = || {
         let text = str::from_utf8(input)
             .map_err(|error| refuse(input, error.valid_up_to(), "invalid UTF-8 byte"))?;
@@ -37,7 +49,10 @@ pub fn read(input: &[u8]) -> Result<Toml, Error> {
                 (error.message() == "duplicate key").then(|| repeated_key(text, span.end)).flatten();
             repeated.unwrap_or_else(|| refuse(input, span.start, error.message()))
         })?;
-        Reader { input }.table(document.get_ref())
+        if version == Version::V1_0 {
+            older::check(text)?;
+        }
+        Reader { input }.kept_table(document.get_ref(), true)
     };
     read().map_err(|fault| fault.locate(input))
 }
@@ -75,11 +90,21 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn first_byte(&self, value: &Spanned<DeValue<'_>>) -> Option<u8> {
+        self.input.get(value.span().start).copied()
+    }
+
+    /// Whether an array's items stand under `[[name]]` headers, and not in brackets.
+    fn has_headers(&self, items: &[Spanned<DeValue<'_>>]) -> bool {
+        items.first().is_some_and(|item| item.get_ref().is_table() && self.first_byte(item) == Some(b'['))
+    }
+
     fn table(&self, table: &DeTable<'_>) -> Checked<Toml> {
         let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), self.value(value)?)));
         entries.collect::<Checked<_>>().map(Toml::Table)
     }
 
+    /// A value that is written in one piece, with nothing lost.
     fn value(&self, value: &Spanned<DeValue<'_>>) -> Checked<Toml> {
         let out_of_range = || refuse(self.input, value.span().start, "a number is out of range");
         Ok(match value.get_ref() {
@@ -100,11 +125,7 @@ impl Reader<'_> {
                 Toml::Time(format!("{date}T{time}{seconds}{zone}"))
             }
             DeValue::Array(items) => {
-                let has_header = |item: &Spanned<DeValue<'_>>| {
-                    item.get_ref().is_table() && self.input.get(item.span().start) == Some(&b'[')
-                };
-                let values = items.iter().map(|item| self.value(item)).collect::<Checked<_>>()?;
-                if items.first().is_some_and(has_header) { Toml::Tables(values) } else { Toml::Array(values) }
+                Toml::Array(items.iter().map(|item| self.value(item)).collect::<Checked<_>>()?)
             }
             DeValue::Table(table) => self.table(table)?,
         })
