@@ -1,7 +1,7 @@
 //! A real etcd and kube-apiserver on loopback, with no nodes and no controllers.
 
 use std::fs::File;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
-use crate::programs;
 use crate::run::{Ran, Sandbox};
+use crate::{ports, programs};
 
 /// The token of the user `admin`, who may do anything.
 pub const ADMIN_TOKEN: &str = "token-of-the-admin";
@@ -33,8 +33,7 @@ impl ControlPlane {
     /// Starts a minor version such as `1.34`, and waits until it is ready.
     pub fn start(version: &str) -> Self {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [client, peer, port] = listeners.map(|listener| listener.local_addr().unwrap().port());
+        let [client, peer, port] = [(); 3].map(|()| ports::unused());
         let url = format!("https://127.0.0.1:{port}");
         let mut plane = ControlPlane { folder: Sandbox::new(), url, processes: Vec::new(), _turn: turn };
         plane.write_credentials();

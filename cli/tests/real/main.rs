@@ -13,6 +13,7 @@ mod fetching;
 mod goldens;
 mod manual;
 mod plugin;
+mod ports;
 #[cfg(unix)]
 mod post_renderer;
 mod programs;

@@ -1,12 +1,12 @@
 //! A real OCI registry on loopback, and charts for real Helm to publish.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::chart_server::{ChartServer, Reply, files_under};
-use crate::programs;
 use crate::run::{Ran, Sandbox};
+use crate::{ports, programs};
 
 /// The user `me` with the password of the tests, hashed at bcrypt's lowest cost.
 const HTPASSWD: &str = "me:$2b$04$hhIdmXlXmj2Ke49YEd5YMO9LdNcCn7cw0FtSlNLW6KCZIo4OToyyG\n";
@@ -29,7 +29,7 @@ impl RegistryServer {
     }
 
     fn start(sandbox: &Sandbox, http: &str, more: &str) -> Self {
-        let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let host = format!("127.0.0.1:{}", ports::unused());
         let storage = "storage: {filesystem: {rootdirectory: storage}}";
         sandbox.write(
             "registry.yaml",
