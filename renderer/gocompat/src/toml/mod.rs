@@ -57,20 +57,27 @@ pub fn read(input: &[u8], version: Version) -> Result<Toml, Error> {
     read().map_err(|fault| fault.locate(input))
 }
 
-fn line_of(input: &[u8], offset: usize) -> usize {
-    1 + input.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+/// Whether one part of a key can be written without quotes.
+pub fn is_bare_key(key: &[u8]) -> bool {
+    !key.is_empty() && key.iter().all(|&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+}
+
+/// Go's message for a fault at `offset`.
+fn go_message(input: &[u8], offset: usize, last_key: Option<&str>, cause: &str) -> String {
+    let line = 1 + input.iter().take(offset).filter(|&&byte| byte == b'\n').count();
+    let context = last_key.map(|key| format!(" (last key {key:?})")).unwrap_or_default();
+    format!("toml: line {line}{context}: {cause}")
 }
 
 /// A fault in the form of Go's, but in our parser's words.
 fn refuse(input: &[u8], offset: usize, cause: &str) -> Box<Fault> {
-    Fault::worded(offset, cause.to_owned(), format!("toml: line {}: {cause}", line_of(input, offset)))
+    Fault::worded(offset, cause.to_owned(), go_message(input, offset, None, cause))
 }
 
 /// Go's words for a key or a header that ends at `end` and was there before.
 fn repeated_key(text: &str, end: usize) -> Option<Box<Fault>> {
     let mut lines = text.get(..end)?.rsplit('\n').map(str::trim);
     let written = lines.next()?;
-    let line = line_of(text.as_bytes(), end);
     let (key, last_key) = if written.starts_with('[') {
         let key = written.trim_start_matches(['[', ' ']);
         (key.to_owned(), key.rsplit_once('.').map(|(parent, _)| parent.to_owned()))
@@ -80,8 +87,8 @@ fn repeated_key(text: &str, end: usize) -> Option<Box<Fault>> {
         let key = table.map_or(written.to_owned(), |table| format!("{}.{written}", table.trim()));
         (key.clone(), Some(key))
     };
-    let context = last_key.map(|key| format!(" (last key {key:?})")).unwrap_or_default();
-    let go_text = format!("toml: line {line}{context}: Key '{key}' has already been defined.");
+    let cause = format!("Key '{key}' has already been defined.");
+    let go_text = go_message(text.as_bytes(), end, last_key.as_deref(), &cause);
     (!written.contains('=')).then(|| Fault::worded(end, "a key is defined twice", go_text))
 }
 

@@ -3,7 +3,7 @@
 use toml_parser::Source;
 use toml_parser::parser::{Event, EventKind, parse_document};
 
-use super::line_of;
+use super::{go_message, is_bare_key};
 use crate::yaml::{Checked, Fault};
 
 /// The keys that Go's message names.
@@ -93,15 +93,14 @@ fn spelled(source: Source<'_>, key: &Event) -> String {
     if let Some(raw) = source.get(key) {
         raw.decode_key(&mut name, &mut ());
     }
-    let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    if is_bare && !name.is_empty() { name } else { format!("{name:?}") }
+    if is_bare_key(name.as_bytes()) { name } else { format!("{name:?}") }
 }
 
 impl Keys {
     fn refuse(&self, text: &str, offset: usize, cause: &str) -> Box<Fault> {
         let path: Vec<&str> = self.tables.iter().chain(&self.last).map(String::as_str).collect();
-        let key = if path.is_empty() { String::new() } else { format!(" (last key {:?})", path.join(".")) };
-        let go_text = format!("toml: line {}{key}: {cause}", line_of(text.as_bytes(), offset));
+        let last_key = (!path.is_empty()).then(|| path.join("."));
+        let go_text = go_message(text.as_bytes(), offset, last_key.as_deref(), cause);
         Fault::worded(offset, "this is TOML 1.1", go_text)
     }
 }

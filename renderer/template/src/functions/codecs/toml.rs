@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use chartproof_gocompat::strconv;
+use chartproof_gocompat::toml::is_bare_key;
 
 use super::marshal::marshalled_text;
 use crate::context::Context;
@@ -151,9 +152,7 @@ impl<'h> Writer<'_, 'h> {
     }
 
     fn key(&mut self, key: &[u8]) {
-        let is_bare = !key.is_empty()
-            && key.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
-        if is_bare { self.push(key) } else { self.quoted(key) }
+        if is_bare_key(key) { self.push(key) } else { self.quoted(key) }
     }
 
     fn quoted(&mut self, text: &[u8]) {
