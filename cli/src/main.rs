@@ -1,5 +1,4 @@
 //! The `chartproof` command.
-#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
 mod args;
 mod batch;
@@ -10,17 +9,8 @@ mod output;
 mod progress;
 mod report;
 mod serve;
-#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
-mod start;
-#[cfg(static_glibc)]
-mod static_lookups;
 mod table;
 
-fn run() -> u8 {
-    commands::dispatch(std::env::args_os().collect())
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
 fn main() -> std::process::ExitCode {
-    run().into()
+    commands::dispatch(std::env::args_os().collect()).into()
 }

@@ -1,11 +1,11 @@
 //! The hot stages of a render, one by one: `cargo bench --bench stages`.
 
 use std::hint::black_box;
-use std::time::Duration;
 
 use chartproof::{Chart, Limits, Release, Renderer};
 use chartproof_gocompat::yaml;
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use divan::Bencher;
+use divan::counter::BytesCount;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
@@ -77,40 +77,56 @@ fn archive() -> Vec<u8> {
     tar.into_inner().unwrap().finish().unwrap()
 }
 
-fn chart_stages(criterion: &mut Criterion) {
-    let (archive, limits) = (archive(), Limits::default());
-    let load = || Chart::from_archive(black_box(&archive), &limits).unwrap();
-    criterion.bench_function("load", |bencher| bencher.iter(load));
-
-    // Every template is parsed, and none gets past its first line.
-    let idle = Release::new("shop", load()).values(chartproof::Values::new().set("off=true"));
-    criterion.bench_function("parse", |bencher| bencher.iter(|| Renderer::new().render(&idle).unwrap()));
-
-    let (renderer, release) = (Renderer::new(), Release::new("shop", load()));
-    criterion
-        .bench_function("render", |bencher| bencher.iter(|| renderer.render(&release).unwrap().to_bytes()));
-    criterion.bench_function("all of them", |bencher| {
-        bencher.iter(|| Renderer::new().render(&Release::new("shop", load())).unwrap().to_bytes());
-    });
+fn load(archive: &[u8]) -> Chart {
+    Chart::from_archive(black_box(archive), &Limits::default()).unwrap()
 }
 
-fn yaml_stages(criterion: &mut Criterion) {
+#[divan::bench]
+fn chart_load(bencher: Bencher) {
+    let archive = archive();
+    bencher.bench(|| load(&archive));
+}
+
+/// Every template is parsed, and none gets past its first line.
+#[divan::bench]
+fn chart_parse(bencher: Bencher) {
+    let idle = Release::new("shop", load(&archive())).values(chartproof::Values::new().set("off=true"));
+    bencher.bench(|| Renderer::new().render(&idle).unwrap());
+}
+
+#[divan::bench]
+fn chart_render(bencher: Bencher) {
+    let (renderer, release) = (Renderer::new(), Release::new("shop", load(&archive())));
+    bencher.bench(|| renderer.render(&release).unwrap().to_bytes());
+}
+
+#[divan::bench]
+fn chart_all_stages(bencher: Bencher) {
+    let archive = archive();
+    bencher.bench(|| Renderer::new().render(&Release::new("shop", load(&archive))).unwrap().to_bytes());
+}
+
+fn on_values<T>(bencher: Bencher, work: impl Fn(&[u8]) -> T + Sync) {
     let values: String = each_component(VALUES).collect();
-    let data = yaml::read(values.as_bytes()).unwrap();
-    let mut group = criterion.benchmark_group("yaml");
-    group.throughput(Throughput::Bytes(values.len() as u64));
-    group
-        .bench_function("read", |bencher| bencher.iter(|| yaml::read(black_box(values.as_bytes())).unwrap()));
-    group.bench_function("head", |bencher| {
-        bencher.iter(|| yaml::head(black_box(values.as_bytes()), &yaml::Options::default()).unwrap())
-    });
-    group.bench_function("write", |bencher| bencher.iter(|| yaml::write(black_box(&data))));
-    group.finish();
+    bencher.counter(BytesCount::of_str(&values)).bench(|| work(black_box(values.as_bytes())));
 }
 
-criterion_group! {
-    name = stages;
-    config = Criterion::default().warm_up_time(Duration::from_secs(1)).measurement_time(Duration::from_secs(3));
-    targets = chart_stages, yaml_stages
+#[divan::bench]
+fn yaml_read(bencher: Bencher) {
+    on_values(bencher, |text| yaml::read(text).unwrap());
 }
-criterion_main!(stages);
+
+#[divan::bench]
+fn yaml_head(bencher: Bencher) {
+    on_values(bencher, |text| yaml::head(text, &yaml::Options::default()).unwrap());
+}
+
+#[divan::bench]
+fn yaml_write(bencher: Bencher) {
+    let data = yaml::read(each_component(VALUES).collect::<String>().as_bytes()).unwrap();
+    on_values(bencher, |_| yaml::write(black_box(&data)));
+}
+
+fn main() {
+    divan::main();
+}

@@ -1,8 +1,10 @@
 //! The long-lived owner of the caches.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
-use chartproof_template::{Cache, Entropy, second_core};
+use chartproof_template::{Cache, Entropy};
 
 use crate::render::{Inputs, Plan};
 use crate::{Manifest, Release, Result};
@@ -37,10 +39,10 @@ impl Renderer {
 
     /// Renders a release in its mode, with real randomness and the real time.
     pub fn render(&self, release: &Release) -> Result<Manifest> {
-        let parsing = self.parse_ahead(release);
-        let plan = plan(release)?;
-        let output = plan.output(&self.cache)?;
-        drop(parsing);
+        let (plan, output) = self.while_parsing_ahead(release, || {
+            let plan = plan(release)?;
+            plan.output(&self.cache).map(|output| (plan, output))
+        })?;
         let mut manifest = Manifest::of(&plan, output)?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
@@ -68,31 +70,35 @@ impl Renderer {
         Ok(files)
     }
 
-    /// The first render is often the only one, so there a second thread parses a large chart's schema and
-    /// templates while this one is still reading its values. Nothing waits for it. It stops when the result is dropped.
-    fn parse_ahead(&self, release: &Release) -> Option<Arc<()>> {
-        if !self.cache.is_cold() {
-            return None;
-        }
-        let schema = release.chart.root().schema.clone().filter(|_| !release.switches.skip_schema_validation);
-        let mut templates = Vec::new();
-        // The root comes first here and last in the render, so the two meet in the middle.
-        release.chart.root().visit(&mut |package| templates.extend_from_slice(&package.templates));
-        let bytes: usize = templates.iter().map(|template| template.bytes.len()).sum();
-        if bytes + schema.as_ref().map_or(0, |schema| schema.size()) < WORTH_A_THREAD {
-            return None;
+    /// Does `work`. The first render is often the only one, so there a second thread parses a large chart's
+    /// schema and templates while `work` is still reading its values.
+    fn while_parsing_ahead<T>(&self, release: &Release, work: impl FnOnce() -> T) -> T {
+        let (root, limits) = (release.chart.root(), &release.limits);
+        let schema = root.schema.as_ref().filter(|_| !release.switches.skip_schema_validation);
+        let mut bytes = schema.map_or(0, |schema| schema.size());
+        root.visit(&mut |package| bytes += package.templates.iter().map(|it| it.bytes.len()).sum::<usize>());
+        if !self.cache.is_cold() || bytes < WORTH_A_THREAD {
+            return work();
         }
         let flavor = &release.helm_for(&[release.mode_or_default()]).dialect().flavor;
-        let (cache, limits, wanted) = (self.cache.clone(), release.limits.clone(), Arc::new(()));
-        let watch = Arc::downgrade(&wanted);
-        second_core::spawn(move || {
-            schema.inspect(|schema| schema.read_ahead(&limits));
+        let is_done = AtomicBool::new(false);
+        let parse = || {
+            schema.inspect(|schema| schema.read_ahead(limits));
             let budget = limits.budget();
-            for template in templates.iter().take_while(|_| watch.strong_count() > 0) {
-                cache.parse_ahead(template, flavor, &budget);
-            }
-        });
-        Some(wanted)
+            // The root comes first here and last in the render, so the two meet in the middle.
+            root.visit(&mut |package| {
+                for template in package.templates.iter().take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                    self.cache.parse_ahead(template, flavor, &budget);
+                }
+            });
+        };
+        thread::scope(|scope| {
+            // Where no thread is to be had, the render parses everything itself.
+            let _ = thread::Builder::new().spawn_scoped(scope, parse);
+            let result = work();
+            is_done.store(true, Ordering::Relaxed);
+            result
+        })
     }
 }
 

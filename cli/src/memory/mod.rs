@@ -35,34 +35,7 @@ pub fn expect_long_run() {
 /// Makes free memory go back to the system soon. At once would stall the other cores for each large block.
 pub fn return_eagerly() {
     const MILLISECONDS: std::ffi::c_long = 10;
-    general();
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, MILLISECONDS);
-}
-
-/// mimalloc, ready for use.
-#[inline]
-fn general() -> MiMalloc {
-    #[cfg(deferred_constructors)]
-    {
-        static STARTED: std::sync::Once = std::sync::Once::new();
-        STARTED.call_once(run_deferred_constructors);
-    }
-    MiMalloc
-}
-
-/// Runs what `build.rs` took out of the program's start: it costs a tenth of a small render.
-#[cfg(deferred_constructors)]
-fn run_deferred_constructors() {
-    unsafe extern "C" {
-        static deferred_constructors_start: extern "C" fn();
-        static deferred_constructors_end: extern "C" fn();
-    }
-    let mut next = &raw const deferred_constructors_start;
-    while next < &raw const deferred_constructors_end {
-        // SAFETY: the linker script puts nothing but pointers to constructors between the two symbols.
-        unsafe { next.read()() };
-        next = next.wrapping_add(1);
-    }
 }
 
 struct Allocator;
@@ -77,14 +50,14 @@ unsafe impl GlobalAlloc for Allocator {
             return block.as_ptr();
         }
         // SAFETY: the caller's promises about `layout` are the ones that this call needs.
-        unsafe { general().alloc(layout) }
+        unsafe { MiMalloc.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as in `alloc`, and a block that is not null has `layout.size()` bytes.
         unsafe {
             if layout.size() > region::LARGEST {
-                return general().alloc_zeroed(layout);
+                return MiMalloc.alloc_zeroed(layout);
             }
             let block = self.alloc(layout);
             if !block.is_null() {

@@ -10,6 +10,7 @@ pub mod regexp;
 pub mod semver;
 mod sorted;
 mod stack;
+mod step;
 pub mod strconv;
 pub mod time;
 pub mod toml;
@@ -22,3 +23,4 @@ mod properties;
 
 pub use data::{Data, Map, Text};
 pub use sorted::Sorted;
+pub use step::Step;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use chartproof_gocompat::{Text, yaml};
-use chartproof_template::{Output, second_core};
+use chartproof_template::Output;
 
 pub use self::document::Document;
 pub(crate) use self::document::{Fate, Role, unreadable};
@@ -178,9 +178,10 @@ fn read_heads(pieces: &[(Text, Bytes)], options: yaml::Options) -> Result<Vec<Op
         passed - bytes.len() / 2 < half
     });
     let (early, late) = pieces.split_at(middle.count());
-    let handed = late.to_vec();
-    let Some(thread) = second_core::spawn(move || read(&handed)) else { return read(pieces) };
-    let (early, late) = (read(early), thread.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)));
+    let (early, late) = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, || read(late));
+        (read(early), thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| read(late)))
+    });
     Ok(early?.into_iter().chain(late?).collect())
 }
 

@@ -14,7 +14,6 @@ mod heap;
 mod job;
 mod objects;
 mod run;
-pub mod second_core;
 mod stack;
 mod syntax;
 #[cfg(test)]

@@ -182,7 +182,7 @@ pub fn issue<'h>(
     key: Option<Key>,
     issuer: Option<(Issuer, Key)>,
 ) -> Result<Certificate<'h>> {
-    let key = key.map_or_else(|| Key::new_rsa(cx, 2048), Ok)?;
+    let key = key.map_or_else(|| Key::of_pkcs8(cx.rsa_keys.for_certificate(cx)?), Ok)?;
     let mut serial = [0; 16];
     cx.random("genSignedCert", &[])?.fill(&mut serial)?;
     let der = x509::issue(cx, subject, &key, &serial, issuer.as_ref().map(|(issuer, key)| (issuer, key)))?;

@@ -2,13 +2,14 @@
 
 use aws_lc_rs::encoding::AsBigEndian;
 use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::rsa::KeySize;
 use aws_lc_rs::signature::{self, EcdsaKeyPair, EcdsaSigningAlgorithm, Ed25519KeyPair, KeyPair, RsaKeyPair};
 use num_bigint_dig::BigUint;
 use yasna::models::ObjectIdentifier;
 use yasna::{DERWriter, Tag};
 
 use super::pem::{self, Block};
-use super::{SLOW_WORK, dsa};
+use super::{SLOW_WORK, dsa, rsa};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::heap::{Str, Value};
@@ -67,7 +68,7 @@ pub fn gen_private_key<'h>(cx: &Context<'h>, kind: Str<'h>) -> Result<Vec<u8>> {
     let mut random = cx.random("genPrivateKey", &[Value::Str(kind)])?;
     let text = match label {
         _ if cx.is_seeded() => pem::stand_in(&mut random, label, usual_len)?,
-        RSA_LABEL => Key::new_rsa(cx, 4096)?.to_pem()?,
+        RSA_LABEL => Key::of_pkcs8(rsa::new_key(cx, KeySize::Rsa4096)?)?.to_pem()?,
         DSA_LABEL => pem::encode(label, &dsa::generate(cx, &mut random, 256, 32)?),
         EC_LABEL => {
             Key::Ecdsa(&CURVES[0], EcdsaKeyPair::generate(CURVES[0].signing).map_err(failed)?).to_pem()?
@@ -85,7 +86,7 @@ pub fn write_id(der: DERWriter<'_>, id: &[u64]) {
     der.write_oid(&ObjectIdentifier::from_slice(id));
 }
 
-/// A DER sequence of the version 0 and `numbers`, which is the form of RSA and DSA keys.
+/// A DER sequence of the version 0 and `numbers`, which is the form of DSA keys.
 pub fn versioned_numbers(numbers: &[BigUint]) -> Vec<u8> {
     yasna::construct_der(|der| {
         der.write_sequence(|der| {
@@ -106,8 +107,8 @@ pub fn is_dsa(block: &Block) -> bool {
 }
 
 impl Key {
-    pub fn new_rsa(cx: &Context<'_>, bits: usize) -> Result<Key> {
-        Key::read(&Block { label: RSA_LABEL.to_owned(), bytes: cx.rsa_keys.take(cx, bits)? })
+    pub fn of_pkcs8(bytes: Vec<u8>) -> Result<Key> {
+        Key::read(&Block { label: PKCS8_LABEL.to_owned(), bytes })
     }
 
     pub fn read(block: &Block) -> Result<Key> {

@@ -9,7 +9,6 @@ mod keys;
 mod orders;
 mod passwords;
 mod pem;
-mod primes;
 mod rsa;
 mod x509;
 

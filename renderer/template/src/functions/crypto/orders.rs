@@ -78,6 +78,11 @@ impl<'h> Orders<'h> {
         cx.heap.record(&ORDER, &[Value::Int(orders.len() as i64 - 1)]).map(Value::Struct)
     }
 
+    /// How many orders are not filled yet.
+    pub fn open(&self) -> usize {
+        self.0.borrow().iter().filter(|order| order.made.is_none()).count()
+    }
+
     /// The certificate, if `record` is an order for one, and else `record`.
     #[inline]
     pub fn filled(&self, cx: &Context<'h>, record: Struct<'h>) -> Result<Struct<'h>> {

@@ -1,0 +1,1 @@
+//! Whether a Kubernetes API server takes an object.
