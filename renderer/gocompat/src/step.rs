@@ -26,9 +26,10 @@ impl Data {
         path.iter().try_fold(self, |data, step| match step {
             Step::Key(key) => data.get(key),
             Step::Index(index) => data.as_list()?.get(*index),
-            Step::Item { key, value } => {
-                data.as_list()?.iter().find(|item| item.get(key).and_then(Data::scalar_text).as_ref() == Some(value))
-            }
+            Step::Item { key, value } => data
+                .as_list()?
+                .iter()
+                .find(|item| item.get(key).and_then(Data::scalar_text).as_ref() == Some(value)),
         })
     }
 

@@ -22,16 +22,17 @@ mod trace;
 
 pub use cache::Cache;
 pub use error::{Error, ErrorKind, Limit};
+pub use functions::crypto::CertificateNames;
 pub use job::{
     Budget, ChartScope, Entropy, Experiment, Facts, File, Flavor, Job, KubeVersion, Lookup, Output, Query,
 };
-pub use trace::{Fact, FactRead, Site, Trace};
+pub use trace::{Call, Fact, FactRead, Site, Trace};
 
 use context::Context;
 use error::Fault;
 use heap::{Heap, Value};
 use objects::scopes;
-use run::{Library, Machine, Observer, Storage, Tracer, Unobserved};
+use run::{CallLog, Library, Machine, Observer, Storage, Tracer, Unobserved};
 
 /// Runs every template of the job's chart.
 pub fn render(job: &Job<'_>, cache: &Cache) -> Result<Output, Error> {
@@ -49,6 +50,19 @@ pub fn render_traced(
     let mut tracer = Tracer::new(experiment);
     let output = run_job(job, &sources, &storage, &heap, cache, &mut tracer);
     (output, tracer.finish())
+}
+
+/// Runs the job as [`render`] does, and records its calls from the first that generates something on, or
+/// else `from_the_start`.
+pub fn render_logged(
+    job: &Job<'_>,
+    from_the_start: bool,
+    cache: &Cache,
+) -> Result<(Output, Vec<Call>), Error> {
+    let (sources, storage, heap) = (scopes::sources(job.chart), Storage::new(), Heap::new(&job.budget));
+    let mut log = CallLog::new(from_the_start);
+    let output = run_job(job, &sources, &storage, &heap, cache, &mut log)?;
+    Ok((output, log.calls))
 }
 
 fn run_job<'h>(

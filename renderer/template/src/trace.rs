@@ -1,6 +1,6 @@
 //! What a render's templates read, and where.
 
-use chartproof_gocompat::Text;
+use chartproof_gocompat::{Data, Text};
 
 use crate::Query;
 
@@ -58,4 +58,17 @@ pub struct Trace {
     /// The paths of map keys, from the root of the job's values, that were read. A map or list that
     /// was used whole is listed by its own path, which stands for all that it holds.
     pub values: Vec<Vec<Text>>,
+}
+
+/// One call of a function or a method that took and gave plain values.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// The template whose output was being written.
+    pub output: Text,
+    /// The function's name, or a method's with a dot in front. A method's first argument is its receiver.
+    pub function: Text,
+    /// Scalars, and lists of them. A time is as it prints, and a certificate is its PEM.
+    pub arguments: Vec<Data>,
+    /// The result as it prints. A certificate gives two: its own PEM, and its key's.
+    pub results: Vec<Text>,
 }

@@ -90,6 +90,9 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let untyped = self.push_arguments(frame, node, base, arguments, dot, piped)?;
         self.observer.method(self.cx, frame.place(node.span, &self.calls), name, &mut self.stack[base..])?;
         let result = method(self.cx, Args::of_method(&self.stack[base..], untyped));
+        if let Ok(value) = result {
+            self.observer.method_returned(self.cx, name, &self.stack[base..], value);
+        }
         self.stack.truncate(base);
         result.map_err(|mut fault| {
             fault.0.message = format!("{}: {}", String::from_utf8_lossy(name), fault.0.message);

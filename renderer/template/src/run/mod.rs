@@ -1,5 +1,6 @@
 //! The evaluator: a walk over parsed templates.
 
+mod call_log;
 mod calls;
 mod cluster;
 mod expressions;
@@ -17,6 +18,7 @@ use crate::error::Fault;
 use crate::heap::Value;
 use crate::syntax::{Body, Program, Span};
 use crate::{Lookup, Site};
+pub use call_log::CallLog;
 pub use library::{Library, Storage};
 pub use observer::{Observer, Unobserved};
 use output::Sink;

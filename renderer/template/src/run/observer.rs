@@ -40,6 +40,17 @@ pub trait Observer<'h> {
         Ok(())
     }
 
+    /// That method gave `result`.
+    #[inline(always)]
+    fn method_returned(
+        &mut self,
+        _cx: &Context<'h>,
+        _name: &[u8],
+        _values: &[Value<'h>],
+        _result: Value<'h>,
+    ) {
+    }
+
     /// Calls the function `name` by way of `run`.
     #[inline(always)]
     fn function(

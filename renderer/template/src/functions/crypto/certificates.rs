@@ -39,6 +39,11 @@ impl<'h> FromValue<'h> for Certificate<'h> {
 }
 
 impl<'h> Certificate<'h> {
+    /// The certificate and its key.
+    pub fn parts(self) -> [Str<'h>; 2] {
+        [self.cert, self.key]
+    }
+
     pub fn record(self, cx: &Context<'h>) -> Result<Struct<'h>> {
         cx.heap.record(&CERTIFICATE, &[Value::Str(self.cert), Value::Str(self.key)])
     }

@@ -13,8 +13,10 @@ mod rsa;
 mod x509;
 
 use crate::call::functions;
+pub use certificates::Certificate;
 pub use orders::{Orders, SIGNING_FUNCTION};
 pub use rsa::RsaKeys;
+pub use x509::CertificateNames;
 
 functions! {
     pub fn lookup {

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use chartproof_gocompat::time::Time;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
-use x509_parser::extensions::ParsedExtension;
+use x509_parser::extensions::{GeneralName, ParsedExtension};
 use yasna::models::TaggedDerValue;
 use yasna::{DERWriter, DERWriterSeq, Tag, tags};
 
@@ -59,6 +59,48 @@ impl Issuer {
             });
         let public_key = certificate.public_key().subject_public_key.data.to_vec();
         Ok(Issuer { name: certificate.subject().as_raw().to_vec(), key_id, public_key })
+    }
+}
+
+/// What a certificate was asked for, as far as it tells.
+#[derive(Debug)]
+pub struct CertificateNames {
+    /// The holder's common name.
+    pub name: String,
+    /// The alternative names that are hosts.
+    pub hosts: Vec<String>,
+    /// Those that are addresses.
+    pub addresses: Vec<IpAddr>,
+    /// How long it is valid.
+    pub days: i64,
+}
+
+impl CertificateNames {
+    /// Reads a certificate's DER.
+    pub fn read(der: &[u8]) -> Option<Self> {
+        let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
+        let name = certificate.subject().iter_common_name().next().and_then(|name| name.as_str().ok());
+        let (mut hosts, mut addresses) = (Vec::new(), Vec::new());
+        for other in
+            certificate.subject_alternative_name().ok()?.iter().flat_map(|it| &it.value.general_names)
+        {
+            match *other {
+                GeneralName::DNSName(host) => hosts.push(host.to_owned()),
+                GeneralName::IPAddress(bytes) => {
+                    let short = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+                    addresses.extend(short.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)));
+                }
+                _ => {}
+            }
+        }
+        let validity = certificate.validity();
+        let seconds = validity.not_after.timestamp() - validity.not_before.timestamp();
+        Some(CertificateNames {
+            name: name.unwrap_or_default().into(),
+            hosts,
+            addresses,
+            days: (seconds + 43_200) / 86_400,
+        })
     }
 }
 

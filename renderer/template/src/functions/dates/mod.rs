@@ -15,8 +15,7 @@ use crate::call::{FromValue, functions};
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::heap::{Str, Value};
-use time::Moment;
-pub use time::{MONTH, WEEKDAY};
+pub use time::{MONTH, Moment, WEEKDAY};
 
 functions! {
     pub fn lookup {
