@@ -14,6 +14,7 @@ mod heap;
 mod job;
 mod objects;
 mod run;
+mod source_map;
 mod stack;
 mod syntax;
 #[cfg(test)]
@@ -26,13 +27,14 @@ pub use functions::crypto::CertificateNames;
 pub use job::{
     Budget, ChartScope, Entropy, Experiment, Facts, File, Flavor, Job, KubeVersion, Lookup, Output, Query,
 };
+pub use source_map::{Origin, SourceMap};
 pub use trace::{Call, Fact, FactRead, Site, Trace};
 
 use context::Context;
 use error::Fault;
 use heap::{Heap, Value};
 use objects::scopes;
-use run::{CallLog, Library, Machine, Observer, Storage, Tracer, Unobserved};
+use run::{CallLog, Library, Machine, Mapper, Observer, Storage, Tracer, Unobserved};
 
 /// Runs every template of the job's chart.
 pub fn render(job: &Job<'_>, cache: &Cache) -> Result<Output, Error> {
@@ -63,6 +65,15 @@ pub fn render_logged(
     let mut log = CallLog::new(from_the_start);
     let output = run_job(job, &sources, &storage, &heap, cache, &mut log)?;
     Ok((output, log.calls))
+}
+
+/// Runs the job as [`render`] does, and records where each byte of the output came from.
+pub fn render_mapped(job: &Job<'_>, cache: &Cache) -> Result<(Output, SourceMap), Error> {
+    let (sources, storage, heap) = (scopes::sources(job.chart), Storage::new(), Heap::new(&job.budget));
+    let mut mapper = Mapper::new(job);
+    let output = run_job(job, &sources, &storage, &heap, cache, &mut mapper)?;
+    let map = mapper.finish(output.text.len());
+    Ok((output, map))
 }
 
 fn run_job<'h>(

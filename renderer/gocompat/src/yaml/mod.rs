@@ -13,6 +13,7 @@ mod lexer;
 mod meaning;
 mod node;
 mod number;
+mod outline;
 mod parser;
 mod read;
 mod scalar;
@@ -27,6 +28,7 @@ pub(crate) use error::{Checked, Fault};
 pub use error::{Error, Limit};
 pub use head::{Head, head, names_field};
 pub use node::{Content, Node};
+pub use outline::{Outline, Position};
 pub use read::{read, read_all, read_with};
 pub use write::{Style, Writer, write};
 

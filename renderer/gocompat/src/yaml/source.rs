@@ -40,6 +40,17 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Leads from this text back to `input`, which it was made from.
+    pub fn input_offsets<'s>(&'s self, input: &'s [u8]) -> InputOffsets<'s> {
+        let (mark, crlf): (usize, &[u8]) = match input {
+            [0xFF, 0xFE, ..] => (2, b"\r\0\n\0"),
+            [0xFE, 0xFF, ..] => (2, b"\0\r\0\n"),
+            [0xEF, 0xBB, 0xBF, ..] => (3, b"\r\n"),
+            _ => (0, b"\r\n"),
+        };
+        InputOffsets { source: self, input, crlf, in_text: 0, in_input: mark }
+    }
+
     fn rewritten(self) -> Self {
         let mut text = String::with_capacity(self.text.len());
         let mut rest = &*self.text;
@@ -60,6 +71,38 @@ impl<'a> Source<'a> {
             }
         };
         Source { text: text.into(), flaw }
+    }
+}
+
+/// Turns rising offsets in a [`Source`] into offsets in its input, reading each byte once.
+pub(super) struct InputOffsets<'a> {
+    source: &'a Source<'a>,
+    input: &'a [u8],
+    /// As the input's encoding has it.
+    crlf: &'static [u8],
+    in_text: usize,
+    in_input: usize,
+}
+
+impl InputOffsets<'_> {
+    pub fn advance(&mut self, offset: usize) -> usize {
+        let text = &self.source.text;
+        let offset = text.floor_char_boundary(offset).max(self.in_text);
+        if let Cow::Borrowed(_) = text {
+            self.in_input += offset - self.in_text;
+        } else {
+            for character in text[self.in_text..offset].chars() {
+                let rest = &self.input[self.in_input..];
+                self.in_input += match character {
+                    _ if rest.starts_with(self.crlf) => self.crlf.len(),
+                    _ if self.crlf.len() == 4 => 2 * character.len_utf16(),
+                    // The first byte of a character tells its length.
+                    _ => rest.first().map_or(0, |first| first.leading_ones().max(1) as usize),
+                };
+            }
+        }
+        self.in_text = offset;
+        self.in_input
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use chartproof_gocompat::Text;
 
 use super::output::find_no_value;
-use super::{Frame, Machine, Observer, Spot, Template};
+use super::{Frame, Machine, Observer, Spot, Tag, Template};
 use crate::call::{Args, Parameter, wrong_count};
 use crate::error::{Fault, Result};
 use crate::heap::{Str, Value};
@@ -23,16 +23,29 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         self.sink.begin_file();
         let start = self.sink.len();
         let (_, template) = self.library.find(path.as_bytes())?;
+        self.set_tag(Tag::Unknown);
         self.run(template, dot)?;
         Ok(start..self.sink.len())
     }
 
     /// Drops each `<no value>` from the last file's part of the output, and returns what is left.
     pub fn clean_file(&mut self, part: Range<usize>) -> Range<usize> {
-        self.sink.drop_no_values(part.start);
+        self.drop_no_values(part.start);
         part.start..self.sink.len()
     }
 
+    fn drop_no_values(&mut self, start: usize) {
+        self.observer.drop_no_values(start, self.sink.since(start));
+        self.sink.drop_no_values(start);
+    }
+
+    /// Takes back what was printed from `start` on.
+    pub(super) fn take_output(&mut self, start: usize) -> Result<Str<'h>> {
+        self.observer.take_output(start);
+        self.sink.take(start)
+    }
+
+    /// `dot` is the value that was evaluated last.
     fn run(&mut self, template: Template<'h>, dot: Value<'h>) -> Result<()> {
         let (frame, body) = (Frame { template, base: self.stack.len() }, template.body);
         let top = frame.base + body.slots as usize;
@@ -40,7 +53,10 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         self.cx.count(u64::from(body.slots) / 16);
         self.stack.push(dot);
         self.stack.resize(top, Value::Missing);
+        self.shadow(|shadow| shadow.store(frame.base));
+        let outer = self.shadow(|shadow| shadow.enter());
         self.cx.with_stack(|| self.statements(&frame, body.start as usize..body.end as usize, dot))?;
+        self.shadow(|shadow| shadow.dot = outer);
         self.stack.truncate(frame.base);
         Ok(())
     }
@@ -51,9 +67,11 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         if self.calls.len() >= self.cx.budget.depth {
             return Err(self.locate(Fault::limit(Limit::Depth, self.cx.budget.depth as u64), frame, span));
         }
+        self.observer.enter_call(frame.place(span, &self.calls));
         self.calls.push(Spot { template: frame.template, span });
         let result = self.run(template, dot);
         self.calls.pop();
+        self.observer.leave_call();
         result
     }
 
@@ -62,6 +80,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let program = frame.template.program;
         let node = &program.nodes[at];
         let (_, template) = self.library.find(program.string(at + 1))?;
+        self.set_tag(Tag::Unknown);
         let dot = if at + 2 < node.end() { self.pipeline(frame, at + 2, dot)? } else { Value::Missing };
         self.enter(frame, node.span, template, dot)
     }
@@ -132,7 +151,8 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     ) -> Result<Str<'h>> {
         let span = frame.template.program.nodes[at].span;
         let (text, data) = self.text_and_data(frame, at, dot, piped)?;
-        let start = self.sink.len();
+        let (start, base) = (self.sink.len(), self.stack.len());
+        let tag = self.shadow(|shadow| shadow.get(base));
         if memchr::memchr_iter(b'{', text).any(|brace| text.get(brace + 1) == Some(&b'{')) {
             let entered = self.library.enter_text(self.cx, text, frame.template.file);
             let (template, mark) = entered.map_err(|mut fault| {
@@ -141,15 +161,20 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
                 fault.0.sites.splice(0..0, within_text);
                 fault
             })?;
+            self.observer.enter_text(&template.program.source, tag);
             self.enter(frame, span, template, data)?;
+            self.observer.leave_text();
             self.library.leave_text(mark);
-        } else if find_no_value(text).is_some() {
-            self.sink.write(text)?;
         } else {
-            return Ok(text);
+            self.set_tag(tag);
+            if find_no_value(text).is_none() {
+                return Ok(text);
+            }
+            self.sink.write(text)?;
+            self.observer.wrote_value(frame.place(span, &self.calls), start..self.sink.len());
         }
         self.cx.count_bytes(self.sink.len() - start);
-        self.sink.drop_no_values(start);
-        self.sink.take(start)
+        self.drop_no_values(start);
+        self.take_output(start)
     }
 }

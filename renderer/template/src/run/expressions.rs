@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Frame, Machine, Observer};
+use super::{Frame, Machine, Observer, Tag};
 use crate::ErrorKind;
 use crate::call::{Args, Native, wrong_count};
 use crate::error::{Fault, Result};
@@ -42,9 +42,17 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let node = &program.nodes[at];
         let (start, arguments) = (node.span.start as usize, at + 1..node.end());
         self.cx.count(1);
+        self.shadow(|shadow| match node.op {
+            Op::Dot => shadow.last = shadow.dot,
+            op if op.is_constant() => shadow.last = Tag::Unknown,
+            _ => {}
+        });
         let result = match node.op {
             Op::Dot => return Ok(dot),
-            Op::Variable(slot) => return Ok(self.stack[frame.base + slot as usize]),
+            Op::Variable(slot) => {
+                self.shadow(|shadow| shadow.load(frame.base + slot as usize));
+                return Ok(self.stack[frame.base + slot as usize]);
+            }
             Op::Nil => return Ok(Value::Missing),
             Op::Bool(flag) => return Ok(Value::Bool(flag)),
             Op::Int(number) => return Ok(Value::Int(number.into())),
@@ -54,6 +62,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Op::Store(slot) if slot != NO_SLOT => {
                 let value = self.pipeline(frame, at + 1, dot)?;
                 self.stack[frame.base + slot as usize] = value;
+                self.shadow(|shadow| shadow.store(frame.base + slot as usize));
                 return Ok(value);
             }
             Op::Call(function) => {
@@ -107,7 +116,12 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let untyped = self.push_arguments(frame, node, base, arguments, dot, piped)?;
         let run = |cx: &_, values: &[Value<'h>]| function(cx, Args::new(values, untyped));
         let (place, values) = (frame.place(node.span, &self.calls), &mut self.stack[base..]);
-        let result = self.observer.function(self.cx, place, || function_name(frame, node), values, run);
+        let name = || function_name(frame, node);
+        self.observer.function_begins(name, values);
+        let result = self.observer.function(self.cx, place, name, values, run);
+        if let Ok(value) = result {
+            self.observer.function_returned(self.cx, name, (base, values), value);
+        }
         self.stack.truncate(base);
         if let Ok(Value::Str(text)) = result {
             self.cx.count_bytes(text.len());
@@ -129,12 +143,14 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     ) -> Result<u64> {
         let nodes = frame.template.program.nodes.as_slice();
         let (mut untyped, mut at) = (0, arguments.start);
+        let piped_tag = self.shadow(|shadow| shadow.last);
         while at < arguments.end {
             let value = self.evaluate(frame, at, dot, None)?;
             untyped |= self.push_argument((frame, call), base, value, nodes[at].op.is_constant())?;
             at = nodes[at].end();
         }
         if let Some(value) = piped {
+            self.set_tag(piped_tag);
             untyped |= self.push_argument((frame, call), base, value, false)?;
         }
         Ok(untyped)
@@ -157,7 +173,9 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             }
             _ => (value, is_constant),
         };
-        let bit = u64::from(is_untyped) << (self.stack.len() - base).min(63);
+        let top = self.stack.len();
+        let bit = u64::from(is_untyped) << (top - base).min(63);
+        self.shadow(|shadow| shadow.store(top));
         self.stack.push(value);
         Ok(bit)
     }
@@ -185,11 +203,13 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Special::Include => {
                 let start = self.include(frame, at, dot, piped)?;
                 self.cx.count_bytes(self.sink.len() - start);
-                self.sink.take(start).map(Value::Str)
+                self.take_output(start).map(Value::Str)
             }
             Special::Tpl => self.tpl(frame, at, dot, piped).map(Value::Str),
-            Special::Lookup => self.lookup(frame, at, dot, piped),
-            Special::GetHostByName => self.host_by_name(frame, at, dot, piped),
+            Special::Lookup => self.lookup(frame, at, dot, piped).inspect(|_| self.set_tag(Tag::Unknown)),
+            Special::GetHostByName => {
+                self.host_by_name(frame, at, dot, piped).inspect(|_| self.set_tag(Tag::Unknown))
+            }
         }
     }
 
@@ -204,12 +224,16 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     ) -> Result<Value<'h>> {
         let nodes = frame.template.program.nodes.as_slice();
         let (mut last, mut argument) = (None, at + 1);
+        let piped_tag = self.shadow(|shadow| shadow.last);
         while argument < nodes[at].end() {
             let value = self.evaluate(frame, argument, dot, None)?;
             if self.test(value) == wanted {
                 return Ok(value);
             }
             (last, argument) = (Some(value), nodes[argument].end());
+        }
+        if piped.is_some() {
+            self.set_tag(piped_tag);
         }
         piped.or(last).ok_or_else(|| wrong_count(1, true, 0))
     }

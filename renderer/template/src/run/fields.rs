@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Frame, Machine, Observer};
+use super::{Frame, Machine, Observer, Tag};
 use crate::call::{Args, Native};
 use crate::error::{Fault, Result};
 use crate::heap::Value;
@@ -28,6 +28,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             let end = name_end(source, path + 1);
             let (name, is_last) = (&source[path + 1..end], source.get(end) != Some(&b'.'));
             let (arguments, piped) = if is_last { (arguments.clone(), piped) } else { (0..0, None) };
+            self.set_tag(Tag::Unknown);
             receiver = match (objects::method(receiver, name), receiver) {
                 (Some(method), _) => {
                     self.method(frame, node, (receiver, name, method), arguments, dot, piped)?
@@ -38,6 +39,10 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
                     if !arguments.is_empty() || piped.is_some() {
                         let name = String::from_utf8_lossy(name);
                         return Err(Fault::new(format!("{name} is not a method but has arguments")));
+                    }
+                    if let Value::Map(map) = receiver {
+                        let (_, tag) = self.observer.entry_tags(map, name, value);
+                        self.set_tag(tag);
                     }
                     self.observer.field(
                         self.cx,
@@ -94,6 +99,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             self.observer.method_returned(self.cx, name, &self.stack[base..], value);
         }
         self.stack.truncate(base);
+        self.set_tag(Tag::Unknown);
         result.map_err(|mut fault| {
             fault.0.message = format!("{}: {}", String::from_utf8_lossy(name), fault.0.message);
             fault

@@ -6,8 +6,10 @@ mod cluster;
 mod expressions;
 mod fields;
 mod library;
+mod mapper;
 mod observer;
 mod output;
+mod shadow;
 mod statements;
 mod tracer;
 
@@ -20,12 +22,14 @@ use crate::syntax::{Body, Program, Span};
 use crate::{Lookup, Site};
 pub use call_log::CallLog;
 pub use library::{Library, Storage};
+pub use mapper::Mapper;
 pub use observer::{Observer, Unobserved};
 use output::Sink;
+use shadow::{Shadow, Tag};
 pub use tracer::Tracer;
 
 /// Of a longer chain of calls, this many of the innermost and of the outermost are told.
-const CHAIN_ENDS: usize = 16;
+pub const CHAIN_ENDS: usize = 16;
 
 /// A template that can run, and where its text is from.
 #[derive(Clone, Copy)]
@@ -109,6 +113,17 @@ impl<'a, 'h, O: Observer<'h>> Machine<'a, 'h, O> {
     /// Everything that was printed, and whether anything was looked up.
     pub fn finish(self) -> (Vec<u8>, bool) {
         (self.sink.into_bytes(), self.used_lookup)
+    }
+
+    /// Does `work` on the observer's shadow. Where it has none, this compiles to nothing.
+    #[inline(always)]
+    fn shadow<T: Default>(&mut self, work: impl FnOnce(&mut Shadow) -> T) -> T {
+        self.observer.shadow().map(work).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn set_tag(&mut self, tag: Tag) {
+        self.shadow(|shadow| shadow.last = tag);
     }
 
     /// Gives `fault` the sites of `span` and of the calls that led there, unless it has its own.

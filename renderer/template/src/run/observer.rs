@@ -1,11 +1,13 @@
 //! What the evaluator tells of the values that templates use.
 
+use std::ops::Range;
+
 use chartproof_gocompat::Text;
 
-use super::Place;
+use super::{Place, Shadow, Tag};
 use crate::context::Context;
 use crate::error::Result;
-use crate::heap::{Map, Str, Value};
+use crate::heap::{List, Map, Str, Value};
 use crate::{Lookup, Query};
 
 /// Sees each use of a value, and may show the template another. By default it does neither.
@@ -89,6 +91,67 @@ pub trait Observer<'h> {
     ) -> Result<Option<&'h dyn Lookup>> {
         Ok(cluster)
     }
+
+    /// Where the evaluator is to keep the tags of its values.
+    #[inline(always)]
+    fn shadow(&mut self) -> Option<&mut Shadow> {
+        None
+    }
+
+    /// The tags of an entry's key and of its value.
+    #[inline(always)]
+    fn entry_tags(&mut self, _map: Map<'h>, _key: Str<'h>, _value: Value<'h>) -> (Tag, Tag) {
+        (Tag::Unknown, Tag::Unknown)
+    }
+
+    #[inline(always)]
+    fn item_tag(&mut self, _list: List<'h>, _index: usize) -> Tag {
+        Tag::Unknown
+    }
+
+    #[inline(always)]
+    fn function_begins(&mut self, _name: impl FnOnce() -> Str<'h>, _values: &[Value<'h>]) {}
+
+    /// A function gave `result` for the values from a position of the stack on.
+    #[inline(always)]
+    fn function_returned(
+        &mut self,
+        _cx: &Context<'h>,
+        _name: impl FnOnce() -> Str<'h>,
+        _arguments: (usize, &[Value<'h>]),
+        _result: Value<'h>,
+    ) {
+    }
+
+    /// The `include`, `template` or `tpl` at `place` starts its template.
+    #[inline(always)]
+    fn enter_call(&mut self, _place: Place<'_, 'h>) {}
+
+    #[inline(always)]
+    fn leave_call(&mut self) {}
+
+    /// `tpl` is about to run the source `text`, which came with `tag`.
+    #[inline(always)]
+    fn enter_text(&mut self, _text: Str<'h>, _tag: Tag) {}
+
+    #[inline(always)]
+    fn leave_text(&mut self) {}
+
+    /// The literal text at `place` became this part of the output.
+    #[inline(always)]
+    fn wrote_text(&mut self, _place: Place<'_, 'h>, _output: Range<usize>) {}
+
+    /// The last value became this part of the output.
+    #[inline(always)]
+    fn wrote_value(&mut self, _place: Place<'_, 'h>, _output: Range<usize>) {}
+
+    /// The output from `start` on is taken back, and becomes the last value.
+    #[inline(always)]
+    fn take_output(&mut self, _start: usize) {}
+
+    /// The output from `start` on, which is `text`, is about to lose each `<no value>`.
+    #[inline(always)]
+    fn drop_no_values(&mut self, _start: usize, _text: &[u8]) {}
 }
 
 /// The observer of a plain render, which compiles to nothing.

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::heap::{Heap, Str};
 
-const NO_VALUE: &[u8] = b"<no value>";
+pub const NO_VALUE: &[u8] = b"<no value>";
 
 /// One buffer for all files. `include` and `tpl` print to its end too, and take that part back.
 pub struct Sink<'h> {
@@ -23,6 +23,10 @@ impl<'h> Sink<'h> {
 
     pub fn len(&self) -> usize {
         self.bytes.len()
+    }
+
+    pub fn since(&self, start: usize) -> &[u8] {
+        &self.bytes[start..]
     }
 
     pub fn begin_file(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Frame, Machine, Observer};
+use super::{Frame, Machine, Observer, Tag};
 use crate::error::{Fault, Result};
 use crate::heap::Value;
 use crate::objects;
@@ -17,7 +17,8 @@ pub enum Flow {
 }
 
 /// A `range` that is running.
-struct Loop {
+struct Loop<'h> {
+    subject: Value<'h>,
     body: Range<usize>,
     key_slot: Option<usize>,
     item_slot: Option<usize>,
@@ -51,7 +52,11 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         *at = node.end();
         self.cx.spend(1)?;
         match node.op {
-            Op::Text => self.sink.write(node.span.of(&program.source))?,
+            Op::Text => {
+                let start = self.sink.len();
+                self.sink.write(node.span.of(&program.source))?;
+                self.observer.wrote_text(frame.place(node.span, &self.calls), start..self.sink.len());
+            }
             Op::Print => {
                 let first = &program.nodes[child];
                 if first.op == Op::Special(Special::Include) && !first.pipes() {
@@ -59,7 +64,9 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
                     self.include(frame, child, dot, None).map_err(|fault| self.blame(fault, frame, first))?;
                 } else {
                     let value = self.pipeline(frame, child, dot)?;
+                    let start = self.sink.len();
                     self.print(frame, node, value)?;
+                    self.observer.wrote_value(frame.place(node.span, &self.calls), start..self.sink.len());
                 }
             }
             Op::Discard => _ = self.pipeline(frame, child, dot)?,
@@ -73,7 +80,10 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
                 let value = self.pipeline(frame, child, dot)?;
                 if self.test(value) {
                     let body = program.pipeline_end(child)..otherwise as usize;
-                    return self.cx.with_stack(|| self.statements(frame, body, value));
+                    let outer = self.shadow(|shadow| shadow.enter());
+                    let flow = self.cx.with_stack(|| self.statements(frame, body, value));
+                    self.shadow(|shadow| shadow.dot = outer);
+                    return flow;
                 }
                 *at = otherwise as usize;
             }
@@ -123,7 +133,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Some(second) => (slot(1), Some(second)),
             None => (None, slot(1)),
         };
-        let each = Loop { body: program.pipeline_end(index + 1)..otherwise, key_slot, item_slot };
+        let each = Loop { subject, body: program.pipeline_end(index + 1)..otherwise, key_slot, item_slot };
         // A loop that breaks at once has still sorted all the keys.
         self.cx.count(subject.as_map().map_or(0, |map| map.len() as u64));
         let has_run = match subject {
@@ -164,23 +174,34 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     fn iterate(
         &mut self,
         frame: &Frame<'h>,
-        each: &Loop,
+        each: &Loop<'h>,
         items: impl Iterator<Item = (Value<'h>, Value<'h>)>,
     ) -> Result<bool> {
-        let mut has_run = false;
+        let (mut has_run, outer) = (false, self.shadow(|shadow| shadow.dot));
         for (key, item) in items {
             has_run = true;
             self.cx.spend(1)?;
+            let (key_tag, item_tag) = match (each.subject, key) {
+                (Value::Map(map), Value::Str(key)) => self.observer.entry_tags(map, key, item),
+                (Value::List(list), Value::Int(index)) => {
+                    (Tag::Unknown, self.observer.item_tag(list, index as usize))
+                }
+                _ => (Tag::Unknown, Tag::Unknown),
+            };
             if let Some(slot) = each.key_slot {
                 self.stack[slot] = key;
+                self.shadow(|shadow| shadow.set(slot, key_tag));
             }
             if let Some(slot) = each.item_slot {
                 self.stack[slot] = item;
+                self.shadow(|shadow| shadow.set(slot, item_tag));
             }
+            self.shadow(|shadow| shadow.dot = item_tag);
             if self.statements(frame, each.body.clone(), item)? == Flow::Break {
                 break;
             }
         }
+        self.shadow(|shadow| shadow.dot = outer);
         Ok(has_run)
     }
 }

@@ -5,6 +5,7 @@ mod limits;
 mod memory;
 mod properties;
 mod sharing;
+mod source_maps;
 mod traces;
 
 use chartproof_gocompat::{Data, Map, Text};
