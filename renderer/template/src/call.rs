@@ -24,7 +24,8 @@ use crate::heap::{List, ListType, Map, MapType, Str, Struct, Value};
 /// A function, as the evaluator calls it.
 pub type Native = for<'a, 'h> fn(&'a Context<'h>, Args<'a, 'h>) -> Result<Value<'h>>;
 
-/// Declares `fn NAME(&str) -> Option<Native>` from rows of `"name" | "alias" => function`.
+/// Declares `fn NAME(&str) -> Option<Native>` and the list `NAME::NAMES` from rows of
+/// `"name" | "alias" => function`.
 macro_rules! functions {
     ($(#[$doc:meta])* $visibility:vis fn $table:ident { $($($name:literal)|+ => $function:expr),* $(,)? }) => {
         $(#[$doc])*
@@ -33,6 +34,11 @@ macro_rules! functions {
                 $($($name)|+ => Some(|cx, args| $crate::call::Function::invoke($function, cx, args)),)*
                 _ => None,
             }
+        }
+
+        #[allow(dead_code)]
+        $visibility mod $table {
+            pub const NAMES: &[&str] = &[$($($name),+),*];
         }
     };
 }

@@ -15,6 +15,7 @@ mod job;
 mod objects;
 mod run;
 mod source_map;
+mod spelling;
 mod stack;
 mod syntax;
 #[cfg(test)]

@@ -41,3 +41,27 @@ pub fn lookup(name: &str) -> Option<Native> {
         .or_else(|| paths::lookup(name))
         .or_else(|| urls::lookup(name))
 }
+
+/// Every name that [`lookup`] knows.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let groups = [
+        builtins::lookup::NAMES,
+        strings::lookup::NAMES,
+        defaults::lookup::NAMES,
+        dicts::lookup::NAMES,
+        codecs::lookup::NAMES,
+        lists::lookup::NAMES,
+        types::lookup::NAMES,
+        helm::lookup::NAMES,
+        math::lookup::NAMES,
+        encoding::lookup::NAMES,
+        regex::lookup::NAMES,
+        semver::lookup::NAMES,
+        random::lookup::NAMES,
+        crypto::lookup::NAMES,
+        dates::lookup::NAMES,
+        paths::lookup::NAMES,
+        urls::lookup::NAMES,
+    ];
+    groups.into_iter().flatten().copied()
+}

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::variables::undefined;
 use super::{Frame, Machine, Observer, Tag};
 use crate::ErrorKind;
 use crate::call::{Args, Native, wrong_count};
@@ -9,7 +10,7 @@ use crate::error::{Fault, Result};
 use crate::functions::crypto::SIGNING_FUNCTION;
 use crate::heap::{Struct, Value};
 use crate::objects;
-use crate::syntax::{Constant, Mistake, NO_SLOT, Node, Op, Special, name_end};
+use crate::syntax::{Constant, Mistake, Node, Op, Special, name_end};
 
 impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     #[inline]
@@ -50,8 +51,9 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let result = match node.op {
             Op::Dot => return Ok(dot),
             Op::Variable(slot) => {
-                self.shadow(|shadow| shadow.load(frame.base + slot as usize));
-                return Ok(self.stack[frame.base + slot as usize]);
+                let variable = self.variable(frame, node, slot)?;
+                self.shadow(|shadow| shadow.load(variable));
+                return Ok(self.stack[variable]);
             }
             Op::Nil => return Ok(Value::Missing),
             Op::Bool(flag) => return Ok(Value::Bool(flag)),
@@ -59,10 +61,11 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Op::Str => return Ok(Value::Str(&program.source[start + 1..node.span.end as usize - 1])),
             Op::Constant(index) => return Ok(constant(&program.constants[index as usize])),
             Op::Group => return self.cx.with_stack(|| self.pipeline(frame, at + 1, dot)),
-            Op::Store(slot) if slot != NO_SLOT => {
+            Op::Store(slot) => {
                 let value = self.pipeline(frame, at + 1, dot)?;
-                self.stack[frame.base + slot as usize] = value;
-                self.shadow(|shadow| shadow.store(frame.base + slot as usize));
+                let variable = self.variable(frame, node, slot)?;
+                self.stack[variable] = value;
+                self.shadow(|shadow| shadow.store(variable));
                 return Ok(value);
             }
             Op::Call(function) => {
@@ -78,7 +81,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Op::Field => self.fields(frame, node, dot, start, arguments, dot, piped),
             Op::VariableField(slot) => {
                 let (receiver, path) =
-                    (self.stack[frame.base + slot as usize], name_end(&program.source, start + 1));
+                    (self.stack[self.variable(frame, node, slot)?], name_end(&program.source, start + 1));
                 self.fields(frame, node, receiver, path, arguments, dot, piped)
             }
             Op::Chain(path) => self.cx.with_stack(|| {
@@ -228,6 +231,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         while argument < nodes[at].end() {
             let value = self.evaluate(frame, argument, dot, None)?;
             if self.test(value) == wanted {
+                self.skip(frame, nodes[argument].end()..nodes[at].end());
                 return Ok(value);
             }
             (last, argument) = (Some(value), nodes[argument].end());
@@ -259,8 +263,6 @@ fn mistake_fault(mistake: Mistake, text: &[u8]) -> Fault {
         Mistake::NotAFunction => "can't give an argument to something that is not a function".to_owned(),
         Mistake::NilCommand => "nil is not a command".to_owned(),
         Mistake::IntOverflow => "the number overflows int".to_owned(),
-        Mistake::UndefinedVariable => {
-            format!("undefined variable \"{}\"", String::from_utf8_lossy(&text[..name_end(text, 1)]))
-        }
+        Mistake::UndefinedVariable => return undefined(text),
     })
 }

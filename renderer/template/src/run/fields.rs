@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::{Frame, Machine, Observer, Tag};
 use crate::call::{Args, Native};
 use crate::error::{Fault, Result};
-use crate::heap::Value;
-use crate::objects;
+use crate::heap::{Struct, Value};
 use crate::syntax::{Node, name_end};
+use crate::{objects, spelling};
 
 impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     /// Follows the fields at offset `path` of the source. Only the last can take arguments.
@@ -24,21 +24,25 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         piped: Option<Value<'h>>,
     ) -> Result<Value<'h>> {
         let source: &'h [u8] = &frame.template.program.source;
+        let (first_receiver, first_path) = (receiver, path);
         loop {
             let end = name_end(source, path + 1);
             let (name, is_last) = (&source[path + 1..end], source.get(end) != Some(&b'.'));
-            let (arguments, piped) = if is_last { (arguments.clone(), piped) } else { (0..0, None) };
+            let (own, piped) = if is_last { (arguments.clone(), piped) } else { (0..0, None) };
             self.set_tag(Tag::Unknown);
             receiver = match (objects::method(receiver, name), receiver) {
-                (Some(method), _) => {
-                    self.method(frame, node, (receiver, name, method), arguments, dot, piped)?
+                (Some(method), _) => self.method(frame, node, (receiver, name, method), own, dot, piped)?,
+                (None, Value::Missing) => {
+                    self.skip(frame, arguments);
+                    return Ok(Value::Missing);
                 }
-                (None, Value::Missing) => return Ok(Value::Missing),
                 (None, _) => {
-                    let value = self.field(receiver, name)?;
-                    if !arguments.is_empty() || piped.is_some() {
-                        let name = String::from_utf8_lossy(name);
-                        return Err(Fault::new(format!("{name} is not a method but has arguments")));
+                    let value = self
+                        .field(receiver, name)
+                        .map_err(|fault| with_near_key(fault, first_receiver, &source[first_path..path]))?;
+                    if !own.is_empty() || piped.is_some() {
+                        let (hint, name) = (member_hint(receiver, name), String::from_utf8_lossy(name));
+                        return Err(Fault::new(format!("{name} is not a method but has arguments{hint}")));
                     }
                     if let Value::Map(map) = receiver {
                         let (_, tag) = self.observer.entry_tags(map, name, value);
@@ -73,10 +77,10 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
 
     #[cold]
     fn no_field(&self, receiver: Value<'h>, name: &[u8]) -> Fault {
-        let name = String::from_utf8_lossy(name);
+        let (hint, name) = (member_hint(receiver, name), String::from_utf8_lossy(name));
         Fault::new(match receiver {
             Value::Nil => format!("nil pointer evaluating .{name}: the value before it is missing or null"),
-            _ => format!("can't evaluate field {name} in type {}", receiver.type_name(self.cx.flavor)),
+            _ => format!("can't evaluate field {name} in type {}{hint}", receiver.type_name(self.cx.flavor)),
         })
     }
 
@@ -105,4 +109,42 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             fault
         })
     }
+}
+
+/// Names the field or method of `receiver` that `name` is near to.
+#[cold]
+fn member_hint(receiver: Value<'_>, name: &[u8]) -> String {
+    let mut capitalised = name.to_vec();
+    capitalised.iter_mut().take(1).for_each(u8::make_ascii_uppercase);
+    let mut known = Vec::from_iter(objects::method(receiver, &capitalised).map(|_| &capitalised[..]));
+    if let Value::Struct(record) = receiver {
+        push_field_names(record, &mut known);
+    }
+    spelling::hint(name, known)
+}
+
+fn push_field_names(record: Struct<'_>, names: &mut Vec<&[u8]>) {
+    for (field, value) in record.fields().filter(|(field, _)| field.is_exported()) {
+        names.push(field.name.as_bytes());
+        if let (true, Value::Struct(inner)) = (field.embedded, value) {
+            push_field_names(inner, names);
+        }
+    }
+}
+
+/// If one of the keys in `path`, such as `.a.b`, is missing from its map, names the key that is near to it.
+#[cold]
+fn with_near_key(mut fault: Fault, mut receiver: Value<'_>, path: &[u8]) -> Fault {
+    for key in path.split(|&byte| byte == b'.').skip(1) {
+        let Value::Map(map) = receiver else { break };
+        let Some(value) = map.get(key) else {
+            if let Some(near) = spelling::nearest(key, map.iter().map(|entry| entry.0)) {
+                let key = String::from_utf8_lossy(key);
+                fault.0.message += &format!("; did you mean {near:?} instead of {key:?}?");
+            }
+            break;
+        };
+        receiver = value;
+    }
+    fault
 }

@@ -11,6 +11,7 @@ use super::Template;
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::heap::Str;
+use crate::spelling;
 use crate::syntax::{Program, SyntaxError, defined_twice};
 
 /// Owns what a render comes by as it runs, so that its values can borrow from it.
@@ -94,7 +95,14 @@ impl<'h> Library<'h> {
     #[inline]
     pub(super) fn find(&self, name: &[u8]) -> Result<(usize, Template<'h>)> {
         let found = self.by_name.get(name).and_then(|&index| Some((index, self.entries[index].template?)));
-        found.ok_or_else(|| Fault::new(format!("no template {:?} is defined", String::from_utf8_lossy(name))))
+        found.ok_or_else(|| self.unknown(name))
+    }
+
+    #[cold]
+    fn unknown(&self, name: &[u8]) -> Fault {
+        let defined = self.by_name.iter().filter(|&(_, &index)| self.entries[index].template.is_some());
+        let hint = spelling::hint(name, defined.map(|(&name, _)| name));
+        Fault::new(format!("no template {:?} is defined{hint}", String::from_utf8_lossy(name)))
     }
 
     pub(super) fn includes(&mut self, entry: usize) -> &mut usize {

@@ -12,6 +12,7 @@ mod output;
 mod shadow;
 mod statements;
 mod tracer;
+mod variables;
 
 use chartproof_gocompat::Text;
 

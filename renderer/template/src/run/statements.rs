@@ -126,7 +126,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let subject = self.pipeline(frame, index + 1, dot)?;
         let subject = self.observer.range(self.cx, frame.place(node.span, &self.calls), subject)?;
         let slot = |child: usize| match program.nodes[index + child].op {
-            Op::Store(slot) => Some(frame.base + slot as usize),
+            Op::Store(slot) => self.variable(frame, &program.nodes[index + child], slot).ok(),
             _ => None,
         };
         let (key_slot, item_slot) = match slot(1).and_then(|_| slot(2)) {

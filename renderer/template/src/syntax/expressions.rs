@@ -2,11 +2,18 @@
 
 use super::scanner::Parsed;
 use super::statements::Parser;
-use super::{Mistake, Op, Special};
-use crate::{Flavor, functions};
+use super::{Mistake, Op, Skippable, Special};
+use crate::{Flavor, functions, spelling};
 
 /// The slot of a variable that is assigned to but was never declared.
 pub const NO_SLOT: u32 = u32::MAX;
+
+/// From here on, a slot stands for an entry of [`Program::skippable`](super::Program::skippable).
+pub const FIRST_SKIPPABLE: u32 = 1 << 31;
+
+/// What else an unknown function may have been meant to be.
+const OTHER_WORDS: &str = "and or include tpl lookup getHostByName true false nil \
+                           if else end with range define template block break continue";
 
 impl<'s> Parser<'s> {
     /// Parses a pipeline and its declarations, up to a `}}` or `)`. Returns where its text ends.
@@ -54,7 +61,7 @@ impl<'s> Parser<'s> {
         let end = self.commands(context)?;
         for (name, reserved, index) in stores.into_iter().flatten() {
             let slot = if sign == b':' {
-                self.scope.activate(reserved);
+                self.declare(name, reserved);
                 reserved
             } else {
                 self.scope.slot(name).unwrap_or(NO_SLOT)
@@ -64,6 +71,18 @@ impl<'s> Parser<'s> {
             self.adopt(index);
         }
         Ok(end)
+    }
+
+    /// Puts the variable whose pipeline just ended in scope.
+    fn declare(&mut self, name: &[u8], slot: u32) {
+        self.scope.hide_within(slot);
+        let mut used_as = slot;
+        if self.skipping_commands > 0 {
+            used_as = FIRST_SKIPPABLE + self.skippable.len() as u32;
+            let outer = self.scope.slot(name).unwrap_or(NO_SLOT);
+            self.skippable.push(Skippable { slot, outer, end: self.nodes.len() as u32 });
+        }
+        self.scope.activate(slot, used_as);
     }
 
     #[inline]
@@ -96,7 +115,7 @@ impl<'s> Parser<'s> {
     #[inline]
     fn command(&mut self, is_piped_into: bool) -> Parsed<usize> {
         let index = self.nodes.len();
-        let mut operands = 0;
+        let (mut operands, skipping_commands) = (0, self.skipping_commands);
         let end = loop {
             self.check_budget()?;
             self.operand()?;
@@ -109,7 +128,10 @@ impl<'s> Parser<'s> {
             if !is_apart {
                 return self.scanner.unexpected("operand");
             }
+            self.skipping_commands =
+                skipping_commands + usize::from(self.nodes[index].op.may_skip_arguments());
         };
+        self.skipping_commands = skipping_commands;
         self.adopt(index);
         let head = &mut self.nodes[index];
         head.span.end = end as u32;
@@ -239,7 +261,14 @@ impl<'s> Parser<'s> {
             found = found.filter(|_| !self.flavor.absent_functions.contains(&name));
         }
         let Some(function) = found else {
-            return self.scanner.error(start, self.scanner.at, format!("function {name:?} not defined"));
+            let known = functions::names().filter(|known| !self.flavor.absent_functions.contains(known));
+            let hint =
+                spelling::hint(name.as_bytes(), known.chain(OTHER_WORDS.split(' ')).map(str::as_bytes));
+            return self.scanner.error(
+                start,
+                self.scanner.at,
+                format!("function {name:?} not defined{hint}"),
+            );
         };
         self.functions.push(function);
         Ok(Op::Call(self.functions.len() as u32 - 1))

@@ -15,7 +15,7 @@ use chartproof_gocompat::Text;
 use crate::call::Native;
 use crate::error::Fault;
 use crate::{Budget, Flavor, Site};
-pub use expressions::NO_SLOT;
+pub use expressions::{FIRST_SKIPPABLE, NO_SLOT};
 pub use scanner::name_end;
 pub use statements::defined_twice;
 
@@ -111,6 +111,14 @@ impl Op {
     pub fn is_constant(self) -> bool {
         matches!(self, Op::Nil | Op::Bool(_) | Op::Int(_) | Op::Str | Op::Constant(_))
     }
+
+    /// `and` and `or` stop early, and a field of no value at all leaves its arguments alone.
+    fn may_skip_arguments(self) -> bool {
+        matches!(
+            self,
+            Op::Special(Special::And | Special::Or) | Op::Field | Op::VariableField(_) | Op::Chain(_)
+        )
+    }
 }
 
 /// The functions that need more of the evaluator than their arguments.
@@ -182,12 +190,24 @@ pub struct Definition {
     pub body: Body,
 }
 
+/// A variable that is declared in an argument which may be skipped. Its name then means what it did before.
+#[derive(Clone, Copy, Debug)]
+pub struct Skippable {
+    pub slot: u32,
+    /// The slot that the name had before, which may be skippable too, or [`NO_SLOT`].
+    pub outer: u32,
+    /// The index behind the nodes of its declaration.
+    pub end: u32,
+}
+
 /// One parsed text.
 pub struct Program {
     pub source: Bytes,
     pub nodes: Vec<Node>,
     pub functions: Vec<Native>,
     pub constants: Vec<Constant>,
+    /// In the order of their ends.
+    pub skippable: Vec<Skippable>,
     pub main: Body,
     /// One for each name.
     pub definitions: Vec<Definition>,
@@ -225,6 +245,7 @@ impl Program {
             + self.functions.capacity() * size_of::<Native>()
             + self.constants.capacity() * size_of::<Constant>()
             + self.definitions.capacity() * size_of::<Definition>()
+            + self.skippable.capacity() * size_of::<Skippable>()
             + strings.sum::<usize>()
     }
 

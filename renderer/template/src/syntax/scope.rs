@@ -15,10 +15,11 @@ pub struct Scope<'s> {
 
 struct Variable<'s> {
     name: &'s [u8],
-    has_slot: bool,
+    /// What a use of it refers to, while it is in scope.
+    slot: Option<u32>,
 }
 
-const DOLLAR: Variable<'_> = Variable { name: b"", has_slot: true };
+const DOLLAR: Variable<'_> = Variable { name: b"", slot: Some(0) };
 
 impl<'s> Scope<'s> {
     pub fn new() -> Self {
@@ -56,19 +57,27 @@ impl<'s> Scope<'s> {
 
     /// Lets the parser accept `name`, and reserves a slot that [`activate`](Self::activate) gives it.
     pub fn mention(&mut self, name: &'s [u8]) -> u32 {
-        self.variables.push(Variable { name, has_slot: false });
+        self.variables.push(Variable { name, slot: None });
         let count = self.variables.len() - self.base;
         self.most = self.most.max(count);
         count as u32 - 1
     }
 
-    pub fn activate(&mut self, slot: u32) {
-        self.variables[self.base + slot as usize].has_slot = true;
+    pub fn activate(&mut self, slot: u32, used_as: u32) {
+        self.variables[self.base + slot as usize].slot = Some(used_as);
+    }
+
+    /// Go declares a variable after those within its pipeline, so it hides any of them with its name.
+    pub fn hide_within(&mut self, slot: u32) {
+        let (outer, within) = self.variables.split_at_mut(self.base + slot as usize + 1);
+        let name = outer[outer.len() - 1].name;
+        self.names_compared += within.len() as u64;
+        within.iter_mut().filter(|variable| variable.name == name).for_each(|variable| variable.slot = None);
     }
 
     /// An `else` branch may name the variables of the branch before it, which then has not run.
     pub fn deactivate_since(&mut self, mark: usize) {
-        self.variables[mark..].iter_mut().for_each(|variable| variable.has_slot = false);
+        self.variables[mark..].iter_mut().for_each(|variable| variable.slot = None);
     }
 
     pub fn is_mentioned(&self, name: &[u8]) -> bool {
@@ -78,8 +87,8 @@ impl<'s> Scope<'s> {
     #[inline]
     pub fn slot(&mut self, name: &[u8]) -> Option<u32> {
         let visible = &self.variables[self.base..];
-        let found = visible.iter().rposition(|variable| variable.has_slot && variable.name == name);
+        let found = visible.iter().rposition(|variable| variable.slot.is_some() && variable.name == name);
         self.names_compared += (visible.len() - found.unwrap_or(0)) as u64;
-        found.map(|slot| slot as u32)
+        visible[found?].slot
     }
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::scanner::{Parsed, Scanner};
 use super::scope::Scope;
-use super::{Body, Constant, Definition, Node, Op, Program, Span, SyntaxError, string_of};
+use super::{Body, Constant, Definition, Node, Op, Program, Skippable, Span, SyntaxError, string_of};
 use crate::call::Native;
 use crate::error::Fault;
 use crate::{Budget, Flavor, Limit, stack};
@@ -26,6 +26,9 @@ pub struct Parser<'s> {
     pub functions: Vec<Native>,
     pub constants: Vec<Constant>,
     pub is_flavored: bool,
+    pub skippable: Vec<Skippable>,
+    /// How many of the open commands may leave arguments unevaluated.
+    pub skipping_commands: usize,
     definitions: Vec<Definition>,
     defined: HashMap<Box<[u8]>, usize>,
     nesting: usize,
@@ -55,6 +58,8 @@ impl<'s> Parser<'s> {
             functions: Vec::new(),
             constants: Vec::new(),
             is_flavored: false,
+            skippable: Vec::new(),
+            skipping_commands: 0,
             definitions: Vec::new(),
             defined: HashMap::default(),
             nesting: 0,
@@ -81,6 +86,7 @@ impl<'s> Parser<'s> {
             nodes: self.nodes,
             functions: self.functions,
             constants: self.constants,
+            skippable: self.skippable,
             main,
             definitions: self.definitions,
             deepest_nesting: self.deepest_nesting,

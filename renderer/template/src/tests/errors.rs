@@ -83,3 +83,27 @@ fn a_lone_template_has_no_data_and_keeps_no_value() {
     assert_eq!(render_text("name", "{{ print \"a\" 1 }}{{ .b }}", &Flavor::HELM_4).unwrap(), "a1<no value>");
     assert_eq!(render_text("name", "{{", &Flavor::HELM_4).unwrap_err().kind, ErrorKind::Syntax);
 }
+
+#[test]
+fn an_unknown_name_gets_the_nearest_known_one_if_it_is_near() {
+    for (action, hint) in [
+        ("toYAML .", Some("\"toYaml\"?")),
+        ("nindnet 2", Some("\"nindent\"?")),
+        ("inclde 2", Some("\"include\"?")),
+        ("env \"HOME\"", None),
+        ("include \"c.lables\" .", Some("\"c.labels\"?")),
+        ("template \"c.name\" .", None),
+        (".Capabilities.KubeVersoin", Some("\"KubeVersion\"?")),
+        (".Capabilities.APIVersions.has \"v1\"", Some("\"Has\"?")),
+        (".Files.get \"a\"", Some("\"Get\"?")),
+        (".Capabilities.Nodes", None),
+        (".Values.imgae.tag", Some("\"image\" instead of \"imgae\"?")),
+        ("$.Value.image", Some("\"Values\" instead of \"Value\"?")),
+        (".Values.images.tag", None),
+        (".Values.service.port", None),
+    ] {
+        let mut setup = Setup::new(&format!("{{{{ define \"c.labels\" }}}}x{{{{ end }}}}{{{{ {action} }}}}"));
+        setup.values = map([("image", "nginx".into()), ("images", Default::default())]);
+        assert_eq!(setup.error().message.split("; did you mean ").nth(1), hint, "{action}");
+    }
+}
