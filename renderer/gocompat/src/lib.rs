@@ -14,6 +14,7 @@ mod step;
 pub mod strconv;
 pub mod time;
 pub mod toml;
+mod unicode_age;
 pub mod url;
 pub mod utf8;
 pub mod yaml;

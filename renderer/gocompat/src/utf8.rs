@@ -121,7 +121,7 @@ pub fn is_space(rune: char) -> bool {
 }
 
 pub(crate) fn category(rune: char) -> Category {
-    get_general_category(rune)
+    if crate::unicode_age::is_added(rune) { Category::Unassigned } else { get_general_category(rune) }
 }
 
 fn major_category(rune: char) -> u8 {

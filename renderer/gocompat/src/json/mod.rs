@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{read, read_prefix, read_with};
+pub use read::{read, read_past_overflow, read_prefix, read_with};
 pub use write::{Style, Writer, write, write_with};
 
 pub use crate::yaml::{Error, Options};

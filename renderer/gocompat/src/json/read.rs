@@ -12,12 +12,19 @@ pub fn read(input: &[u8]) -> Result<Data, Error> {
 
 /// One value. Only whitespace may follow it.
 pub fn read_with(input: &[u8], options: &Options) -> Result<Data, Error> {
+    let (data, overflow) = read_past_overflow(input, options)?;
+    overflow.map_or(Ok(data), Err)
+}
+
+/// As [`read_with`], but a number that no float can hold is null, and the first one's error comes beside the value.
+pub fn read_past_overflow(input: &[u8], options: &Options) -> Result<(Data, Option<Error>), Error> {
     let mut reader = Reader::new(input, options);
     let outcome = reader.value().and_then(|data| match reader.next_token() {
         Some(_) => Err(reader.unexpected("after top-level value")),
         None => Ok(data),
     });
-    reader.finish(outcome)
+    let overflow = reader.overflow.take().map(|fault| fault.locate(input));
+    reader.finish(outcome).map(|data| (data, overflow))
 }
 
 /// The value at the front of `input`, and the number of bytes up to its end.
@@ -185,7 +192,7 @@ impl<'a> Reader<'a> {
             let go_text = format!("json: cannot unmarshal number {text} into Go value of type float64");
             self.overflow = Some(Fault::worded(start, "a number is too large for a float", go_text));
         }
-        Ok(Data::Float(number))
+        Ok(if number.is_infinite() { Data::Null } else { Data::Float(number) })
     }
 
     fn string(&mut self) -> Checked<Text> {

@@ -121,7 +121,19 @@ fn unicode(name: &str) -> Option<ClassUnicode> {
     let table = |property| regex_syntax::parse(&format!(r"\p{{{property}={name}}}")).ok();
     // Helm's Go finds no script whose name has two words.
     match table("gc").or_else(|| table("sc").filter(|_| !name.contains(['_', '-', ' '])))?.into_kind() {
-        HirKind::Class(Class::Unicode(set)) => Some(set),
+        HirKind::Class(Class::Unicode(mut set)) => {
+            let mut added = ClassUnicode::empty();
+            crate::unicode_age::ADDED
+                .iter()
+                .for_each(|&(first, last)| added.union(&span(first, last, false)));
+            let has_unassigned = set.iter().any(|range| (range.start()..=range.end()).contains(&'\u{378}'));
+            if has_unassigned {
+                set.union(&added)
+            } else {
+                set.difference(&added)
+            }
+            Some(set)
+        }
         HirKind::Literal(only) => {
             let code = crate::utf8::decode(&only.0).0.into();
             Some(span(code, code, false))

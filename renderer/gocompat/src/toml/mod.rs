@@ -19,14 +19,50 @@ pub enum Toml {
     Float(f64),
     /// A string.
     Str(String),
-    /// A moment in RFC 3339. What the text leaves out is UTC, midnight, or the first day of the year 0.
+    /// A moment in RFC 3339.
     Time(String),
+    /// A date and time without a zone. What the text leaves out is midnight, or the first day of the year 0.
+    LocalTime(String, Local),
     /// An array in brackets.
     Array(Vec<Toml>),
     /// The tables under the headers `[[name]]`, for which Go has another type.
     Tables(Vec<Toml>),
     /// A table.
     Table(Vec<(String, Toml)>),
+}
+
+/// What a time without a zone has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Local {
+    /// Both a date and a time of day.
+    DateTime,
+    /// Only a date.
+    Date,
+    /// Only a time of day.
+    Time,
+}
+
+impl Local {
+    /// Every kind.
+    pub const ALL: [Local; 3] = [Local::DateTime, Local::Date, Local::Time];
+
+    /// Go remembers the kind in the name of the time's zone.
+    pub fn zone_name(self) -> &'static str {
+        match self {
+            Local::DateTime => "datetime-local",
+            Local::Date => "date-local",
+            Local::Time => "time-local",
+        }
+    }
+
+    /// The layout that Go writes it in.
+    pub fn layout(self) -> &'static [u8] {
+        match self {
+            Local::DateTime => b"2006-01-02T15:04:05.999999999",
+            Local::Date => b"2006-01-02",
+            Local::Time => b"15:04:05.999999999",
+        }
+    }
 }
 
 /// A release of TOML's specification.
@@ -128,8 +164,13 @@ impl Reader<'_> {
                 let date = moment.date.map_or("0000-01-01".to_owned(), |date| date.to_string());
                 let time = moment.time.map_or("00:00:00".to_owned(), |time| time.to_string());
                 let seconds = if time.len() == "00:00".len() { ":00" } else { "" };
-                let zone = moment.offset.map_or("Z".to_owned(), |offset| offset.to_string());
-                Toml::Time(format!("{date}T{time}{seconds}{zone}"))
+                let text = format!("{date}T{time}{seconds}");
+                match (moment.offset, moment.date, moment.time) {
+                    (Some(zone), ..) => Toml::Time(format!("{text}{zone}")),
+                    (_, None, _) => Toml::LocalTime(text, Local::Time),
+                    (_, _, None) => Toml::LocalTime(text, Local::Date),
+                    _ => Toml::LocalTime(text, Local::DateTime),
+                }
             }
             DeValue::Array(items) => {
                 Toml::Array(items.iter().map(|item| self.value(item)).collect::<Checked<_>>()?)

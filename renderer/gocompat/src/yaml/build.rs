@@ -17,6 +17,8 @@ const VALUE_BYTES: usize = 64;
 const BAD_KEY: &str = "\0unsupported";
 
 pub(super) const COLLECTION_AS_KEY: &str = "a map key is itself a map or a list";
+pub(super) const NULL_AS_KEY: &str = "a map key is null";
+pub(super) const HUGE_KEY: &str = "a map key is a number too large for 63 bits";
 
 /// Makes one kind of tree.
 pub(super) trait Factory {
@@ -165,24 +167,14 @@ impl<'a, F: Factory> Builder<'a, F> {
         }
         match meaning {
             Meaning::Str => self.set_slot(Slot::Value(F::key(place, meaning, text))),
-            Meaning::Null => self.refuse_key(
-                lead,
-                meaning,
-                "a map key is null",
-                "unsupported map key of type: %!s(<nil>), key: <nil>",
-            ),
-            Meaning::Uint(_) => self.refuse_key(
-                lead,
-                meaning,
-                "a map key is a number too large for 63 bits",
-                "unsupported map key of type: uint64",
-            ),
+            Meaning::Null => self.refuse_key(lead, meaning, NULL_AS_KEY),
+            Meaning::Uint(_) => self.refuse_key(lead, meaning, HUGE_KEY),
             _ => self.set_slot(Slot::Value(F::key(place, meaning, &meaning.key(text)))),
         }
     }
 
-    fn refuse_key(&mut self, lead: Lead<'a>, meaning: Meaning, cause: &'static str, go_text: &str) {
-        self.key_fault.get_or_insert_with(|| Fault::worded(lead.offset, cause, go_text.to_owned()));
+    fn refuse_key(&mut self, lead: Lead<'a>, meaning: Meaning, cause: &'static str) {
+        self.key_fault.get_or_insert_with(|| Fault::unplaced(lead.offset, cause));
         let place = self.factory.place(lead.offset);
         self.set_slot(Slot::Value(F::key(place, meaning, BAD_KEY)));
     }

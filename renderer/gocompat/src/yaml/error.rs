@@ -35,6 +35,10 @@ impl Error {
         self.go_text.as_deref()
     }
 
+    pub(super) fn worded(self, go_text: Option<String>) -> Error {
+        Error { go_text: go_text.or(self.go_text), ..self }
+    }
+
     pub(crate) fn at(line: usize, column: usize, cause: impl Into<Cow<'static, str>>) -> Error {
         let cause = cause.into();
         Error { line, column, go_text: Some(cause.to_string()), cause, limit: None }

@@ -1,4 +1,4 @@
-//! A tree that keeps the Go type of each scalar, for the one message of go-yaml that prints a value.
+//! A tree that keeps the Go type of each scalar, for the messages of Go's that print a value.
 
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
@@ -69,6 +69,36 @@ impl Display for Typed {
     }
 }
 
+impl Typed {
+    /// Go's message for an entry whose key JSON cannot have.
+    pub fn unsupported_key(self) -> Option<String> {
+        let mut pending = vec![&self];
+        while let Some(tree) = pending.pop() {
+            match tree {
+                Typed::Scalar(_) => {}
+                Typed::List(items) => pending.extend(items.iter().rev()),
+                Typed::Map(entries) => {
+                    for (key, value) in entries.iter() {
+                        let (ty, key) = match key.0 {
+                            Meaning::Null => ("%!s(<nil>)", "<nil>".to_owned()),
+                            Meaning::Uint(_) => ("uint64", key.to_string()),
+                            _ => continue,
+                        };
+                        let is_null = matches!(value, Typed::Scalar(Scalar(Meaning::Null, _)));
+                        let value =
+                            if is_null { "<nil>".to_owned() } else { TypedFactory::go_syntax(value)? };
+                        return Some(format!(
+                            "unsupported map key of type: {ty}, key: {key}, value: {value}"
+                        ));
+                    }
+                    pending.extend(entries.iter().rev().map(|(_, value)| value));
+                }
+            }
+        }
+        None
+    }
+}
+
 pub(super) struct TypedFactory;
 
 impl Factory for TypedFactory {
@@ -105,7 +135,7 @@ impl Factory for TypedFactory {
         if let Typed::List(items) = tree { Some(items) } else { None }
     }
 
-    /// Go gets to such keys only after the fault that this tree is built for.
+    /// This tree is built to be asked for such keys.
     fn holds_key(_: &Typed, _: &str) -> bool {
         false
     }

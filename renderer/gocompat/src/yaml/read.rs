@@ -1,8 +1,8 @@
 //! Reads documents into [`Data`].
 
-use super::build::{Builder, COLLECTION_AS_KEY, Factory};
+use super::build::{Builder, COLLECTION_AS_KEY, Factory, HUGE_KEY, NULL_AS_KEY};
 use super::error::{Checked, Error, Fault};
-use super::go_syntax::TypedFactory;
+use super::go_syntax::{Typed, TypedFactory};
 use super::meaning::Meaning;
 use super::parser::{Parser, Visitor};
 use super::source::Source;
@@ -21,18 +21,21 @@ pub fn read_with(input: &[u8], options: &Options) -> Result<Data, Error> {
     let locate = |fault: Box<Fault>| fault.locate(source.text.as_bytes());
     match next_data(&source, &mut parser, options).map_err(locate) {
         Err(error) if error.cause == COLLECTION_AS_KEY => {
-            Err(typed_fault(&source, options).map_or(error, locate))
+            Err(typed(&source, options).err().map_or(error, locate))
+        }
+        Err(error) if [NULL_AS_KEY, HUGE_KEY].contains(&&*error.cause) => {
+            Err(error.worded(typed(&source, options).ok().and_then(Typed::unsupported_key)))
         }
         outcome => outcome.map(Option::unwrap_or_default),
     }
 }
 
-/// The first document's fault again, from a tree that can print a key as Go's message does.
+/// The first document again, as a tree that can print values as Go's messages do.
 #[cold]
-fn typed_fault(source: &Source<'_>, options: &Options) -> Option<Box<Fault>> {
+fn typed(source: &Source<'_>, options: &Options) -> Checked<Typed> {
     let mut builder = Builder::new(TypedFactory, options);
     let mut parser = Parser::new(&source.text, options.max_depth);
-    visit(source, &mut parser, &mut builder).and_then(|_| builder.finish()).err()
+    visit(source, &mut parser, &mut builder).and_then(|_| builder.finish())
 }
 
 /// Every document of a stream; an empty one is [`Data::Null`].

@@ -4,7 +4,7 @@
 
 use crate::context::Context;
 use crate::error::{Fault, Result};
-use crate::heap::{Kind, Map, MapType, Value};
+use crate::heap::{Kind, Map, MapType, Struct, Value};
 
 /// From this many entries on, a source is shared instead of copied where that gives the same.
 const LARGE_MAP: usize = 64;
@@ -61,6 +61,10 @@ fn merge_maps<'h>(cx: &Context<'h>, target: Map<'h>, source: Map<'h>, overwrite:
             {
                 return Err(Fault::new(format!("a map cannot be merged into a {}", record.ty().name)));
             }
+            (Value::Struct(old), Value::Struct(new)) if old.is(new.ty()) => {
+                merge_fields(cx, old, new, overwrite)?;
+                overwrite
+            }
             // `false`, `0` and `""` give way even without overwriting.
             _ => overwrite || !old.is_true(),
         };
@@ -73,6 +77,18 @@ fn merge_maps<'h>(cx: &Context<'h>, target: Map<'h>, source: Map<'h>, overwrite:
         }
     }
     Ok(Outcome::Merged)
+}
+
+/// mergo cannot set the fields of a struct in a map, but it does merge the maps among them.
+fn merge_fields<'h>(cx: &Context<'h>, target: Struct<'h>, source: Struct<'h>, overwrite: bool) -> Result<()> {
+    for (&old, &new) in target.values().iter().zip(source.values()) {
+        match (old, new) {
+            (Value::Map(old), Value::Map(new)) => _ = cx.descend(|| merge_maps(cx, old, new, overwrite))?,
+            (Value::Struct(old), Value::Struct(new)) => merge_fields(cx, old, new, overwrite)?,
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// Whether merging only adds every entry of `source` as it is.

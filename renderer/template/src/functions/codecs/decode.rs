@@ -1,11 +1,13 @@
 //! `fromYaml`, `fromJson`, `fromToml` and their kin, which put Go's error message in their result.
 
+use chartproof_gocompat::time::{Time, Zone};
 use chartproof_gocompat::toml::{self, Toml};
 use chartproof_gocompat::{Data, json, yaml};
 
-use crate::call::Args;
+use crate::call::IntoValue;
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::functions::dates::{self, Moment};
 use crate::heap::{ListType, MapType, Str, Value};
 use crate::{Limit, stack};
 
@@ -40,19 +42,25 @@ pub fn from_json_array<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Value<'h>>
 /// Sprig's, which takes any value. Helm's own `fromJson` takes only an object.
 pub fn must_from_json<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Value<'h>> {
     match parse(cx, text, Format::Json) {
-        Ok(data) => cx.heap.import(&data),
-        Err(error) => go_text(cx, &error).and_then(|_| Err(Fault::new(format!("invalid JSON at {error}")))),
+        Ok((data, None)) => cx.heap.import(&data),
+        Ok((_, Some(error))) | Err(error) => {
+            go_text(cx, &error).and_then(|_| Err(Fault::new(format!("invalid JSON at {error}"))))
+        }
     }
 }
 
-fn parse(cx: &Context<'_>, text: &[u8], format: Format) -> Result<Data, yaml::Error> {
+/// The value, with any error that Go reads on after.
+fn parse(cx: &Context<'_>, text: &[u8], format: Format) -> Result<(Data, Option<yaml::Error>), yaml::Error> {
     // What aliases expand to is bounded as if it had been written out.
     let options = yaml::Options {
         max_depth: cx.budget.nesting,
         max_alias_bytes: cx.budget.string_bytes,
         ..Default::default()
     };
-    if format == Format::Yaml { yaml::read_with(text, &options) } else { json::read_with(text, &options) }
+    match format {
+        Format::Yaml => yaml::read_with(text, &options).map(|data| (data, None)),
+        Format::Json => json::read_past_overflow(text, &options),
+    }
 }
 
 /// Go's message, or the end of the render where Go has none because it has no such limit.
@@ -71,7 +79,15 @@ fn unmarshal<'h>(cx: &Context<'h>, text: Str<'h>, format: Format, wanted: Wanted
         Format::Json => ("", ""),
     };
     let data = match parse(cx, text, format) {
-        Ok(data) => data,
+        Ok((Data::Map(mut map), Some(error))) if wanted == Wanted::Map => {
+            map.insert("Error", go_text(cx, &error)?);
+            Data::Map(map)
+        }
+        Ok((Data::List(_), Some(error))) if wanted == Wanted::List => {
+            return failure(cx, go_text(cx, &error)?, wanted);
+        }
+        Ok((Data::Null, Some(_))) => Data::Float(f64::INFINITY),
+        Ok((data, _)) => data,
         Err(error) => return failure(cx, &format!("{unreadable}{}", go_text(cx, &error)?), wanted),
     };
     let found = match (&data, wanted, format) {
@@ -116,12 +132,12 @@ fn import_toml<'h>(cx: &Context<'h>, value: &Toml) -> Result<Value<'h>> {
         Toml::Float(number) => Value::Float(*number),
         Toml::Str(text) => Value::Str(heap.string(text)?),
         Toml::Time(text) => {
-            let to_date = crate::functions::dates::lookup("mustToDate")
-                .ok_or_else(|| Fault::new("times cannot be read"))?;
-            to_date(
-                cx,
-                Args::new(&[Value::text("2006-01-02T15:04:05Z07:00"), Value::Str(heap.string(text)?)], 0),
-            )?
+            dates::must_to_date(cx, b"2006-01-02T15:04:05Z07:00", text.as_bytes())?.into_value(cx)?
+        }
+        Toml::LocalTime(text, kind) => {
+            let zone = Zone::Fixed(kind.zone_name().to_owned(), dates::local_offset(cx)?);
+            let time = Time::parse(toml::Local::DateTime.layout(), text.as_bytes(), &zone);
+            Moment::from(time.map_err(|error| Fault::new(error.to_string()))?).into_value(cx)?
         }
         Toml::Array(items) => Value::List(list(ListType::Any, items)?),
         Toml::Tables(items) => Value::List(list(ListType::Maps, items)?),

@@ -3,11 +3,14 @@
 use std::io::Write;
 
 use chartproof_gocompat::strconv;
-use chartproof_gocompat::toml::is_bare_key;
+use chartproof_gocompat::time::{Time, Zone};
+use chartproof_gocompat::toml::{Local, is_bare_key};
 
 use super::marshal::marshalled_text;
+use crate::call::FromValue;
 use crate::context::Context;
 use crate::error::{Fault, Result};
+use crate::functions::dates::Moment;
 use crate::heap::{Str, Struct, Value};
 
 /// The result of a failure is its message, except where Go panics.
@@ -182,6 +185,11 @@ impl<'h> Writer<'_, 'h> {
             Value::Missing | Value::Nil => return Err(nil_item()),
             Value::Complex(..) => return Err(Fault::new("unsupported type: complex128")),
             Value::Bytes(_) | Value::List(_) => cx.descend(|| self.array(value))?,
+            _ if let Some(Moment { time, .. }) = Moment::from_value(cx, value, false)
+                && let Some(kind) = Local::ALL.iter().find(|kind| kind.zone_name() == time.zone.name()) =>
+            {
+                Time { zone: Zone::Utc, ..time }.format(self.out, kind.layout());
+            }
             Value::Map(_) | Value::Struct(_) => match marshalled_text(cx, value)? {
                 Some(time) if value.type_name(cx.flavor) == "time.Time" => self.push(time),
                 Some(text) => self.quoted(text),

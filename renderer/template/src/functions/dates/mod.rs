@@ -47,6 +47,13 @@ fn zone(cx: &Context<'_>, name: &[u8]) -> Result<Zone> {
     Ok(Zone::clone(&zone))
 }
 
+/// Seconds east of UTC in the local zone, today.
+pub fn local_offset(cx: &Context<'_>) -> Result<i32> {
+    // The render's own clock would mark its output as one that varies.
+    let elapsed = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    Ok(zone(cx, b"Local")?.offset_at(elapsed.as_secs() as i64))
+}
+
 /// The present, in UTC.
 pub fn clock(cx: &Context<'_>) -> Time {
     let elapsed = cx.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
@@ -77,7 +84,7 @@ fn to_date(cx: &Context<'_>, layout: Str<'_>, text: Str<'_>) -> Result<Moment> {
     Ok(Time::parse(layout, text, &zone(cx, b"Local")?).unwrap_or(Time::ZERO).into())
 }
 
-fn must_to_date(cx: &Context<'_>, layout: Str<'_>, text: Str<'_>) -> Result<Moment> {
+pub fn must_to_date(cx: &Context<'_>, layout: Str<'_>, text: Str<'_>) -> Result<Moment> {
     Time::parse(layout, text, &zone(cx, b"Local")?)
         .map(Moment::from)
         .map_err(|error| Fault::new(error.to_string()))
