@@ -3,15 +3,13 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
 
 use crate::call::Args;
 use crate::entropy::Draws;
 use crate::error::{Fault, Result};
 use crate::functions::crypto::{Orders, RsaKeys};
 use crate::heap::{Heap, Str, Value};
-use crate::{Budget, Cache, Entropy, ErrorKind, Flavor, Limit, format, stack};
+use crate::{Budget, Cache, Entropy, Flavor, Limit, format, stack};
 
 /// How many steps pass between two looks at the clock and the cancellation flag.
 const STEPS_A_ROUND: u64 = 4096;
@@ -19,7 +17,7 @@ const STEPS_A_SEGMENT: u64 = 500;
 const BYTES_A_STEP: usize = 256;
 
 pub struct Context<'h> {
-    pub heap: &'h Heap,
+    pub heap: &'h Heap<'h>,
     pub flavor: &'h Flavor,
     pub budget: Budget<'h>,
     pub(crate) cache: &'h Cache,
@@ -35,7 +33,7 @@ pub struct Context<'h> {
 
 impl<'h> Context<'h> {
     pub fn new(
-        heap: &'h Heap,
+        heap: &'h Heap<'h>,
         flavor: &'h Flavor,
         budget: Budget<'h>,
         entropy: Entropy,
@@ -79,14 +77,9 @@ impl<'h> Context<'h> {
     #[cold]
     fn check_progress(&self) -> Result<()> {
         let budget = &self.budget;
-        if budget.cancelled.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            return Err(Fault::of(ErrorKind::Cancelled, "the render was cancelled"));
-        }
+        budget.check_time()?;
         if self.steps.get() > budget.steps {
             return Err(Fault::limit(Limit::Steps, budget.steps));
-        }
-        if budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Fault::limit(Limit::Time, 0));
         }
         self.next_check.set(self.steps.get().saturating_add(STEPS_A_ROUND).min(budget.steps));
         self.heap.check_room(0)

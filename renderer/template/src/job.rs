@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use bytes::Bytes;
 use chartproof_gocompat::{Data, Map, Text, toml};
 
-use crate::Site;
+use crate::error::Fault;
 use crate::objects::capabilities;
+use crate::{ErrorKind, Limit, Site};
 
 /// Everything that one render depends on.
 #[derive(Clone, Copy)]
@@ -142,7 +143,8 @@ pub struct Budget<'a> {
     pub list_items: usize,
     /// Bytes of one string.
     pub string_bytes: usize,
-    /// Bytes of the render's heap and output.
+    /// Bytes of the render's heap and output. Large renders that run at once wait for each other, so that
+    /// together they hold little more than this.
     pub render_bytes: usize,
     /// Evaluation steps.
     pub steps: u64,
@@ -150,6 +152,19 @@ pub struct Budget<'a> {
     pub deadline: Option<Instant>,
     /// Set by another thread to stop the render.
     pub cancelled: Option<&'a AtomicBool>,
+}
+
+impl Budget<'_> {
+    /// Fails if the render was cancelled, or is past its deadline.
+    pub(crate) fn check_time(&self) -> Result<(), Fault> {
+        if self.cancelled.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Err(Fault::of(ErrorKind::Cancelled, "the render was cancelled"));
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Err(Fault::limit(Limit::Time, 0));
+        }
+        Ok(())
+    }
 }
 
 impl Default for Budget<'_> {

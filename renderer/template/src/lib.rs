@@ -81,7 +81,7 @@ fn run_job<'h>(
     job: &Job<'h>,
     sources: &'h [scopes::Source<'_>],
     storage: &'h Storage,
-    heap: &'h Heap,
+    heap: &'h Heap<'h>,
     cache: &'h Cache,
     observer: &mut impl Observer<'h>,
 ) -> Result<Output, Error> {

@@ -111,7 +111,7 @@ impl<'h> List<'h> {
     }
 }
 
-impl Heap {
+impl Heap<'_> {
     /// A list of `items`. The budget is checked before any item is asked for.
     pub fn list<'h>(
         &'h self,

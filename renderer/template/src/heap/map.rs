@@ -48,7 +48,7 @@ impl MapType {
 type Entry<'h> = (Str<'h>, Value<'h>);
 
 struct Table<'h> {
-    heap: &'h Heap,
+    heap: &'h Heap<'h>,
     /// The data to fill the table from, on first use.
     source: Cell<Option<&'h chartproof_gocompat::Map>>,
     /// The first `len` are in use, in no particular order.
@@ -313,7 +313,7 @@ impl<'h> Table<'h> {
     }
 }
 
-impl Heap {
+impl Heap<'_> {
     /// An empty map.
     pub fn map(&self, ty: MapType) -> Map<'_> {
         self.map_with_capacity(ty, 0)

@@ -5,6 +5,7 @@
 
 mod list;
 mod map;
+mod pool;
 mod record;
 mod strands;
 mod value;
@@ -16,6 +17,7 @@ use typed_arena::Arena;
 
 pub use list::{List, ListType};
 pub use map::{Map, MapType};
+use pool::Share;
 pub use record::{Field, IntegerType, Struct, StructType, UINT8, UINT64, no_methods};
 use strands::Strands;
 pub use value::{Kind, Value};
@@ -34,19 +36,23 @@ const HUGE: usize = 1 << 20;
 pub type Str<'h> = &'h [u8];
 
 /// The arena that a render's strings, lists and maps live in.
-pub struct Heap {
+pub struct Heap<'b> {
     arena: Bump,
     huge: Arena<Bump>,
     strands: Strands,
     spent: Cell<usize>,
     spare_buffers: RefCell<Vec<Vec<u8>>>,
+    /// How far `spent` may go before the pool is asked.
+    allowed: Cell<usize>,
     list_items: usize,
     string_bytes: usize,
-    render_bytes: usize,
+    budget: Budget<'b>,
+    /// It comes last, so that the memory is free before another render is told so.
+    share: Share,
 }
 
-impl Heap {
-    pub fn new(budget: &Budget<'_>) -> Self {
+impl<'b> Heap<'b> {
+    pub fn new(budget: &Budget<'b>) -> Self {
         Heap {
             arena: Bump::with_capacity(64 << 10),
             huge: Arena::with_capacity(1),
@@ -55,7 +61,9 @@ impl Heap {
             spare_buffers: RefCell::default(),
             list_items: budget.list_items.min(u32::MAX as usize / 4),
             string_bytes: budget.string_bytes,
-            render_bytes: budget.render_bytes,
+            allowed: Cell::new(budget.render_bytes.min(pool::UNSHARED)),
+            budget: *budget,
+            share: Share::new(&pool::PROCESS),
         }
     }
 
@@ -77,12 +85,20 @@ impl Heap {
         Ok(())
     }
 
-    /// Fails unless the render can afford `bytes` more.
+    /// Fails unless the render can afford `bytes` more. It may wait for other renders to end.
     #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<()> {
-        if self.spent.get().saturating_add(bytes) > self.render_bytes {
-            return Err(Fault::limit(Limit::RenderBytes, self.render_bytes as u64));
+        let needed = self.spent.get().saturating_add(bytes);
+        if needed > self.allowed.get() { self.make_room(needed) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn make_room(&self, needed: usize) -> Result<()> {
+        let limit = self.budget.render_bytes;
+        if needed > limit {
+            return Err(Fault::limit(Limit::RenderBytes, limit as u64));
         }
+        self.allowed.set(self.share.grow(needed, limit, || self.budget.check_time())?);
         Ok(())
     }
 

@@ -131,7 +131,7 @@ impl<'h> Struct<'h> {
     }
 }
 
-impl Heap {
+impl Heap<'_> {
     /// A struct of type `ty`, with one value for each of its fields.
     pub fn record<'h>(&'h self, ty: &'static StructType, values: &[Value<'h>]) -> Result<Struct<'h>> {
         debug_assert_eq!(ty.fields.len(), values.len(), "{}", ty.name);

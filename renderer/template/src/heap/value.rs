@@ -72,7 +72,7 @@ impl<'h> Value<'h> {
     }
 
     /// The items of anything of kind slice. Those of a `[]uint8` are made here.
-    pub fn as_list(self, heap: &'h Heap) -> Result<Option<List<'h>>> {
+    pub fn as_list(self, heap: &'h Heap<'h>) -> Result<Option<List<'h>>> {
         match self {
             Value::List(list) => Ok(Some(list)),
             Value::Bytes(bytes) => {
@@ -156,7 +156,7 @@ impl<'h> Value<'h> {
     }
 }
 
-impl Heap {
+impl Heap<'_> {
     /// A view of data that outlives the render. Strings are borrowed, and a map is only read, one
     /// level at a time, when it is used. Changes do not reach `data`.
     pub fn view<'h>(&'h self, data: &'h Data) -> Value<'h> {

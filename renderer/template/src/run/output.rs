@@ -7,13 +7,13 @@ pub const NO_VALUE: &[u8] = b"<no value>";
 
 /// One buffer for all files. `include` and `tpl` print to its end too, and take that part back.
 pub struct Sink<'h> {
-    heap: &'h Heap,
+    heap: &'h Heap<'h>,
     bytes: Vec<u8>,
     file_start: usize,
 }
 
 impl<'h> Sink<'h> {
-    pub fn new(heap: &'h Heap) -> Self {
+    pub fn new(heap: &'h Heap<'h>) -> Self {
         Sink { heap, bytes: Vec::new(), file_start: 0 }
     }
 

@@ -1,7 +1,11 @@
-//! Loops that would take quadratic memory if each turn's result were a copy.
+//! Loops that would take quadratic memory if each turn's result were a copy, and renders that share memory.
+
+use std::time::{Duration, Instant};
+
+use chartproof_gocompat::Data;
 
 use super::Setup;
-use crate::Budget;
+use crate::{Budget, ErrorKind, Limit, Lookup, Query};
 
 fn text_in_16_mib(template: &str) -> String {
     Setup { budget: Budget { render_bytes: 16 << 20, ..Budget::default() }, ..Setup::new(template) }.text()
@@ -41,4 +45,33 @@ fn a_dict_that_is_merged_into_a_new_one_at_each_turn_is_not_copied() {
         {{- end }}{{ len $all }} {{ $all.k2500 }} {{ len $kept }} {{ $kept.k1999 }} {{ hasKey $kept "k2000" }}"#,
     );
     assert_eq!(text, "3000 2500 2000 1999 false");
+}
+
+/// While its render holds the lead, runs a small and a large render on another thread.
+struct Neighbours;
+
+const LARGE: &str = "{{ repeat 40000000 \"x\" | len }}";
+
+fn within_48_mib(template: &str) -> Setup<'static> {
+    Setup { budget: Budget { render_bytes: 48 << 20, ..Budget::default() }, ..Setup::new(template) }
+}
+
+impl Lookup for Neighbours {
+    fn lookup(&self, _: &Query) -> Result<Option<Data>, String> {
+        let neighbours = std::thread::spawn(|| {
+            assert_eq!(within_48_mib("{{ repeat 1000 \"x\" | len }}").text(), "1000");
+            let mut large = within_48_mib(LARGE);
+            large.budget.deadline = Some(Instant::now() + Duration::from_millis(200));
+            assert_eq!(large.error().kind, ErrorKind::Limit(Limit::Time));
+        });
+        neighbours.join().map(|()| None).map_err(|_| "a neighbour went wrong".to_owned())
+    }
+}
+
+#[test]
+fn a_large_render_waits_for_another_and_a_small_one_does_not() {
+    let mut leader = within_48_mib(&format!("{LARGE}{{{{ $_ := lookup \"v1\" \"Pod\" \"\" \"\" }}}}"));
+    leader.world.lookup = Some(Box::new(Neighbours));
+    assert_eq!(leader.text(), "40000000");
+    assert_eq!(within_48_mib(LARGE).text(), "40000000");
 }

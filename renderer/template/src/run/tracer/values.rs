@@ -52,7 +52,7 @@ impl<'h> ValueReads<'h> {
     }
 
     /// `key` of `map` gave `value`. A map is not read by that alone, but by what is done with it.
-    pub fn read_key(&mut self, heap: &Heap, map: Map<'h>, key: Str<'h>, value: Value<'h>) {
+    pub fn read_key(&mut self, heap: &Heap<'_>, map: Map<'h>, key: Str<'h>, value: Value<'h>) {
         let Some(&parent) = self.maps.get(&map.identity()) else { return };
         let known = self.paths.len();
         let path = self.child(parent, key);
