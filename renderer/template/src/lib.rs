@@ -6,6 +6,7 @@
 mod cache;
 mod call;
 mod context;
+mod coverage;
 mod entropy;
 mod error;
 mod format;
@@ -23,6 +24,7 @@ mod tests;
 mod trace;
 
 pub use cache::Cache;
+pub use coverage::{Branch, BranchKind, Coverage, FileCoverage, Line};
 pub use error::{Error, ErrorKind, Limit};
 pub use functions::crypto::CertificateNames;
 pub use job::{
@@ -35,7 +37,7 @@ use context::Context;
 use error::Fault;
 use heap::{Heap, Value};
 use objects::scopes;
-use run::{CallLog, Library, Machine, Mapper, Observer, Storage, Tracer, Unobserved};
+use run::{CallLog, Counter, Library, Machine, Mapper, Observer, Storage, Tracer, Unobserved};
 
 /// Runs every template of the job's chart.
 pub fn render(job: &Job<'_>, cache: &Cache) -> Result<Output, Error> {
@@ -77,6 +79,19 @@ pub fn render_mapped(job: &Job<'_>, cache: &Cache) -> Result<(Output, SourceMap)
     Ok((output, map))
 }
 
+/// Runs the job as [`render`] does, and counts the lines and branches that ran, up to any error.
+pub fn render_covered(job: &Job<'_>, cache: &Cache) -> (Result<Output, Error>, Coverage) {
+    let (sources, storage, heap) = (scopes::sources(job.chart), Storage::new(), Heap::new(&job.budget));
+    let mut counter = Counter::default();
+    let output = run_job(job, &sources, &storage, &heap, cache, &mut counter);
+    let mut coverage = counter.finish();
+    // Parsing stops at the first file that fails.
+    if coverage.files().len() < sources.len() {
+        coverage.add(&Coverage::empty(job.chart, job.flavor, &job.budget, cache));
+    }
+    (output, coverage)
+}
+
 fn run_job<'h>(
     job: &Job<'h>,
     sources: &'h [scopes::Source<'_>],
@@ -91,7 +106,9 @@ fn run_job<'h>(
     let rendered = stack::ensure(|| {
         // Every file is parsed before any runs, so a syntax error counts even where nothing would reach it.
         let mut library = Library::new(storage, sources.len());
-        sources.iter().try_for_each(|source| library.add_file(&cx, &source.path, source.bytes))?;
+        for source in sources {
+            observer.parsed(&source.path, library.add_file(&cx, &source.path, source.bytes)?);
+        }
         let roots = scopes::roots(&cx, job, observer)?;
         let mut machine = Machine::new(&cx, observer, library, job.facts.lookup, job.enable_dns);
         let mut files = Vec::with_capacity(sources.len());

@@ -30,7 +30,7 @@ impl Source<'_> {
     }
 }
 
-fn is_partial(path: &str) -> bool {
+pub fn is_partial(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|base| base.starts_with('_'))
 }
 

@@ -55,7 +55,7 @@ impl<'h> Library<'h> {
     }
 
     /// Parses a file, and adds it and its definitions. They replace earlier ones of their names.
-    pub fn add_file(&mut self, cx: &Context<'h>, file: &'h Text, source: &Bytes) -> Result<()> {
+    pub fn add_file(&mut self, cx: &Context<'h>, file: &'h Text, source: &Bytes) -> Result<&'h Program> {
         let located = |error| syntax_fault(error, source, file, false);
         let program = self.program(cx, source).map_err(located)?;
         for definition in &program.definitions {
@@ -67,7 +67,7 @@ impl<'h> Library<'h> {
         }
         self.define(file.as_bytes(), Template { program, body: &program.main, file, in_tpl: false });
         cx.heap.charge(program.definitions.len() * size_of::<Entry<'_>>())?;
-        cx.spend(program.definitions.len() as u64 + 1)
+        cx.spend(program.definitions.len() as u64 + 1).map(|()| program)
     }
 
     fn program(&self, cx: &Context<'h>, source: &Bytes) -> Result<&'h Program, SyntaxError> {

@@ -3,6 +3,7 @@
 mod call_log;
 mod calls;
 mod cluster;
+mod counter;
 mod expressions;
 mod fields;
 mod library;
@@ -22,6 +23,7 @@ use crate::heap::Value;
 use crate::syntax::{Body, Program, Span};
 use crate::{Lookup, Site};
 pub use call_log::CallLog;
+pub use counter::Counter;
 pub use library::{Library, Storage};
 pub use mapper::Mapper;
 pub use observer::{Observer, Unobserved};

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use chartproof_gocompat::Text;
 
-use super::{Place, Shadow, Tag};
+use super::{Place, Shadow, Tag, Template};
 use crate::context::Context;
 use crate::error::Result;
 use crate::heap::{List, Map, Str, Value};
+use crate::syntax::Program;
 use crate::{Lookup, Query};
 
 /// Sees each use of a value, and may show the template another. By default it does neither.
@@ -15,7 +16,17 @@ pub trait Observer<'h> {
     /// `values` is the `.Values` of the chart whose own are under `path` in the job's.
     fn chart_values(&mut self, _values: Map<'h>, _path: &[&'h str]) {}
 
+    fn parsed(&mut self, _path: &'h Text, _program: &'h Program) {}
+
     fn begin_output(&mut self, _path: &'h Text) {}
+
+    /// The statement at `node` is about to run.
+    #[inline(always)]
+    fn statement(&mut self, _template: Template<'h>, _node: usize) {}
+
+    /// The `if`, `with` or `range` at `node` is about to run its body, or is not going to.
+    #[inline(always)]
+    fn branch(&mut self, _template: Template<'h>, _node: usize, _is_taken: bool) {}
 
     /// `receiver.name` gave `value`.
     #[inline(always)]

@@ -18,6 +18,7 @@ pub enum Flow {
 
 /// A `range` that is running.
 struct Loop<'h> {
+    node: usize,
     subject: Value<'h>,
     body: Range<usize>,
     key_slot: Option<usize>,
@@ -51,6 +52,9 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let child = *at + 1;
         *at = node.end();
         self.cx.spend(1)?;
+        if node.op != Op::Skip {
+            self.observer.statement(frame.template, child - 1);
+        }
         match node.op {
             Op::Text => {
                 let start = self.sink.len();
@@ -72,13 +76,13 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Op::Discard => _ = self.pipeline(frame, child, dot)?,
             Op::If => {
                 let condition = self.pipeline(frame, child, dot)?;
-                if self.test(condition) {
+                if self.branch(frame, child - 1, condition) {
                     *at = program.pipeline_end(child);
                 }
             }
             Op::With { otherwise } => {
                 let value = self.pipeline(frame, child, dot)?;
-                if self.test(value) {
+                if self.branch(frame, child - 1, value) {
                     let body = program.pipeline_end(child)..otherwise as usize;
                     let outer = self.shadow(|shadow| shadow.enter());
                     let flow = self.cx.with_stack(|| self.statements(frame, body, value));
@@ -96,6 +100,14 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             _ => debug_assert_eq!(node.op, Op::Skip),
         }
         Ok(Flow::Done)
+    }
+
+    /// Whether the `if` or `with` at `at` runs its body.
+    #[inline]
+    fn branch(&mut self, frame: &Frame<'h>, at: usize, condition: Value<'h>) -> bool {
+        let is_taken = self.test(condition);
+        self.observer.branch(frame.template, at, is_taken);
+        is_taken
     }
 
     #[inline]
@@ -133,7 +145,13 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Some(second) => (slot(1), Some(second)),
             None => (None, slot(1)),
         };
-        let each = Loop { subject, body: program.pipeline_end(index + 1)..otherwise, key_slot, item_slot };
+        let each = Loop {
+            node: index,
+            subject,
+            body: program.pipeline_end(index + 1)..otherwise,
+            key_slot,
+            item_slot,
+        };
         // A loop that breaks at once has still sorted all the keys.
         self.cx.count(subject.as_map().map_or(0, |map| map.len() as u64));
         let has_run = match subject {
@@ -165,6 +183,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         if has_run {
             return Ok(Flow::Done);
         }
+        self.observer.branch(frame.template, index, false);
         // Go lets this range catch a `break` in its `else`, though only an outer range allows one there.
         let flow = self.statements(frame, otherwise..node.end(), dot)?;
         Ok(if flow == Flow::Break { Flow::Done } else { flow })
@@ -179,6 +198,9 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     ) -> Result<bool> {
         let (mut has_run, outer) = (false, self.shadow(|shadow| shadow.dot));
         for (key, item) in items {
+            if !has_run {
+                self.observer.branch(frame.template, each.node, true);
+            }
             has_run = true;
             self.cx.spend(1)?;
             let (key_tag, item_tag) = match (each.subject, key) {

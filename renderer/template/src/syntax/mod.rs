@@ -5,9 +5,12 @@
 
 mod expressions;
 mod literals;
+mod probes;
 mod scanner;
 mod scope;
 mod statements;
+
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use chartproof_gocompat::Text;
@@ -16,6 +19,7 @@ use crate::call::Native;
 use crate::error::Fault;
 use crate::{Budget, Flavor, Site};
 pub use expressions::{FIRST_SKIPPABLE, NO_SLOT};
+pub use probes::{NOT_TAKEN, Probes, TAKEN};
 pub use scanner::name_end;
 pub use statements::defined_twice;
 
@@ -200,6 +204,16 @@ pub struct Skippable {
     pub end: u32,
 }
 
+/// The word `else`, which has no node of its own.
+struct Else {
+    /// The node of the `if`, `with` or `range` before it.
+    condition: u32,
+    /// The offset behind the word.
+    end: u32,
+    /// Whether another condition follows in the same action.
+    is_chained: bool,
+}
+
 /// One parsed text.
 pub struct Program {
     pub source: Bytes,
@@ -211,6 +225,8 @@ pub struct Program {
     pub main: Body,
     /// One for each name.
     pub definitions: Vec<Definition>,
+    elses: Vec<Else>,
+    probes: OnceLock<Arc<Probes>>,
     deepest_nesting: usize,
     /// Whether it calls a function that some release of Helm does not have.
     is_flavored: bool,
@@ -246,7 +262,13 @@ impl Program {
             + self.constants.capacity() * size_of::<Constant>()
             + self.definitions.capacity() * size_of::<Definition>()
             + self.skippable.capacity() * size_of::<Skippable>()
+            + self.elses.capacity() * size_of::<Else>()
             + strings.sum::<usize>()
+    }
+
+    /// Made when coverage first asks for them.
+    pub fn probes(&self) -> &Arc<Probes> {
+        self.probes.get_or_init(|| Arc::new(Probes::new(self)))
     }
 
     /// The string of the literal at `index`.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::scanner::{Parsed, Scanner};
 use super::scope::Scope;
-use super::{Body, Constant, Definition, Node, Op, Program, Skippable, Span, SyntaxError, string_of};
+use super::{Body, Constant, Definition, Else, Node, Op, Program, Skippable, Span, SyntaxError, string_of};
 use crate::call::Native;
 use crate::error::Fault;
 use crate::{Budget, Flavor, Limit, stack};
@@ -30,6 +30,7 @@ pub struct Parser<'s> {
     /// How many of the open commands may leave arguments unevaluated.
     pub skipping_commands: usize,
     definitions: Vec<Definition>,
+    elses: Vec<Else>,
     defined: HashMap<Box<[u8]>, usize>,
     nesting: usize,
     deepest_nesting: usize,
@@ -61,6 +62,7 @@ impl<'s> Parser<'s> {
             skippable: Vec::new(),
             skipping_commands: 0,
             definitions: Vec::new(),
+            elses: Vec::new(),
             defined: HashMap::default(),
             nesting: 0,
             deepest_nesting: 0,
@@ -89,6 +91,8 @@ impl<'s> Parser<'s> {
             skippable: self.skippable,
             main,
             definitions: self.definitions,
+            elses: self.elses,
+            probes: Default::default(),
             deepest_nesting: self.deepest_nesting,
             is_flavored: self.is_flavored,
         })
@@ -221,9 +225,12 @@ impl<'s> Parser<'s> {
             unfinished.push(if keyword == "with" { index } else { self.push(Op::Skip, start) });
             self.adopt(index);
             self.scope.deactivate_since(inner);
+            let end = self.scanner.at as u32;
             self.scanner.skip_spaces();
             start = self.scanner.at;
-            if !(self.scanner.at_word() && self.scanner.name()? == keyword.as_bytes()) {
+            let is_chained = self.scanner.at_word() && self.scanner.name()? == keyword.as_bytes();
+            self.elses.push(Else { condition: index as u32, end, is_chained });
+            if !is_chained {
                 self.scanner.at = start;
                 self.scanner.close("else")?;
                 break self.statements()?;
@@ -243,6 +250,7 @@ impl<'s> Parser<'s> {
         self.loops -= 1;
         self.nodes[index].op = Op::Range { otherwise: self.nodes.len() as u32 };
         if stop == Stop::Else {
+            self.elses.push(Else { condition: index as u32, end: self.scanner.at as u32, is_chained: false });
             self.scope.deactivate_since(inner);
             self.scanner.close("else")?;
             stop = self.statements()?;

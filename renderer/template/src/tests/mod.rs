@@ -1,5 +1,6 @@
 //! Tests of what no recorded case can show: errors, limits, traces and the cache.
 
+mod coverage;
 mod errors;
 mod limits;
 mod memory;
