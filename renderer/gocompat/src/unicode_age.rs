@@ -17,6 +17,9 @@ pub const ADDED: &[(u32, u32)] = &[
 
 /// Whether Go takes `rune` for unassigned, though our tables have it.
 pub fn is_added(rune: char) -> bool {
+    if u32::from(rune) < ADDED[0].0 {
+        return false;
+    }
     let next = ADDED.partition_point(|&(_, last)| last < u32::from(rune));
     ADDED.get(next).is_some_and(|&(first, _)| first <= u32::from(rune))
 }

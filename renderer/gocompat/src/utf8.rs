@@ -151,18 +151,21 @@ pub fn is_punct(rune: char) -> bool {
 }
 
 /// `unicode.IsUpper`.
+#[inline]
 pub fn is_upper(rune: char) -> bool {
-    category(rune) == Category::UppercaseLetter
+    if rune.is_ascii() { rune.is_ascii_uppercase() } else { category(rune) == Category::UppercaseLetter }
 }
 
 /// `unicode.IsLower`.
+#[inline]
 pub fn is_lower(rune: char) -> bool {
-    category(rune) == Category::LowercaseLetter
+    if rune.is_ascii() { rune.is_ascii_lowercase() } else { category(rune) == Category::LowercaseLetter }
 }
 
 /// `unicode.IsTitle`.
+#[inline]
 pub fn is_title(rune: char) -> bool {
-    category(rune) == Category::TitlecaseLetter
+    !rune.is_ascii() && category(rune) == Category::TitlecaseLetter
 }
 
 /// `unicode.IsPrint`: letters, marks, numbers, punctuation, symbols and the ASCII space.
@@ -181,6 +184,7 @@ fn simple_mapping(rune: char, mut full: impl Iterator<Item = char>) -> char {
 }
 
 /// `unicode.ToUpper`.
+#[inline]
 pub fn to_upper(rune: char) -> char {
     let shifted = |by| char::from_u32(rune as u32 + by).unwrap_or(rune);
     match rune as u32 {
@@ -193,6 +197,7 @@ pub fn to_upper(rune: char) -> char {
 }
 
 /// `unicode.ToLower`.
+#[inline]
 pub fn to_lower(rune: char) -> char {
     match rune {
         '\0'..='\x7F' => rune.to_ascii_lowercase(),

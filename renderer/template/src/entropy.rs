@@ -43,7 +43,8 @@ impl<'h> Draws<'h> {
 pub struct Random {
     /// The key of a seeded stream, and the number of its next block.
     seeded: Option<([u8; 32], u64)>,
-    block: [u8; 32],
+    /// The first `left` are unused. The system is asked for many at once, since each call is slow.
+    block: [u8; 256],
     left: usize,
 }
 
@@ -56,13 +57,15 @@ impl Random {
             if self.left == 0 {
                 match &mut self.seeded {
                     Some((key, count)) => {
-                        self.block =
-                            Sha256::new_with_prefix(key).chain_update(count.to_le_bytes()).finalize().into();
-                        *count += 1;
+                        let next = Sha256::new_with_prefix(key).chain_update(count.to_le_bytes()).finalize();
+                        self.block[..next.len()].copy_from_slice(&next);
+                        (self.left, *count) = (next.len(), *count + 1);
                     }
-                    None => fill_from_system(&mut self.block)?,
+                    None => {
+                        fill_from_system(&mut self.block)?;
+                        self.left = self.block.len();
+                    }
                 }
-                self.left = self.block.len();
             }
             self.left -= 1;
             *byte = self.block[self.left];
@@ -99,7 +102,7 @@ impl<'h> Context<'h> {
     /// draws its own, so that the output is known not to repeat.
     pub fn random(&self, function: &str, arguments: &[Value<'h>]) -> Result<Random> {
         self.draws.used.set(true);
-        let mut random = Random { seeded: None, block: [0; 32], left: 0 };
+        let mut random = Random { seeded: None, block: [0; 256], left: 0 };
         let Entropy::Seeded(seed) = self.draws.entropy else { return Ok(random) };
         let mut call = Sha256::new_with_prefix(seed.to_le_bytes());
         let mut add = |part: &[u8]| {

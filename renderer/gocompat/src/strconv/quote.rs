@@ -1,7 +1,5 @@
 //! Go's string and rune literals.
 
-use std::io::Write;
-
 use crate::utf8;
 
 /// `strconv.Quote`.
@@ -35,7 +33,7 @@ fn quote_text(out: &mut Vec<u8>, mut text: &[u8], ascii_only: bool) {
         out.extend_from_slice(&text[..at]);
         let (rune, width) = utf8::decode(&text[at..]);
         if rune == utf8::REPLACEMENT && width == 1 {
-            let _ = write!(out, "\\x{:02x}", text[at]);
+            escape_code(out, b'x', text[at].into(), 2);
         } else {
             escape(out, rune, '"', ascii_only);
         }
@@ -55,13 +53,18 @@ fn escape(out: &mut Vec<u8>, rune: char, delimiter: char, ascii_only: bool) {
     } else if utf8::is_print(rune) && (rune.is_ascii() || !ascii_only) {
         utf8::push(out, rune);
     } else {
-        let _ = match code {
-            7..=13 => out.write_all(&[b'\\', CONTROL_LETTERS[code as usize - 7]]),
-            0..0x80 => write!(out, "\\x{code:02x}"),
-            0x80..0x10000 => write!(out, "\\u{code:04x}"),
-            _ => write!(out, "\\U{code:08x}"),
-        };
+        match code {
+            7..=13 => out.extend_from_slice(&[b'\\', CONTROL_LETTERS[code as usize - 7]]),
+            0..0x80 => escape_code(out, b'x', code, 2),
+            0x80..0x10000 => escape_code(out, b'u', code, 4),
+            _ => escape_code(out, b'U', code, 8),
+        }
     }
+}
+
+fn escape_code(out: &mut Vec<u8>, letter: u8, code: u32, digits: u32) {
+    out.extend_from_slice(&[b'\\', letter]);
+    out.extend((0..digits).rev().map(|digit| b"0123456789abcdef"[(code >> (4 * digit) & 15) as usize]));
 }
 
 /// `strconv.CanBackquote`.

@@ -14,7 +14,7 @@ const WIDEST: usize = 1_000_000;
 /// Appends what Go's `Sprintf` gives. Mistakes in the format are printed, not errors.
 pub fn printf<'h>(cx: &Context<'h>, out: &mut Vec<u8>, format: &[u8], operands: &[Value<'h>]) -> Result<()> {
     let mut reader = Reader { rest: format, operands, next: 0, is_reordered: false, has_bad_index: false };
-    while let Some(percent) = reader.rest.iter().position(|&byte| byte == b'%') {
+    while let Some(percent) = memchr::memchr(b'%', reader.rest) {
         out.extend_from_slice(&reader.rest[..percent]);
         reader.rest = &reader.rest[percent + 1..];
         if let ([b's' | b'v', rest @ ..], Some(&text @ Value::Str(_))) =

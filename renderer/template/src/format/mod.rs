@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::heap::Value;
 pub use directives::printf;
 use operands::Printer;
+pub use scalars::UPPER_HEX;
 
 /// A verb with its flags, width and precision.
 #[derive(Clone, Copy)]

@@ -11,6 +11,11 @@ const ADDRESS: i128 = 0xc0_0010_0000;
 /// The most that escaping a string takes, with its buffers, for each of its bytes.
 const ESCAPING_GROWTH: usize = 12;
 
+/// From here on, it pays to print each of the 256 bytes once. A chart that prints `$` prints all its files.
+const MANY_BYTES: usize = 512;
+
+type ByteForm = ([u8; 16], usize);
+
 pub struct Printer<'a, 'h> {
     cx: &'a Context<'h>,
     out: &'a mut Vec<u8>,
@@ -113,10 +118,10 @@ impl<'a, 'h> Printer<'a, 'h> {
         items: Option<impl Iterator<Item = T>>,
         mut each: impl FnMut(&mut Self, T) -> Result<()>,
     ) -> Result<()> {
-        let (open, separator, close) = match (self.spec.go_syntax, &items) {
-            (false, _) => (open, " ", close),
-            (true, Some(_)) => ("{", ", ", "}"),
-            (true, None) => ("(nil", "", ")"),
+        let (open, close) = match (self.spec.go_syntax, &items) {
+            (false, _) => (open, close),
+            (true, Some(_)) => ("{", "}"),
+            (true, None) => ("(nil", ")"),
         };
         if self.spec.go_syntax {
             self.write(name);
@@ -124,7 +129,7 @@ impl<'a, 'h> Printer<'a, 'h> {
         self.write(open);
         for (position, item) in items.into_iter().flatten().enumerate() {
             if position > 0 {
-                self.write(separator);
+                self.write(self.separator());
             }
             each(self, item)?;
         }
@@ -136,9 +141,44 @@ impl<'a, 'h> Printer<'a, 'h> {
         if self.spec.verb != 'v' && self.spec.string(self.out, bytes) {
             return Ok(());
         }
-        self.sequence((name, "[", "]"), Some(bytes.iter()), |printer, &byte| {
-            printer.value(Value::Integer(&UINT8, byte.into()), false)
-        })
+        if bytes.len() > MANY_BYTES
+            && let Some(forms) = self.byte_forms()?
+        {
+            return self.sequence((name, "[", "]"), Some(bytes.chunks(4096)), |printer, chunk| {
+                for &byte in chunk {
+                    // A copy of a fixed size is one instruction.
+                    let (form, unused) = &forms[usize::from(byte)];
+                    printer.out.extend_from_slice(form);
+                    printer.out.truncate(printer.out.len() - unused);
+                }
+                printer.out.truncate(printer.out.len() - printer.separator().len());
+                printer.cx.heap.check_string(printer.out.len())
+            });
+        }
+        self.sequence((name, "[", "]"), Some(bytes.iter()), |printer, &byte| printer.byte(byte))
+    }
+
+    fn byte(&mut self, byte: u8) -> Result<()> {
+        self.value(Value::Integer(&UINT8, byte.into()), false)
+    }
+
+    /// How each byte prints with its separator, and the room that this leaves unused, if all fit.
+    fn byte_forms(&self) -> Result<Option<Vec<ByteForm>>> {
+        let (mut forms, mut text) = (Vec::with_capacity(256), Vec::new());
+        for byte in 0..=u8::MAX {
+            text.clear();
+            Printer { out: &mut text, ..*self }.byte(byte)?;
+            text.extend_from_slice(self.separator().as_bytes());
+            let mut form = [0; 16];
+            let Some(unused) = form.len().checked_sub(text.len()) else { return Ok(None) };
+            form[..text.len()].copy_from_slice(&text);
+            forms.push((form, unused));
+        }
+        Ok(Some(forms))
+    }
+
+    fn separator(&self) -> &'static str {
+        if self.spec.go_syntax { ", " } else { " " }
     }
 
     fn list(&mut self, list: List<'h>) -> Result<()> {

@@ -7,6 +7,9 @@ use chartproof_gocompat::{strconv, utf8};
 
 use super::Spec;
 
+const LOWER_HEX: &[u8; 16] = b"0123456789abcdef";
+pub const UPPER_HEX: &[u8; 16] = b"0123456789ABCDEF";
+
 impl Spec {
     /// Appends `text`, filled up to the width, which counts characters.
     pub(super) fn pad(self, out: &mut Vec<u8>, text: &[u8]) {
@@ -63,7 +66,7 @@ impl Spec {
                 self.pad(out, &quoted);
             }
             'x' | 'X' => {
-                let digits = if self.verb == 'x' { b"0123456789abcdef" } else { b"0123456789ABCDEF" };
+                let digits = if self.verb == 'x' { LOWER_HEX } else { UPPER_HEX };
                 let mut hex = Vec::new();
                 for (position, &byte) in text.iter().take(self.precision.unwrap_or(usize::MAX)).enumerate() {
                     if self.space && position > 0 {
@@ -83,38 +86,39 @@ impl Spec {
 
     pub(super) fn integer(self, out: &mut Vec<u8>, number: i128, is_signed: bool) -> bool {
         let size = number.unsigned_abs() as u64;
+        let (mut decimal, mut other) = (itoa::Buffer::new(), [0; 64]);
         let (digits, prefix) = match self.verb {
             'v' if self.go_syntax && !is_signed => {
                 return Spec { verb: 'x', sharp: true, ..self }.integer(out, number, false);
             }
-            'v' | 'd' => (size.to_string(), ""),
-            'b' => (format!("{size:b}"), "0b"),
-            'o' | 'O' => (format!("{size:o}"), "0"),
-            'x' => (format!("{size:x}"), "0x"),
-            'X' => (format!("{size:X}"), "0X"),
+            'v' | 'd' => (decimal.format(size).as_bytes(), ""),
+            'b' => (in_digits(&mut other, size, b"01"), "0b"),
+            'o' | 'O' => (in_digits(&mut other, size, b"01234567"), "0"),
+            'x' => (in_digits(&mut other, size, LOWER_HEX), "0x"),
+            'X' => (in_digits(&mut other, size, UPPER_HEX), "0X"),
             'c' | 'q' | 'U' => {
                 self.character(out, number as u64);
                 return true;
             }
             _ => return false,
         };
-        let mut text = self.sign(number < 0).to_owned();
+        let sign = self.sign(number < 0);
         if self.precision == Some(0) && size == 0 {
             self.pad_with_spaces(out, b"");
             return true;
         }
         let least =
-            self.precision.unwrap_or(if self.zero { self.width.saturating_sub(text.len()) } else { 0 });
+            self.precision.unwrap_or(if self.zero { self.width.saturating_sub(sign.len()) } else { 0 });
         let zeros = least.saturating_sub(digits.len());
-        if self.verb == 'O' {
-            text.push_str("0o");
-        }
-        if self.sharp && !(prefix == "0" && (zeros > 0 || size == 0)) {
-            text.push_str(prefix);
-        }
-        text.extend(repeat_n('0', zeros));
-        text.push_str(&digits);
-        self.pad_with_spaces(out, text.as_bytes());
+        let has_prefix = self.sharp && !(prefix == "0" && (zeros > 0 || size == 0));
+        let lead = [sign, if self.verb == 'O' { "0o" } else { "" }, if has_prefix { prefix } else { "" }];
+        let spaces =
+            self.width.saturating_sub(lead.map(str::len).iter().sum::<usize>() + zeros + digits.len());
+        out.extend(repeat_n(b' ', if self.left { 0 } else { spaces }));
+        lead.iter().flat_map(|part| part.bytes()).for_each(|byte| out.push(byte));
+        out.extend(repeat_n(b'0', zeros));
+        out.extend_from_slice(digits);
+        out.extend(repeat_n(b' ', if self.left { spaces } else { 0 }));
         true
     }
 
@@ -171,6 +175,17 @@ impl Spec {
         }
         fits
     }
+}
+
+/// `number` in a base that is a power of two, written at the end of `buffer`.
+fn in_digits<'b>(buffer: &'b mut [u8; 64], mut number: u64, digits: &[u8]) -> &'b [u8] {
+    let mut start = buffer.len();
+    while number > 0 || start == buffer.len() {
+        start -= 1;
+        buffer[start] = digits[number as usize & (digits.len() - 1)];
+        number >>= digits.len().ilog2();
+    }
+    &buffer[start..]
 }
 
 /// What `#` does to a float: it always has a point, and `g` and `x` keep their trailing zeros.

@@ -199,6 +199,10 @@ fn escaped<'h>(
     })
 }
 
+fn push_hex(out: &mut Vec<u8>, number: u32, digits: u32) {
+    out.extend((0..digits).rev().map(|digit| format::UPPER_HEX[(number >> (4 * digit) & 15) as usize]));
+}
+
 fn html<'h>(cx: &Context<'h>, operands: &[Value<'h>]) -> Result<Str<'h>> {
     escaped(cx, operands, |out, character, bytes| {
         out.extend_from_slice(match character {
@@ -219,7 +223,9 @@ fn js<'h>(cx: &Context<'h>, operands: &[Value<'h>]) -> Result<Str<'h>> {
         _ if matches!(character, '<' | '>' | '&' | '=')
             || !(character == '\x7f' || utf8::is_print(character)) =>
         {
-            out.extend(format!("\\u{:04X}", u32::from(character)).bytes());
+            let code = u32::from(character);
+            out.extend_from_slice(b"\\u");
+            push_hex(out, code, (code | 0x1000).ilog2() / 4 + 1);
         }
         _ => out.extend_from_slice(bytes),
     })
@@ -229,6 +235,11 @@ fn urlquery<'h>(cx: &Context<'h>, operands: &[Value<'h>]) -> Result<Str<'h>> {
     escaped(cx, operands, |out, character, bytes| match character {
         ' ' => out.push(b'+'),
         'a'..='z' | 'A'..='Z' | '0'..='9' | '-' | '_' | '.' | '~' => out.push(bytes[0]),
-        _ => bytes.iter().for_each(|byte| out.extend(format!("%{byte:02X}").bytes())),
+        _ => {
+            for &byte in bytes {
+                out.push(b'%');
+                push_hex(out, byte.into(), 2);
+            }
+        }
     })
 }

@@ -53,6 +53,12 @@ pub fn decode_base64(text: &[u8]) -> Result<Vec<u8>, usize> {
     if let Ok(bytes) = BASE64_STANDARD.decode(text) {
         return Ok(bytes);
     }
+    // Certificates and keys come in lines.
+    let mut joined = text.to_vec();
+    joined.retain(|&byte| !is_line_break(byte));
+    if let Ok(bytes) = BASE64_STANDARD.decode(joined) {
+        return Ok(bytes);
+    }
     let digit = |byte: u8| match byte {
         b'A'..=b'Z' => Some(byte - b'A'),
         b'a'..=b'z' => Some(byte - b'a' + 26),
@@ -82,6 +88,12 @@ pub fn decode_base64(text: &[u8]) -> Result<Vec<u8>, usize> {
 
 /// As [`decode_base64`], but offsets do not count line breaks, and a little may follow the padding.
 fn decode_base32(text: &[u8]) -> Result<Vec<u8>, usize> {
+    // The crate would also take padding in the middle.
+    if !text[..text.len().saturating_sub(8)].contains(&b'=')
+        && let Ok(bytes) = BASE32.decode(text)
+    {
+        return Ok(bytes);
+    }
     let text: Vec<u8> = text.iter().copied().filter(|&byte| !is_line_break(byte)).collect();
     let digit = |&byte: &u8| match byte {
         b'A'..=b'Z' => Some(byte - b'A'),

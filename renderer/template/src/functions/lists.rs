@@ -2,10 +2,13 @@
 //!
 //! Where a plain function panics in Go its `must` twin returns an error, and either ends the render.
 
+use std::cell::Cell;
+use std::hash::BuildHasher;
 use std::iter::once;
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 
 use super::types::deep_equal;
 use crate::call::functions;
@@ -44,7 +47,7 @@ fn items<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<List<'h>> {
 fn part<'h>(cx: &Context<'h>, list: List<'h>, range: Range<usize>) -> Result<List<'h>> {
     match list.slice(range.clone()) {
         Some(shared) if list.ty() == ListType::Any => Ok(shared),
-        _ => cx.heap.list(ListType::Any, list.iter().skip(range.start).take(range.len())),
+        _ => cx.heap.list(ListType::Any, list.cells()[range].iter().map(Cell::get)),
     }
 }
 
@@ -132,20 +135,43 @@ fn compact<'h>(cx: &Context<'h>, list: Value<'h>) -> Result<List<'h>> {
 }
 
 fn uniq<'h>(cx: &Context<'h>, list: Value<'h>) -> Result<List<'h>> {
-    let (mut strings, mut numbers, mut others) = (HashSet::default(), HashSet::default(), Vec::new());
+    let (mut strings, mut numbers) = (HashSet::default(), HashSet::default());
+    let (mut others, hasher) = (HashMap::<u64, Vec<_>>::default(), RandomState::default());
     filter(cx, list, |item| {
         Ok(match item {
             Value::Str(text) => strings.insert(text),
             Value::Int(number) | Value::Int64(number) => {
                 numbers.insert((std::mem::discriminant(&item), number))
             }
-            _ if contains(cx, others.iter().copied(), item)? => false,
             _ => {
-                others.push(item);
-                true
+                let alike = others.entry(fingerprint(cx, &hasher, item, FINGERPRINT_LEVELS)?).or_default();
+                let is_new = !contains(cx, alike.iter().copied(), item)?;
+                alike.extend(is_new.then_some(item));
+                is_new
             }
         })
     })
+}
+
+/// Enough to tell most items apart, and an end to one that holds itself.
+const FINGERPRINT_LEVELS: usize = 3;
+
+/// A number that equal values share.
+fn fingerprint<'h>(cx: &Context<'h>, hasher: &RandomState, value: Value<'h>, levels: usize) -> Result<u64> {
+    cx.spend(1)?;
+    let within = |value| fingerprint(cx, hasher, value, levels - 1);
+    match value {
+        Value::Str(text) => Ok(hasher.hash_one(text)),
+        // Adding zero makes -0 the 0 that it equals.
+        Value::Float(number) => Ok((number + 0.0).to_bits()),
+        Value::List(list) if levels > 0 => {
+            list.iter().try_fold(0, |before, item| Ok(hasher.hash_one((before, within(item)?))))
+        }
+        Value::Map(map) if levels > 0 => {
+            map.iter().try_fold(0, |others, (key, item)| Ok(others ^ hasher.hash_one((key, within(item)?))))
+        }
+        _ => Ok(value.as_integer().map_or(value.is_true().into(), |number| number as u64)),
+    }
 }
 
 fn without<'h>(cx: &Context<'h>, list: Value<'h>, unwanted: &[Value<'h>]) -> Result<List<'h>> {

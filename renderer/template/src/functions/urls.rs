@@ -21,7 +21,7 @@ fn parse(cx: &Context<'_>, what: &str, text: &[u8]) -> Result<Url> {
 
 fn url_parse<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Map<'h>> {
     let url = parse(cx, "url", text)?;
-    let map = cx.heap.map(MapType::Any);
+    let map = cx.heap.map_with_capacity(MapType::Any, 8);
     for (key, part) in [
         ("scheme", &*url.scheme),
         ("userinfo", url.userinfo.as_deref().unwrap_or_default()),
@@ -32,7 +32,7 @@ fn url_parse<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Map<'h>> {
         ("opaque", &url.opaque),
         ("fragment", &url.fragment),
     ] {
-        map.insert(key.as_bytes(), Value::Str(cx.heap.string(part)?))?;
+        map.insert_new(key.as_bytes(), Value::Str(cx.heap.string(part)?))?;
     }
     Ok(map)
 }

@@ -118,6 +118,12 @@ impl<'h> Map<'h> {
         self.table.push((key, value))
     }
 
+    /// Adds `key`, which must not be there, to a map that is not nil. It spares a large map its index.
+    pub fn insert_new(self, key: Str<'h>, value: Value<'h>) -> Result<()> {
+        self.table.used();
+        self.table.push((key, value))
+    }
+
     /// Sets `key`, if it is there.
     pub fn replace(self, key: &[u8], value: Value<'h>) {
         if let Some(entry) = self.table.find_own(key) {

@@ -37,6 +37,9 @@ functions! {
 
 /// `time.LoadLocation`, with UTC for a name that it does not know, as in Helm.
 fn zone(cx: &Context<'_>, name: &[u8]) -> Result<Zone> {
+    if name == b"UTC" {
+        return Ok(Zone::Utc);
+    }
     let local = (name == b"Local").then(|| if cx.is_seeded() { Some("UTC") } else { cx.time_zone });
     // Renders with different local zones share the cache.
     let zone = cx.cached(&[format!("{local:?}").as_bytes(), name].concat(), || {

@@ -19,8 +19,12 @@ pub struct Decimal {
 
 impl Decimal {
     fn of(value: Value<'_>) -> Result<Decimal> {
-        let mut text = Vec::new();
-        strconv::format_float(&mut text, float64(value), b'e', None);
+        let number = float64(value);
+        if number.fract() == 0.0 && number.abs() < 1e15 {
+            return Ok(Decimal { digits: (number as i64).into(), exponent: 0 });
+        }
+        let mut text = Vec::with_capacity(32);
+        strconv::format_float(&mut text, number, b'e', None);
         text.retain(|&byte| byte != b'.');
         let mut parts = text.split(|&byte| byte == b'e').map(|part| strconv::parse_int(part, 10));
         let (Some(Ok(digits)), Some(Ok(exponent))) = (parts.next(), parts.next()) else {
@@ -28,6 +32,18 @@ impl Decimal {
         };
         let places = digits.unsigned_abs().checked_ilog10().unwrap_or(0);
         Ok(Decimal { digits: digits.into(), exponent: exponent - i64::from(places) })
+    }
+
+    /// The nearest float, where one operation on two exact floats gives it.
+    fn to_float_quickly(&self) -> Option<f64> {
+        if self.digits.bits() > 53 || self.exponent.abs() > 22 {
+            return None;
+        }
+        let (sign, bytes) = self.digits.to_bytes_be();
+        let size = bytes.iter().fold(0, |size, &byte| size << 8 | i64::from(byte));
+        let digits = if sign == Sign::Minus { -size } else { size } as f64;
+        let scale = 10u128.pow(self.exponent.unsigned_abs() as u32) as f64;
+        Some(if self.exponent < 0 { digits / scale } else { digits * scale })
     }
 
     /// The digits of this number when it is written with a lower `exponent`.
@@ -52,6 +68,9 @@ pub fn fold<'h>(
     for &operand in rest {
         result = combine(result, Decimal::of(operand)?)?;
         cx.spend(1 + result.digits.bits() as u64 / 64)?;
+    }
+    if let Some(number) = result.to_float_quickly() {
+        return Ok(number);
     }
     Ok(strconv::parse_float(format!("{}e{}", result.digits, result.exponent).as_bytes())
         .unwrap_or(if result.digits.sign() == Sign::Minus { f64::NEG_INFINITY } else { f64::INFINITY }))

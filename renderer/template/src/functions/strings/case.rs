@@ -1,5 +1,7 @@
 //! Upper and lower case, and the styles of identifiers.
 
+use std::sync::LazyLock;
+
 use chartproof_gocompat::utf8;
 
 use crate::context::Context;
@@ -18,11 +20,24 @@ fn mapped<'h>(cx: &Context<'h>, text: &[u8], change: impl Fn(char, char) -> char
     })
 }
 
+fn ascii<'h>(cx: &Context<'h>, text: &[u8], change: impl Fn(&u8) -> u8) -> Result<Str<'h>> {
+    cx.heap.build(|out| {
+        out.extend(text.iter().map(change));
+        Ok(())
+    })
+}
+
 pub fn upper<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Str<'h>> {
+    if text.is_ascii() {
+        return ascii(cx, text, u8::to_ascii_uppercase);
+    }
     mapped(cx, text, |_, rune| utf8::to_upper(rune))
 }
 
 pub fn lower<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Str<'h>> {
+    if text.is_ascii() {
+        return ascii(cx, text, u8::to_ascii_lowercase);
+    }
     mapped(cx, text, |_, rune| utf8::to_lower(rune))
 }
 
@@ -94,7 +109,14 @@ enum Word {
 }
 
 impl Word {
+    #[inline]
     fn starting_with(rune: char) -> Word {
+        static OF_ASCII: LazyLock<[Word; 128]> =
+            LazyLock::new(|| std::array::from_fn(|code| Word::by_category(char::from(code as u8))));
+        OF_ASCII.get(rune as usize).copied().unwrap_or_else(|| Word::by_category(rune))
+    }
+
+    fn by_category(rune: char) -> Word {
         let is_ideograph = matches!(rune as u32, 0x3400..=0x4D85 | 0x4E00..=0x9FCC | 0x20000..=0x2B81D);
         match rune {
             _ if is_connector(rune) => Word::Connectors,

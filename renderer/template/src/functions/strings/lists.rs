@@ -1,8 +1,9 @@
 //! Between strings and lists of strings.
 
 use chartproof_gocompat::utf8;
+use memchr::memmem::Finder;
 
-use super::{find, to_string};
+use super::{SHORT_TEXT, find, to_string};
 use crate::context::Context;
 use crate::error::Result;
 use crate::heap::{List, ListType, Map, MapType, Str, Value};
@@ -14,12 +15,14 @@ pub fn pieces<'h>(
     text: Str<'h>,
 ) -> impl Iterator<Item = Str<'h>> + Clone {
     let mut rest = Some(text).filter(|text| !text.is_empty() || !separator.is_empty());
+    let finder = (separator.len() > 1 && text.len() >= SHORT_TEXT).then(|| Box::new(Finder::new(separator)));
     std::iter::from_fn(move || {
         limit = limit.checked_sub(1)?;
         let text = rest.take()?;
         let end = match separator {
             _ if limit == 0 => None,
             [] => Some(utf8::decode(text).1).filter(|&end| end < text.len()),
+            _ if let Some(finder) = &finder => finder.find(text),
             _ => find(text, separator),
         };
         rest = end.map(|end| &text[end + separator.len()..]);
@@ -56,10 +59,14 @@ pub fn split<'h>(cx: &Context<'h>, separator: Str<'h>, text: Str<'h>) -> Result<
 /// The pieces under the keys `_0`, `_1` and so on.
 pub fn splitn<'h>(cx: &Context<'h>, separator: Str<'h>, limit: isize, text: Str<'h>) -> Result<Map<'h>> {
     let pieces = pieces(separator, limit.try_into().unwrap_or(usize::MAX), text);
-    cx.heap.check_list(pieces.clone().count())?;
-    let map = cx.heap.map(MapType::Strings);
+    let count = pieces.clone().count();
+    cx.heap.check_list(count)?;
+    cx.heap.check_room(count * size_of::<(Str<'_>, Value<'_>)>())?;
+    let (map, mut key) = (cx.heap.map_with_capacity(MapType::Strings, count), b"_".to_vec());
     for (index, piece) in pieces.enumerate() {
-        map.insert(cx.heap.string(format!("_{index}"))?, Value::Str(piece))?;
+        key.truncate(1);
+        key.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+        map.insert_new(cx.heap.string(&key)?, Value::Str(piece))?;
     }
     Ok(map)
 }

@@ -56,15 +56,18 @@ functions! {
     }
 }
 
+/// Most texts are too short to repay a searcher.
+const SHORT_TEXT: usize = 128;
+
 fn count(count: isize) -> Result<usize> {
     count.try_into().map_err(|_| Fault::new("the count is negative"))
 }
 
-/// Where `needle`, which is not empty, first stands. Most texts are too short to repay a searcher.
+/// Where `needle`, which is not empty, first stands.
 fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
     match needle {
         [byte] => memchr::memchr(*byte, text),
-        [first, ..] if text.len() < 128 => {
+        [first, ..] if text.len() < SHORT_TEXT => {
             memchr::memchr_iter(*first, text).find(|&at| text[at..].starts_with(needle))
         }
         _ => memmem::find(text, needle),
@@ -178,7 +181,12 @@ fn repeat<'h>(cx: &Context<'h>, times: isize, text: Str<'h>) -> Result<Str<'h>> 
     let len = count(times)?.saturating_mul(text.len());
     cx.heap.filled_string(len, text.first().copied().unwrap_or(0), |out| {
         if text.len() > 1 {
-            out.chunks_exact_mut(text.len()).for_each(|copy| copy.copy_from_slice(text));
+            let mut done = text.len().min(len);
+            out[..done].copy_from_slice(&text[..done]);
+            while done < len {
+                out.copy_within(..done.min(len - done), done);
+                done *= 2;
+            }
         }
     })
 }
