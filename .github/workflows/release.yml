@@ -4,7 +4,11 @@ on:
     tags: ["v*"]
 
 jobs:
+  ci:
+    uses: ./.github/workflows/ci.yml
+
   build:
+    needs: ci
     strategy:
       matrix:
         include:
@@ -22,16 +26,16 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable && rustup default stable && rustup target add "$TARGET"
-      - run: cargo build --release --locked --bin chartproof --target "$TARGET"
+      - run: scripts/dist "$TARGET"
       - name: Run the main job
-        run: '"target/$TARGET/release/chartproof" test'
+        run: target/dist/chartproof test
       - name: Pack
         run: |
           name="chartproof-$GITHUB_REF_NAME-$TARGET"
           program=chartproof
           [[ $RUNNER_OS != Windows ]] || program=chartproof.exe
           mkdir "$name"
-          cp "target/$TARGET/release/$program" LICENSE README.md "$name"
+          cp "target/dist/$program" LICENSE README.md "$name"
           tar czf "$name.tar.gz" "$name"
       - uses: actions/upload-artifact@v4
         with: {name: "${{ matrix.target }}", path: "*.tar.gz", if-no-files-found: error}

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::io::{self, Read, Write};
-use std::path::Path;
 
 use chartproof::{Limit, Limits};
 
@@ -47,36 +46,12 @@ pub fn one_line(text: &str) -> String {
 
 /// All of standard input.
 pub fn read_stdin(limits: &Limits) -> Result<Vec<u8>> {
-    read_all(io::stdin(), "standard input", limits)
-}
-
-/// All of a file, which may be a pipe.
-pub fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let file = std::fs::File::open(path).map_err(|cause| Failure::io("read", path, &cause))?;
-    read_all(file, &path.to_string_lossy(), limits)
-}
-
-fn read_all(source: impl Read, name: &str, limits: &Limits) -> Result<Vec<u8>> {
     let (most, mut bytes) = (limits.get(Limit::InputBytes), Vec::new());
-    let read = source.take(most.saturating_add(1)).read_to_end(&mut bytes);
-    if read.map_err(|cause| Failure::new(format!("cannot read {name}: {cause}")))? as u64 > most {
+    let read = io::stdin().take(most.saturating_add(1)).read_to_end(&mut bytes);
+    if read.map_err(|cause| Failure::new(format!("cannot read standard input: {cause}")))? as u64 > most {
         return Err(Failure::new(format!(
-            "{name} is longer than {most} bytes; raise the limit with --limit input-bytes=N"
+            "standard input is longer than {most} bytes; raise the limit with --limit input-bytes=N"
         )));
     }
     Ok(bytes)
-}
-
-/// Writes a file whole or not at all, and makes its folder.
-pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let write = || -> io::Result<()> {
-        std::fs::create_dir_all(folder)?;
-        // Opened as any new file is, so that the umask and not the temporary name decides who may read it.
-        let create = |draft: &Path| std::fs::File::create_new(draft);
-        let mut draft = tempfile::Builder::new().make_in(folder, create)?;
-        draft.write_all(bytes)?;
-        draft.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|cause| Failure::io("write", path, &cause))
 }

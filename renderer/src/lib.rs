@@ -39,55 +39,50 @@
 //! | Feature | Gives |
 //! |---|---|
 //! | `fetch` | chart repositories and OCI registries |
+//! | `verify` | checking a chart's signature |
 //! | `cluster` | live clusters |
 //! | `k8s-latest` | the version choice that `k8s-openapi` demands. Leave it off if you make your own. |
 //!
-//! All three are on by default. With none, the crate has no network or async dependency.
+//! All are on by default. With none, the crate has no network or async dependency.
 
 #![warn(missing_docs)]
 
-#[cfg_attr(not(feature = "fetch"), allow(dead_code))]
-mod atomic;
+mod analysis;
+mod base;
 mod chart;
+mod checks;
 mod cluster;
-mod compare;
-mod dialect;
-mod digest;
-mod drift;
-mod error;
-mod explain;
-mod golden;
-mod input;
-mod limits;
-mod losses;
 mod manifest;
-mod merged;
-mod mode;
-mod post_render;
 pub mod project;
-mod release;
 mod render;
-mod renderer;
 pub mod report;
-#[cfg(any(feature = "fetch", feature = "cluster"))]
-mod runtime;
+mod schema;
+mod server;
 mod source;
 mod values;
 
+pub use analysis::Comparison;
+pub use base::dialect::Helm;
+pub use base::error::{Error, ErrorKind, Location, Result};
+pub use base::limits::{Cancel, Limit, Limits};
+pub use base::mode::Mode;
 pub use chart::Chart;
+pub use checks::diff::Subject;
+pub use checks::drift::{Desired, Drift};
+pub use checks::values::MergedValues;
 pub use cluster::{Capabilities, Cluster, ClusterSource, KubeSettings, ObjectQuery, Recorder};
-pub use compare::{Comparison, Subject};
-pub use dialect::Helm;
-pub use drift::{Desired, Drift};
-pub use error::{Error, ErrorKind, Location, Result};
-pub use limits::{Cancel, Limit, Limits};
-pub use manifest::{Document, Manifest, Object};
-pub use merged::MergedValues;
-pub use mode::Mode;
-pub use release::Release;
-pub use renderer::Renderer;
+pub use manifest::{Document, Object};
+pub use render::{Manifest, Release, Renderer};
 pub use source::{
     Access, Archive, ChartPart, ChartRef, DependencyStatus, Fetcher, FetcherBuilder, Progress, Repository,
     Signer,
 };
 pub use values::Values;
+
+/// What our own command line shares with the library. It is no part of the API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::base::atomic::write_file;
+    pub use crate::base::input::read_file;
+    pub use crate::base::names::fits;
+}

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use chartproof::internal::fits;
 use chartproof::project::{Entry, Project, Runner};
 use chartproof::{Fetcher, Mode, Renderer};
 use clap::{Args, Command};
@@ -71,8 +72,7 @@ impl ProjectArgs {
     pub fn select(&self, mut entries: Vec<Entry>, global: &Global) -> Result<Vec<Entry>> {
         let namespace = |entry: &Entry| entry.namespace().unwrap_or("default").to_owned();
         let is_named = |entry: &Entry, pattern: &str| {
-            matches(pattern, entry.name())
-                || matches(pattern, &format!("{}/{}", namespace(entry), entry.name()))
+            fits(pattern, entry.name()) || fits(pattern, &format!("{}/{}", namespace(entry), entry.name()))
         };
         if let Some(idle) =
             self.only.iter().find(|pattern| !entries.iter().any(|entry| is_named(entry, pattern)))
@@ -142,13 +142,4 @@ fn build() -> Option<String> {
 fn parse_shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
     let numbers = text.split_once('/').and_then(|(part, parts)| part.parse().ok().zip(parts.parse().ok()));
     numbers.filter(|&(part, parts)| (1..=parts).contains(&part)).ok_or("write it as I/N, with I from 1 to N")
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let inner = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
-    inner
-        .and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)))
-        .is_some()
 }

@@ -193,8 +193,12 @@ impl Side<'_> {
             return Err(Failure::new(format!("{source} is a manifest, so no --{role}-… flag applies to it")));
         }
         let limits = global.limits();
-        if self.source == "-" { output::read_stdin(&limits) } else { output::read_file(path, &limits) }
-            .map(Some)
+        if self.source == "-" {
+            output::read_stdin(&limits)
+        } else {
+            Ok(chartproof::internal::read_file(path, &limits)?)
+        }
+        .map(Some)
     }
 }
 

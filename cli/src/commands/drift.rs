@@ -70,8 +70,10 @@ impl Run for Drift {
             (_, _, Some("-")) => {
                 renderer.drift(Desired::manifest("standard input", &output::read_stdin(&limits)?), &drift)?
             }
-            (_, _, Some(file)) => renderer
-                .drift(Desired::manifest(file, &output::read_file(Path::new(file), &limits)?), &drift)?,
+            (_, _, Some(file)) => renderer.drift(
+                Desired::manifest(file, &chartproof::internal::read_file(Path::new(file), &limits)?),
+                &drift,
+            )?,
             (name, Some(chart), None) => {
                 let release = self.release.load((name, chart), Some("live"), global)?;
                 renderer.drift(Desired::release(&release.mode(self.mode.unwrap_or(Mode::Release))), &drift)?

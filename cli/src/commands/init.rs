@@ -63,7 +63,7 @@ impl Run for Init {
         if charts.is_empty() {
             text += "  []\n  # - name: shop\n  #   chart: ./charts/shop\n  #   values:\n  #     - file: values/shop.yaml\n";
         }
-        output::write_file(Path::new(DEFAULT_FILE), text.as_bytes())?;
+        chartproof::internal::write_file(Path::new(DEFAULT_FILE), text.as_bytes())?;
         output::print(format!(
             "wrote {DEFAULT_FILE}; releases: {}. Next: chartproof test --update\n",
             charts.len()

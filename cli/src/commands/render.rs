@@ -147,6 +147,6 @@ fn write_files(manifest: &Manifest, folder: &Path, release_name: Option<&str>) -
         document.write_to(files.entry(base.join(source)).or_default());
         said += &format!("wrote {}{}{}\n", base.display(), std::path::MAIN_SEPARATOR, source.display());
     }
-    files.iter().try_for_each(|(path, bytes)| output::write_file(path, bytes))?;
+    files.iter().try_for_each(|(path, bytes)| chartproof::internal::write_file(path, bytes))?;
     Ok((said + "\n").into_bytes())
 }

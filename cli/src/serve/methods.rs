@@ -5,7 +5,7 @@ use chartproof::report::Report;
 use chartproof::{Cancel, Comparison, Limits, Manifest, Object, Renderer};
 use serde_json::Value;
 
-use super::protocol::{Fault, Request, Success};
+use super::protocol::{Fault, Request, Success, as_json};
 
 pub struct Methods {
     pub renderer: Renderer,
@@ -28,16 +28,11 @@ impl Methods {
                 let text = Value::from(String::from_utf8_lossy(&manifest.to_bytes()));
                 format!("{{\"manifest\":{text},\"objects\":{objects}}}")
             }),
-            "compare" => {
-                Ok(as_json(&runner.compare(&entry()?, &Comparison::new())?.report).to_string().into())
-            }
+            "compare" => Ok(as_json(&runner.compare(&entry()?, &Comparison::new())?.report).into()),
             "drift" if request.cluster.is_some() => {
                 Err(Fault::new("request", "drift takes `cluster` in `params`"))
             }
-            "drift" => {
-                let report = runner.drift(request.params(), "")?.to_json();
-                Ok(serde_json::from_str::<Value>(&report).unwrap_or_default().to_string().into())
-            }
+            "drift" => Ok(as_json(&runner.drift(request.params(), "")?).into()),
             "pulumi.template" => {
                 // The provider gets its options as one string of JSON, which a host may pass on as it is.
                 let params: Value = serde_json::from_str(request.params()).unwrap_or_default();
@@ -65,13 +60,8 @@ impl Methods {
         }
         let manifest = self.renderer.render(&runner.release(entry)?)?;
         let objects: Vec<_> = manifest.objects()?.iter().map(Object::to_json).collect();
-        let mut losses = as_json(&self.renderer.losses(&manifest)?);
-        let mut take = |key: &str| losses[key].as_array_mut().map(std::mem::take).unwrap_or_default();
+        let Report { findings: warnings, notes, .. } = self.renderer.losses(&manifest)?;
         let result = result(&manifest, format!("[{}]", objects.join(",")));
-        Ok(Success { result, warnings: take("findings"), notes: take("notes") })
+        Ok(Success { result, warnings, notes })
     }
-}
-
-fn as_json(report: &Report) -> Value {
-    serde_json::from_str(&report.to_json()).unwrap_or_default()
 }

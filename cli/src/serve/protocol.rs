@@ -1,7 +1,8 @@
 //! The lines of `serve`.
 
-use serde::Deserialize;
+use chartproof::report::{Finding, Note};
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 #[derive(Deserialize)]
@@ -77,11 +78,11 @@ fn member<'a>(object: &'a [u8], name: &str) -> Option<&'a [u8]> {
     }
 }
 
-/// What a method gives. Each part is JSON on one line.
+/// What a method gives. The result is JSON on one line.
 pub struct Success {
     pub result: String,
-    pub warnings: Vec<Value>,
-    pub notes: Vec<Value>,
+    pub warnings: Vec<Finding>,
+    pub notes: Vec<Note>,
 }
 
 impl From<String> for Success {
@@ -124,10 +125,9 @@ impl Answer {
     }
 
     pub fn line(&self) -> String {
-        let listed = |key: &str, items: &[Value]| match items {
-            [] => String::new(),
-            _ => format!(",\"{key}\":{}", Value::from(items)),
-        };
+        fn listed(key: &str, items: &[impl Serialize]) -> String {
+            if items.is_empty() { String::new() } else { format!(",\"{key}\":{}", as_json(&items)) }
+        }
         match &self.outcome {
             Ok(Success { result, warnings, notes }) => {
                 let (warnings, notes) = (listed("warnings", warnings), listed("notes", notes));
@@ -136,4 +136,9 @@ impl Answer {
             Err(Fault(error)) => format!("{{\"id\":{},\"error\":{error}}}\n", self.id),
         }
     }
+}
+
+/// JSON on one line.
+pub fn as_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("every key is a string")
 }

@@ -1,12 +1,13 @@
 //! Ports for programs that must be told where to listen.
 
-use std::net::TcpListener;
+use std::net::TcpStream;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// A free loopback port that this process has not given out before.
 ///
 /// It lies below the range that the system draws on for outgoing connections and for port 0, so no
-/// other test takes it while the program starts.
+/// other test takes it while the program starts. It is tried by connecting: a listener of ours could live on in
+/// a child that another test forks at that moment, and pass for the program.
 pub fn unused() -> u16 {
     const FIRST: u32 = 20_000;
     const COUNT: u32 = 10_000;
@@ -16,6 +17,6 @@ pub fn unused() -> u16 {
     let start = std::process::id() % COUNT * 101;
     (0..COUNT)
         .map(|_| u16::try_from(FIRST + (start + TRIED.fetch_add(1, Ordering::Relaxed)) % COUNT).unwrap())
-        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .find(|&port| TcpStream::connect(("127.0.0.1", port)).is_err())
         .expect("no loopback port is free")
 }

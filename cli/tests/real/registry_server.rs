@@ -1,5 +1,6 @@
 //! A real OCI registry on loopback, and charts for real Helm to publish.
 
+use std::io::{self, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -39,12 +40,20 @@ impl RegistryServer {
         let mut command = programs::command(program, sandbox, &["serve", "registry.yaml"]);
         let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let (mut server, began) = (RegistryServer { host, process }, Instant::now());
-        while TcpStream::connect(&server.host).is_err() {
+        while server.reply().is_err() {
             assert!(server.process.try_wait().unwrap().is_none(), "the registry exited");
             assert!(began.elapsed() < Duration::from_secs(60), "the registry does not listen");
             std::thread::sleep(Duration::from_millis(10));
         }
         server
+    }
+
+    /// Waits for an answer in HTTP. A registry with TLS gives one too, to refuse the request.
+    fn reply(&self) -> io::Result<()> {
+        let mut stream = TcpStream::connect(&self.host)?;
+        stream.set_read_timeout(Some(Duration::from_secs(5)))?;
+        stream.write_all(b"GET /v2/ HTTP/1.0\r\n\r\n")?;
+        stream.read_exact(&mut [0; 5])
     }
 }
 

@@ -3,7 +3,7 @@
 use chartproof_gocompat::Data;
 use chartproof_gocompat::yaml::{self, Content, Node};
 
-use crate::input::refusal;
+use crate::base::input::refusal;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
 /// One parsed file, with the name that errors give it.

@@ -2,7 +2,7 @@
 
 use chartproof_gocompat::path;
 
-use crate::input::without_bom;
+use crate::base::input::without_bom;
 use crate::{Error, ErrorKind, Location, Result};
 
 /// Helm's own last rule.

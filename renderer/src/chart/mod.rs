@@ -12,6 +12,7 @@ mod package;
 mod pool;
 #[cfg(test)]
 mod tests;
+pub(crate) mod values_file;
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
@@ -23,13 +24,12 @@ use chartproof_gocompat::Text;
 use chartproof_template::File;
 use sha2::{Digest, Sha256};
 
+use crate::base::input::without_bom;
+use crate::{Error, ErrorKind, Limits, Location, Result};
 use allowance::Allowance;
 use folder::Found;
 pub(crate) use metadata::{Dependency, Lock, Metadata};
 pub(crate) use package::Package;
-
-use crate::input::without_bom;
-use crate::{Error, ErrorKind, Limits, Location, Result};
 
 /// A loaded chart with its subcharts. Clones are cheap, and share whatever has been parsed.
 #[derive(Clone)]

@@ -8,8 +8,9 @@ use chartproof_template::File;
 use foldhash::{HashMap, HashSet};
 
 use super::document::Document;
+use super::values_file::Defaults;
 use super::{Allowance, Lock, Metadata, archive};
-use crate::values::{Defaults, Schema};
+use crate::schema::Schema;
 use crate::{Error, ErrorKind, Limit, Location, Result};
 
 /// One chart of the tree, before any alias or condition applies.

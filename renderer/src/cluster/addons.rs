@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use chartproof_gocompat::{Data, Text};
 
-use super::discovery::{Discovery, Resource, Scope, Shape, group_of};
-use super::shared::lock;
-use crate::{Error, Limits, Location, Result, input};
+use super::discovery::{Discovery, Resource, Scope, Shape};
+use crate::base::gate::lock;
+use crate::base::input;
+use crate::base::names::group_of;
+use crate::{Error, Limits, Location, Result};
 
 #[derive(Default)]
 pub(super) struct AddOns {

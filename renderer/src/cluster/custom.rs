@@ -6,7 +6,8 @@ use chartproof_gocompat::json;
 
 use super::discovery::{Apis, Discovery};
 use super::{Answer, Backend, wire};
-use crate::{Error, ErrorKind, Limits, Result, input};
+use crate::base::input;
+use crate::{Error, ErrorKind, Limits, Result};
 
 /// A host's own way to a cluster, such as a provider's client or an operator's cache.
 ///

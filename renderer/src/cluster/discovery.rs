@@ -8,6 +8,7 @@ use chartproof_template::KubeVersion;
 use sha2::{Digest, Sha256};
 
 use super::{addons, mock};
+use crate::base::names::group_of;
 
 /// The kinds of each group/version.
 pub(super) type Apis = BTreeMap<Text, BTreeMap<Text, Resource>>;
@@ -213,11 +214,6 @@ impl Discovery {
             hasher.finalize().into()
         })
     }
-}
-
-/// The group of `apps/v1` is `apps`, and that of `v1` is empty.
-pub(super) fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 /// Whether the group of a group/version (or group/version/Kind) is built into some version of

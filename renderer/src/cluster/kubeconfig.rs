@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use chartproof_gocompat::yaml;
-use chartproof_gocompat::{Data, Map};
+use chartproof_gocompat::{Data, Map, yaml};
 
 use super::KubeSettings;
-use crate::{Error, ErrorKind, Limits, Location, Result, input};
+use crate::base::input;
+use crate::{Error, ErrorKind, Limits, Location, Result};
 
 /// Where Kubernetes mounts a pod's credentials.
 pub(super) const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";

@@ -2,8 +2,9 @@
 
 use chartproof_template::KubeVersion;
 
-use super::discovery::{Apis, Discovery, Shape, group_of};
+use super::discovery::{Apis, Discovery, Shape};
 use super::{Answer, Backend, ObjectQuery};
+use crate::base::names::group_of;
 use crate::{Error, Limits, Result};
 
 /// Written by `scripts/record-mocks`, whose header describes it.

@@ -15,7 +15,6 @@ mod mock;
 mod releases;
 mod session;
 mod settings;
-mod shared;
 mod snapshot;
 mod wire;
 
@@ -32,8 +31,8 @@ pub use self::custom::{ClusterSource, ObjectQuery};
 pub(crate) use self::discovery::{Discovery, Scope, is_kubernetes_group};
 pub(crate) use self::session::Session;
 pub use self::settings::KubeSettings;
-use self::shared::Shared;
 pub use self::snapshot::Recorder;
+use crate::base::shared::Shared;
 use crate::{Error, Limits, Result};
 
 /// As long as kubectl once trusted its own cache of discovery.

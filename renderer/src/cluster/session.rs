@@ -8,8 +8,9 @@ use chartproof_gocompat::Data;
 use chartproof_template::{Lookup, Query};
 
 use super::discovery::{Discovery, Scope};
-use super::shared::{Shared, lock};
 use super::{Answer, Cluster, ObjectQuery, releases, wire};
+use crate::base::gate::lock;
+use crate::base::shared::Shared;
 use crate::{Error, ErrorKind, Limits, Result};
 
 /// Every render of one run sees the same cluster, and each distinct read is made once.

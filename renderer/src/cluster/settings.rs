@@ -1,9 +1,8 @@
 //! How to reach a live cluster: Helm's `--kube-*` flags and their variables.
 
-use std::env;
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, fmt};
 
 use super::kubeconfig::{Kubeconfig, SERVICE_ACCOUNT};
 

@@ -1,8 +1,7 @@
 //! Hooks, and what each way of installing does with them.
 
-use crate::mode::Hooks;
-
 use super::Fate;
+use crate::base::mode::Hooks;
 
 /// The events that a `helm.sh/hook` annotation names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,7 +37,7 @@ impl Events {
         self == Events { test: true, ..Events::default() }
     }
 
-    pub(super) fn fate(self, hooks: Hooks) -> Fate {
+    pub fn fate(self, hooks: Hooks) -> Fate {
         match hooks {
             Hooks::Run if self.is_only_test() => Fate::Dropped,
             Hooks::Run | Hooks::Printed => Fate::Hook,

@@ -1,166 +1,48 @@
-//! The result of a render: documents in Helm's order, each a slice of what the templates printed.
+//! Documents and objects, each a slice of a text. Nothing here knows how that text was made.
 
 mod document;
 mod hook;
 mod object;
 mod outline;
 pub(crate) mod split;
-mod text;
-
-use std::fmt;
-use std::sync::Arc;
+pub(crate) mod text;
 
 use bytes::Bytes;
 use chartproof_gocompat::{Text, yaml};
-use chartproof_template::Output;
 
 pub use self::document::Document;
 pub(crate) use self::document::{Fate, Role, unreadable};
 pub(crate) use self::hook::Events;
 pub use self::object::Object;
-use crate::cluster::Scope;
-use crate::dialect::Dialect;
-use crate::mode::{Crds, Hooks, Nameless};
-use crate::post_render::{self, Stage};
-use crate::render::{Inputs, Plan};
-use crate::{Cluster, Mode, Result};
+use crate::base::dialect::Dialect;
+use crate::{Limits, Result};
 
 /// Less text than this is checked sooner than a thread starts and ends.
 const WORTH_A_THREAD: usize = 64 << 10;
 
-/// What a release renders to.
-#[derive(Clone)]
-pub struct Manifest {
-    /// `crds/`, then objects, then hooks; also those that the mode drops.
-    pub(crate) all: Vec<Document>,
-    pub(crate) mode: Mode,
-    pub(crate) inputs: Arc<Inputs>,
-    pub(crate) used_entropy: bool,
-    pub(crate) used_lookup: bool,
-    pub(crate) warnings: Vec<String>,
-    /// A post-renderer's output, where it is printed in place of all documents but the hooks.
-    verbatim: Option<Bytes>,
-    dialect: &'static Dialect,
-}
-
-impl Manifest {
-    pub(crate) fn of(plan: &Plan, mut output: Output) -> Result<Manifest> {
-        let Inputs { release, dialect, prepared, .. } = &*plan.inputs;
-        let (text, options) = (Bytes::from(output.text), release.limits.yaml());
-        output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let files = output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"));
-        let mut files: Vec<_> = files.map(|(source, range)| (source, text.slice(range))).collect();
-        let filter_at = |stage| release.post_renderer.as_ref().filter(|_| dialect.post_renders == stage);
-        if let Some(filter) = filter_at(Stage::Files) {
-            files = post_render::filter_files(filter, &files, &plan.inputs)?;
+/// The documents of `files` as Helm sorts them, with a warning for each that it leaves out.
+pub(crate) fn in_install_order(
+    files: &[(Text, Bytes)],
+    dialect: &Dialect,
+    limits: &Limits,
+) -> Result<(Vec<Document>, Vec<String>)> {
+    let mut pieces = Vec::new();
+    for (source, printed) in files {
+        let ranges = split::documents(printed, dialect.keeps_trailing_space);
+        pieces.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
+    }
+    let (mut rendered, mut warnings) = (Vec::new(), Vec::new());
+    for ((source, _), read) in pieces.iter().zip(read_heads(&pieces, limits.yaml())?) {
+        match read {
+            Some(document) => rendered.push(document),
+            None => warnings.push(format!("{source}: a hook with an unknown event is left out")),
         }
-        let mut pieces = Vec::new();
-        for (source, printed) in &files {
-            let ranges = split::documents(printed, dialect.keeps_trailing_space);
-            pieces.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
-        }
-        let (mut rendered, mut warnings) = (Vec::new(), Vec::new());
-        for ((source, _), read) in pieces.iter().zip(read_heads(&pieces, options)?) {
-            match read {
-                Some(document) => rendered.push(document),
-                None => warnings.push(format!("{source}: a hook with an unknown event is left out")),
-            }
-        }
-        rendered.sort_by_cached_key(|document| {
-            let rank = dialect.install_order.iter().position(|kind| *kind == document.kind);
-            (document.is_hook(), rank.is_none(), rank, rank.is_none().then(|| document.kind.clone()))
-        });
-        let crds = prepared.crds.iter().map(|file| Document::crd_file(&file.name, file.bytes.clone()));
-        let mut all: Vec<_> = crds.chain(rendered).collect();
-        all.iter_mut().for_each(|document| decide_fate(plan, document));
-        let mut verbatim = None;
-        if let Some(filter) = filter_at(Stage::Manifest) {
-            let is_given = |it: &mut Document| it.role == Role::Object || it.is_crd_file() && it.is_printed;
-            let given: Vec<_> = all.extract_if(.., is_given).collect();
-            let (text, mut filtered) = post_render::filter_manifest(filter, &given)?;
-            filtered.iter_mut().for_each(|document| decide_fate(plan, document));
-            verbatim = filtered.iter().all(|document| document.is_printed).then_some(text);
-            let hooks = all.partition_point(Document::is_crd_file);
-            all.splice(hooks..hooks, filtered);
-        }
-        Ok(Manifest {
-            all,
-            mode: plan.mode,
-            inputs: plan.inputs.clone(),
-            used_entropy: output.used_entropy,
-            used_lookup: output.used_lookup,
-            warnings,
-            verbatim,
-            dialect,
-        })
     }
-
-    /// The documents that are printed, in order: `crds/`, objects, hooks.
-    pub fn documents(&self) -> impl Iterator<Item = &Document> {
-        self.all.iter().filter(|document| document.is_printed)
-    }
-
-    /// The objects of [`documents`](Self::documents) that have an `apiVersion` and a `kind`, with lists
-    /// left whole. A mode that fills in a missing namespace has done so.
-    pub fn objects(&self) -> Result<Vec<Object>> {
-        let release = &self.inputs.release;
-        let mut objects = self.parsed()?;
-        objects.retain(|object| !object.api_version().is_empty() && !object.kind().is_empty());
-        if let Some(namespace) = release.namespace.as_ref().filter(|_| self.mode.habits().fills_namespace) {
-            // Pulumi knows the scope of Kubernetes' own kinds without a cluster.
-            let cluster = release.cluster.clone().unwrap_or_else(Cluster::newest_mock);
-            let served = cluster.discovery(&release.limits)?;
-            for object in objects.iter_mut().filter(|object| object.namespace().is_none()) {
-                if served.scope(object.api_version(), object.kind()) != Some(Scope::Cluster) {
-                    object.set_namespace(namespace);
-                }
-            }
-        }
-        Ok(objects)
-    }
-
-    /// What the printed documents hold, whether or not it can be applied.
-    pub(crate) fn parsed(&self) -> Result<Vec<Object>> {
-        let mut objects = Vec::new();
-        for document in self.documents() {
-            objects.extend(document.objects(&self.inputs.release.limits)?);
-        }
-        Ok(objects)
-    }
-
-    /// Whether a template called `lookup` or resolved a host name, so that the same inputs may give
-    /// another manifest later.
-    pub fn used_lookup(&self) -> bool {
-        self.used_lookup
-    }
-
-    /// What the user should hear of although the render went through.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
-    /// One warning for each document that has a `kind` and no `apiVersion`.
-    pub(crate) fn nameless_warnings(&self) -> impl Iterator<Item = String> {
-        let habits = self.mode.habits();
-        let outcome = match habits.nameless {
-            Nameless::Printed => "so nothing can apply it".to_owned(),
-            Nameless::Dropped => format!("so {} drops it", habits.tool),
-            Nameless::Fails => format!("so {} fails on it", habits.tool),
-        };
-        self.all.iter().filter(|document| document.lacks_api_version()).map(move |document| {
-            let Document { source, kind, name, .. } = document;
-            format!(
-                "{source}: {kind} {name:?} has no apiVersion, {outcome}; `chartproof compare` finds the cause"
-            )
-        })
-    }
-}
-
-/// Lists the templates and not their output, which may hold secrets.
-impl fmt::Debug for Manifest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.documents().map(Document::source)).finish()
-    }
+    rendered.sort_by_cached_key(|document| {
+        let rank = dialect.install_order.iter().position(|kind| *kind == document.kind);
+        (document.is_hook(), rank.is_none(), rank, rank.is_none().then(|| document.kind.clone()))
+    });
+    Ok((rendered, warnings))
 }
 
 /// [`Document::read`] of each piece, or the first error. Two cores share a large output.
@@ -183,31 +65,4 @@ fn read_heads(pieces: &[(Text, Bytes)], options: yaml::Options) -> Result<Vec<Op
         (read(early), thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| read(late)))
     });
     Ok(early?.into_iter().chain(late?).collect())
-}
-
-fn decide_fate(plan: &Plan, document: &mut Document) {
-    let (habits, switches) = (plan.mode.habits(), plan.inputs.release.switches);
-    let applied_if = |condition: bool| if condition { Fate::Applied } else { Fate::Dropped };
-    let is_nameless = document.api_version.is_empty() || document.kind.is_empty();
-    let is_switched_off = |events: Events| switches.no_hooks || switches.skip_tests && events.test;
-    document.fate = match document.role {
-        Role::Crd => applied_if(match habits.crds {
-            Crds::InstalledFirst => !switches.skip_crds && !plan.world.is_upgrade,
-            Crds::OnRequest => switches.include_crds,
-            Crds::Included => !switches.skip_crds,
-        }),
-        _ if is_nameless && habits.nameless == Nameless::Dropped => Fate::Dropped,
-        Role::Object => Fate::Applied,
-        // A real install has no `--skip-tests`: it still runs a hook that is a test among other things.
-        Role::Hook(events) if habits.hooks == Hooks::Run && !switches.no_hooks => events.fate(habits.hooks),
-        Role::Hook(events) if is_switched_off(events) => Fate::Dropped,
-        Role::Hook(_) if habits.hooks == Hooks::PlainObjects && switches.include_tests => Fate::Applied,
-        Role::Hook(events) => events.fate(habits.hooks),
-    };
-    // An install is printed as `helm template` would print it, so that the two can be set side by side.
-    document.is_printed = match document.role {
-        Role::Crd if habits.crds == Crds::InstalledFirst => switches.include_crds,
-        Role::Hook(events) if habits.hooks == Hooks::Run => !is_switched_off(events),
-        _ => document.fate != Fate::Dropped,
-    };
 }

@@ -3,7 +3,7 @@
 use super::runner::{Resolved, blame};
 use super::store::Key;
 use super::{Entry, Runner};
-use crate::digest::Digest;
+use crate::base::digest::Digest;
 use crate::report::{Note, Report};
 use crate::{ChartRef, Comparison, Result};
 

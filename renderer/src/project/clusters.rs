@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use super::Runner;
 use super::entry::Spec;
-use crate::digest::Digest;
-use crate::{ChartRef, Cluster, Fetcher, Helm, KubeSettings, Limits, Result, input};
+use crate::base::digest::Digest;
+use crate::base::input;
+use crate::{ChartRef, Cluster, Helm, KubeSettings, Limits, Result};
 
 const LIVE: &str = "live";
 
@@ -40,7 +42,8 @@ impl Clusters {
     }
 
     /// Files are read on every call, so that an edited snapshot is seen.
-    pub fn open(&self, name: &str, spec: &Spec, fetcher: &Fetcher, limits: &Limits) -> Result<Opened> {
+    pub fn open(&self, name: &str, spec: &Spec, runner: &Runner) -> Result<Opened> {
+        let Runner { renderer, fetcher, limits, .. } = runner;
         let mut digest = Digest::default().bytes(name).bytes(format!("{:?}", spec.with_api));
         for file in
             [name].into_iter().filter(|name| *name != LIVE).chain(spec.with_crds.iter().map(String::as_str))
@@ -63,7 +66,7 @@ impl Clusters {
             let mut cluster = if name == LIVE { self.live.get_or_init(open).clone() } else { open() }?;
             cluster = spec.with_api.iter().try_fold(cluster, |cluster, api| cluster.with_api(api))?;
             for file in &spec.with_crds {
-                cluster = cluster.with_crds(spec.folder.join(file), limits)?;
+                cluster = renderer.add_crds(cluster, &spec.folder.join(file), limits)?;
             }
             kept.insert(digest.clone(), cluster);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::fields::{Field, Record};
 use super::values::{self, ValuesEntry};
-use crate::release::Switches;
+use crate::render::Switches;
 use crate::report::Ignore;
 use crate::{Access, ChartRef, Error, Helm, Location, Mode, Result};
 
@@ -56,11 +56,13 @@ impl Entry {
     }
 
     /// Whether two entries differ only in their cluster or their modes.
+    #[doc(hidden)]
     pub fn is_same_release(&self, other: &Entry) -> bool {
         Arc::ptr_eq(&self.spec, &other.spec)
     }
 
     /// The folders and archives on this machine that its charts are read from.
+    #[doc(hidden)]
     pub fn local_paths(&self) -> impl Iterator<Item = PathBuf> {
         [&self.spec.chart]
             .into_iter()
@@ -111,6 +113,7 @@ impl Entry {
 
     /// A relative path of its own, such as `web/shop@1.34`, which its golden has within `golden/`. It names the cluster and the mode only where the release has
     /// several, so that a change of the only one is checked against the golden that exists.
+    #[doc(hidden)]
     pub fn relative_path(&self) -> PathBuf {
         let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
         let mut file = safe(self.name()).replace("..", "__");

@@ -8,7 +8,8 @@ use chartproof_gocompat::yaml::{self, Node};
 use super::Entry;
 use super::entry::{KEYS, Spec};
 use super::fields::{Field, Record};
-use crate::{Error, ErrorKind, Limits, Result, input};
+use crate::base::input;
+use crate::{Error, ErrorKind, Limits, Result};
 
 pub(super) const TOP_KEYS: [&str; 3] = ["version", "defaults", "releases"];
 

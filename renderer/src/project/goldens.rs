@@ -7,10 +7,12 @@ use rayon::prelude::*;
 
 use super::checks::{Job, with_rules};
 use super::{Checked, Entry, Project, Runner};
-use crate::atomic::{self, Readers};
-use crate::digest::Digest;
+use crate::base::atomic::{self, Readers};
+use crate::base::digest::Digest;
+use crate::base::input;
+use crate::checks::golden;
 use crate::report::Suite;
-use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result, golden, input};
+use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result};
 
 const FOLDER: &str = "golden";
 

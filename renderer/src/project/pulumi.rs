@@ -6,7 +6,7 @@ use super::entry::Spec;
 use super::fields::{Field, Record};
 use super::values::ValuesEntry;
 use super::{Entry, json};
-use crate::release::Switches;
+use crate::render::Switches;
 use crate::{Access, ChartRef, Error, Mode, Result};
 
 impl Entry {
@@ -33,7 +33,7 @@ impl Entry {
             with_api: Vec::new(),
             with_crds: Vec::new(),
             modes: vec![if cluster.is_some() { Mode::ChartLive } else { Mode::Chart }],
-            helm: Mode::Chart.habits().helm,
+            helm: Mode::Chart.behaviour().helm,
             values: options.get("values").map(ValuesEntry::inline).into_iter().collect::<Result<_>>()?,
             api_versions: options
                 .get("api_versions")

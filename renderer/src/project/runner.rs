@@ -75,7 +75,7 @@ impl Runner {
 
     pub(super) fn resolve(&self, entry: &Entry) -> Result<Resolved> {
         let (spec, fetcher, limits) = (&*entry.spec, &self.fetcher, &self.limits);
-        let open = |name| self.clusters.open(name, spec, fetcher, limits);
+        let open = |name| self.clusters.open(name, spec, self);
         let cluster = entry.cluster().map(open).transpose().map_err(|error| blame(entry, error))?;
         if cluster.is_none() && !(spec.with_api.is_empty() && spec.with_crds.is_empty()) {
             return Err(blame(

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use crate::atomic::{self, Readers};
-use crate::digest::Digest;
+use crate::base::atomic::{self, Readers};
+use crate::base::digest::Digest;
 use crate::report::Report;
 
 const FORMAT: &str = "chartproof result 1";

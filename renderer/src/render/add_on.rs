@@ -4,7 +4,8 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use crate::input::read_file;
+use crate::base::input::read_file;
+use crate::base::names::within_own_chart;
 use crate::{Chart, Cluster, Error, Limits, Release, Renderer, Result};
 
 const GZIP: &[u8] = b"\x1f\x8b";
@@ -14,21 +15,27 @@ impl Cluster {
     /// manifests, or a chart. A chart gives those in `crds/`, and those that its templates print with
     /// their default values. It is an error if there are none.
     pub fn with_crds(self, file_or_chart: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
-        let path = file_or_chart.as_ref();
+        Renderer::with_cache_bytes(0).add_crds(self, file_or_chart.as_ref(), limits)
+    }
+}
+
+impl Renderer {
+    /// [`Cluster::with_crds`], by this renderer.
+    pub(crate) fn add_crds(&self, cluster: Cluster, path: &Path, limits: &Limits) -> Result<Cluster> {
         let files = if path.join("Chart.yaml").is_file() {
-            of_chart(Chart::open(path, limits)?, limits)?
+            of_chart(self, Chart::open(path, limits)?, limits)?
         } else if path.is_dir() {
             of_folder(path, limits)?
         } else {
             match read_file(path, limits)? {
                 archive if archive.starts_with(GZIP) => {
-                    of_chart(Chart::from_archive(archive, limits)?, limits)?
+                    of_chart(self, Chart::from_archive(archive, limits)?, limits)?
                 }
                 manifest => vec![(path.display().to_string(), manifest)],
             }
         };
         let files = files.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice()));
-        self.with_crd_files(&path.display().to_string(), files, limits)
+        cluster.with_crd_files(&path.display().to_string(), files, limits)
     }
 }
 
@@ -47,7 +54,7 @@ fn of_folder(folder: &Path, limits: &Limits) -> Result<Vec<(String, Vec<u8>)>> {
         .collect()
 }
 
-fn of_chart(chart: Chart, limits: &Limits) -> Result<Vec<(String, Vec<u8>)>> {
+fn of_chart(renderer: &Renderer, chart: Chart, limits: &Limits) -> Result<Vec<(String, Vec<u8>)>> {
     let under =
         |folder| chart.files().iter().filter(move |file| within_own_chart(&file.name).starts_with(folder));
     let mut files: Vec<_> = under("crds/")
@@ -57,7 +64,7 @@ fn of_chart(chart: Chart, limits: &Limits) -> Result<Vec<(String, Vec<u8>)>> {
     // Many charts do not render without values, so one is rendered only if that could add something.
     let may_print_one = |bytes| memmem::find(bytes, b"kind: CustomResourceDefinition").is_some();
     if files.is_empty() || under("templates/").any(|file| may_print_one(&file.bytes)) {
-        let manifest = Renderer::new().render(&Release::new("add-on", chart.clone()).limits(limits.clone()));
+        let manifest = renderer.render(&Release::new("add-on", chart.clone()).limits(limits.clone()));
         let manifest = manifest.map_err(|error| {
             error.with_hint(
                 "this chart was rendered to find its CRDs; render it with its values, and give that file",
@@ -67,12 +74,4 @@ fn of_chart(chart: Chart, limits: &Limits) -> Result<Vec<(String, Vec<u8>)>> {
             .extend(manifest.documents().map(|document| (document.source().into(), document.bytes().into())));
     }
     Ok(files)
-}
-
-/// `charts/db/crds/a.yaml` is `crds/a.yaml`.
-fn within_own_chart(mut path: &str) -> &str {
-    while let Some((_, rest)) = path.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) {
-        path = rest;
-    }
-    path
 }

@@ -1,143 +1,17 @@
-//! From a release to a manifest: merge the values, decide what templates are told, run them.
+//! From a [`Release`] to a [`Manifest`], by way of a [`Plan`].
 
 mod add_on;
 pub(crate) mod kube_version;
+mod manifest;
+mod plan;
+mod post_render;
+mod release;
+mod renderer;
 mod world;
 
-use std::sync::Arc;
-
-use chartproof_gocompat::{Map, Text, semver};
-use chartproof_template::{self as template, Cache, Entropy, Experiment, Job, Output, Trace};
-
+pub use self::manifest::Manifest;
+pub(crate) use self::plan::{Inputs, Plan};
+pub use self::release::Release;
+pub(crate) use self::release::Switches;
+pub use self::renderer::Renderer;
 pub(crate) use self::world::World;
-use crate::cluster::{Discovery, Session};
-use crate::dialect::Dialect;
-use crate::post_render::PostRenderer;
-use crate::report::Note;
-use crate::values::{self, Prepared};
-use crate::{Document, Error, ErrorKind, Helm, Location, Manifest, Mode, Release, Result};
-
-/// The part of a render that no mode changes, so that the sides of a comparison share it.
-#[derive(Clone)]
-pub(crate) struct Inputs {
-    pub release: Release,
-    pub dialect: &'static Dialect,
-    /// The user's values, merged.
-    pub given: Map,
-    pub prepared: Arc<Prepared>,
-    /// Answers `lookup` for the whole run, if the release has a cluster.
-    pub session: Option<Arc<Session>>,
-}
-
-impl Inputs {
-    pub fn new(mut release: Release, helm: Helm) -> Result<Self> {
-        release.post_renderer = release.post_renderer.map(PostRenderer::afresh);
-        release.limits.check_cancelled()?;
-        release.check_name()?;
-        let (dialect, limits) = (helm.dialect(), &release.limits);
-        let given = release.values.merge(dialect, limits)?;
-        let validate = !release.switches.skip_schema_validation;
-        let prepared = Arc::new(values::prepare(&release.chart, &given, dialect, validate, limits)?);
-        let session = release.cluster.as_ref().map(|cluster| cluster.session(limits));
-        Ok(Inputs { release, dialect, given, prepared, session })
-    }
-
-    /// The cluster, which `mode` cannot do without.
-    fn cluster(&self, mode: Mode) -> Result<&Arc<Session>> {
-        self.session.as_ref().ok_or_else(|| {
-            Error::input(format!("rendering as {mode} needs a cluster"))
-                .with_hint("name one with --cluster: a version such as 1.34, a snapshot file, or live")
-        })
-    }
-
-    /// A note on the user's values that are not among `reads`, if there are any.
-    pub fn unread_note(&self, reads: &[Vec<Text>]) -> Option<Note> {
-        const LISTED: usize = 8;
-        let unread = values::unread(&self.given, reads, &self.release.chart);
-        let (listed, others) = unread.split_at(unread.len().min(LISTED));
-        let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-        let message = format!("set, but read by no template: {}{others}", listed.join(", "));
-        (!unread.is_empty()).then(|| Note { topic: "unread-values".into(), message, ..Note::default() })
-    }
-
-    /// What the cluster serves once the chart's `crds/` are applied.
-    pub fn with_own_crds(&self, served: &Discovery) -> Result<Arc<Discovery>> {
-        let mut definitions = Vec::new();
-        for file in &self.prepared.crds {
-            definitions.extend(
-                Document::crd_file(&file.name, file.bytes.clone()).outlined_objects(&self.release.limits)?,
-            );
-        }
-        Ok(Arc::new(served.with_crds(definitions.iter().map(|object| &object.data))))
-    }
-}
-
-/// One render, fully decided.
-#[derive(Clone)]
-pub(crate) struct Plan {
-    pub inputs: Arc<Inputs>,
-    pub mode: Mode,
-    pub world: World,
-    pub entropy: Entropy,
-    /// What the user should know about the world: ignored inputs, broken API groups.
-    pub notes: Vec<String>,
-}
-
-impl Plan {
-    pub fn new(inputs: Arc<Inputs>, mode: Mode, entropy: Entropy) -> Result<Self> {
-        let (world, notes) = World::of(&inputs, mode)?;
-        Ok(Plan { inputs, mode, world, entropy, notes })
-    }
-
-    pub fn run(&self, cache: &Cache) -> Result<Manifest> {
-        Manifest::of(self, self.output(cache)?)
-    }
-
-    /// Runs the plan, and records what its templates read up to any error.
-    pub fn trace(&self, cache: &Cache, experiment: Option<&Experiment<'_>>) -> (Result<Manifest>, Trace) {
-        if let Err(error) = self.check_kube_version() {
-            return (Err(error), Trace::default());
-        }
-        let (output, trace) = template::render_traced(&self.job(), experiment, cache);
-        (output.map_err(Error::of_template).and_then(|output| Manifest::of(self, output)), trace)
-    }
-
-    /// What the templates print, before it is read as YAML.
-    pub fn output(&self, cache: &Cache) -> Result<Output> {
-        self.check_kube_version()?;
-        template::render(&self.job(), cache).map_err(Error::of_template)
-    }
-
-    fn job(&self) -> Job<'_> {
-        let Inputs { release, dialect, prepared, .. } = &*self.inputs;
-        Job {
-            chart: &prepared.scope,
-            values: &prepared.values,
-            release_name: &release.name,
-            namespace: release.namespace_or_default(),
-            facts: self.world.facts(),
-            flavor: &dialect.flavor,
-            entropy: self.entropy,
-            enable_dns: release.switches.enable_dns,
-            time_zone: release.time_zone.as_deref(),
-            budget: release.limits.budget(),
-        }
-    }
-
-    /// Whether the chart's `kubeVersion` admits the version that this plan shows.
-    pub fn check_kube_version(&self) -> Result<()> {
-        let Prepared { kube_version: Some(range), scope, .. } = &*self.inputs.prepared else { return Ok(()) };
-        let shown = &self.world.kube_version;
-        let version = semver::Version::parse(shown.printed.as_ref().unwrap_or(&shown.version));
-        if version
-            .is_ok_and(|version| semver::Range::parse(range).is_ok_and(|range| range.contains(&version)))
-        {
-            return Ok(());
-        }
-        let message = format!(
-            "chart requires kubeVersion: {range} which is incompatible with Kubernetes {}",
-            shown.version
-        );
-        Err(Error::new(ErrorKind::Chart, message).at(Location::file(format!("{}/Chart.yaml", scope.name))))
-    }
-}

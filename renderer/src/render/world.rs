@@ -6,8 +6,8 @@ use chartproof_gocompat::Text;
 use chartproof_template::{Facts, KubeVersion, Lookup};
 
 use super::{Inputs, kube_version};
+use crate::base::mode::{Behaviour, Builtin, Crds, Discovered, History, VersionSource};
 use crate::cluster::Discovery;
-use crate::mode::{Builtin, Crds, Discovered, Habits, History, VersionSource};
 use crate::{Error, Mode, Result};
 
 /// The facts of one render. An experiment changes one of them and renders again.
@@ -23,23 +23,23 @@ pub(crate) struct World {
 impl World {
     /// What `mode` shows, and what its user should know about that.
     pub fn of(inputs: &Inputs, mode: Mode) -> Result<(World, Vec<String>)> {
-        let habits = with_server_flags(inputs, mode)?;
-        let (is_upgrade, revision) = history(inputs, &habits)?;
-        let mut notes = ignored_inputs(inputs, &habits);
-        let discovery = match habits.discovery {
+        let behaviour = with_server_flags(inputs, mode)?;
+        let (is_upgrade, revision) = history(inputs, &behaviour)?;
+        let mut notes = ignored_inputs(inputs, &behaviour);
+        let discovery = match behaviour.discovery {
             Discovered::Nothing => None,
-            _ => Some(discovery(inputs, &habits, is_upgrade)?),
+            _ => Some(discovery(inputs, &behaviour, is_upgrade)?),
         };
         notes.extend(discovery.iter().flat_map(|discovery| discovery.notes.iter().cloned()));
         let lookup: Option<Arc<dyn Lookup + Send>> = match &discovery {
-            _ if !habits.has_lookup => None,
+            _ if !behaviour.has_lookup => None,
             // The kinds of the chart's own `crds/` can be looked up, though the cluster has none of them yet.
             Some(discovery) => Some(Arc::new(inputs.cluster(mode)?.with_discovery(discovery.clone()))),
             None => Some(inputs.cluster(mode)?.clone()),
         };
         let world = World {
-            api_versions: api_versions(inputs, &habits, discovery.as_deref()),
-            kube_version: version(inputs, &habits, discovery.as_deref())?,
+            api_versions: api_versions(inputs, &behaviour, discovery.as_deref()),
+            kube_version: version(inputs, &behaviour, discovery.as_deref())?,
             lookup,
             is_upgrade,
             revision,
@@ -59,10 +59,10 @@ impl World {
 }
 
 /// The mode's row, as `--validate` and `--dry-run=server` alter that of `helm template`.
-fn with_server_flags(inputs: &Inputs, mode: Mode) -> Result<Habits> {
-    let mut habits = mode.habits().clone();
+fn with_server_flags(inputs: &Inputs, mode: Mode) -> Result<Behaviour> {
+    let mut behaviour = mode.behaviour().clone();
     if mode != Mode::Template {
-        return Ok(habits);
+        return Ok(behaviour);
     }
     let switches = inputs.release.switches;
     let (mut discovers, mut looks_up) = (switches.validate, switches.dry_run_on_server);
@@ -73,27 +73,27 @@ fn with_server_flags(inputs: &Inputs, mode: Mode) -> Result<Habits> {
         discovers |= looks_up;
         looks_up = discovers;
     }
-    habits.has_lookup = looks_up;
+    behaviour.has_lookup = looks_up;
     if discovers {
-        habits = Habits {
+        behaviour = Behaviour {
             builtin: Builtin::None,
             discovery: Discovered::Everything,
             api_input: None,
             kube_version: VersionSource::Cluster,
             version_input: None,
-            ..habits
+            ..behaviour
         };
     }
-    Ok(habits)
+    Ok(behaviour)
 }
 
-fn history(inputs: &Inputs, habits: &Habits) -> Result<(bool, u32)> {
+fn history(inputs: &Inputs, behaviour: &Behaviour) -> Result<(bool, u32)> {
     let release = &inputs.release;
-    Ok(match habits.history {
+    Ok(match behaviour.history {
         History::AlwaysInstall => (false, 1),
         History::Told => (release.switches.is_upgrade, 1),
         History::Stored => {
-            let session = inputs.cluster(habits.mode)?;
+            let session = inputs.cluster(behaviour.mode)?;
             let stored = session.stored_revision(release.namespace_or_default(), &release.name)?;
             let last = stored.or(release.switches.is_upgrade.then_some(1));
             (last.is_some(), last.unwrap_or(0).saturating_add(1))
@@ -101,37 +101,37 @@ fn history(inputs: &Inputs, habits: &Habits) -> Result<(bool, u32)> {
     })
 }
 
-fn discovery(inputs: &Inputs, habits: &Habits, is_upgrade: bool) -> Result<Arc<Discovery>> {
-    let served = inputs.cluster(habits.mode)?.discovery()?;
+fn discovery(inputs: &Inputs, behaviour: &Behaviour, is_upgrade: bool) -> Result<Arc<Discovery>> {
+    let served = inputs.cluster(behaviour.mode)?.discovery()?;
     let installs_crds =
-        habits.crds == Crds::InstalledFirst && !is_upgrade && !inputs.release.switches.skip_crds;
+        behaviour.crds == Crds::InstalledFirst && !is_upgrade && !inputs.release.switches.skip_crds;
     if installs_crds && !inputs.prepared.crds.is_empty() { inputs.with_own_crds(&served) } else { Ok(served) }
 }
 
-fn api_versions(inputs: &Inputs, habits: &Habits, discovery: Option<&Discovery>) -> Vec<Text> {
-    let builtin = match habits.builtin {
+fn api_versions(inputs: &Inputs, behaviour: &Behaviour, discovery: Option<&Discovery>) -> Vec<Text> {
+    let builtin = match behaviour.builtin {
         Builtin::None => "",
         Builtin::Helms => inputs.dialect.builtin_apis,
         Builtin::Own(apis) => apis,
     };
     let given = &inputs.release.api_versions;
     let added: &[Text] = match discovery {
-        _ if habits.api_input.is_some() && !given.is_empty() => given,
-        Some(discovery) if habits.discovery == Discovered::Watchable => discovery.watchable_api_versions(),
+        _ if behaviour.api_input.is_some() && !given.is_empty() => given,
+        Some(discovery) if behaviour.discovery == Discovered::Watchable => discovery.watchable_api_versions(),
         Some(discovery) => discovery.api_versions(),
         None => &[],
     };
     builtin.split_ascii_whitespace().map(Text::from).chain(added.iter().cloned()).collect()
 }
 
-fn version(inputs: &Inputs, habits: &Habits, discovery: Option<&Discovery>) -> Result<KubeVersion> {
+fn version(inputs: &Inputs, behaviour: &Behaviour, discovery: Option<&Discovery>) -> Result<KubeVersion> {
     let keep_suffix = inputs.dialect.keeps_kube_version_suffix;
     let given = inputs.release.kube_version.as_deref().filter(|text| !text.is_empty());
     // Helm refuses a malformed version even where it goes on to ignore it.
     let given = given.map(|text| kube_version::parse(text, keep_suffix)).transpose()?;
-    let given = given.filter(|_| habits.version_input.is_some());
+    let given = given.filter(|_| behaviour.version_input.is_some());
     let known = given.or_else(|| discovery.map(|discovery| discovery.kube_version.clone()));
-    match (habits.kube_version, known) {
+    match (behaviour.kube_version, known) {
         (VersionSource::ClusterNumbers, Some(known)) => kube_version::parse(&known.version, false),
         (_, Some(known)) => Ok(known),
         (VersionSource::Fixed(version), None) => kube_version::parse(version, false),
@@ -139,17 +139,20 @@ fn version(inputs: &Inputs, habits: &Habits, discovery: Option<&Discovery>) -> R
     }
 }
 
-fn ignored_inputs(inputs: &Inputs, habits: &Habits) -> Vec<String> {
+fn ignored_inputs(inputs: &Inputs, behaviour: &Behaviour) -> Vec<String> {
     let release = &inputs.release;
     let mut notes = Vec::new();
-    if habits.api_input.is_none() && !release.api_versions.is_empty() {
+    if behaviour.api_input.is_none() && !release.api_versions.is_empty() {
         notes.push(format!(
             "{} takes API versions from the cluster and ignores --api-versions; --with-api adds to the cluster",
-            habits.name
+            behaviour.name
         ));
     }
-    if habits.version_input.is_none() && release.kube_version.is_some() {
-        notes.push(format!("{} takes the version from the cluster and ignores --kube-version", habits.name));
+    if behaviour.version_input.is_none() && release.kube_version.is_some() {
+        notes.push(format!(
+            "{} takes the version from the cluster and ignores --kube-version",
+            behaviour.name
+        ));
     }
     notes
 }

@@ -1,9 +1,11 @@
 //! Why a finding came about, and what mends it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Location;
 
 /// One fact that decides a finding, and the place that read it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cause {
     /// What sort of fact it is.
@@ -11,18 +13,22 @@ pub struct Cause {
     /// The fact, such as `APIVersions.Has "networking.k8s.io/v1/Ingress"`.
     pub fact: String,
     /// Where it was read: the file, the line, the span within it, and the line's text.
+    #[serde(flatten)]
     pub location: Location,
     /// What each of the two sides saw, the expected one first.
+    #[serde(default)]
     pub seen: Vec<Seen>,
     /// The way from there to the affected template: the `include`, `template` and `tpl` calls,
     /// innermost first. Each has a label.
+    #[serde(default)]
     pub via: Vec<Location>,
     /// Whether a render with only the finding's causes changed made the finding go.
     pub confirmed: bool,
 }
 
 /// The sorts of [`Cause`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CauseKind {
     /// `.Capabilities.APIVersions`.
@@ -44,17 +50,6 @@ pub enum CauseKind {
 }
 
 impl CauseKind {
-    pub(super) const ALL: &'static [CauseKind] = &[
-        CauseKind::ApiVersions,
-        CauseKind::KubeVersion,
-        CauseKind::Lookup,
-        CauseKind::Upgrade,
-        CauseKind::Hook,
-        CauseKind::Crds,
-        CauseKind::File,
-        CauseKind::Value,
-    ];
-
     /// The stable name, such as `api-versions`.
     pub fn name(self) -> &'static str {
         match self {
@@ -71,7 +66,7 @@ impl CauseKind {
 }
 
 /// What one side saw of a fact. `{value} for {side}` reads well: `false for chart`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Seen {
     /// The side's name.
@@ -81,7 +76,8 @@ pub struct Seen {
 }
 
 /// A change to a tool's inputs. It was tried: it mends what it says, and adds no finding.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Fix {
     /// The side whose inputs change.
@@ -89,9 +85,11 @@ pub struct Fix {
     /// The change in that tool's own terms, such as `apiVersions: ["networking.k8s.io/v1/Ingress"]`.
     pub text: String,
     /// The API versions that were passed, those that the side already had included.
+    #[serde(default)]
     pub api_versions: Vec<String>,
     /// The Kubernetes version that was passed.
     pub kube_version: Option<String>,
     /// How many of the report's findings it mends.
+    #[serde(default)]
     pub mends: usize,
 }

@@ -1,12 +1,15 @@
 //! One field that differs.
 
-use std::borrow::Cow;
 use std::fmt;
 
-use chartproof_gocompat::{Data, Text};
+use chartproof_gocompat::{Data, Step};
+use serde::{Deserialize, Serialize};
+
+use super::json::ChangeJson;
 
 /// One field that differs between two objects.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(into = "ChangeJson", try_from = "ChangeJson")]
 #[non_exhaustive]
 pub struct Change {
     /// The field.
@@ -30,14 +33,11 @@ pub struct Change {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FieldPath(pub(crate) Vec<Step>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Step {
-    /// An entry of a map.
-    Key(Text),
-    /// An item of a list without a merge key.
-    Index(usize),
-    /// The item of a list whose merge key has this value.
-    Item { key: Cow<'static, str>, value: Text },
+impl FieldPath {
+    /// What `object` has here, unless that is nothing or null.
+    pub(crate) fn value_in<'a>(&self, object: &'a Data) -> Option<&'a Data> {
+        object.follow(&self.0).filter(|data| !data.is_null())
+    }
 }
 
 impl fmt::Display for FieldPath {
@@ -87,7 +87,7 @@ impl fmt::Display for FieldValue {
 }
 
 /// One line of a diff of two blocks of text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DiffLine {
     /// Who has the line.
@@ -97,7 +97,8 @@ pub struct DiffLine {
 }
 
 /// Who has a [`DiffLine`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum LineKind {
     /// Both sides.

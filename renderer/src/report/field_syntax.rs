@@ -1,6 +1,8 @@
 //! Reads a [`FieldPath`] back from the way it prints.
 
-use super::{FieldPath, Step};
+use chartproof_gocompat::Step;
+
+use super::FieldPath;
 
 type Parsed<'a, T> = Result<(T, &'a str), &'static str>;
 

@@ -3,45 +3,63 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Cause, Change, Fix};
 use crate::{Error, Location, Result};
 
 /// One difference that matters.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Finding {
     /// What sort of difference it is.
+    #[serde(rename = "type")]
     pub kind: FindingKind,
     /// The name of the side that it is about.
+    #[serde(default)]
     pub side: String,
     /// The object. `source` and `render-failed` have none.
     pub resource: Option<Resource>,
     /// The template that prints the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<String>,
     /// What happens, in one sentence without a full stop, such as `the document is rendered without
     /// an apiVersion, and Chart drops it`. For `render-failed`, the error.
+    #[serde(default)]
     pub message: String,
     /// The sides that create the object.
+    #[serde(default)]
     pub present: Vec<String>,
     /// The sides that render, and do not create the object.
+    #[serde(default)]
     pub absent: Vec<String>,
     /// The fields that differ, for `changed` and `unstable`.
+    #[serde(default)]
     pub changes: Vec<Change>,
     /// Why. Where there are several, it takes all of them.
+    #[serde(default)]
     pub causes: Vec<Cause>,
     /// Findings with the same number have the same causes. Those without a cause have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<usize>,
     /// For `render-failed`, where it failed, then the calls that led there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub locations: Vec<Location>,
     /// For `source`, the files that differ.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileDifference>,
     /// For `at-risk`, the APIs that the cluster would have to serve, all at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub apis: Vec<String>,
     /// In a sweep, the first Kubernetes version at which this holds, such as `1.25`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub kube_version: Option<String>,
     /// For `unserved`, the `apiVersion` under which the cluster does serve the kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement: Option<String>,
     /// What mends it. It was tried.
+    #[serde(flatten, with = "super::json::fix")]
     pub fix: Option<Fix>,
 }
 
@@ -69,7 +87,8 @@ impl Finding {
 }
 
 /// The sorts of [`Finding`], the gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FindingKind {
     /// This side does not render.
@@ -143,8 +162,17 @@ impl FromStr for FindingKind {
     }
 }
 
+impl<'de> Deserialize<'de> for FindingKind {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        name.parse()
+            .map_err(|_| serde::de::Error::custom(format!("{name:?} is none of the types of finding")))
+    }
+}
+
 /// Names a Kubernetes object. It prints as `Ingress web/shop`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Resource {
     /// Such as `apps/v1`. Empty where the document has none.
@@ -169,7 +197,7 @@ impl fmt::Display for Resource {
 }
 
 /// A file that two sources do not share.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FileDifference {
     /// The path within the chart. A packed dependency's files are named as if it were unpacked.
@@ -179,7 +207,8 @@ pub struct FileDifference {
 }
 
 /// How a file of the second source differs from the first's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FileState {
     /// Both have it, with other contents.

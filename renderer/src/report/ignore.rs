@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{FieldPath, Resource, Step};
+use chartproof_gocompat::Step;
+
+use super::{FieldPath, Resource};
+use crate::base::names::fits;
 use crate::{Error, Result};
 
 /// A difference that a team has accepted, written `KIND[/[NAMESPACE/]NAME][:FIELD]`, or `FIELD` alone.
@@ -53,16 +56,6 @@ fn step_fits(rule: &Step, step: &Step) -> bool {
         }
         _ => rule == step,
     }
-}
-
-/// Whether `text` is `pattern`, with any text in place of each `*`.
-pub(crate) fn fits(pattern: &str, text: &str) -> bool {
-    let Some((head, pattern)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
-    between.is_some_and(|between| {
-        middle.split('*').try_fold(between, |rest, part| Some(rest.split_once(part)?.1)).is_some()
-    })
 }
 
 impl FromStr for Ignore {

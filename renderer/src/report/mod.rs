@@ -13,12 +13,12 @@ mod text;
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
+
 pub use cause::{Cause, CauseKind, Fix, Seen};
-pub(crate) use change::Step;
 pub use change::{Change, DiffLine, FieldPath, FieldValue, LineKind};
 pub use finding::{FileDifference, FileState, Finding, FindingKind, Resource};
 pub use ignore::Ignore;
-pub(crate) use ignore::fits;
 pub use outline::{Entry, Excerpt, FieldDiff, Outline, Remedy, Section};
 pub use printable::printable;
 pub use suite::{Check, Suite};
@@ -42,7 +42,7 @@ pub struct Report {
 }
 
 /// One render, or one manifest file, of a [`Report`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Side {
     /// What findings call it, such as `release`, `path:chart`, `old` or `1.25`.
@@ -53,16 +53,17 @@ pub struct Side {
     pub helm: Option<String>,
     /// The cluster that it was rendered for, such as `mock 1.34`.
     pub cluster: Option<String>,
-    /// The chart's name and version, or the name of the manifest file.
-    pub source: String,
     /// The digest of the chart or of the manifest file, such as `sha256:…`.
     pub digest: Option<String>,
+    /// The chart's name and version, or the name of the manifest file.
+    #[serde(default)]
+    pub source: String,
     /// How many objects it creates. A side that does not render has no count.
     pub objects: Option<usize>,
 }
 
 /// One object, and who has it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Presence {
     /// The object, as the first side that has it names it.
@@ -72,15 +73,17 @@ pub struct Presence {
 }
 
 /// A difference that loses nothing, or a limit of the check.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Note {
     /// A stable name for the subject, such as `test-hooks` or `unanswered-lookup`.
     pub topic: Cow<'static, str>,
-    /// The sides that it is about. Empty when it is about the whole report.
-    pub sides: Vec<String>,
     /// One sentence, without a full stop.
     pub message: String,
+    /// The sides that it is about. Empty when it is about the whole report.
+    #[serde(default)]
+    pub sides: Vec<String>,
     /// The objects that it is about.
+    #[serde(default)]
     pub resources: Vec<Resource>,
 }

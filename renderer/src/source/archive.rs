@@ -8,9 +8,12 @@ use bytes::Bytes;
 use flate2::{Compression, write::GzEncoder};
 use sha2::{Digest, Sha256};
 
-use super::{Call, failure, remote};
-use crate::atomic::{self, Readers};
-use crate::{Chart, Error, ErrorKind, Limits, Result, input};
+#[cfg(feature = "verify")]
+use super::remote::verify;
+use super::{Call, failure};
+use crate::base::atomic::{self, Readers};
+use crate::base::input;
+use crate::{Chart, Error, ErrorKind, Limits, Result};
 
 /// A chart's `.tgz` as its server holds it.
 #[derive(Clone)]
@@ -93,7 +96,7 @@ impl Archive {
         }
         let mut archive = Archive::open(path, call.limits)?;
         archive.provenance = Some(input::read_file(&provenance_path(path), call.limits)?.into());
-        archive.signer = Some(remote::verify(&archive, keyring)?);
+        archive.signer = Some(verify(&archive, keyring)?);
         Ok(archive)
     }
 
@@ -191,4 +194,12 @@ impl fmt::Debug for Archive {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Archive").field("file_name", &self.file_name).finish_non_exhaustive()
     }
+}
+
+#[cfg(not(feature = "verify"))]
+fn verify(archive: &Archive, _: &Path) -> Result<Signer> {
+    Err(failure(format!(
+        "cannot verify {}: chartproof was built without its `verify` feature",
+        archive.file_name
+    )))
 }

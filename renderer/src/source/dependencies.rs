@@ -12,7 +12,7 @@ use super::memory::Loaded;
 use super::place::{Address, has_scheme, is_exact};
 use super::repositories::Repositories;
 use super::{Access, Archive, Call, ChartRef, Fetcher, lock, remote, without_secrets};
-use crate::atomic::{self, Readers};
+use crate::base::atomic::{self, Readers};
 use crate::chart::Dependency;
 use crate::{Chart, Error, ErrorKind, Limits, Result};
 

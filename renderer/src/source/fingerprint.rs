@@ -6,11 +6,11 @@ use std::sync::Mutex;
 
 use sha2::{Digest, Sha256};
 
-use super::gate::lock;
 use super::place::Place;
 use super::stamp::Stamp;
 use super::{ChartRef, Fetcher, remote};
-use crate::input;
+use crate::base::gate::lock;
+use crate::base::input;
 use crate::{Helm, Limits, Result};
 
 const MOST_REMEMBERED: usize = 4096;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::gate::{Gates, lock};
 use super::place::Place;
 use super::reference::Missing;
 use super::stamp::Stamp;
 use super::{Access, Call, ChartRef};
+use crate::base::gate::{Gates, lock};
 use crate::{Chart, ErrorKind, Limit, Result};
 
 /// The limits that decide whether a chart loads.

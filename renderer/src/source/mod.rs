@@ -7,7 +7,6 @@
 mod archive;
 mod dependencies;
 mod fingerprint;
-mod gate;
 mod json_path;
 mod lock;
 mod memory;
@@ -26,18 +25,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::{Chart, Error, ErrorKind, Helm, Limits, Result};
 pub use archive::{Archive, Signer};
+use memory::{Key, Loaded, Memory};
+use place::Place;
+use reference::Missing;
 pub(crate) use reference::without_secrets;
 pub use reference::{Access, ChartRef};
 pub use repositories::Repository;
 pub use settings::{FetcherBuilder, Progress};
 pub use show::ChartPart;
 pub use status::DependencyStatus;
-
-use crate::{Chart, Error, ErrorKind, Helm, Limits, Result};
-use memory::{Key, Loaded, Memory};
-use place::Place;
-use reference::Missing;
 
 /// The folders of the cache. Nothing else in it is ours to delete.
 const CACHE_FOLDERS: [&str; 5] = ["refs", "indexes", "blobs", "tmp", "results"];
@@ -165,6 +163,7 @@ impl Fetcher {
     }
 
     /// Whether Helm would download `name` if it were given as a values file.
+    #[doc(hidden)]
     pub fn is_url(name: &str) -> bool {
         place::has_scheme(name, "http") || place::has_scheme(name, "https")
     }

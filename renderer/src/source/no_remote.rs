@@ -1,9 +1,7 @@
 //! What takes the place of `remote` in a build without the `fetch` feature.
 
-use std::path::Path;
-
 use super::place::Address;
-use super::{Access, Archive, Call, Signer, failure, without_secrets};
+use super::{Access, Archive, Call, failure, without_secrets};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -31,8 +29,4 @@ pub(super) fn read_url(url: &str, _: &Call<'_>) -> Result<Vec<u8>> {
 
 pub(super) fn read_index(url: &str, _: &Access, call: &Call<'_>) -> Result<bytes::Bytes> {
     read_url(url, call).map(Into::into)
-}
-
-pub(super) fn verify(archive: &Archive, _: &Path) -> Result<Signer> {
-    Err(absent(&format!("verify {}", archive.file_name)))
 }

@@ -9,7 +9,7 @@ use super::archive::is_file_name;
 use super::place::nearest_names;
 use super::reference::Tls;
 use super::{Access, Call, Fetcher, FetcherBuilder, remote, without_secrets};
-use crate::atomic::{self, Readers};
+use crate::base::atomic::{self, Readers};
 use crate::{Error, Limits, Location, Result};
 
 /// A repository that has been added under a name.

@@ -5,12 +5,13 @@
 
 use std::sync::Arc;
 
-use chartproof_gocompat::{Data, Map, json};
+use chartproof_gocompat::{Data, Map, Step, json};
 
-use super::file::overlay;
-use super::path::{self, LAST_INDEX, Step, path_text, unescape_until};
-use crate::dialect::Dialect;
-use crate::input::refusal;
+use super::path::{self, LAST_INDEX, unescape_until};
+use crate::base::dialect::Dialect;
+use crate::base::input::refusal;
+use crate::base::names::path_text;
+use crate::chart::values_file::overlay;
 use crate::{Error, ErrorKind, Limits, Result};
 
 /// The most dots that Helm accepts in one key.
@@ -222,7 +223,7 @@ impl Assignment {
         let existed = earlier.is_some();
         let (value, is_worth_adding) = match next {
             Step::Index(_) => (self.list(earlier, at + 1)?, true),
-            Step::Key(_) => {
+            _ => {
                 let mut inner = match earlier {
                     None => Map::new(),
                     Some(Data::Map(inner)) => inner,
@@ -258,7 +259,7 @@ impl Assignment {
                 let keeps = earlier.is_some() || !self.is_cut;
                 Some(self.list(earlier, at + 1)?).filter(|_| keeps)
             }
-            Some(Step::Key(_)) => {
+            Some(_) => {
                 // Within a list, a key replaces an item that is no map.
                 let earlier = take();
                 let keeps = earlier.is_some() || !self.is_cut;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use chartproof_gocompat::{Data, Map, Sorted, Text};
+use chartproof_gocompat::{Data, Map, Sorted, Step, Text};
 use foldhash::HashSet;
 
 use super::family::{Family, MemberId};
-use super::path::{Step, path_text};
 use super::tables::{Slot, Table, Tables};
-use crate::dialect::Dialect;
+use crate::base::dialect::Dialect;
+use crate::base::names::path_text;
 use crate::{Error, ErrorKind, Limits, Result};
 
 const GLOBAL: &str = "global";

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use chartproof_gocompat::{Data, Map, yaml};
+use chartproof_gocompat::{Data, Map, Step, yaml};
 
 use super::assignment::{Assignments, Syntax, typed};
-use super::file::{overlay, read_saved};
-use super::path::{self, Step, parse_path};
-use crate::dialect::Dialect;
-use crate::digest::Digest;
-use crate::input::{self, refusal};
+use super::path::{self, parse_path};
+use crate::base::dialect::Dialect;
+use crate::base::digest::Digest;
+use crate::base::input::{self, refusal};
+use crate::chart::values_file::{overlay, read_saved};
 use crate::{Error, ErrorKind, Helm, Limits, Location, Result};
 
 /// An ordered list of values in which the later entry wins. Nothing is read or parsed before a render.
@@ -31,13 +31,13 @@ use crate::{Error, ErrorKind, Helm, Limits, Location, Result};
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Values {
-    entries: Vec<Entry>,
+    entries: Vec<Layer>,
     /// What stands in for files that `set_file` names.
     contents: BTreeMap<String, Bytes>,
 }
 
 #[derive(Clone)]
-struct Entry {
+struct Layer {
     source: Source,
     label: String,
     is_secret: bool,
@@ -103,12 +103,14 @@ impl Values {
     }
 
     /// Gives the contents of a file that `set_file` names, such as `-` or a URL, so that it is not read.
+    #[doc(hidden)]
     pub fn with_file_contents(mut self, name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
         self.contents.insert(name.into(), contents.into().into());
         self
     }
 
     /// The names of the files that the `set_file` entries would read.
+    #[doc(hidden)]
     pub fn set_file_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for entry in &self.entries {
@@ -190,7 +192,7 @@ impl Values {
     }
 
     fn add(mut self, label: impl Into<String>, source: Source) -> Self {
-        self.entries.push(Entry { source, label: label.into(), is_secret: false, piped: Arc::default() });
+        self.entries.push(Layer { source, label: label.into(), is_secret: false, piped: Arc::default() });
         self
     }
 
@@ -225,7 +227,7 @@ impl Values {
 
     /// The last entry that set `path` or anything below it. None if the merged values lack the path.
     pub(crate) fn origin(&self, path: &[Step], dialect: &Dialect, limits: &Limits) -> Result<Option<Origin>> {
-        let at_path = |map: &Map| path::follow(&map.clone().into(), path).cloned();
+        let at_path = |map: &Map| Data::from(map.clone()).follow(path).cloned();
         let (mut merged, mut origin) = (Map::new(), None);
         for (index, entry) in self.entries.iter().enumerate() {
             let (before, mut alone) = (at_path(&merged), Map::new());
@@ -256,7 +258,7 @@ impl Values {
         Ok(paths)
     }
 
-    fn apply(&self, entry: &Entry, values: &mut Map, dialect: &Dialect, limits: &Limits) -> Result<()> {
+    fn apply(&self, entry: &Layer, values: &mut Map, dialect: &Dialect, limits: &Limits) -> Result<()> {
         limits.check_cancelled()?;
         let label = &*entry.label;
         match &entry.source {
@@ -293,7 +295,7 @@ impl Values {
     }
 }
 
-impl Entry {
+impl Layer {
     fn read(&self, path: &Path, limits: &Limits) -> Result<Bytes> {
         let about = path.metadata().map_err(|cause| Error::io("read", path, &cause))?;
         let mut piped = (!about.is_file()).then(|| self.piped.lock().unwrap_or_else(PoisonError::into_inner));
@@ -312,7 +314,7 @@ impl Entry {
 fn surviving(own: &Data, merged: Option<&Data>, path: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {
     let Some(merged) = merged else { return };
     let mut descend = |step: Step, child: &Data| {
-        let counterpart = path::follow(merged, std::slice::from_ref(&step));
+        let counterpart = merged.follow(std::slice::from_ref(&step));
         path.push(step);
         surviving(child, counterpart, path, found);
         path.pop();

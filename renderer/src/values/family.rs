@@ -13,11 +13,11 @@ use chartproof_gocompat::{Data, Map, Text, semver};
 use chartproof_template::{ChartScope, File};
 use foldhash::{HashMap, HashSet};
 
-use super::Schema;
 use super::coalesce::{Merge, Nulls};
 use super::tables::{Slot, Table};
+use crate::base::dialect::Dialect;
 use crate::chart::{Dependency, Package};
-use crate::dialect::Dialect;
+use crate::schema::Schema;
 use crate::{Error, Limit, Limits, Result};
 
 /// What each chart counts against `chart-bytes`. Aliases of aliases multiply without using any file.

@@ -1,16 +1,17 @@
 //! The user's values, and how they merge with a chart's own.
 //!
 //! [`Values`] merges what the user gave into one map. [`prepare`] then picks the enabled subcharts
-//! (`family`), lays that map over their defaults (`coalesce`) and checks the result (`schema`).
+//! (`family`), lays that map over their defaults (`coalesce`) and checks the result (`schemas`).
 
 mod assignment;
 mod coalesce;
 mod entries;
 mod family;
-mod file;
 mod imports;
 mod path;
-mod schema;
+#[cfg(test)]
+mod schema_tests;
+mod schemas;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -19,15 +20,13 @@ mod unread;
 use chartproof_gocompat::Map;
 use chartproof_template::{ChartScope, File};
 
+use crate::base::dialect::Dialect;
+use crate::{Chart, Error, ErrorKind, Limits, Location, Result};
 pub use entries::Values;
 use family::Family;
-pub(crate) use file::Defaults;
-pub(crate) use path::{Step, follow, parse_path, path_text, place};
-pub(crate) use schema::{Schema, Schemas};
+pub(crate) use path::{parse_path, place};
+pub(crate) use schemas::Schemas;
 pub(crate) use unread::unread;
-
-use crate::dialect::Dialect;
-use crate::{Chart, Error, ErrorKind, Limits, Location, Result};
 
 /// A chart and its values, ready to render.
 #[derive(Debug)]

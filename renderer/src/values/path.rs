@@ -1,21 +1,13 @@
 //! Paths into values, such as `a.b[0]["x.y"]`.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
-use chartproof_gocompat::{Data, Map, Text};
+use chartproof_gocompat::{Data, Map, Step};
 
 use crate::{Error, ErrorKind, Limit, Limits, Result};
 
 /// The highest index that Helm's `--set` accepts. A path has the same bound.
 pub(super) const LAST_INDEX: usize = 65_536;
-
-/// One step of a path into values.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
-    Key(Text),
-    Index(usize),
-}
 
 /// Reads a path. A key is bare, with `\` before a `.` or `[` of its own, or quoted in brackets.
 pub(crate) fn parse_path(path: &str) -> Result<Vec<Step>> {
@@ -49,9 +41,9 @@ pub(crate) fn parse_path(path: &str) -> Result<Vec<Step>> {
             rest = after;
         }
         match steps[0] {
-            Step::Index(_) => return Err(refuse("it must start with a key")),
             Step::Key(_) if rest.is_empty() => return Ok(steps),
             Step::Key(_) => {}
+            _ => return Err(refuse("it must start with a key")),
         }
     }
 }
@@ -68,30 +60,6 @@ pub(super) fn unescape_until<'a>(text: &'a str, stops: &[char]) -> (String, &'a 
         }
     }
     (plain, "")
-}
-
-/// The text that [`parse_path`] reads as `path`.
-pub(crate) fn path_text(path: &[Step]) -> String {
-    let mut text = String::new();
-    for step in path {
-        let _ = match step {
-            Step::Index(index) => write!(text, "[{index}]"),
-            Step::Key(key) if key.is_empty() || key.contains(['.', '[', ']', '\\', '"', ' ']) => {
-                write!(text, "[\"{}\"]", key.replace('\\', "\\\\").replace('"', "\\\""))
-            }
-            Step::Key(key) if text.is_empty() => write!(text, "{key}"),
-            Step::Key(key) => write!(text, ".{key}"),
-        };
-    }
-    text
-}
-
-/// The value at the end of `path`.
-pub(crate) fn follow<'a>(root: &'a Data, path: &[Step]) -> Option<&'a Data> {
-    path.iter().try_fold(root, |data, step| match step {
-        Step::Key(key) => data.get(key),
-        Step::Index(index) => data.as_list()?.get(*index),
-    })
 }
 
 /// Refuses a path that would build more nesting or more list items than `limits` allow.
@@ -119,7 +87,7 @@ fn make_way<'a>(data: &'a mut Data, step: &Step) -> &'a mut Data {
     match (step, &*data) {
         (Step::Key(_), Data::Map(_)) | (Step::Index(_), Data::List(_)) => {}
         (Step::Key(_), _) => *data = Map::new().into(),
-        (Step::Index(_), _) => *data = Vec::new().into(),
+        _ => *data = Vec::new().into(),
     }
     match (step, data) {
         (Step::Key(key), Data::Map(map)) => {

@@ -5,7 +5,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::base::names::path_text;
 use crate::{Helm, Limit};
+use chartproof_gocompat::Step;
 
 const BOTH: [Helm; 2] = [Helm::V3, Helm::V4];
 
@@ -179,7 +181,7 @@ proptest! {
             .iter()
             .map(|step| match step {
                 Step::Key(key) => format!(".{}", escaped(key)),
-                Step::Index(index) => format!("[{index}]"),
+                other => path_text(std::slice::from_ref(other)),
             })
             .collect();
         let by_flag = Values::new().set(format!("{}={}", &key[1..], escaped(&value)));

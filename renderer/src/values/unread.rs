@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use chartproof_gocompat::{Data, Map, Text};
+use chartproof_gocompat::{Data, Map, Step, Text};
 
-use super::{Step, path_text};
 use crate::Chart;
+use crate::base::names::path_text;
 
 const GLOBAL: &str = "global";
 

@@ -1,3 +1,4 @@
 //! The public API, as a host uses it.
 
 mod compare;
+mod layout;

@@ -9,20 +9,19 @@ use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::connect::{self, Connection};
+use crate::base::gate::lock;
+use crate::base::retry::Retry;
 use crate::cluster::KubeSettings;
 use crate::cluster::kubeconfig::{Kubeconfig, text};
-use crate::cluster::shared::lock;
 use crate::{Error, ErrorKind, Limit, Limits, Result};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_BURST: u32 = 100;
 /// The longest wait that a setting can ask for. More would overflow the clock.
 const FOREVER: Duration = Duration::from_secs(86_400 * 365);
-const MOST_RETRIES: u32 = 6;
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 
 pub(super) struct Server {
     pub settings: KubeSettings,
@@ -119,18 +118,17 @@ impl Server {
     pub async fn get(&self, path: &str, accept: &str, limits: &Limits) -> Result<Reply> {
         self.pace().await;
         let timeout = self.settings.timeout.unwrap_or(DEFAULT_TIMEOUT).min(FOREVER);
-        let (started, mut retries) = (Instant::now(), 0);
+        let started = Instant::now();
         let deadline = started + timeout;
         let late = |what: &str| {
             self.failure(format_args!("timed out: {what} within {timeout:?}"))
                 .with_hint("--kube-timeout or KubeSettings::timeout sets how long to wait")
         };
-        loop {
+        let attempt = async |retries, backoff| {
             let connection =
                 timeout_at(deadline, self.connection()).await.map_err(|_| late("no credentials"))??;
             let sent = timeout_at(deadline, send(&connection, path, accept, limits)).await;
-            let backoff = FIRST_BACKOFF * (1 << retries);
-            let (outcome, wait) = match sent.map_err(|_| late("no answer"))? {
+            Ok(match sent.map_err(|_| late("no answer"))? {
                 Ok(None) => {
                     let message =
                         self.failure(format_args!("the reply for {path} is too long")).message().to_owned();
@@ -153,14 +151,11 @@ impl Server {
                     let wait = (retries < 2 && is_dropped_connection(&cause)).then_some(backoff);
                     (Err(self.failure(connect::explain(&cause))), wait)
                 }
-            };
-            let left = deadline.saturating_duration_since(Instant::now());
-            match wait.filter(|wait| retries < MOST_RETRIES && *wait < left) {
-                Some(wait) => sleep(wait).await,
-                None => return outcome,
-            }
-            retries += 1;
-        }
+            })
+        };
+        Retry { most_retries: 6, first_pause: Duration::from_millis(100), deadline: Some(deadline) }
+            .run(attempt)
+            .await
     }
 
     async fn connection(&self) -> Result<Arc<Connection>> {

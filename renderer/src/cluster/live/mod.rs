@@ -13,7 +13,8 @@ use self::http::{Reply, Server};
 use super::custom::escape_into;
 use super::discovery::{Apis, Discovery, is_kubernetes_group};
 use super::{Answer, Backend, KubeSettings, ObjectQuery, wire};
-use crate::{Error, ErrorKind, Limit, Limits, Result, input, runtime};
+use crate::base::{input, runtime};
+use crate::{Error, ErrorKind, Limit, Limits, Result};
 
 /// How many requests one call keeps in flight. Each needs a connection of its own.
 const CONCURRENCY: usize = 8;

@@ -13,7 +13,8 @@ use chartproof_gocompat::{Data, Map};
 pub use self::record::Recorder;
 use super::discovery::Discovery;
 use super::{Answer, Backend, ObjectQuery, releases, wire};
-use crate::{Limits, Result, input};
+use crate::base::input;
+use crate::{Limits, Result};
 
 /// The version of the file's format.
 const FORMAT: i64 = 1;

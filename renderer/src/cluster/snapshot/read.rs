@@ -7,9 +7,10 @@ use chartproof_gocompat::{Data, Map, json};
 use chartproof_template::KubeVersion;
 
 use super::{Contents, FORMAT, Key};
+use crate::base::input;
 use crate::cluster::discovery::{Apis, Discovery, Scope, Shape};
 use crate::cluster::kubeconfig;
-use crate::{Error, ErrorKind, Limits, Location, Result, input};
+use crate::{Error, ErrorKind, Limits, Location, Result};
 
 const SECTIONS: [&str; 8] =
     ["version", "kubeVersion", "apis", "broken", "releases", "complete", "absent", "objects"];

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use chartproof_gocompat::Data;
 
 use super::{Contents, Key, Snapshot, secrets, write};
-use crate::cluster::shared::lock;
+use crate::base::gate::lock;
 use crate::cluster::{Answer, Backend, Cluster, Discovery, ObjectQuery, releases, wire};
 use crate::{Error, Limits, Result};
 

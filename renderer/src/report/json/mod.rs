@@ -1,52 +1,85 @@
 //! The report as JSON, as `docs/schemas/report.schema.json` describes it.
-//!
-//! The file's shape is spelled out in types of its own, so that it holds still when the model moves,
-//! and so that serde stays out of the public API.
 
-mod finding;
-mod report;
+mod change;
+mod check;
+pub(super) mod fix;
 
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
-use self::finding::{FindingJson, FixJson};
-use self::report::{CheckJson, NoteJson, PresenceJson, SideJson};
+use serde::{Deserialize, Serialize, Serializer};
+
+pub(super) use self::change::ChangeJson;
+use self::check::CheckJson;
 use super::printable::acts;
-use super::{Check, Report, Suite};
+use super::{Check, Finding, Fix, Note, Presence, Report, Side, Suite};
 use crate::{Error, Result};
 
 const VERSION: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
-struct Document {
+struct Document<'a> {
     version: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     checks: Option<Vec<CheckJson>>,
-    sides: Vec<Owned<SideJson>>,
-    findings: Vec<Owned<FindingJson>>,
-    notes: Vec<Owned<NoteJson>>,
+    sides: Vec<Listed<'a, Side>>,
+    findings: Vec<Listed<'a, Finding>>,
+    notes: Vec<Listed<'a, Note>>,
     #[serde(default)]
-    fixes: Vec<Owned<FixJson>>,
+    fixes: Vec<Listed<'a, Fix>>,
     #[serde(default)]
-    objects: Vec<Owned<PresenceJson>>,
+    objects: Vec<Listed<'a, Presence>>,
     #[serde(default)]
     ignored: usize,
 }
 
 /// An item of one of the top-level lists, and in a suite the position of its check.
 #[derive(Serialize, Deserialize)]
-struct Owned<T> {
+struct Listed<'a, T: Clone> {
     #[serde(skip_serializing_if = "Option::is_none")]
     check: Option<usize>,
+    /// A finding also names its check's release and cluster.
+    #[serde(flatten, skip_deserializing)]
+    owner: Option<Owner<'a>>,
     #[serde(flatten)]
-    item: T,
+    item: Cow<'a, T>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Owner<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    release: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<&'a str>,
+}
+
+/// As [`Report::to_json`].
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut document = Document { version: VERSION, ..Document::default() };
+        document.add(self, None);
+        document.serialize(serializer)
+    }
+}
+
+/// As [`Suite::to_json`].
+impl Serialize for Suite {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(report) = self.lone() {
+            return report.serialize(serializer);
+        }
+        let checks = Some(self.checks.iter().map(CheckJson::from).collect());
+        let mut document = Document { version: VERSION, checks, ..Document::default() };
+        for (position, check) in self.checks.iter().enumerate() {
+            check.outcome.iter().for_each(|report| document.add(report, Some((position, check))));
+        }
+        document.serialize(serializer)
+    }
 }
 
 impl Report {
     /// The report as indented JSON, with a final newline.
     pub fn to_json(&self) -> String {
-        let mut document = Document::default();
-        document.add(self, None);
-        document.write()
+        write(self)
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote. Fields that it does not know are skipped.
@@ -63,15 +96,7 @@ impl Suite {
     /// The JSON of a [`Report`], with a list of `checks` besides. Each finding names its release and
     /// its cluster.
     pub fn to_json(&self) -> String {
-        if let Some(report) = self.lone() {
-            return report.to_json();
-        }
-        let checks = Some(self.checks.iter().map(CheckJson::from).collect());
-        let mut document = Document { checks, ..Document::default() };
-        for (position, check) in self.checks.iter().enumerate() {
-            check.outcome.iter().for_each(|report| document.add(report, Some((position, check))));
-        }
-        document.write()
+        write(self)
     }
 
     /// Reads the JSON of a suite, or of a lone report.
@@ -80,41 +105,33 @@ impl Suite {
     }
 }
 
-impl Document {
-    fn add(&mut self, report: &Report, owner: Option<(usize, &Check)>) {
-        fn owned<'a, M, T: From<&'a M>>(
-            items: &'a [M],
-            check: Option<usize>,
-        ) -> impl Iterator<Item = Owned<T>> {
-            items.iter().map(move |item| Owned { check, item: item.into() })
+fn write(document: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(document).expect("every key is a string");
+    // JSON too is printed to terminals and CI logs. All of these can only stand within strings.
+    let mut safe = String::with_capacity(json.len() + 1);
+    for c in json.replace("##[", "##\\u005b").chars() {
+        if c != '\n' && acts(c) {
+            safe += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
         }
-        let check = owner.map(|(position, _)| position);
-        self.sides.extend(owned(&report.sides, check));
-        self.findings.extend(owned::<_, FindingJson>(&report.findings, check).map(|mut finding| {
-            if let Some((_, check)) = owner {
-                (finding.item.release, finding.item.cluster) = (check.release.clone(), check.cluster.clone());
-            }
-            finding
-        }));
-        self.notes.extend(owned(&report.notes, check));
-        self.fixes.extend(owned(&report.fixes, check));
-        self.objects.extend(owned(&report.objects, check));
-        self.ignored += report.ignored;
     }
+    safe + "\n"
+}
 
-    fn write(mut self) -> String {
-        self.version = VERSION;
-        let json = serde_json::to_string_pretty(&self).expect("every key is a string");
-        // JSON too is printed to terminals and CI logs. All of these can only stand within strings.
-        let mut safe = String::with_capacity(json.len() + 1);
-        for c in json.replace("##[", "##\\u005b").chars() {
-            if c != '\n' && acts(c) {
-                safe += &format!("\\u{:04x}", u32::from(c));
-            } else {
-                safe.push(c);
-            }
+impl<'a> Document<'a> {
+    fn add(&mut self, report: &'a Report, owner: Option<(usize, &'a Check)>) {
+        fn listed<T: Clone>(items: &[T], check: Option<usize>) -> impl Iterator<Item = Listed<'_, T>> {
+            items.iter().map(move |item| Listed { check, owner: None, item: Cow::Borrowed(item) })
         }
-        safe + "\n"
+        let (check, owner) = owner.unzip();
+        let owner = owner.map(|it| Owner { release: it.release.as_deref(), cluster: it.cluster.as_deref() });
+        self.sides.extend(listed(&report.sides, check));
+        self.findings.extend(listed(&report.findings, check).map(|finding| Listed { owner, ..finding }));
+        self.notes.extend(listed(&report.notes, check));
+        self.fixes.extend(listed(&report.fixes, check));
+        self.objects.extend(listed(&report.objects, check));
+        self.ignored += report.ignored;
     }
 
     fn read(json: &str) -> Result<Self> {
@@ -129,23 +146,20 @@ impl Document {
     }
 
     fn into_suite(self) -> Result<Suite> {
-        fn deal<T, M: TryFrom<T, Error: Into<Malformed>>>(
+        fn deal<T: Clone>(
             suite: &mut Suite,
-            items: Vec<Owned<T>>,
-            list: fn(&mut Report) -> &mut Vec<M>,
+            items: Vec<Listed<'_, T>>,
+            list: fn(&mut Report) -> &mut Vec<T>,
         ) -> Result<()> {
-            for Owned { check, item } in items {
+            for Listed { check, item, .. } in items {
                 let report = suite.checks.get_mut(check.unwrap_or(0)).and_then(|it| it.outcome.as_mut().ok());
                 let report = report.ok_or_else(|| malformed("an item belongs to no check that was done"))?;
-                list(report).push(M::try_from(item).map_err(|cause| malformed(cause.into().0))?);
+                list(report).push(item.into_owned());
             }
             Ok(())
         }
         let mut suite = match self.checks {
-            Some(checks) => {
-                let checks = checks.into_iter().map(Check::try_from).collect::<Result<_, _>>();
-                Suite { checks: checks.map_err(|cause| malformed(cause.0))? }
-            }
+            Some(checks) => Suite { checks: checks.into_iter().map(Check::try_from).collect::<Result<_>>()? },
             None => Report { ignored: self.ignored, ..Report::default() }.into(),
         };
         deal(&mut suite, self.sides, |report| &mut report.sides)?;
@@ -159,33 +173,4 @@ impl Document {
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
     Error::input(format!("cannot read the report: {cause}"))
-}
-
-/// Why a part of the JSON makes no sense.
-struct Malformed(String);
-
-impl From<std::convert::Infallible> for Malformed {
-    fn from(never: std::convert::Infallible) -> Self {
-        match never {}
-    }
-}
-
-/// The one of `choices` that has this name.
-fn named<T: Copy>(choices: &[T], name_of: fn(T) -> &'static str, name: &str) -> Result<T, Malformed> {
-    choices.iter().copied().find(|choice| name_of(*choice) == name).ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|choice| name_of(*choice)).collect();
-        Malformed(format!("{name:?} is none of {}", names.join(", ")))
-    })
-}
-
-fn each_from<'a, M, T: From<&'a M>>(items: &'a [M]) -> Vec<T> {
-    items.iter().map(T::from).collect()
-}
-
-fn each_into<T, M: From<T>>(items: Vec<T>) -> Vec<M> {
-    items.into_iter().map(M::from).collect()
-}
-
-fn each_checked<T, M: TryFrom<T, Error = Malformed>>(items: Vec<T>) -> Result<Vec<M>, Malformed> {
-    items.into_iter().map(M::try_from).collect()
 }

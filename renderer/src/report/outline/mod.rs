@@ -9,12 +9,11 @@ mod wording;
 
 use std::collections::HashMap;
 
+use super::{Check, Finding, FindingKind, Fix, Report, Suite};
 pub use excerpt::Excerpt;
 use section::gather;
 pub use section::{Entry, FieldDiff, Section};
 use wording::{count, list, shown};
-
-use super::{Check, Finding, FindingKind, Fix, Report, Suite};
 
 /// A [`Report`] in words, for writing a format of one's own. Every string is one line, and
 /// [`printable`](super::printable).

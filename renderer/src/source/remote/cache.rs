@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Download;
 use crate::Limit;
-use crate::atomic::{self, Readers};
+use crate::base::atomic::{self, Readers};
 use crate::source::archive::digest_of;
 use crate::source::{Archive, Call};
 

@@ -14,15 +14,15 @@ use reqwest::{Client, Response, StatusCode, redirect};
 use url::{Host, Url};
 
 use super::tls;
-use crate::runtime::block_on;
-use crate::source::gate::lock;
+use crate::base::gate::lock;
+use crate::base::retry::Retry;
+use crate::base::runtime::block_on;
 use crate::source::reference::Tls;
 use crate::source::{Call, Progress, failure, without_secrets};
 use crate::{Error, Limit, Result};
 
 const MOST_REDIRECTS: usize = 10;
-const RETRIES: u32 = 3;
-const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+const RETRY: Retry = Retry { most_retries: 3, first_pause: Duration::from_millis(200), deadline: None };
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
 
 /// A client for each set of TLS settings, with and without proxies.
@@ -87,7 +87,7 @@ pub(super) fn shown(url: &Url) -> String {
 }
 
 pub(super) fn is_web_page(body: &[u8]) -> bool {
-    matches!(crate::input::without_bom(body).trim_ascii_start(), [b'<', next, ..] if *next != b'<')
+    matches!(crate::base::input::without_bom(body).trim_ascii_start(), [b'<', next, ..] if *next != b'<')
 }
 
 pub(super) fn web_page(source: impl Display, expected: &str) -> Error {
@@ -145,26 +145,21 @@ impl<'a> Request<'a> {
                 failure(format!("cannot ask for {label} while offline")).with_hint("run without --offline")
             );
         }
-        let mut retries = 0;
-        loop {
-            let timeout = call.settings.timeout;
-            let outcome = block_on(call.limits, async {
-                tokio::time::timeout(timeout, self.follow(&label, call)).await
-            });
-            call.settings.report(Progress::Ended { url: &label });
-            let outcome = outcome?.map_err(|_| failure(format!("{label} timed out after {timeout:?}")))?;
-            let backoff = FIRST_BACKOFF * 2u32.pow(retries);
-            let pause = match outcome {
-                Ok(reply) if retries < RETRIES && reply.is_passing() => {
-                    reply.retry_after().unwrap_or(backoff)
+        let timeout = call.settings.timeout;
+        let ended = || call.settings.report(Progress::Ended { url: &label });
+        let attempt = async |_, usual_pause| {
+            let outcome = tokio::time::timeout(timeout, self.follow(&label, call)).await;
+            ended();
+            Ok(match outcome.map_err(|_| failure(format!("{label} timed out after {timeout:?}")))? {
+                Ok(reply) => {
+                    let pause = reply.is_passing().then(|| reply.retry_after().unwrap_or(usual_pause));
+                    (Ok(reply), pause)
                 }
-                Err(Setback::Passing(_)) if retries < RETRIES => backoff,
-                Ok(reply) => return Ok(reply),
-                Err(Setback::Passing(error) | Setback::Final(error)) => return Err(error),
-            };
-            block_on(call.limits, async { tokio::time::sleep(pause).await })?;
-            retries += 1;
-        }
+                Err(Setback::Passing(error)) => (Err(error), Some(usual_pause)),
+                Err(Setback::Final(error)) => (Err(error), None),
+            })
+        };
+        block_on(call.limits, RETRY.run(attempt)).inspect_err(|_| ended())?
     }
 
     async fn follow(&self, label: &str, call: &Call<'_>) -> Result<Reply, Setback> {

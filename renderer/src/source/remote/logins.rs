@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::atomic;
+use crate::base::atomic;
 use crate::source::{Access, Call, failure};
 use crate::{Error, Location, Result};
 

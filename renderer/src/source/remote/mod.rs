@@ -6,6 +6,7 @@ mod http;
 mod index;
 mod logins;
 mod oci;
+#[cfg(feature = "verify")]
 mod provenance;
 mod registry;
 mod repository;
@@ -14,13 +15,14 @@ mod versions;
 
 use bytes::Bytes;
 
+#[cfg(feature = "verify")]
 pub(super) use provenance::verify;
 pub(super) use repository::{read_index, read_url};
 
 use super::archive::{digest_of, file_name_of, is_file_name};
-use super::gate::Gates;
 use super::place::{Address, Server, is_exact};
 use super::{Archive, Call, failure};
+use crate::base::gate::Gates;
 use crate::{Chart, Error, ErrorKind, Result};
 use cache::{Cache, Record};
 

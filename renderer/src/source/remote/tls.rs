@@ -14,9 +14,10 @@ use rustls::{
     AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
 };
 
+use crate::base::runtime;
 use crate::source::failure;
 use crate::source::reference::Tls;
-use crate::{Error, Result, runtime};
+use crate::{Error, Result};
 
 #[derive(Debug)]
 enum Trust {

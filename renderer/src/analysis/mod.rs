@@ -1,0 +1,72 @@
+//! Renders as experiments.
+//!
+//! An [`Analysis`] runs plans, and `reader` turns each manifest into an [`Inventory`] of objects. `object_diff`
+//! compares two of those and lists [`Problem`]s, `causes` explains them by rendering again with one thing
+//! changed, and a [`ReportBuilder`] masks the secrets and makes the report.
+
+pub(crate) mod causes;
+pub(crate) mod fields;
+mod inventory;
+mod lines;
+pub(crate) mod object_diff;
+mod options;
+mod problem;
+mod reader;
+pub(crate) mod redeploy;
+mod report_builder;
+mod run;
+pub(crate) mod secrets;
+pub(crate) mod sources;
+pub(crate) mod validity;
+pub(crate) mod variance;
+
+use std::sync::Arc;
+
+use chartproof_template::{Cache, Experiment, Trace};
+
+pub(crate) use self::inventory::{Inventory, RenderedObject};
+pub use self::options::Comparison;
+pub(crate) use self::problem::{Problem, Wants};
+use self::reader::ObjectReader;
+pub(crate) use self::report_builder::{ReportBuilder, note};
+pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
+use crate::render::Plan;
+use crate::report::{FieldPath, Resource};
+use crate::{Limits, Renderer};
+
+/// Runs the renders of one check.
+pub(crate) struct Analysis<'a> {
+    pub comparison: &'a Comparison,
+    pub limits: &'a Limits,
+    pub objects: ObjectReader<'a>,
+    cache: &'a Cache,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(renderer: &'a Renderer, comparison: &'a Comparison, limits: &'a Limits) -> Self {
+        Analysis { comparison, limits, objects: ObjectReader::new(limits), cache: &renderer.cache }
+    }
+
+    pub fn render(&self, plan: &Plan) -> Outcome {
+        self.objects.inventory(&plan.run(self.cache)?)
+    }
+
+    pub fn experiment(&self, plan: &Plan, experiment: &Experiment<'_>) -> Outcome {
+        self.objects.inventory(&plan.trace(self.cache, Some(experiment)).0?)
+    }
+
+    pub fn run(&self, name: &str, plan: Plan) -> Arc<Run> {
+        let outcome = self.render(&plan);
+        Run::new(name, Some(plan), outcome, Trace::default())
+    }
+
+    pub fn run_traced(&self, name: &str, plan: Plan) -> Arc<Run> {
+        let (manifest, trace) = plan.trace(self.cache, None);
+        Run::new(name, Some(plan), manifest.and_then(|manifest| self.objects.inventory(&manifest)), trace)
+    }
+
+    /// Whether a rule accepts the differences of this object, or of this field.
+    pub fn ignores(&self, resource: &Resource, path: Option<&FieldPath>) -> bool {
+        self.comparison.ignores.iter().any(|rule| rule.covers(resource, path))
+    }
+}

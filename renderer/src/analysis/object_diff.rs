@@ -1,0 +1,297 @@
+//! Holds one side's objects against another's: what is missing, extra or changed, and what is harmless.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chartproof_gocompat::{Data, Step};
+
+use crate::analysis::fields::{Difference, differences};
+use crate::analysis::variance::{could_be, differ_by_chance};
+use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run};
+use crate::base::mode::Nameless;
+use crate::manifest::{Fate, Role};
+use crate::report::{FieldPath, FindingKind, Note, Resource};
+use crate::server::Key;
+
+/// The labels that say which version of a chart made an object.
+const CHART_LABELS: [&str; 2] = ["helm.sh/chart", "chart"];
+const APP_VERSION_LABEL: &str = "app.kubernetes.io/version";
+
+/// A difference that loses nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Harmless {
+    HookAsObject,
+    HookSkipped,
+    CrdsLeftOut,
+    NamespaceFilled,
+    Checksums,
+    VersionLabels,
+    Generated,
+}
+
+impl Harmless {
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Harmless::HookAsObject => {
+                ("hooks", "install hooks are applied as plain objects, with no order and no clean-up")
+            }
+            Harmless::HookSkipped => ("skipped-hooks", "hooks for a delete or a rollback are never run"),
+            Harmless::CrdsLeftOut => ("crds", "crds/ is left out; --include-crds prints it"),
+            Harmless::NamespaceFilled => ("namespace", "objects without a namespace get the release's"),
+            Harmless::Checksums => ("checksums", "checksum annotations differ as a result"),
+            Harmless::VersionLabels => {
+                ("version-labels", "version labels and checksums differ between the two versions")
+            }
+            Harmless::Generated => {
+                ("generated", "generated values cannot be compared with those of a manifest file")
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ObjectDiff {
+    pub problems: Vec<Problem>,
+    pub harmless: BTreeMap<Harmless, Vec<Resource>>,
+    pub ignored: usize,
+}
+
+/// Nothing is found unless both sides render.
+pub(crate) fn diff_objects(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Arc<Run>) -> ObjectDiff {
+    let mut found = ObjectDiff::default();
+    let (Some(home), Some(objects)) = (reference.objects(), side.objects()) else { return found };
+    let problem = |kind, message: String| Problem::new(kind, reference, side, message);
+    let behaviour = side.plan.as_ref().map(|plan| plan.mode.behaviour());
+    let tool = behaviour.map_or("the manifest", |behaviour| behaviour.tool);
+    let fills_namespace =
+        side.plan.as_ref().is_some_and(|plan| {
+            plan.mode.behaviour().fills_namespace && plan.inputs.release.namespace.is_some()
+        }) && !reference.plan.as_ref().is_some_and(|plan| plan.mode.behaviour().fills_namespace);
+
+    for expected in home.created() {
+        let actual = objects.counterpart(&expected.key, home);
+        let hook = if let Role::Hook(events) = expected.role { Some(events) } else { None };
+        let problem = match actual {
+            None if is_redundant(expected, objects) => continue,
+            None => problem(FindingKind::Missing, why_absent(expected, side, objects)),
+            Some(actual) if !actual.counts => match hook {
+                Some(events) if !events.install && !events.upgrade && !events.is_only_test() => {
+                    found.note(Harmless::HookSkipped, expected);
+                    continue;
+                }
+                _ if actual.is_only_test() && hook.is_none() => {
+                    problem(FindingKind::Missing, "it is a test hook there".into())
+                }
+                _ => problem(FindingKind::Missing, format!("it is a hook, and {tool} drops it")),
+            },
+            Some(actual) => {
+                let lost_its_event = expected.fate == Fate::Hook
+                    && actual.fate == Fate::Applied
+                    && actual.role == expected.role;
+                if lost_its_event && hook.is_some_and(|events| !events.install) {
+                    let events = expected.annotation("helm.sh/hook").unwrap_or_default();
+                    problem(
+                        FindingKind::Extra,
+                        format!("it is a {events} hook, and {tool} applies it at once, as a plain object"),
+                    )
+                } else {
+                    let has_namespace = actual.data.at(&["metadata", "namespace"]).is_some();
+                    let seen = [
+                        (Harmless::HookAsObject, lost_its_event),
+                        (
+                            Harmless::CrdsLeftOut,
+                            expected.fate == Fate::Applied && actual.fate == Fate::Dropped,
+                        ),
+                        (
+                            Harmless::NamespaceFilled,
+                            fills_namespace && actual.key.namespace.is_some() && !has_namespace,
+                        ),
+                    ];
+                    seen.iter()
+                        .filter(|(_, holds)| *holds)
+                        .for_each(|(harmless, _)| found.note(*harmless, expected));
+                    let differences = found.real_differences(analysis, (reference, expected), (side, actual));
+                    if differences.is_empty() {
+                        continue;
+                    }
+                    Problem { differences, ..problem(FindingKind::Changed, String::new()) }
+                }
+            }
+        };
+        found.problems.push(problem.about(Some(expected), actual));
+    }
+    for actual in objects.created() {
+        let expected = home.counterpart(&actual.key, objects);
+        if !expected.is_some_and(|expected| expected.counts) && !is_redundant(actual, home) {
+            found.problems.push(problem(FindingKind::Extra, String::new()).about(expected, Some(actual)));
+        }
+    }
+    found
+}
+
+/// Whether `entry` only defines once more what `other` has too. That is `invalid`, and no loss.
+fn is_redundant(entry: &RenderedObject, other: &Inventory) -> bool {
+    let first = Key { repeat: 0, ..entry.key.clone() };
+    entry.key.repeat > 0
+        && entry.role == Role::Object
+        && other.get(&first).is_some_and(|first| first.data == entry.data)
+}
+
+fn why_absent(expected: &RenderedObject, side: &Run, objects: &Inventory) -> String {
+    let Some(lack) = objects.remains_of(&expected.key).and_then(RenderedObject::lack) else {
+        return String::new();
+    };
+    let Some(behaviour) = side.plan.as_ref().map(|plan| plan.mode.behaviour()) else {
+        return format!("the document lacks {lack}");
+    };
+    let outcome = match behaviour.nameless {
+        Nameless::Printed => "so nothing can apply it".to_owned(),
+        Nameless::Dropped => format!("and {} drops it", behaviour.tool),
+        Nameless::Fails => format!("and {} fails on it", behaviour.tool),
+    };
+    format!("the document is rendered without {lack}, {outcome}")
+}
+
+impl ObjectDiff {
+    fn note(&mut self, harmless: Harmless, entry: &RenderedObject) {
+        self.harmless.entry(harmless).or_default().push(entry.resource());
+    }
+
+    /// The differences that are not the work of chance.
+    fn real_differences(
+        &mut self,
+        analysis: &Analysis<'_>,
+        (reference, expected): (&Run, &RenderedObject),
+        (side, actual): (&Run, &RenderedObject),
+    ) -> Vec<Difference> {
+        if Arc::ptr_eq(&expected.data, &actual.data) {
+            return Vec::new();
+        }
+        if expected.whole.is_some() && expected.data == actual.data {
+            return Vec::new();
+        }
+        let mut found =
+            differences(&analysis.objects.complete(expected).data, &analysis.objects.complete(actual).data);
+        // The namespace is part of the identity, by which the two were matched.
+        let namespace = [Step::Key("metadata".into()), Step::Key("namespace".into())];
+        found.retain(|difference| difference.path.0 != namespace);
+        let before = found.len();
+        found.retain(|Difference { path, expected_path, expected: was, actual: is }| {
+            let (Some(was), Some(is)) = (was, is) else { return true };
+            if expected.role == Role::Crd || actual.role == Role::Crd {
+                return true;
+            }
+            let twin = |run: &'_ Run, entry: &RenderedObject, path: &FieldPath| -> Option<Option<Data>> {
+                Some(path.value_in(&run.twin(analysis)?.get(&entry.key)?.data).cloned())
+            };
+            // A file has no twin, so there the other side's varying parts may hold anything.
+            let (old_twin, new_twin) =
+                (|| twin(reference, expected, expected_path), || twin(side, actual, path));
+            let by_chance = match (&reference.plan, &side.plan) {
+                (None, _) => new_twin().map(|twin| could_be(is, twin.as_ref(), was)),
+                (_, None) => old_twin().map(|twin| could_be(was, twin.as_ref(), is)),
+                _ => old_twin()
+                    .filter(|twin| twin.as_ref() != Some(was))
+                    .and_then(|old| Some(differ_by_chance((was, old.as_ref()), (is, new_twin()?.as_ref())))),
+            };
+            by_chance != Some(true)
+        });
+        if found.len() < before && (reference.plan.is_none() || side.plan.is_none()) {
+            self.note(Harmless::Generated, expected);
+        }
+        found
+    }
+
+    /// Turns into notes what only follows from another finding or from a new version, and takes out
+    /// what the rules accept. `checksums_follow` says whether a checksum counts as such a consequence.
+    pub fn settle(&mut self, analysis: &Analysis<'_>, checksums_follow: bool) {
+        let all = || self.problems.iter().flat_map(|problem| &problem.differences);
+        let version =
+            |run: &Run| run.plan.as_ref().map(|plan| plan.inputs.release.chart.version().to_owned());
+        let spans_versions = all().any(|it| label(it).is_some_and(|name| CHART_LABELS.contains(&name)))
+            || self.problems.first().is_some_and(|problem| {
+                version(&problem.reference).zip(version(&problem.side)).is_some_and(|(a, b)| a != b)
+            });
+        let has_other =
+            self.problems.iter().any(|problem| problem.differences.is_empty()) || !all().all(is_checksum);
+        if spans_versions {
+            let is_version = |it: &Difference| {
+                label(it).is_some_and(|name| CHART_LABELS.contains(&name) || name == APP_VERSION_LABEL)
+            };
+            self.fold(Harmless::VersionLabels, |it| is_version(it) || is_checksum(it));
+        } else if checksums_follow && has_other {
+            self.fold(Harmless::Checksums, is_checksum);
+        }
+        self.ignored += drop_ignored(analysis, &mut self.problems);
+    }
+
+    fn fold(&mut self, harmless: Harmless, follows: impl Fn(&Difference) -> bool) {
+        let mut resources = Vec::new();
+        self.problems.retain_mut(|problem| {
+            let before = problem.differences.len();
+            problem.differences.retain(|difference| !follows(difference));
+            resources.extend(problem.finding.resource.clone().filter(|_| problem.differences.len() < before));
+            before == 0 || !problem.differences.is_empty()
+        });
+        resources.dedup();
+        if !resources.is_empty() {
+            self.harmless.entry(harmless).or_default().extend(resources);
+        }
+    }
+
+    pub fn notes(&self, side: &str) -> impl Iterator<Item = Note> {
+        self.harmless.iter().map(move |(harmless, resources)| {
+            let (topic, message) = harmless.words();
+            // Nearly every object would be listed for the namespace.
+            let resources =
+                if *harmless == Harmless::NamespaceFilled { Vec::new() } else { resources.clone() };
+            Note { sides: vec![side.into()], resources, ..super::note(topic, message) }
+        })
+    }
+}
+
+/// Takes out what the rules accept, and counts it.
+pub(crate) fn drop_ignored(analysis: &Analysis<'_>, problems: &mut Vec<Problem>) -> usize {
+    let mut ignored = 0;
+    problems.retain_mut(|problem| {
+        let Some(resource) = &problem.finding.resource else { return true };
+        if analysis.ignores(resource, None) {
+            ignored += 1;
+            return false;
+        }
+        let before = problem.differences.len();
+        problem.differences.retain(|difference| !analysis.ignores(resource, Some(&difference.path)));
+        ignored += before - problem.differences.len();
+        before == 0 || !problem.differences.is_empty()
+    });
+    ignored
+}
+
+/// The name of the label whose value changes, unless Kubernetes refuses to change it there.
+fn label(difference: &Difference) -> Option<&str> {
+    let is_fixed =
+        |step: &Step| matches!(step, Step::Key(key) if matches!(&**key, "selector" | "volumeClaimTemplates"));
+    match difference.path.0.as_slice() {
+        path @ [.., Step::Key(table), Step::Key(name)]
+            if &**table == "labels" && !path.iter().any(is_fixed) =>
+        {
+            (difference.expected.is_some() && difference.actual.is_some()).then_some(&**name)
+        }
+        _ => None,
+    }
+}
+
+fn is_checksum(difference: &Difference) -> bool {
+    let is_digest = |value: &Option<Data>| {
+        value
+            .as_ref()
+            .and_then(Data::as_str)
+            .is_some_and(|text| text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    let [.., Step::Key(table), Step::Key(name)] = difference.path.0.as_slice() else { return false };
+    let name = name.to_ascii_lowercase();
+    matches!(&**table, "annotations" | "labels")
+        && ["checksum", "hash", "digest", "sha256"].iter().any(|word| name.contains(word))
+        && is_digest(&difference.expected)
+        && is_digest(&difference.actual)
+}

@@ -1,0 +1,42 @@
+//! What the caller asks of a check.
+
+use crate::report::Ignore;
+use crate::{Chart, Mode};
+
+/// What to compare, and what to leave out of the report.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Comparison {
+    pub(crate) modes: Vec<Mode>,
+    pub(crate) path: Option<Chart>,
+    pub(crate) ignores: Vec<Ignore>,
+    pub(crate) shows_secrets: bool,
+}
+
+impl Comparison {
+    /// Holds [`Mode::Template`] against [`Mode::Release`], ignores nothing and masks secrets.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The modes that [`Renderer::compare`](crate::Renderer::compare) holds against [`Mode::Release`].
+    pub fn modes(self, modes: impl IntoIterator<Item = Mode>) -> Self {
+        Comparison { modes: modes.into_iter().collect(), ..self }
+    }
+
+    /// A second copy of the chart, which [`Renderer::compare`](crate::Renderer::compare) renders in each mode as `path:MODE`.
+    pub fn path(self, chart: Chart) -> Self {
+        Comparison { path: Some(chart), ..self }
+    }
+
+    /// Adds a rule for differences that are accepted.
+    pub fn ignore(mut self, rule: Ignore) -> Self {
+        self.ignores.push(rule);
+        self
+    }
+
+    /// Leaves the values of Secrets in the report.
+    pub fn show_secrets(self, on: bool) -> Self {
+        Comparison { shows_secrets: on, ..self }
+    }
+}

@@ -1,0 +1,169 @@
+//! Turns manifests into inventories of objects, and parses each distinct document once.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use bytes::Bytes;
+use chartproof_gocompat::{Data, Text};
+use foldhash::HashMap;
+
+use super::{Inventory, Outcome, RenderedObject};
+use crate::base::gate::lock;
+use crate::base::input;
+use crate::base::names::group_of;
+use crate::cluster::{Discovery, Scope, is_kubernetes_group};
+use crate::manifest::{Events, Fate, Role};
+use crate::server::{Key, defined_scope};
+use crate::{Cluster, Document, Error, Limits, Location, Manifest, Object, Result};
+
+/// The mocks that know the scope of Kubernetes' own kinds, the removed ones included.
+const SCOPE_MOCKS: [&str; 2] = ["1.34", "1.21"];
+
+/// The objects of one document, with lists flattened.
+type Parsed = Arc<[Arc<Data>]>;
+
+/// An object before it is identified, which takes the CustomResourceDefinitions among the others.
+struct Found<'a> {
+    data: Arc<Data>,
+    source: &'a Text,
+    role: Role,
+    fate: Fate,
+    whole: Option<(Bytes, usize)>,
+}
+
+pub(crate) struct ObjectReader<'a> {
+    limits: &'a Limits,
+    /// What the cluster serves, where all sides have the same one.
+    pub served: Option<Arc<Discovery>>,
+    /// Whether test hooks count as objects. No install runs them, but a diff shows them.
+    pub counts_tests: bool,
+    /// Whether `crds/` counts also where a mode leaves it to the user.
+    pub counts_all_crds: bool,
+    parsed: Mutex<HashMap<Box<[u8]>, Parsed>>,
+    /// The files of `crds/` by address, since hashing megabytes for every render is slow. Each is kept
+    /// alive here, so that its address is not used again.
+    outlines: Mutex<HashMap<(usize, usize), (Bytes, Parsed)>>,
+    mocks: [OnceLock<Option<Arc<Discovery>>>; 2],
+}
+
+impl<'a> ObjectReader<'a> {
+    pub fn new(limits: &'a Limits) -> Self {
+        ObjectReader {
+            limits,
+            served: None,
+            counts_tests: false,
+            counts_all_crds: true,
+            parsed: Mutex::default(),
+            outlines: Mutex::default(),
+            mocks: Default::default(),
+        }
+    }
+
+    /// The objects of a manifest file. Those without a namespace are taken to be in `namespace`.
+    pub fn read(&self, name: &str, text: &[u8], namespace: &str) -> Outcome {
+        let source = Text::from(name);
+        let documents = input::documents(name, text, self.limits)?.into_iter().filter(|data| !data.is_null());
+        let objects = flattened(documents.map(|data| Object { source: source.clone(), data }));
+        // An error message that was saved in a manifest's place is often valid YAML.
+        if !objects.is_empty() && objects.iter().all(|data| data.get("kind").is_none()) {
+            return Err(Error::input("this is no manifest: none of its documents has a `kind`")
+                .at(Location::file(name)));
+        }
+        let found = objects.iter().map(|data| {
+            let hook = data.at(&["metadata", "annotations", Events::ANNOTATION]).and_then(Data::as_str);
+            let (role, fate) = match hook.and_then(Events::parse) {
+                Some(events) => (Role::Hook(events), Fate::Hook),
+                None => (Role::Object, Fate::Applied),
+            };
+            Found { data: data.clone(), source: &source, role, fate, whole: None }
+        });
+        Ok(Arc::new(self.collect(&found.collect::<Vec<_>>(), namespace)))
+    }
+
+    /// `entry` with all its fields, where it had only an outline.
+    pub fn complete(&self, entry: &RenderedObject) -> RenderedObject {
+        let whole = entry.whole.as_ref().and_then(|(bytes, place)| {
+            self.parse(&Document::crd_file(&entry.source, bytes.clone())).ok()?.get(*place).cloned()
+        });
+        whole.map_or_else(|| entry.clone(), |data| RenderedObject { data, whole: None, ..entry.clone() })
+    }
+
+    pub fn inventory(&self, manifest: &Manifest) -> Outcome {
+        let mut found = Vec::with_capacity(manifest.all.len());
+        for document in &manifest.all {
+            let &Document { ref source, ref bytes, role, fate, .. } = document;
+            let objects = if role == Role::Crd { self.outline(document)? } else { self.parse(document)? };
+            found.extend(objects.iter().enumerate().map(|(place, data)| {
+                let whole = (role == Role::Crd).then(|| (bytes.clone(), place));
+                Found { data: data.clone(), source, role, fate, whole }
+            }));
+        }
+        let mut inventory = self.collect(&found, manifest.inputs.release.namespace_or_default());
+        (inventory.used_entropy, inventory.used_lookup) = (manifest.used_entropy, manifest.used_lookup);
+        Ok(Arc::new(inventory))
+    }
+
+    fn collect(&self, found: &[Found<'_>], namespace: &str) -> Inventory {
+        let defined: HashMap<(&str, &str), Scope> =
+            found.iter().filter_map(|it| defined_scope(&it.data)).collect();
+        let (mut inventory, namespace) = (Inventory::default(), Text::from(namespace));
+        for &Found { ref data, source, role, fate, ref whole } in found {
+            let text = |key| data.get(key).and_then(Data::as_str).unwrap_or_default();
+            let (api_version, kind) = (text("apiVersion"), text("kind"));
+            let scope = self
+                .scope(api_version, kind)
+                .or_else(|| defined.get(&(group_of(api_version), kind)).copied());
+            let counts = match role {
+                Role::Crd if self.counts_all_crds => true,
+                Role::Hook(events) if events.is_only_test() && !self.counts_tests => false,
+                _ => fate != Fate::Dropped,
+            };
+            let key = Key::of(data, scope, &namespace);
+            inventory.add(RenderedObject {
+                data: data.clone(),
+                key,
+                source: source.clone(),
+                role,
+                fate,
+                counts,
+                whole: whole.clone(),
+            });
+        }
+        inventory
+    }
+
+    fn outline(&self, file: &Document) -> Result<Parsed> {
+        let memory = || lock(&self.outlines);
+        let address = (file.bytes.as_ptr().addr(), file.bytes.len());
+        if let Some((_, parsed)) = memory().get(&address) {
+            return Ok(parsed.clone());
+        }
+        let parsed = self.parse(&file.outline()).or_else(|_| self.parse(file))?;
+        memory().insert(address, (file.bytes.clone(), parsed.clone()));
+        Ok(parsed)
+    }
+
+    fn scope(&self, api_version: &str, kind: &str) -> Option<Scope> {
+        self.served.as_ref().and_then(|served| served.scope(api_version, kind)).or_else(|| {
+            let mocks = self.mocks.iter().zip(SCOPE_MOCKS).filter(|_| is_kubernetes_group(api_version));
+            mocks.into_iter().find_map(|(mock, version)| {
+                let mock = mock.get_or_init(|| Cluster::mock(version).ok()?.discovery(self.limits).ok());
+                mock.as_ref()?.scope(api_version, kind)
+            })
+        })
+    }
+
+    fn parse(&self, document: &Document) -> Result<Parsed> {
+        let memory = || lock(&self.parsed);
+        if let Some(parsed) = memory().get(document.bytes()) {
+            return Ok(parsed.clone());
+        }
+        let parsed = flattened(document.objects(self.limits)?.into_iter());
+        Ok(memory().entry(document.bytes().into()).or_insert(parsed).clone())
+    }
+}
+
+/// The objects with each `List` replaced by its items, and without empty ones.
+fn flattened(objects: impl Iterator<Item = Object>) -> Parsed {
+    let objects = objects.flat_map(Object::flatten).map(|object| object.data);
+    objects.filter(|data| data.as_map().is_none_or(|map| !map.is_empty())).map(Arc::new).collect()
+}

@@ -1,0 +1,9 @@
+//! One file or folder for each question that a user asks.
+
+mod compare;
+pub(crate) mod diff;
+pub(crate) mod drift;
+pub(crate) mod golden;
+mod losses;
+mod sweep;
+pub(crate) mod values;

@@ -1,0 +1,172 @@
+//! The result of a render: what the templates printed, post-rendered, sorted, and given its fate by the mode.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use chartproof_template::Output;
+
+use super::{Inputs, Plan, post_render};
+use crate::base::dialect::Stage;
+use crate::base::mode::{Crds, Hooks, Nameless};
+use crate::cluster::Scope;
+use crate::manifest::{self, Events, Fate, Role, text};
+use crate::{Cluster, Document, Mode, Object, Result};
+
+/// What a release renders to.
+#[derive(Clone)]
+pub struct Manifest {
+    /// `crds/`, then objects, then hooks; also those that the mode drops.
+    pub(crate) all: Vec<Document>,
+    pub(crate) mode: Mode,
+    pub(crate) inputs: Arc<Inputs>,
+    pub(crate) used_entropy: bool,
+    pub(crate) used_lookup: bool,
+    pub(crate) warnings: Vec<String>,
+    /// A post-renderer's output, where it is printed in place of all documents but the hooks.
+    verbatim: Option<Bytes>,
+}
+
+impl Manifest {
+    pub(crate) fn of(plan: &Plan, mut output: Output) -> Result<Manifest> {
+        let Inputs { release, dialect, prepared, .. } = &*plan.inputs;
+        let text = Bytes::from(output.text);
+        output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let files = output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"));
+        let mut files: Vec<_> = files.map(|(source, range)| (source, text.slice(range))).collect();
+        let filter_at = |stage| release.post_renderer.as_ref().filter(|_| dialect.post_renders == stage);
+        if let Some(filter) = filter_at(Stage::Files) {
+            files = post_render::filter_files(filter, &files, &plan.inputs)?;
+        }
+        let (rendered, warnings) = manifest::in_install_order(&files, dialect, &release.limits)?;
+        let crds = prepared.crds.iter().map(|file| Document::crd_file(&file.name, file.bytes.clone()));
+        let mut all: Vec<_> = crds.chain(rendered).collect();
+        all.iter_mut().for_each(|document| decide_fate(plan, document));
+        let mut verbatim = None;
+        if let Some(filter) = filter_at(Stage::Manifest) {
+            let is_given = |it: &mut Document| it.role == Role::Object || it.is_crd_file() && it.is_printed;
+            let given: Vec<_> = all.extract_if(.., is_given).collect();
+            let (text, mut filtered) = post_render::filter_manifest(filter, &given)?;
+            filtered.iter_mut().for_each(|document| decide_fate(plan, document));
+            verbatim = filtered.iter().all(|document| document.is_printed).then_some(text);
+            let hooks = all.partition_point(Document::is_crd_file);
+            all.splice(hooks..hooks, filtered);
+        }
+        Ok(Manifest {
+            all,
+            mode: plan.mode,
+            inputs: plan.inputs.clone(),
+            used_entropy: output.used_entropy,
+            used_lookup: output.used_lookup,
+            warnings,
+            verbatim,
+        })
+    }
+
+    /// The documents that are printed, in order: `crds/`, objects, hooks.
+    pub fn documents(&self) -> impl Iterator<Item = &Document> {
+        self.all.iter().filter(|document| document.is_printed)
+    }
+
+    /// The bytes that `helm template` prints.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        text::joined(&self.documents().collect::<Vec<_>>(), self.verbatim.as_deref())
+    }
+
+    /// The bytes that `helm template --show-only` prints. Patterns are like `templates/*.yaml`.
+    pub fn show_only(&self, patterns: &[impl AsRef<str>]) -> Result<Vec<u8>> {
+        text::show_only(&self.to_bytes(), patterns, self.inputs.dialect)
+    }
+
+    /// The objects of [`documents`](Self::documents) that have an `apiVersion` and a `kind`, with lists
+    /// left whole. A mode that fills in a missing namespace has done so.
+    pub fn objects(&self) -> Result<Vec<Object>> {
+        let release = &self.inputs.release;
+        let mut objects = self.parsed()?;
+        objects.retain(|object| !object.api_version().is_empty() && !object.kind().is_empty());
+        if let Some(namespace) = release.namespace.as_ref().filter(|_| self.mode.behaviour().fills_namespace)
+        {
+            // Pulumi knows the scope of Kubernetes' own kinds without a cluster.
+            let cluster = release.cluster.clone().unwrap_or_else(Cluster::newest_mock);
+            let served = cluster.discovery(&release.limits)?;
+            for object in objects.iter_mut().filter(|object| object.namespace().is_none()) {
+                if served.scope(object.api_version(), object.kind()) != Some(Scope::Cluster) {
+                    object.set_namespace(namespace);
+                }
+            }
+        }
+        Ok(objects)
+    }
+
+    /// What the printed documents hold, whether or not it can be applied.
+    pub(crate) fn parsed(&self) -> Result<Vec<Object>> {
+        let mut objects = Vec::new();
+        for document in self.documents() {
+            objects.extend(document.objects(&self.inputs.release.limits)?);
+        }
+        Ok(objects)
+    }
+
+    /// Whether a template called `lookup` or resolved a host name, so that the same inputs may give
+    /// another manifest later.
+    pub fn used_lookup(&self) -> bool {
+        self.used_lookup
+    }
+
+    /// What the user should hear of although the render went through.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// One warning for each document that has a `kind` and no `apiVersion`.
+    pub(crate) fn nameless_warnings(&self) -> impl Iterator<Item = String> {
+        let behaviour = self.mode.behaviour();
+        let outcome = match behaviour.nameless {
+            Nameless::Printed => "so nothing can apply it".to_owned(),
+            Nameless::Dropped => format!("so {} drops it", behaviour.tool),
+            Nameless::Fails => format!("so {} fails on it", behaviour.tool),
+        };
+        self.all.iter().filter(|document| document.lacks_api_version()).map(move |document| {
+            let Document { source, kind, name, .. } = document;
+            format!(
+                "{source}: {kind} {name:?} has no apiVersion, {outcome}; `chartproof compare` finds the cause"
+            )
+        })
+    }
+}
+
+/// Lists the templates and not their output, which may hold secrets.
+impl fmt::Debug for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.documents().map(Document::source)).finish()
+    }
+}
+
+fn decide_fate(plan: &Plan, document: &mut Document) {
+    let (behaviour, switches) = (plan.mode.behaviour(), plan.inputs.release.switches);
+    let applied_if = |condition: bool| if condition { Fate::Applied } else { Fate::Dropped };
+    let is_nameless = document.api_version.is_empty() || document.kind.is_empty();
+    let is_switched_off = |events: Events| switches.no_hooks || switches.skip_tests && events.test;
+    document.fate = match document.role {
+        Role::Crd => applied_if(match behaviour.crds {
+            Crds::InstalledFirst => !switches.skip_crds && !plan.world.is_upgrade,
+            Crds::OnRequest => switches.include_crds,
+            Crds::Included => !switches.skip_crds,
+        }),
+        _ if is_nameless && behaviour.nameless == Nameless::Dropped => Fate::Dropped,
+        Role::Object => Fate::Applied,
+        // A real install has no `--skip-tests`: it still runs a hook that is a test among other things.
+        Role::Hook(events) if behaviour.hooks == Hooks::Run && !switches.no_hooks => {
+            events.fate(behaviour.hooks)
+        }
+        Role::Hook(events) if is_switched_off(events) => Fate::Dropped,
+        Role::Hook(_) if behaviour.hooks == Hooks::PlainObjects && switches.include_tests => Fate::Applied,
+        Role::Hook(events) => events.fate(behaviour.hooks),
+    };
+    // An install is printed as `helm template` would print it, so that the two can be set side by side.
+    document.is_printed = match document.role {
+        Role::Crd if behaviour.crds == Crds::InstalledFirst => switches.include_crds,
+        Role::Hook(events) if behaviour.hooks == Hooks::Run => !is_switched_off(events),
+        _ => document.fate != Fate::Dropped,
+    };
+}

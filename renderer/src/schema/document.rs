@@ -1,0 +1,249 @@
+//! Reads a schema, and refuses it where Helm's meta-schemas do.
+
+use std::sync::OnceLock;
+
+use chartproof_gocompat::{Data, Map, Text, json, regexp, yaml};
+use foldhash::{HashMap, HashSet};
+
+use super::format::{is_uri_reference, percent_decoded};
+use super::keyword::{Draft, Shape};
+use super::screen::{all_differ, number};
+use super::unusable;
+use crate::base::input::refusal;
+use crate::{Error, ErrorKind, Limits, Location, Result};
+
+const TYPES: [&str; 7] = ["string", "object", "boolean", "array", "number", "integer", "null"];
+
+/// A schema that is well formed.
+pub(super) struct Document {
+    pub root: Data,
+    pub draft: Draft,
+    /// Whether it is of one draft and one URL, and each `$ref` is a pointer to a schema within it.
+    pub is_plain: bool,
+    /// What each such `$ref` points to.
+    pub targets: HashMap<Text, Data>,
+    /// Every pattern, compiled when a value first meets it.
+    patterns: HashMap<Text, OnceLock<Option<regexp::Regexp>>>,
+}
+
+impl Document {
+    pub fn read(text: &[u8], file: &str, limits: &Limits) -> Result<Document> {
+        let options = yaml::Options { integers: true, ..limits.yaml() };
+        let root =
+            json::read_with(text, &options).map_err(|fault| refusal(ErrorKind::Chart, file, text, fault))?;
+        let draft =
+            declared_draft(&root).map_err(|error| error.at(Location::file(file)))?.unwrap_or(Draft::V2020);
+        let mut check = Check { is_plain: true, ..Check::default() };
+        check.schema(&root, draft, true).map_err(|flaw| flaw.error(text, file, limits))?;
+
+        let mut targets = HashMap::default();
+        while let Some(reference) = check.references.pop() {
+            if targets.contains_key(&reference) {
+                continue;
+            }
+            // A broken `$ref` is a fault only if validation can reach it, which the crate finds out.
+            let target = pointer(&reference).and_then(|path| {
+                let target = path.iter().try_fold(&root, |data, key| match data {
+                    Data::List(items) => items.get(key.parse::<usize>().ok()?),
+                    _ => data.get(key),
+                })?;
+                let was_checked = match &path[..] {
+                    [] => true,
+                    [keyword, _] => draft.shape(keyword) == Some(Shape::SchemaMap),
+                    _ => false,
+                };
+                (was_checked || check.schema(target, draft, false).is_ok()).then_some(target)
+            });
+            check.is_plain &= target.is_some();
+            targets.insert(reference, target.cloned().unwrap_or_default());
+        }
+        let patterns = check.patterns.into_iter().map(|pattern| (pattern, OnceLock::new())).collect();
+        Ok(Document { is_plain: check.is_plain, root, draft, targets, patterns })
+    }
+
+    /// None if the pattern is too big to compile.
+    pub fn matches(&self, pattern: &str, text: &str) -> Option<bool> {
+        let compiled =
+            self.patterns.get(pattern)?.get_or_init(|| regexp::Regexp::new(pattern.as_bytes()).ok());
+        Some(compiled.as_ref()?.matches(text.as_bytes()).ok()?.next().is_some())
+    }
+}
+
+/// The draft in `$schema`, if there is that keyword.
+pub(super) fn declared_draft(schema: &Data) -> Result<Option<Draft>> {
+    let Some(url) = schema.get("$schema").and_then(Data::as_str) else { return Ok(None) };
+    Draft::named(url)
+        .map(Some)
+        .ok_or_else(|| unusable(format!("`$schema` is {url}, which is no known draft, and is never fetched")))
+}
+
+/// Whether the schema has a URL of its own, and so may be of another draft than those around it.
+pub(super) fn is_resource(schema: &Map, draft: Draft) -> bool {
+    let id = schema.get(draft.id_keyword()).and_then(Data::as_str).unwrap_or_default();
+    !(id.is_empty() || id.starts_with('#') || draft.is_old() && schema.contains_key("$ref"))
+}
+
+/// The keys of a reference such as `#/definitions/a~1b`.
+fn pointer(reference: &str) -> Option<Vec<String>> {
+    let decoded = String::from_utf8(percent_decoded(reference.strip_prefix('#')?)?).ok()?;
+    let mut keys = decoded.split('/');
+    (keys.next() == Some("")).then(|| keys.map(|key| key.replace("~1", "/").replace("~0", "~")).collect())
+}
+
+#[derive(Default)]
+struct Check {
+    is_plain: bool,
+    references: Vec<Text>,
+    patterns: HashSet<Text>,
+    /// The URLs and anchors seen, each behind the URLs of the schemas around it.
+    names: HashSet<String>,
+    base: String,
+}
+
+/// A place where a schema is not well formed.
+struct Flaw {
+    /// The keys from that place up to the root.
+    keys: Vec<String>,
+    wanted: &'static str,
+}
+
+impl Flaw {
+    fn unless(is_fine: bool, wanted: &'static str) -> Result<(), Flaw> {
+        if is_fine { Ok(()) } else { Err(Flaw { keys: Vec::new(), wanted }) }
+    }
+
+    fn under(mut self, key: impl ToString) -> Flaw {
+        self.keys.push(key.to_string());
+        self
+    }
+
+    fn error(mut self, text: &[u8], file: &str, limits: &Limits) -> Error {
+        self.keys.reverse();
+        // JSON is nearly always YAML too, and that reader keeps positions.
+        let root = yaml::Node::read(text, &limits.yaml()).ok();
+        let node = root.as_ref().and_then(|root| {
+            self.keys.iter().try_fold(root, |node, key| {
+                node.get(key).or_else(|| node.as_list()?.get(key.parse::<usize>().ok()?))
+            })
+        });
+        let place =
+            node.map_or(Location::file(file), |node| Location::position(file, node.line, node.column));
+        unusable(format!("`/{}` must be {}", self.keys.join("/"), self.wanted)).at(place)
+    }
+}
+
+impl Check {
+    fn schema(&mut self, schema: &Data, mut draft: Draft, is_root: bool) -> Result<(), Flaw> {
+        let Data::Map(keywords) = schema else {
+            return Flaw::unless(schema.as_bool().is_some() && draft > Draft::V4, "a schema");
+        };
+        let outer = self.base.len();
+        // Every keyword of this part starts with `$`, but for draft 4's `id`.
+        if draft == Draft::V4 || keywords.iter().next().is_some_and(|(first, _)| **first < *"%") {
+            let declared = declared_draft(schema)
+                .map_err(|_| Flaw { keys: vec!["$schema".into()], wanted: "a known draft" })?;
+            draft = declared.filter(|&own| is_resource(keywords, own)).unwrap_or(draft);
+            self.identity(keywords, draft, is_root)?;
+        }
+        for (keyword, value) in keywords.iter() {
+            if let Some(shape) = draft.shape(keyword) {
+                self.keyword(shape, value, draft).map_err(|flaw| flaw.under(keyword))?;
+            }
+        }
+        for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+            let is_alone = draft == Draft::V4 && keywords.contains_key(flag) && !keywords.contains_key(bound);
+            Flaw::unless(!is_alone, "beside the bound that it makes exclusive")
+                .map_err(|flaw| flaw.under(flag))?;
+        }
+        self.base.truncate(outer);
+        Ok(())
+    }
+
+    /// Notes the schema's `$ref`, and checks that its URL and anchors name nothing else.
+    fn identity(&mut self, keywords: &Map, draft: Draft, is_root: bool) -> Result<(), Flaw> {
+        let text =
+            |keyword| keywords.get(keyword).filter(|_| draft.shape(keyword).is_some()).and_then(Data::as_str);
+        self.references.extend(text("$ref").map(Text::from));
+        self.is_plain &= text("$dynamicRef").or(text("$recursiveRef")).is_none();
+        let id = text(draft.id_keyword()).filter(|_| !draft.is_old() || text("$ref").is_none());
+        let (url, fragment) = id.map_or(("", ""), |id| id.split_once('#').unwrap_or((id, "")));
+        let at_id = |flaw: Flaw| flaw.under(draft.id_keyword());
+        Flaw::unless(fragment.is_empty() || draft.is_old(), "a URL with nothing after `#`").map_err(at_id)?;
+        if !url.is_empty() {
+            self.is_plain &= is_root;
+            self.base.push_str(url);
+            self.base.push(' ');
+            Flaw::unless(self.names.insert(self.base.clone()), "unlike that of any other schema")
+                .map_err(at_id)?;
+        }
+        let old_anchor = Some(fragment).filter(|name| !name.is_empty() && !name.starts_with('/'));
+        let dynamic = text("$dynamicAnchor").filter(|&name| Some(name) != text("$anchor"));
+        for anchor in [old_anchor, text("$anchor"), dynamic].into_iter().flatten() {
+            let is_new = self.names.insert(format!("{}#{anchor}", self.base));
+            Flaw::unless(is_new, "the only schema with its anchor")?;
+        }
+        Ok(())
+    }
+
+    fn keyword(&mut self, shape: Shape, value: &Data, draft: Draft) -> Result<(), Flaw> {
+        let is_type = |name: &Data| name.as_str().is_some_and(|name| TYPES.contains(&name));
+        let is_fine = match (shape, value) {
+            (Shape::SchemaOrList | Shape::SchemaList, Data::List(items)) if !items.is_empty() => {
+                return items.iter().enumerate().try_for_each(|(index, item)| {
+                    self.schema(item, draft, false).map_err(|flaw| flaw.under(index))
+                });
+            }
+            (Shape::SchemaOrFlag | Shape::Flag, Data::Bool(_)) => true,
+            (Shape::Schema | Shape::SchemaOrFlag | Shape::SchemaOrList, _) => {
+                return self.schema(value, draft, false);
+            }
+            (
+                Shape::SchemaMap
+                | Shape::PatternMap
+                | Shape::DependencyMap
+                | Shape::NamesMap
+                | Shape::FlagMap,
+                Data::Map(entries),
+            ) => {
+                for (key, entry) in entries.iter() {
+                    let inner = match (shape, entry) {
+                        (Shape::NamesMap, _) | (Shape::DependencyMap, Data::List(_)) => Shape::Names,
+                        (Shape::FlagMap, _) => Shape::Flag,
+                        _ => Shape::Schema,
+                    };
+                    self.keyword(inner, entry, draft).map_err(|flaw| flaw.under(key))?;
+                }
+                shape != Shape::PatternMap || entries.iter().all(|(pattern, _)| self.pattern(pattern))
+            }
+            (Shape::Names, Data::List(names)) => {
+                (draft > Draft::V4 || !names.is_empty())
+                    && names.iter().all(|name| name.as_str().is_some())
+                    && all_differ(names)
+            }
+            (Shape::Types, Data::List(names)) => {
+                !names.is_empty() && names.iter().all(is_type) && all_differ(names)
+            }
+            (Shape::Types, name) => is_type(name),
+            (Shape::Choices, Data::List(choices)) => {
+                !draft.is_old() || !choices.is_empty() && all_differ(choices)
+            }
+            (Shape::Count, _) => number(value).is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
+            (Shape::Number, _) => number(value).is_some(),
+            (Shape::PositiveNumber, _) => number(value).is_some_and(|number| number > 0.0),
+            (Shape::Pattern, Data::Str(pattern)) => self.pattern(pattern),
+            (Shape::Reference, Data::Str(url)) => draft == Draft::V4 || is_uri_reference(url),
+            (Shape::Anchor, Data::Str(name)) => {
+                let (first, later) = if draft == Draft::V2019 { ("", "-._:") } else { ("_", "-._") };
+                name.starts_with(|c: char| c.is_ascii_alphabetic() || first.contains(c))
+                    && name.chars().all(|c| c.is_ascii_alphanumeric() || later.contains(c))
+            }
+            (Shape::List, Data::List(_)) | (Shape::Text, Data::Str(_)) | (Shape::Anything, _) => true,
+            _ => false,
+        };
+        Flaw::unless(is_fine, shape.description())
+    }
+
+    fn pattern(&mut self, pattern: &Text) -> bool {
+        !self.patterns.insert(pattern.clone()) || regexp::translate(pattern).is_ok()
+    }
+}
