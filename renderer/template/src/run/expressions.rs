@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use super::{Frame, Machine, Observer};
+use super::variables::undefined;
+use super::{Frame, Machine, Observer, Tag};
 use crate::ErrorKind;
 use crate::call::{Args, Native, wrong_count};
 use crate::error::{Fault, Result};
 use crate::functions::crypto::SIGNING_FUNCTION;
 use crate::heap::{Struct, Value};
 use crate::objects;
-use crate::syntax::{Constant, Mistake, NO_SLOT, Node, Op, Special, name_end};
+use crate::syntax::{Constant, Mistake, Node, Op, Special, name_end};
 
 impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     #[inline]
@@ -42,18 +43,29 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let node = &program.nodes[at];
         let (start, arguments) = (node.span.start as usize, at + 1..node.end());
         self.cx.count(1);
+        self.shadow(|shadow| match node.op {
+            Op::Dot => shadow.last = shadow.dot,
+            op if op.is_constant() => shadow.last = Tag::Unknown,
+            _ => {}
+        });
         let result = match node.op {
             Op::Dot => return Ok(dot),
-            Op::Variable(slot) => return Ok(self.stack[frame.base + slot as usize]),
+            Op::Variable(slot) => {
+                let variable = self.variable(frame, node, slot)?;
+                self.shadow(|shadow| shadow.load(variable));
+                return Ok(self.stack[variable]);
+            }
             Op::Nil => return Ok(Value::Missing),
             Op::Bool(flag) => return Ok(Value::Bool(flag)),
             Op::Int(number) => return Ok(Value::Int(number.into())),
             Op::Str => return Ok(Value::Str(&program.source[start + 1..node.span.end as usize - 1])),
             Op::Constant(index) => return Ok(constant(&program.constants[index as usize])),
             Op::Group => return self.cx.with_stack(|| self.pipeline(frame, at + 1, dot)),
-            Op::Store(slot) if slot != NO_SLOT => {
+            Op::Store(slot) => {
                 let value = self.pipeline(frame, at + 1, dot)?;
-                self.stack[frame.base + slot as usize] = value;
+                let variable = self.variable(frame, node, slot)?;
+                self.stack[variable] = value;
+                self.shadow(|shadow| shadow.store(variable));
                 return Ok(value);
             }
             Op::Call(function) => {
@@ -69,7 +81,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Op::Field => self.fields(frame, node, dot, start, arguments, dot, piped),
             Op::VariableField(slot) => {
                 let (receiver, path) =
-                    (self.stack[frame.base + slot as usize], name_end(&program.source, start + 1));
+                    (self.stack[self.variable(frame, node, slot)?], name_end(&program.source, start + 1));
                 self.fields(frame, node, receiver, path, arguments, dot, piped)
             }
             Op::Chain(path) => self.cx.with_stack(|| {
@@ -107,7 +119,12 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let untyped = self.push_arguments(frame, node, base, arguments, dot, piped)?;
         let run = |cx: &_, values: &[Value<'h>]| function(cx, Args::new(values, untyped));
         let (place, values) = (frame.place(node.span, &self.calls), &mut self.stack[base..]);
-        let result = self.observer.function(self.cx, place, || function_name(frame, node), values, run);
+        let name = || function_name(frame, node);
+        self.observer.function_begins(name, values);
+        let result = self.observer.function(self.cx, place, name, values, run);
+        if let Ok(value) = result {
+            self.observer.function_returned(self.cx, name, (base, values), value);
+        }
         self.stack.truncate(base);
         if let Ok(Value::Str(text)) = result {
             self.cx.count_bytes(text.len());
@@ -129,12 +146,14 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     ) -> Result<u64> {
         let nodes = frame.template.program.nodes.as_slice();
         let (mut untyped, mut at) = (0, arguments.start);
+        let piped_tag = self.shadow(|shadow| shadow.last);
         while at < arguments.end {
             let value = self.evaluate(frame, at, dot, None)?;
             untyped |= self.push_argument((frame, call), base, value, nodes[at].op.is_constant())?;
             at = nodes[at].end();
         }
         if let Some(value) = piped {
+            self.set_tag(piped_tag);
             untyped |= self.push_argument((frame, call), base, value, false)?;
         }
         Ok(untyped)
@@ -157,7 +176,9 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             }
             _ => (value, is_constant),
         };
-        let bit = u64::from(is_untyped) << (self.stack.len() - base).min(63);
+        let top = self.stack.len();
+        let bit = u64::from(is_untyped) << (top - base).min(63);
+        self.shadow(|shadow| shadow.store(top));
         self.stack.push(value);
         Ok(bit)
     }
@@ -185,11 +206,13 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             Special::Include => {
                 let start = self.include(frame, at, dot, piped)?;
                 self.cx.count_bytes(self.sink.len() - start);
-                self.sink.take(start).map(Value::Str)
+                self.take_output(start).map(Value::Str)
             }
             Special::Tpl => self.tpl(frame, at, dot, piped).map(Value::Str),
-            Special::Lookup => self.lookup(frame, at, dot, piped),
-            Special::GetHostByName => self.host_by_name(frame, at, dot, piped),
+            Special::Lookup => self.lookup(frame, at, dot, piped).inspect(|_| self.set_tag(Tag::Unknown)),
+            Special::GetHostByName => {
+                self.host_by_name(frame, at, dot, piped).inspect(|_| self.set_tag(Tag::Unknown))
+            }
         }
     }
 
@@ -204,12 +227,17 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     ) -> Result<Value<'h>> {
         let nodes = frame.template.program.nodes.as_slice();
         let (mut last, mut argument) = (None, at + 1);
+        let piped_tag = self.shadow(|shadow| shadow.last);
         while argument < nodes[at].end() {
             let value = self.evaluate(frame, argument, dot, None)?;
             if self.test(value) == wanted {
+                self.skip(frame, nodes[argument].end()..nodes[at].end());
                 return Ok(value);
             }
             (last, argument) = (Some(value), nodes[argument].end());
+        }
+        if piped.is_some() {
+            self.set_tag(piped_tag);
         }
         piped.or(last).ok_or_else(|| wrong_count(1, true, 0))
     }
@@ -235,8 +263,6 @@ fn mistake_fault(mistake: Mistake, text: &[u8]) -> Fault {
         Mistake::NotAFunction => "can't give an argument to something that is not a function".to_owned(),
         Mistake::NilCommand => "nil is not a command".to_owned(),
         Mistake::IntOverflow => "the number overflows int".to_owned(),
-        Mistake::UndefinedVariable => {
-            format!("undefined variable \"{}\"", String::from_utf8_lossy(&text[..name_end(text, 1)]))
-        }
+        Mistake::UndefinedVariable => return undefined(text),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Frame, Machine, Observer};
+use super::{Frame, Machine, Observer, Tag};
 use crate::error::{Fault, Result};
 use crate::heap::Value;
 use crate::objects;
@@ -17,7 +17,9 @@ pub enum Flow {
 }
 
 /// A `range` that is running.
-struct Loop {
+struct Loop<'h> {
+    node: usize,
+    subject: Value<'h>,
     body: Range<usize>,
     key_slot: Option<usize>,
     item_slot: Option<usize>,
@@ -50,8 +52,15 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let child = *at + 1;
         *at = node.end();
         self.cx.spend(1)?;
+        if node.op != Op::Skip {
+            self.observer.statement(frame.template, child - 1);
+        }
         match node.op {
-            Op::Text => self.sink.write(node.span.of(&program.source))?,
+            Op::Text => {
+                let start = self.sink.len();
+                self.sink.write(node.span.of(&program.source))?;
+                self.observer.wrote_text(frame.place(node.span, &self.calls), start..self.sink.len());
+            }
             Op::Print => {
                 let first = &program.nodes[child];
                 if first.op == Op::Special(Special::Include) && !first.pipes() {
@@ -59,21 +68,26 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
                     self.include(frame, child, dot, None).map_err(|fault| self.blame(fault, frame, first))?;
                 } else {
                     let value = self.pipeline(frame, child, dot)?;
+                    let start = self.sink.len();
                     self.print(frame, node, value)?;
+                    self.observer.wrote_value(frame.place(node.span, &self.calls), start..self.sink.len());
                 }
             }
             Op::Discard => _ = self.pipeline(frame, child, dot)?,
             Op::If => {
                 let condition = self.pipeline(frame, child, dot)?;
-                if self.test(condition) {
+                if self.branch(frame, child - 1, condition) {
                     *at = program.pipeline_end(child);
                 }
             }
             Op::With { otherwise } => {
                 let value = self.pipeline(frame, child, dot)?;
-                if self.test(value) {
+                if self.branch(frame, child - 1, value) {
                     let body = program.pipeline_end(child)..otherwise as usize;
-                    return self.cx.with_stack(|| self.statements(frame, body, value));
+                    let outer = self.shadow(|shadow| shadow.enter());
+                    let flow = self.cx.with_stack(|| self.statements(frame, body, value));
+                    self.shadow(|shadow| shadow.dot = outer);
+                    return flow;
                 }
                 *at = otherwise as usize;
             }
@@ -86,6 +100,14 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
             _ => debug_assert_eq!(node.op, Op::Skip),
         }
         Ok(Flow::Done)
+    }
+
+    /// Whether the `if` or `with` at `at` runs its body.
+    #[inline]
+    fn branch(&mut self, frame: &Frame<'h>, at: usize, condition: Value<'h>) -> bool {
+        let is_taken = self.test(condition);
+        self.observer.branch(frame.template, at, is_taken);
+        is_taken
     }
 
     #[inline]
@@ -116,14 +138,20 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let subject = self.pipeline(frame, index + 1, dot)?;
         let subject = self.observer.range(self.cx, frame.place(node.span, &self.calls), subject)?;
         let slot = |child: usize| match program.nodes[index + child].op {
-            Op::Store(slot) => Some(frame.base + slot as usize),
+            Op::Store(slot) => self.variable(frame, &program.nodes[index + child], slot).ok(),
             _ => None,
         };
         let (key_slot, item_slot) = match slot(1).and_then(|_| slot(2)) {
             Some(second) => (slot(1), Some(second)),
             None => (None, slot(1)),
         };
-        let each = Loop { body: program.pipeline_end(index + 1)..otherwise, key_slot, item_slot };
+        let each = Loop {
+            node: index,
+            subject,
+            body: program.pipeline_end(index + 1)..otherwise,
+            key_slot,
+            item_slot,
+        };
         // A loop that breaks at once has still sorted all the keys.
         self.cx.count(subject.as_map().map_or(0, |map| map.len() as u64));
         let has_run = match subject {
@@ -155,6 +183,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         if has_run {
             return Ok(Flow::Done);
         }
+        self.observer.branch(frame.template, index, false);
         // Go lets this range catch a `break` in its `else`, though only an outer range allows one there.
         let flow = self.statements(frame, otherwise..node.end(), dot)?;
         Ok(if flow == Flow::Break { Flow::Done } else { flow })
@@ -164,23 +193,37 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
     fn iterate(
         &mut self,
         frame: &Frame<'h>,
-        each: &Loop,
+        each: &Loop<'h>,
         items: impl Iterator<Item = (Value<'h>, Value<'h>)>,
     ) -> Result<bool> {
-        let mut has_run = false;
+        let (mut has_run, outer) = (false, self.shadow(|shadow| shadow.dot));
         for (key, item) in items {
+            if !has_run {
+                self.observer.branch(frame.template, each.node, true);
+            }
             has_run = true;
             self.cx.spend(1)?;
+            let (key_tag, item_tag) = match (each.subject, key) {
+                (Value::Map(map), Value::Str(key)) => self.observer.entry_tags(map, key, item),
+                (Value::List(list), Value::Int(index)) => {
+                    (Tag::Unknown, self.observer.item_tag(list, index as usize))
+                }
+                _ => (Tag::Unknown, Tag::Unknown),
+            };
             if let Some(slot) = each.key_slot {
                 self.stack[slot] = key;
+                self.shadow(|shadow| shadow.set(slot, key_tag));
             }
             if let Some(slot) = each.item_slot {
                 self.stack[slot] = item;
+                self.shadow(|shadow| shadow.set(slot, item_tag));
             }
+            self.shadow(|shadow| shadow.dot = item_tag);
             if self.statements(frame, each.body.clone(), item)? == Flow::Break {
                 break;
             }
         }
+        self.shadow(|shadow| shadow.dot = outer);
         Ok(has_run)
     }
 }

@@ -1,10 +1,12 @@
 //! Tests of what no recorded case can show: errors, limits, traces and the cache.
 
+mod coverage;
 mod errors;
 mod limits;
 mod memory;
 mod properties;
 mod sharing;
+mod source_maps;
 mod traces;
 
 use chartproof_gocompat::{Data, Map, Text};
