@@ -157,6 +157,10 @@ struct Snapshot {
     #[arg(long, alias = "include-secrets")]
     show_secrets: bool,
 
+    /// Record the schemas of all custom resources, and not only of those that the chart has
+    #[arg(long)]
+    all_crds: bool,
+
     #[command(flatten)]
     release: ReleaseArgs,
 }
@@ -169,11 +173,13 @@ impl Snapshot {
         if let Some(file) = file.as_ref().filter(|file| self.update && file.exists()) {
             recorder = recorder.updating(file, &limits)?;
         }
-        let mut warnings = recorder.cluster().capabilities(&limits)?.notes().to_vec();
+        let capabilities = recorder.cluster().capabilities(&limits)?;
+        let (mut warnings, mut objects) = (capabilities.notes().to_vec(), Vec::new());
         if let Some(target) = self.positionals.name_and_chart() {
             let release = self.release.load(target, Some("live"), global)?.cluster(recorder.cluster());
             let renderer = Renderer::new();
-            warnings.extend_from_slice(renderer.render(&release.clone().mode(Mode::Release))?.warnings());
+            let installed = renderer.render(&release.clone().mode(Mode::Release))?;
+            warnings.extend_from_slice(installed.warnings());
             // These modes look up too, and may take other branches. That one of them fails is for
             // `compare` to report, from the lookups that it made until then.
             let others = [
@@ -181,8 +187,14 @@ impl Snapshot {
                 release.clone().mode(Mode::Release).is_upgrade(true),
                 release.mode(Mode::Template).validate(false).dry_run_on_server(true),
             ];
-            others.iter().for_each(|other| drop(renderer.render(other)));
+            for manifest in others.iter().filter_map(|other| renderer.render(other).ok()).chain([installed]) {
+                objects.extend(manifest.objects().unwrap_or_default());
+            }
         }
+        let used = objects.iter().map(|object| (object.api_version(), object.kind()));
+        let served =
+            capabilities.api_versions().filter(|_| self.all_crds).filter_map(|api| api.rsplit_once('/'));
+        warnings.extend(recorder.record_crds(used.chain(served), &limits)?);
         warnings.sort();
         warnings.dedup();
         warnings.iter().for_each(|warning| output::warn(warning));

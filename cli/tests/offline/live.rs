@@ -268,6 +268,38 @@ fn a_snapshot_answers_a_charts_lookups_with_stand_ins_for_secrets() {
     }
 }
 
+#[test]
+fn a_snapshot_records_the_crds_that_a_chart_uses_or_all_that_may_be_read() {
+    let server = ApiServer::start(|target| match target.rsplit('/').next()? {
+        "apis" => Reply::groups(json!([
+            group("apiextensions.k8s.io", "v1", "Current", &["CustomResourceDefinition"]),
+            group("example.com", "v1", "Current", &["Widget", "Gadget", "Vault"]),
+        ])),
+        "vaults.example.com" => Reply::status(403, "not for you"),
+        name => {
+            let kind =
+                ["Widget", "Gadget"].into_iter().find(|kind| name.starts_with(&kind.to_lowercase()))?;
+            let spec = json!({"group": "example.com", "names": {"kind": kind}});
+            Reply::ok(json!({"kind": "CustomResourceDefinition", "metadata": {"name": name}, "spec": spec}))
+        }
+    });
+    let sandbox = sandbox(&server, "---\n{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}");
+    let names = |ran: Ran| {
+        let snapshot: Value = serde_json::from_str(&ran.exits(0)).unwrap();
+        snapshot["crds"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|crd| crd["metadata"]["name"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(names(sandbox.run(&["cluster", "snapshot"])), [""; 0]);
+    assert_eq!(names(sandbox.run(&["cluster", "snapshot", "rel", "demo"])), ["widgets.example.com"]);
+    let all = sandbox.run(&["cluster", "snapshot", "--all-crds"]);
+    assert!(all.err.contains("are not recorded") && all.err.contains("not for you"), "{}", all.err);
+    assert_eq!(names(all), ["gadgets.example.com", "widgets.example.com"]);
+}
+
 fn live(server: &ApiServer) -> Cluster {
     Cluster::live(KubeSettings::new().kubeconfig_text(server.kubeconfig()))
 }

@@ -7,7 +7,9 @@ use chartproof_gocompat::{Data, Text};
 use chartproof_template::KubeVersion;
 use sha2::{Digest, Sha256};
 
+use super::definitions::GroupKind;
 use super::{addons, mock};
+use crate::base::digest;
 use crate::base::names::group_of;
 
 /// The kinds of each group/version.
@@ -90,6 +92,8 @@ pub(crate) struct Discovery {
     pub(super) broken: BTreeMap<Text, String>,
     /// The CustomResourceDefinitions that are imagined to be installed, by name.
     pub(super) added_crds: BTreeMap<Text, Data>,
+    /// The CustomResourceDefinitions that a snapshot holds.
+    pub(super) recorded_crds: BTreeMap<GroupKind, Data>,
     pub(super) is_derived: bool,
     api_versions: OnceLock<Vec<Text>>,
     watchable: OnceLock<Vec<Text>>,
@@ -104,6 +108,7 @@ impl Discovery {
             apis,
             broken: BTreeMap::new(),
             added_crds: BTreeMap::new(),
+            recorded_crds: BTreeMap::new(),
             is_derived: false,
             api_versions: OnceLock::new(),
             watchable: OnceLock::new(),
@@ -196,12 +201,13 @@ impl Discovery {
             notes: self.notes.clone(),
             broken: self.broken.clone(),
             added_crds: self.added_crds.clone(),
+            recorded_crds: self.recorded_crds.clone(),
             is_derived: self.is_derived,
             ..Discovery::new(self.kube_version.clone(), self.apis.clone())
         }
     }
 
-    /// A SHA-256 of the version and the kinds. A cluster and its snapshot have the same.
+    /// A SHA-256 of the version, the kinds, and the definitions that add-ons or a snapshot brought.
     pub fn digest(&self) -> &[u8; 32] {
         self.digest.get_or_init(|| {
             let mut hasher = Sha256::new();
@@ -210,6 +216,9 @@ impl Discovery {
             for (api_version, kinds) in &self.apis {
                 line([api_version, "", if self.broken.contains_key(api_version) { "broken" } else { "" }]);
                 kinds.iter().for_each(|(kind, resource)| line([api_version, kind, resource.shape.word()]));
+            }
+            for crd in self.added_crds.values().chain(self.recorded_crds.values()) {
+                hasher.update(digest::Digest::default().data(crd).hex());
             }
             hasher.finalize().into()
         })

@@ -7,6 +7,7 @@
 mod addons;
 mod capabilities;
 mod custom;
+mod definitions;
 mod discovery;
 mod kubeconfig;
 #[cfg(feature = "cluster")]

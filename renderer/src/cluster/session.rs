@@ -1,15 +1,16 @@
 //! One run's view of a cluster's objects: Helm's rules for `lookup`, and a memory of the answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use chartproof_gocompat::Data;
 use chartproof_template::{Lookup, Query};
 
+use super::definitions::{self, GroupKind};
 use super::discovery::{Discovery, Scope};
 use super::{Answer, Cluster, ObjectQuery, releases, wire};
-use crate::base::gate::lock;
+use crate::base::gate::{Gates, lock};
 use crate::base::shared::Shared;
 use crate::{Error, ErrorKind, Limits, Result};
 
@@ -19,6 +20,9 @@ pub(crate) struct Session {
     limits: Limits,
     discovery: Shared<Arc<Discovery>>,
     answers: Mutex<BTreeMap<ObjectQuery, Arc<Shared<Answer>>>>,
+    /// Apart from `answers`, which tell what templates looked up.
+    definitions: Mutex<BTreeMap<GroupKind, Answer>>,
+    reading_definitions: Gates<()>,
 }
 
 /// A session as a first install sees it, after it has applied the chart's own `crds/`.
@@ -35,7 +39,14 @@ enum Route {
 
 impl Session {
     pub(super) fn new(cluster: Cluster, limits: Limits) -> Self {
-        Session { cluster, limits, discovery: Shared::default(), answers: Mutex::default() }
+        Session {
+            cluster,
+            limits,
+            discovery: Shared::default(),
+            answers: Mutex::default(),
+            definitions: Mutex::default(),
+            reading_definitions: Gates::default(),
+        }
     }
 
     /// The cluster's discovery, which stays the same for the whole session.
@@ -103,6 +114,25 @@ impl Session {
         }
         let mut answers = self.cluster.origin.backend.read(&asked, &self.limits)?.into_iter();
         Ok(known.into_iter().filter_map(|answer| answer.or_else(|| answers.next())).collect())
+    }
+
+    /// The CustomResourceDefinitions that the cluster has for these groups and kinds. One that may not be
+    /// read is left out.
+    #[allow(dead_code, reason = "checks of custom resources call it")]
+    pub fn definitions(&self, kinds: &BTreeSet<(String, String)>) -> Result<Vec<Data>> {
+        let found = |answer| if let Answer::Found(crd) = answer { Some(crd) } else { None };
+        Ok(self.answers_about(kinds)?.into_iter().filter_map(found).collect())
+    }
+
+    /// What the cluster says when it is asked for the definition of each kind.
+    pub(super) fn answers_about(&self, kinds: &BTreeSet<GroupKind>) -> Result<Vec<Answer>> {
+        let discovery = self.discovery()?;
+        let _pass = self.reading_definitions.enter(&(), &self.limits)?;
+        let new = kinds.iter().filter(|kind| !lock(&self.definitions).contains_key(kind)).collect();
+        let found = definitions::find(new, &discovery, &*self.cluster.origin.backend, &self.limits)?;
+        let mut known = lock(&self.definitions);
+        known.extend(found);
+        Ok(kinds.iter().filter_map(|kind| known.get(kind).cloned()).collect())
     }
 
     /// Each read that went to the cluster so far, in sorted order, with its answer.

@@ -1,5 +1,6 @@
 //! A cluster in a file: its version and discovery, and the objects that charts look up.
 
+mod crds;
 mod read;
 mod record;
 mod secrets;
@@ -11,6 +12,7 @@ use std::path::Path;
 use chartproof_gocompat::{Data, Map};
 
 pub use self::record::Recorder;
+use super::definitions::GroupKind;
 use super::discovery::Discovery;
 use super::{Answer, Backend, ObjectQuery, releases, wire};
 use crate::base::input;
@@ -57,6 +59,8 @@ struct Contents {
     absent: BTreeSet<Key>,
     /// The latest revision by `NAMESPACE/NAME`, or 0 for a release that is not installed.
     releases: BTreeMap<String, u32>,
+    /// Kept for their schemas. They are not whole, so `lookup` does not see them.
+    crds: BTreeMap<GroupKind, Data>,
 }
 
 impl Contents {

@@ -8,12 +8,13 @@ use chartproof_template::KubeVersion;
 
 use super::{Contents, FORMAT, Key};
 use crate::base::input;
+use crate::cluster::definitions::defined_by;
 use crate::cluster::discovery::{Apis, Discovery, Scope, Shape};
 use crate::cluster::kubeconfig;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
-const SECTIONS: [&str; 8] =
-    ["version", "kubeVersion", "apis", "broken", "releases", "complete", "absent", "objects"];
+const SECTIONS: [&str; 9] =
+    ["version", "kubeVersion", "apis", "broken", "releases", "complete", "absent", "objects", "crds"];
 
 /// A value, with the keys and indexes that lead to it.
 struct At<'a> {
@@ -126,7 +127,7 @@ fn check(root: &At<'_>) -> Checked<(Discovery, Contents)> {
         None => return root.wrong(format!("is not a cluster snapshot: it lacks `version: {FORMAT}`")),
     }
     root.only(&SECTIONS)?;
-    let discovery = discovery(root)?;
+    let mut discovery = discovery(root)?;
     let mut contents = Contents::default();
     for (release, at) in root.field("releases").entries()? {
         let revision = if let Data::Int(revision) = at.data { u32::try_from(*revision).ok() } else { None };
@@ -160,6 +161,17 @@ fn check(root: &At<'_>) -> Checked<(Discovery, Contents)> {
             return at.wrong("repeats an earlier object");
         }
     }
+    for at in root.field("crds").items()? {
+        let Some(kind) = defined_by(at.data) else {
+            return at.wrong("must be a CustomResourceDefinition with spec.group and spec.names.kind");
+        };
+        if contents.crds.insert(kind, at.data.clone()).is_some() {
+            return at.wrong("defines the same kind as an earlier one");
+        }
+    }
+    let looked_up =
+        contents.objects.values().filter_map(|object| Some((defined_by(object)?, object.clone())));
+    discovery.recorded_crds = looked_up.chain(contents.crds.clone()).collect();
     Ok((discovery, contents))
 }
 

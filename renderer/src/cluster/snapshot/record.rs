@@ -8,8 +8,10 @@ use std::sync::{Arc, Mutex};
 
 use chartproof_gocompat::Data;
 
-use super::{Contents, Key, Snapshot, secrets, write};
+use super::{Contents, Key, Snapshot, crds, secrets, write};
 use crate::base::gate::lock;
+use crate::base::names::group_of;
+use crate::cluster::definitions::defined_by;
 use crate::cluster::{Answer, Backend, Cluster, Discovery, ObjectQuery, releases, wire};
 use crate::{Error, Limits, Result};
 
@@ -26,6 +28,7 @@ use crate::{Error, Limits, Result};
 /// ```
 #[derive(Clone)]
 pub struct Recorder {
+    source: Cluster,
     cluster: Cluster,
     contents: Arc<Mutex<Contents>>,
     keeps_secret_values: bool,
@@ -44,7 +47,13 @@ impl Recorder {
     pub fn new(cluster: &Cluster) -> Self {
         let contents = Arc::<Mutex<Contents>>::default();
         let recording = Recording { cluster: cluster.clone(), contents: contents.clone() };
-        Recorder { cluster: Cluster::new(recording), contents, keeps_secret_values: false, earlier: None }
+        Recorder {
+            source: cluster.clone(),
+            cluster: Cluster::new(recording),
+            contents,
+            keeps_secret_values: false,
+            earlier: None,
+        }
     }
 
     /// Writes the values of Secrets as they are, instead of stand-ins.
@@ -65,6 +74,29 @@ impl Recorder {
     /// The cluster to render against. Renders see the true values of Secrets.
     pub fn cluster(&self) -> Cluster {
         self.cluster.clone()
+    }
+
+    /// Records the CustomResourceDefinitions of these kinds, each given with its `apiVersion`, so that their
+    /// objects can be checked without the cluster. Returns a warning if some may not be read.
+    pub fn record_crds<'a>(
+        &self,
+        kinds: impl IntoIterator<Item = (&'a str, &'a str)>,
+        limits: &Limits,
+    ) -> Result<Option<String>> {
+        let kinds = kinds.into_iter().map(|(api_version, kind)| (group_of(api_version).into(), kind.into()));
+        let mut refusal = None;
+        for answer in self.source.session(limits).answers_about(&kinds.collect())? {
+            match answer {
+                Answer::Found(crd) => {
+                    lock(&self.contents)
+                        .crds
+                        .extend(defined_by(&crd).map(|kind| (kind, crds::essentials(&crd))));
+                }
+                Answer::Forbidden(reason) => refusal = refusal.or(Some(reason)),
+                Answer::NotFound | Answer::Unrecorded(_) => {}
+            }
+        }
+        Ok(refusal.map(|reason| format!("the schemas of some custom resources are not recorded: {reason}")))
     }
 
     /// The snapshot so far.
@@ -146,6 +178,11 @@ impl Contents {
         earlier.objects.retain(|key, _| stands(key));
         earlier.absent.retain(stands);
         earlier.complete.retain(stands);
+        earlier.crds.retain(|(group, kind), _| {
+            discovery.apis.keys().any(|api| group_of(api) == group && discovery.serves(api, kind))
+        });
+        earlier.crds.append(&mut self.crds);
+        self.crds = earlier.crds;
         earlier.releases.append(&mut self.releases);
         self.releases = earlier.releases;
         self.objects.append(&mut earlier.objects);
