@@ -34,6 +34,10 @@ pub struct Global {
     #[arg(long, global = true, value_name = "NAME=N", value_parser = parse_limit)]
     limit: Vec<(Limit, u64)>,
 
+    /// Follow a chart's symbolic links also out of its git work tree, and into .git
+    #[arg(long, global = true)]
+    allow_outside_links: bool,
+
     /// Print what the templates printed even if it is not YAML
     #[arg(long, global = true)]
     pub debug: bool,
@@ -55,7 +59,8 @@ pub struct Global {
 
 impl Global {
     pub fn limits(&self) -> Limits {
-        self.limit.iter().fold(Limits::default(), |limits, &(limit, amount)| limits.with(limit, amount))
+        let limits = Limits::default().allow_outside_links(self.allow_outside_links);
+        self.limit.iter().fold(limits, |limits, &(limit, amount)| limits.with(limit, amount))
     }
 
     pub fn is_given(&self, id: &str) -> bool {

@@ -1,5 +1,7 @@
 //! What a chart cannot read or write, and what an interrupted run leaves behind.
 
+mod links;
+
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};

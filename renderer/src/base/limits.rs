@@ -98,12 +98,13 @@ impl FromStr for Limit {
 #[derive(Clone, Debug)]
 pub struct Limits {
     amounts: [u64; TABLE.len()],
+    allows_outside_links: bool,
     cancel: Option<Cancel>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { amounts: TABLE.map(|row| row.2), cancel: None }
+        Limits { amounts: TABLE.map(|row| row.2), allows_outside_links: false, cancel: None }
     }
 }
 
@@ -113,6 +114,17 @@ impl Limits {
     pub fn with(mut self, limit: Limit, amount: u64) -> Self {
         self.amounts[limit as usize] = amount;
         self
+    }
+
+    /// Follows every symbolic link in a chart's folder, as Helm does. By default one is refused if it leads
+    /// into `.git`, or leaves both the chart and its git work tree (outside git, the working folder).
+    #[must_use]
+    pub fn allow_outside_links(self, allows_outside_links: bool) -> Self {
+        Limits { allows_outside_links, ..self }
+    }
+
+    pub(crate) fn allows_outside_links(&self) -> bool {
+        self.allows_outside_links
     }
 
     /// Makes calls under these limits stop when `cancel` is triggered.

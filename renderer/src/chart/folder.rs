@@ -1,12 +1,13 @@
-//! Reads a chart's folder in Helm's order, following symbolic links as Helm does.
+//! Reads a chart's folder in Helm's order, following the symbolic links that stay within bounds.
 
 use std::fs::{self, Metadata};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use chartproof_template::File;
 
 use super::ignore::Rules;
+use super::links::{Bounds, is_git};
 use super::{Allowance, chart_file};
 use crate::{Error, ErrorKind, Location, Result};
 
@@ -68,6 +69,8 @@ struct Walk<'a, 'l> {
     allowance: &'a mut Allowance<'l>,
     /// Where the linked folders that the walk is inside of really are.
     links: Vec<PathBuf>,
+    /// Found at the first link, as most charts have none.
+    bounds: Option<Bounds>,
     found: Found,
 }
 
@@ -75,12 +78,24 @@ impl Walk<'_, '_> {
     fn run(root: &Path, wants_ignored: bool, allowance: &mut Allowance<'_>) -> Result<Found> {
         let path = root.join(".helmignore");
         let text = match path.metadata() {
-            Ok(about) => read_file(&path, &about, allowance)?,
+            Ok(about) => {
+                if path.is_symlink() {
+                    Bounds::of(root, allowance.limits)?.check(&path)?;
+                }
+                read_file(&path, &about, allowance)?
+            }
             Err(_) => Vec::new(),
         };
         let rules = Rules::parse(&text, &path.to_string_lossy())?;
-        let mut walk =
-            Walk { root, rules, wants_ignored, allowance, links: Vec::new(), found: Found::default() };
+        let mut walk = Walk {
+            root,
+            rules,
+            wants_ignored,
+            allowance,
+            links: Vec::new(),
+            bounds: None,
+            found: Found::default(),
+        };
         walk.folder(root, "", false)?;
         Ok(walk.found)
     }
@@ -112,8 +127,14 @@ impl Walk<'_, '_> {
             if is_ignored && (!self.wants_ignored || base == ".git" || is_link && about.is_dir()) {
                 continue;
             }
-            if is_link && !self.is_within_root(&path) {
-                self.found.outward_links.push(name.clone());
+            // A link to a folder leads into any `.git` below that folder too.
+            if is_link || !self.links.is_empty() && is_git(Component::Normal(&base)) {
+                match self.leaves_chart(&path) {
+                    Ok(true) => self.found.outward_links.push(name.clone()),
+                    Ok(false) => {}
+                    Err(_) if is_ignored => continue,
+                    Err(refusal) => return Err(refusal),
+                }
             }
             if about.is_dir() {
                 let depth = self.links.len();
@@ -129,8 +150,11 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    fn is_within_root(&self, link: &Path) -> bool {
-        matches!((link.canonicalize(), self.root.canonicalize()), (Ok(target), Ok(root)) if target.starts_with(&root))
+    fn leaves_chart(&mut self, link: &Path) -> Result<bool> {
+        match &self.bounds {
+            Some(bounds) => bounds.check(link),
+            None => self.bounds.insert(Bounds::of(self.root, self.allowance.limits)?).check(link),
+        }
     }
 
     fn enter_link(&mut self, link: &Path) -> Result<()> {

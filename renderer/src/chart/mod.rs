@@ -7,6 +7,7 @@ mod archive;
 mod document;
 mod folder;
 mod ignore;
+mod links;
 mod metadata;
 mod package;
 mod pool;
@@ -28,6 +29,7 @@ use crate::base::input::without_bom;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 use allowance::Allowance;
 use folder::Found;
+pub(crate) use links::check_way;
 pub(crate) use metadata::{Dependency, Lock, Metadata};
 pub(crate) use package::Package;
 

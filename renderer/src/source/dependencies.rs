@@ -13,7 +13,7 @@ use super::place::{Address, has_scheme, is_exact};
 use super::repositories::Repositories;
 use super::{Access, Archive, Call, ChartRef, Fetcher, lock, remote, without_secrets};
 use crate::base::atomic::{self, Readers};
-use crate::chart::Dependency;
+use crate::chart::{Dependency, check_way};
 use crate::{Chart, Error, ErrorKind, Limits, Result};
 
 const PARALLEL_DOWNLOADS: usize = 8;
@@ -216,7 +216,9 @@ impl<'a> Dependencies<'a> {
             })?;
             return check(&found.version, &self.folder.join("charts")).map(|()| None);
         }
-        if let Some(folder) = self.folder_of(dependency) {
+        if let Some(way) = repository.strip_prefix("file://") {
+            check_way(self.folder, way.as_ref(), self.call.limits)?;
+            let folder = self.folder.join(way);
             let chart = Chart::open(&folder, self.call.limits)?;
             check(chart.version(), &folder)?;
             if let Some(inner) = chart.missing_dependencies().first() {

@@ -28,6 +28,7 @@ pub(super) struct Key {
     missing: Missing,
     refresh: bool,
     limits: [u64; LOAD_LIMITS.len()],
+    allows_outside_links: bool,
 }
 
 impl Key {
@@ -39,6 +40,7 @@ impl Key {
             missing: reference.missing,
             refresh: call.refresh,
             limits: LOAD_LIMITS.map(|limit| call.limits.get(limit)),
+            allows_outside_links: call.limits.allows_outside_links(),
         }
     }
 }

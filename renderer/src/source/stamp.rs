@@ -23,7 +23,12 @@ impl Stamp {
         let mut pending = roots.to_vec();
         for _ in 0..MOST_ENTRIES {
             let Some(path) = pending.pop() else { return Some(Stamp(hash.digest128())) };
-            let found = path.metadata().ok()?;
+            let mut found = path.symlink_metadata().ok()?;
+            if found.is_symlink() {
+                // The same file may have moved to where no link may lead.
+                hash.update(path.canonicalize().ok()?.as_os_str().as_encoded_bytes());
+                found = path.metadata().ok()?;
+            }
             let changed = Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec().try_into().ok()?);
             // A second write within one tick of the file system's clock would leave the same time.
             let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2_000 } else { 50 });
