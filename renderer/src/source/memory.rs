@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::gate::{Gates, lock};
 use super::place::Place;
 use super::reference::Missing;
 use super::stamp::Stamp;
 use super::{Access, Call, ChartRef};
+use crate::base::gate::{Gates, lock};
 use crate::{Chart, ErrorKind, Limit, Result};
 
 /// The limits that decide whether a chart loads.
@@ -28,6 +28,7 @@ pub(super) struct Key {
     missing: Missing,
     refresh: bool,
     limits: [u64; LOAD_LIMITS.len()],
+    allows_outside_links: bool,
 }
 
 impl Key {
@@ -39,6 +40,7 @@ impl Key {
             missing: reference.missing,
             refresh: call.refresh,
             limits: LOAD_LIMITS.map(|limit| call.limits.get(limit)),
+            allows_outside_links: call.limits.allows_outside_links(),
         }
     }
 }
