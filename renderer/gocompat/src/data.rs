@@ -23,6 +23,8 @@ pub enum Data {
     Float(f64),
     /// A string.
     Str(Text),
+    /// A string that is not UTF-8, which only `--set-file` makes. Templates see its bytes unchanged.
+    RawStr(Arc<[u8]>),
     /// A list.
     List(Arc<Vec<Data>>),
     /// A map with string keys.
@@ -30,6 +32,11 @@ pub enum Data {
 }
 
 impl Data {
+    /// A string of any bytes. It is a [`Data::Str`] whenever they are UTF-8.
+    pub fn from_bytes(bytes: &[u8]) -> Data {
+        str::from_utf8(bytes).map_or_else(|_| Data::RawStr(bytes.into()), Data::from)
+    }
+
     /// The value of `key`, if this is a map that has it.
     pub fn get(&self, key: &str) -> Option<&Data> {
         self.as_map()?.get(key)
@@ -178,6 +185,7 @@ impl serde::Serialize for Data {
             }
             Data::Float(number) => serializer.serialize_f64(*number),
             Data::Str(text) => serializer.serialize_str(text),
+            Data::RawStr(bytes) => serializer.serialize_str(&crate::utf8::lossy(bytes)),
             Data::List(items) => serializer.collect_seq(items.iter()),
             Data::Map(map) => map.serialize(serializer),
         }

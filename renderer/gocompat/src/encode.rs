@@ -55,6 +55,7 @@ pub(crate) fn write_data<E: Encoder>(encoder: &mut E, data: &Data) -> Result<(),
         Data::Float(number) if !number.is_finite() => encoder.null(),
         Data::Float(number) => encoder.float(*number)?,
         Data::Str(text) => encoder.string(text.as_bytes())?,
+        Data::RawStr(bytes) => encoder.string(crate::utf8::lossy(bytes).as_bytes())?,
         Data::List(items) if items.is_empty() => encoder.empty(Shape::List),
         Data::List(items) => {
             encoder.open(Shape::List);

@@ -166,6 +166,7 @@ impl Heap<'_> {
             Data::Int(number) => Value::Int64(*number),
             Data::Float(number) => Value::Float(*number),
             Data::Str(text) => Value::text(text),
+            Data::RawStr(bytes) => Value::Str(bytes),
             Data::List(items) => Value::List(self.view_list(items)),
             Data::Map(map) => Value::Map(self.view_map(map)),
         }
@@ -179,6 +180,7 @@ impl Heap<'_> {
             Data::Int(number) => Value::Int64(*number),
             Data::Float(number) => Value::Float(*number),
             Data::Str(text) => Value::Str(self.string(&**text)?),
+            Data::RawStr(bytes) => Value::Str(self.string(bytes)?),
             Data::List(items) => {
                 let items = items.iter().map(|item| self.import(item));
                 Value::List(crate::stack::ensure(|| self.try_list(ListType::Any, items))?)

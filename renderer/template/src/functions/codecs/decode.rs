@@ -98,7 +98,7 @@ fn unmarshal<'h>(cx: &Context<'h>, text: Str<'h>, format: Format, wanted: Wanted
         (Data::Null, Wanted::List, Format::Json) => return Ok(Value::List(heap.nil_list(ListType::Any))),
         (Data::Bool(_), ..) => "bool",
         (Data::Int(_) | Data::Float(_), ..) => "number",
-        (Data::Str(_), ..) => "string",
+        (Data::Str(_) | Data::RawStr(_), ..) => "string",
         (Data::List(_), ..) => "array",
         (Data::Map(_), ..) => "object",
     };

@@ -219,6 +219,7 @@ fn shows(value: Value<'_>, data: &Data) -> bool {
         (Value::Int64(number), Data::Int(own)) => number == *own,
         (Value::Float(number), Data::Float(own)) => number == *own,
         (Value::Str(text), Data::Str(own)) => std::ptr::eq(text, own.as_bytes()) || text == own.as_bytes(),
+        (Value::Str(text), Data::RawStr(own)) => std::ptr::eq(text, &**own),
         (Value::List(list), Data::List(own)) => list.len() == own.len(),
         _ => false,
     }
