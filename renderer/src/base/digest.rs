@@ -34,6 +34,7 @@ impl Digest {
             Data::Int(number) => self.frame(b'i', &number.to_le_bytes()),
             Data::Float(number) => self.frame(b'f', &number.to_le_bytes()),
             Data::Str(text) => self.frame(b's', text.as_bytes()),
+            Data::RawStr(bytes) => self.frame(b's', bytes),
             Data::List(items) => {
                 self.frame(b'l', &(items.len() as u64).to_le_bytes());
                 items.iter().for_each(|item| self.walk(item));

@@ -102,6 +102,7 @@ impl<'a> Screen<'a> {
             Verdict::from(if keyword.starts_with("min") { length >= bound } else { length <= bound })
         };
         match (keyword, rule, value) {
+            (_, _, Data::RawStr(_)) => Verdict::Unknown,
             ("type", Data::List(names), _) => names.iter().any(|name| has_type(value, name)).into(),
             ("type", name, _) => has_type(value, name).into(),
             ("properties", Data::Map(schemas), Data::Map(map)) => {

@@ -280,11 +280,7 @@ impl Values {
             &Source::Assignments(syntax, ref text) => {
                 let read_file = &mut |name: &str| {
                     let given = self.contents.get(name).cloned();
-                    match str::from_utf8(&given.map_or_else(|| entry.read(name.as_ref(), limits), Ok)?) {
-                        Ok(text) => Ok(text.into()),
-                        Err(_) => Err(Error::new(ErrorKind::Values, format!("{name} is not UTF-8 text"))
-                            .with_hint("encode a binary file first, as base64 for one")),
-                    }
+                    Ok(Data::from_bytes(&given.map_or_else(|| entry.read(name.as_ref(), limits), Ok)?))
                 };
                 Assignments { syntax, text, dialect, limits, read_file }.apply(values).map_err(|error| {
                     if error.locations().is_empty() { error.at(Location::file(label)) } else { error }
