@@ -1,1 +1,97 @@
 //! Whether a Kubernetes API server takes an object.
+//!
+//! An object is first read as its kind: by `schema` if that is built in, and by `custom` if a definition gives
+//! it. What is left goes through the server's own `rules`, and a change to it through `updates`.
+//!
+//! This crate is internal to `chartproof` and makes no promise of stability.
+
+mod custom;
+mod field;
+mod nearest;
+mod quantity;
+mod rules;
+mod schema;
+mod syntax;
+mod updates;
+mod verdict;
+
+use chartproof_gocompat::Data;
+
+use crate::custom::Definitions;
+use crate::field::Report;
+use crate::schema::Schema;
+pub use crate::verdict::{Apply, Refusal, Verdict};
+
+/// An API server of one minor version, with its default feature gates and no admission plugins.
+#[derive(Clone)]
+pub struct Server {
+    minor: u32,
+    definitions: Definitions,
+}
+
+impl Server {
+    /// A server of Kubernetes 1.`minor`, or of the nearest version that is known.
+    pub fn new(minor: u32) -> Server {
+        Server { minor: minor.clamp(schema::OLDEST, schema::NEWEST), definitions: Definitions::default() }
+    }
+
+    /// Adds a CustomResourceDefinition, in place of any earlier one of its name.
+    pub fn define(&mut self, crd: &Data) {
+        self.definitions.add(crd);
+    }
+
+    /// The verdict on creating `object`.
+    pub fn create(&self, object: &Data, apply: Apply) -> Verdict {
+        let (api_version, kind) = identity(object);
+        let schema = Schema::of(self.minor);
+        let reading = Report::new(self.minor, apply);
+        let built_in = schema.kind(api_version, kind);
+        let read = if let Some(shape) = &built_in {
+            schema.decode(shape, reading.root(object))
+        } else if let Some(version) = self.definitions.version(api_version, kind) {
+            version.create(reading.root(object))
+        } else {
+            let unchecked = Some(format!("there is no schema for {kind} in {api_version}"));
+            return Verdict { unchecked, ..Verdict::default() };
+        };
+        let mut verdict = reading.verdict();
+        // What a rule would say of a value of the wrong type only repeats that fault.
+        if !reading.is_malformed() {
+            let checking = Report::new(self.minor, apply);
+            rules::check(checking.root(read.as_ref().unwrap_or(object)), built_in.is_some());
+            rules::check_last_applied(checking.root(object));
+            verdict.refusals.append(&mut checking.verdict().refusals);
+        }
+        verdict
+    }
+
+    /// What is refused in changing `old` to `new`, beyond what [`Server::create`] says of `new`.
+    ///
+    /// `old` is the manifest that was applied before, or the object as a server holds it.
+    pub fn update(&self, old: &Data, new: &Data, apply: Apply) -> Vec<Refusal> {
+        let (api_version, kind) = identity(new);
+        if old == new {
+            Vec::new()
+        } else if let Some(version) = self.definitions.version(api_version, kind) {
+            version.update(old, new, self.minor, apply)
+        } else {
+            updates::check(old, new, self.minor, apply)
+        }
+    }
+}
+
+/// The `apiVersion` and the `kind`.
+fn identity(object: &Data) -> (&str, &str) {
+    let text = |key| object.get(key).and_then(Data::as_str).unwrap_or_default();
+    (text("apiVersion"), text("kind"))
+}
+
+/// Whether the object comes from a server, and not from a manifest.
+fn is_live(object: &Data) -> bool {
+    object.at(&["metadata", "uid"]).and_then(Data::as_str).is_some_and(|uid| !uid.is_empty())
+}
+
+/// The group of an `apiVersion`, which is empty for the core group.
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}

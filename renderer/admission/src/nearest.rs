@@ -1,0 +1,50 @@
+//! What an unknown field was probably meant to be.
+
+use chartproof_gocompat::Step;
+
+use crate::field::Field;
+
+/// How many levels up a misplaced field is looked for.
+const REACH: usize = 3;
+
+/// A node of a schema, as far as names go.
+pub trait Outline<'s>: Copy {
+    /// Its named fields.
+    fn fields(self) -> Vec<(&'s str, Self)>;
+    /// What its items are, if it is a list.
+    fn item(self) -> Option<Self>;
+}
+
+/// `owners` are the nodes of the maps around `unknown`, each with the length of its path, the nearest last.
+pub fn suggest<'s, O: Outline<'s>>(unknown: Field, name: &str, owners: &[(O, usize)]) -> Option<String> {
+    let (owner, _) = owners.last()?;
+    let lower = name.to_lowercase();
+    let spelt = owner.fields().into_iter().filter(|(known, _)| known.len().abs_diff(name.len()) <= 3);
+    let spelt = spelt.map(|(known, _)| (strsim::osa_distance(&known.to_lowercase(), &lower), known)).min();
+    let within = |most| spelt.filter(|(distance, _)| *distance <= most).map(|(_, known)| known.to_string());
+    within(usize::from(name.len() > 2))
+        .or_else(|| place(unknown, name, owners))
+        .or_else(|| within(name.len() / 3))
+}
+
+/// The nearest place that has a field of this name: in a map around it, or one level into such a map.
+fn place<'s, O: Outline<'s>>(unknown: Field, name: &str, owners: &[(O, usize)]) -> Option<String> {
+    let has_it = |node: O| node.fields().iter().any(|(known, _)| *known == name);
+    let (depth, below) = owners.iter().rev().take(REACH).find_map(|&(owner, depth)| {
+        if has_it(owner) {
+            return Some((depth, String::new()));
+        }
+        let mut fields = owner.fields().into_iter().filter(|(key, _)| *key != "status");
+        fields.find_map(|(key, node)| match node.item() {
+            Some(item) => has_it(item).then(|| (depth, format!(".{key}[]"))),
+            None => has_it(node).then(|| (depth, format!(".{key}"))),
+        })
+    })?;
+    let above = unknown.path().into_iter().take(depth).map(|step| match step {
+        Step::Index(index) => format!("[{index}]"),
+        Step::Key(key) | Step::Item { value: key, .. } => format!(".{key}"),
+    });
+    let path = format!("{}{below}.{name}", above.collect::<String>());
+    // At the top, the leading dot is all that tells a place from a name.
+    Some(if depth == 0 && below.is_empty() { path } else { path.trim_start_matches('.').into() })
+}

@@ -1,0 +1,71 @@
+//! Quantities such as `100m` and `8Gi`.
+
+use chartproof_gocompat::Data;
+
+/// An amount in billionths, which is the finest that the server keeps. Huge amounts saturate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Quantity(i128);
+
+const ONE: i128 = 1_000_000_000;
+
+impl Quantity {
+    pub const ZERO: Quantity = Quantity(0);
+
+    pub fn of(data: &Data) -> Option<Quantity> {
+        match data {
+            Data::Int(number) => Some(Quantity(i128::from(*number) * ONE)),
+            Data::Float(number) => Quantity::parse(&format!("{number:e}")),
+            Data::Str(text) => Quantity::parse(text.trim_matches(' ')),
+            _ => None,
+        }
+    }
+
+    /// The server needs no digit: it reads `Mi` and `.` as zero.
+    pub fn parse(text: &str) -> Option<Quantity> {
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let (whole, rest) = split_digits(unsigned);
+        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+        let (tens, twos): (i64, u32) = match suffix {
+            "" if !text.is_empty() => (0, 0),
+            "n" => (-9, 0),
+            "u" => (-6, 0),
+            "m" => (-3, 0),
+            "k" => (3, 0),
+            "M" => (6, 0),
+            "G" => (9, 0),
+            "T" => (12, 0),
+            "P" => (15, 0),
+            "E" => (18, 0),
+            "Ki" => (0, 10),
+            "Mi" => (0, 20),
+            "Gi" => (0, 30),
+            "Ti" => (0, 40),
+            "Pi" => (0, 50),
+            "Ei" => (0, 60),
+            _ => (suffix.strip_prefix(['e', 'E'])?.parse().ok()?, 0),
+        };
+        let fraction = &fraction[..fraction.len().min(18)];
+        let digits = whole.bytes().chain(fraction.bytes());
+        let digits =
+            digits.fold(0u128, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()));
+        let shift = tens.clamp(-100, 100) + 9 - fraction.len() as i64;
+        let (scaled, factor) =
+            (digits.saturating_mul(1 << twos), 10u128.saturating_pow(shift.unsigned_abs() as u32));
+        let size = if shift < 0 { scaled.div_ceil(factor) } else { scaled.saturating_mul(factor) };
+        let size = i128::try_from(size).unwrap_or(i128::MAX);
+        Some(Quantity(if text.starts_with('-') { -size } else { size }))
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.0 % ONE == 0
+    }
+
+    /// Rounded up to thousandths, as the server stores a list of resources.
+    pub fn thousandths(self) -> i128 {
+        self.0 / 1_000_000 + i128::from(self.0 % 1_000_000 > 0)
+    }
+}
+
+fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}

@@ -1,0 +1,194 @@
+//! The fields of the built-in kinds, from the table that `scripts/record-mocks` writes.
+
+mod decode;
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+
+use crate::nearest::Outline;
+
+pub const OLDEST: u32 = 17;
+pub const NEWEST: u32 = 37;
+const TABLE: &str = include_str!("types.txt");
+
+/// The types of one minor version.
+pub struct Schema {
+    minor: u32,
+    types: Vec<Type>,
+    /// By package and name.
+    positions: HashMap<(&'static str, &'static str), usize>,
+    /// By `apiVersion` and `kind`.
+    kinds: HashMap<(&'static str, &'static str), usize>,
+}
+
+/// A Go struct. Its rows of the table are read when it is first met.
+pub struct Type {
+    pub name: &'static str,
+    package: &'static str,
+    rows: &'static str,
+    /// In the order of their names.
+    fields: OnceLock<Vec<(&'static str, Shape)>>,
+}
+
+/// What a field holds.
+pub enum Shape {
+    Any,
+    Bool,
+    Bytes,
+    Int32,
+    Int64,
+    IntOrString,
+    Number,
+    Quantity,
+    String,
+    Time,
+    Struct(usize),
+    Map(Box<Shape>),
+    List(Box<Shape>, Keys),
+}
+
+/// What tells the items of a list apart, for server-side apply.
+pub enum Keys {
+    Position,
+    Value,
+    /// These fields, each with its default if it has one.
+    Fields(Vec<(&'static str, Option<&'static str>)>),
+}
+
+impl Schema {
+    pub fn of(minor: u32) -> &'static Schema {
+        const COUNT: usize = (NEWEST - OLDEST + 1) as usize;
+        static SCHEMAS: [OnceLock<Schema>; COUNT] = [const { OnceLock::new() }; COUNT];
+        SCHEMAS[(minor - OLDEST) as usize].get_or_init(|| Schema::index(minor))
+    }
+
+    fn index(minor: u32) -> Schema {
+        let mut schema =
+            Schema { minor, types: Vec::new(), positions: HashMap::default(), kinds: HashMap::default() };
+        let mut offset = 0;
+        for line in TABLE.split_inclusive('\n') {
+            offset += line.len();
+            if line.starts_with([' ', '#']) {
+                continue;
+            }
+            let mut words = line.split_ascii_whitespace();
+            if let Some((package, name)) = words.next().and_then(|word| word.rsplit_once('.'))
+                && words.next().is_some_and(|spans| covers(spans, minor))
+            {
+                let position = schema.types.len();
+                schema.positions.insert((package, name), position);
+                schema.kinds.extend(words.next().map(|api_version| ((api_version, name), position)));
+                schema.types.push(Type { name, package, rows: &TABLE[offset..], fields: OnceLock::new() });
+            }
+        }
+        schema
+    }
+
+    pub fn kind(&self, api_version: &str, kind: &str) -> Option<Shape> {
+        let kinds: &HashMap<(&str, &str), usize> = &self.kinds;
+        kinds.get(&(api_version, kind)).copied().map(Shape::Struct)
+    }
+
+    /// The shape of every object's `metadata`.
+    pub fn metadata(&self) -> Shape {
+        self.shape("meta.v1", "ObjectMeta")
+    }
+
+    pub fn name_of(&self, position: usize) -> &'static str {
+        self.types[position].name
+    }
+
+    pub fn field(&self, position: usize, key: &str) -> Option<&Shape> {
+        let fields = self.fields(position);
+        fields.binary_search_by(|(name, _)| (*name).cmp(key)).ok().map(|found| &fields[found].1)
+    }
+
+    fn fields(&self, position: usize) -> &[(&'static str, Shape)] {
+        let owner = &self.types[position];
+        owner.fields.get_or_init(|| {
+            let rows = owner.rows.lines().take_while(|row| row.starts_with(' '));
+            rows.filter_map(|row| {
+                let mut words = row.split_ascii_whitespace();
+                let (name, shape) = (words.next()?, words.next()?);
+                let is_there = words.next().is_none_or(|spans| covers(spans, self.minor));
+                is_there.then(|| (name, self.shape(owner.package, shape)))
+            })
+            .collect()
+        })
+    }
+
+    fn shape(&self, package: &'static str, written: &'static str) -> Shape {
+        if let Some((item, keys)) = written.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
+            let with_default =
+                |key: &'static str| key.split_once('=').map_or((key, None), |(key, it)| (key, Some(it)));
+            let keys = match keys {
+                "" => Keys::Position,
+                "*" => Keys::Value,
+                _ => Keys::Fields(keys.split(',').map(with_default).collect()),
+            };
+            return Shape::List(Box::new(self.shape(package, item)), keys);
+        }
+        if let Some(value) = written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            return Shape::Map(Box::new(self.shape(package, value)));
+        }
+        match written {
+            "bool" => Shape::Bool,
+            "bytes" => Shape::Bytes,
+            "int32" => Shape::Int32,
+            "int64" => Shape::Int64,
+            "int-or-string" => Shape::IntOrString,
+            "number" => Shape::Number,
+            "quantity" => Shape::Quantity,
+            "string" => Shape::String,
+            "time" => Shape::Time,
+            _ => {
+                let name = written.rsplit_once('.').unwrap_or((package, written));
+                self.positions.get(&name).map_or(Shape::Any, |&position| Shape::Struct(position))
+            }
+        }
+    }
+}
+
+/// Whether spans such as `17-21,25` include `minor`.
+fn covers(spans: &str, minor: u32) -> bool {
+    spans.split(',').any(|span| {
+        let (first, last) = span.split_once('-').unwrap_or((span, span));
+        first.parse().is_ok_and(|first: u32| first <= minor)
+            && last.parse().is_ok_and(|last: u32| minor <= last)
+    })
+}
+
+impl<'s> Outline<'s> for (&'s Schema, &'s Shape) {
+    fn fields(self) -> Vec<(&'s str, Self)> {
+        let Shape::Struct(position) = self.1 else { return Vec::new() };
+        self.0.fields(*position).iter().map(|(name, shape)| (*name, (self.0, shape))).collect()
+    }
+
+    fn item(self) -> Option<Self> {
+        if let Shape::List(item, _) = self.1 { Some((self.0, item)) } else { None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_spans_the_minors_that_are_offered() {
+        for minor in OLDEST - 1..=NEWEST + 1 {
+            let has_pods = Schema::index(minor).kind("v1", "Pod").is_some();
+            assert_eq!(has_pods, (OLDEST..=NEWEST).contains(&minor), "1.{minor}");
+        }
+    }
+
+    #[test]
+    fn fields_are_in_order_and_none_is_there_twice() {
+        for schema in (OLDEST..=NEWEST).map(Schema::of) {
+            for position in 0..schema.types.len() {
+                let in_order = schema.fields(position).is_sorted_by(|one, next| one.0 < next.0);
+                assert!(in_order, "{} in 1.{}", schema.name_of(position), schema.minor);
+            }
+        }
+    }
+}

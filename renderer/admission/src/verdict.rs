@@ -1,0 +1,37 @@
+//! What is asked of the server, and what it answers.
+
+use chartproof_gocompat::Step;
+
+/// How an object is sent to the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Apply {
+    /// Server-side apply, as by Helm 4, Flux and Pulumi. Unknown fields and repeated list keys are refused.
+    ServerSide,
+    /// `kubectl apply`, and Argo CD's default: as [`Apply::Lenient`], but a copy of the object goes into an
+    /// annotation, and counts against the limit on those.
+    ClientSide,
+    /// Helm 3's create and patch. Unknown fields are dropped, and list keys may repeat where no rule forbids it.
+    Lenient,
+}
+
+/// What the server says to creating an object.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Verdict {
+    /// Why it refuses the object. It takes the object if there is none.
+    pub refusals: Vec<Refusal>,
+    /// The unknown fields that it drops without refusing.
+    pub dropped: Vec<Refusal>,
+    /// Why the object, or a part of it, could not be checked.
+    pub unchecked: Option<String>,
+}
+
+/// One fault, at one field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// Keys and indexes into the object as it was written. A missing field has the path that it would have.
+    pub path: Vec<Step>,
+    /// One sentence without a full stop. It never quotes a Secret's data or the value of a variable.
+    pub message: String,
+    /// For an unknown field: the nearest known name, or the dotted path at which a field of this name belongs.
+    pub nearest: Option<String>,
+}
