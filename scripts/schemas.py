@@ -198,7 +198,8 @@ def derived(sources: Path, minor: int, kinds: Iterable[tuple[str, str]]) -> Type
     types: Types = {}
     for file in sources.glob("**/*.rs"):
         code = file.read_text()
-        if not (struct := re.search(r"^pub struct (\w+) \{\n(.*?)^\}", code, re.MULTILINE | re.DOTALL)):
+        # A type without fields is written as a tuple.
+        if not (struct := re.search(r"^pub struct (\w+)(\(| \{\n.*?^\})", code, re.MULTILINE | re.DOTALL)):
             continue
         name = short_name([*file.parent.parts, struct[1]])
         members = dict(re.findall(r"^    pub (\w+): (.*),$", struct[2], re.MULTILINE))

@@ -18,7 +18,10 @@ use crate::syntax;
 const MOST_STEPS: usize = 1_000_000;
 /// The parser and the interpreter recurse, for each bracket and each operator of a chain.
 const MOST_BRACKETS: usize = 16;
-const MOST_OPERATORS: usize = 250;
+const MOST_OPERATORS: usize = 500;
+/// Generous even for a debug build, whose frames are huge. Pages that are not touched cost nothing.
+const STACK_PER_OPERATOR: usize = 256 << 10;
+const PARSER_STACK: usize = 32 << 20;
 const LOOPS: [&str; 8] =
     [".all", ".exists", ".exists_one", ".existsOne", ".filter", ".map", ".transformList", ".transformMap"];
 const RESERVED: [&str; 21] = [
@@ -51,18 +54,30 @@ pub struct Program {
     parsed: cel::Program,
     /// The power of the input's size that bounds its work.
     degree: u32,
+    stack: usize,
 }
 
 impl Program {
     fn compile(source: &str) -> Option<Program> {
-        let degree = degree(source)?;
-        let parsed = catch_unwind(|| cel::Program::compile(source).ok()).ok()??;
-        Some(Program { parsed, degree })
+        let (degree, operators) = measure(source)?;
+        let stack = (operators + 4) * STACK_PER_OPERATOR;
+        let parsed = guarded(stack.max(PARSER_STACK), || cel::Program::compile(source).ok())??;
+        Some(Program { parsed, degree, stack })
+    }
+
+    fn execute(&self, scope: &Context) -> Option<Result<Value, ExecutionError>> {
+        guarded(self.stack, || self.parsed.execute(scope))
     }
 }
 
-/// How deeply the loops of a rule nest, plus the calls that can multiply a size. `None` if it is too large.
-fn degree(source: &str) -> Option<u32> {
+/// Runs the other crate's code with `stack` bytes of room. A panic in it only leaves a rule unchecked.
+fn guarded<T>(stack: usize, work: impl FnOnce() -> T) -> Option<T> {
+    stacker::maybe_grow(stack, stack, || catch_unwind(AssertUnwindSafe(work)).ok())
+}
+
+/// A rule's degree, which is how deeply its loops nest plus the calls that can multiply a size, and the number of
+/// its operators. `None` if it is too large.
+fn measure(source: &str) -> Option<(u32, usize)> {
     let (mut open, mut deepest, mut operators) = (Vec::new(), 0, 0);
     let (mut quote, mut escaped) = (None, false);
     for (at, letter) in source.char_indices() {
@@ -76,8 +91,11 @@ fn degree(source: &str) -> Option<u32> {
                 deepest = deepest.max(open.iter().filter(|is_loop| **is_loop).count());
                 operators += 1;
             }
+            (None, 'i') if source[at..].starts_with("in") => operators += 1,
             (None, ')' | ']' | '}') => drop(open.pop()),
-            (None, '+' | '-' | '*' | '/' | '%' | '?' | '.' | '<' | '>' | '=' | '!') => operators += 1,
+            (None, '+' | '-' | '*' | '/' | '%' | '?' | '.' | '<' | '>' | '=' | '!' | '&' | '|') => {
+                operators += 1
+            }
             _ => {}
         }
         if open.len() > MOST_BRACKETS || operators > MOST_OPERATORS {
@@ -85,7 +103,8 @@ fn degree(source: &str) -> Option<u32> {
         }
     }
     let growing = source.matches(".replace(").count() + source.matches(".map(").count().saturating_sub(1);
-    u32::try_from(deepest + growing).ok().filter(|_| !source.contains("lists.range"))
+    let degree = u32::try_from(deepest + growing).ok().filter(|_| !source.contains("lists.range"))?;
+    Some((degree, operators))
 }
 
 /// Without `old`, runs the rules for creating. With it, runs only those that compare the two.
@@ -147,9 +166,9 @@ fn run(compiled: &Compiled, rule: Node, schema: Node, field: Field, old: Option<
     }
     // A `messageExpression` is not run, because it could quote a secret.
     let words = rule.text("message").split_whitespace().collect::<Vec<_>>().join(" ");
-    match catch_unwind(AssertUnwindSafe(|| program.parsed.execute(&scope))) {
-        Ok(Ok(Value::Bool(true))) => {}
-        Ok(Ok(Value::Bool(false))) => {
+    match program.execute(&scope) {
+        Some(Ok(Value::Bool(true))) => {}
+        Some(Ok(Value::Bool(false))) => {
             let path = Some(rule.text("fieldPath")).filter(|path| !path.contains('[')).unwrap_or_default();
             let message = match words.trim_end_matches('.') {
                 "" => format!("this breaks the definition's rule {}", shown()),
@@ -158,7 +177,7 @@ fn run(compiled: &Compiled, rule: Node, schema: Node, field: Field, old: Option<
             field.refuse_below(path.split('.').skip(1), message);
         }
         // The interpreter says the same of a missing key behind `?`, where the server has no error.
-        Ok(Err(ExecutionError::NoSuchKey(_))) if !source.contains(".?") && !source.contains("[?") => {
+        Some(Err(ExecutionError::NoSuchKey(_))) if !source.contains(".?") && !source.contains("[?") => {
             field.refuse(format!("the definition's rule {} needs a field that is missing", shown()));
         }
         _ => give_up(),
@@ -226,7 +245,7 @@ impl Reader<'_> {
                 self.compiled.programs.get("duration(self)", Program::compile).and_then(|program| {
                     let mut scope = FUNCTIONS.new_inner_scope();
                     scope.add_variable_from_value("self", plain.clone());
-                    catch_unwind(AssertUnwindSafe(|| program.parsed.execute(&scope).ok())).ok()?
+                    program.execute(&scope)?.ok()
                 })
             }
             _ => None,

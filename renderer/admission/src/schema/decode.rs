@@ -73,7 +73,11 @@ impl<'s> Decoder<'s> {
         for (key, entry) in field.entries() {
             match self.schema.field(position, key) {
                 Some(shape) if entry.is_set() => {
-                    if let Some(value) = self.value(shape, entry, depth + 1) {
+                    let value = match self.inner_schema(position, key, entry) {
+                        Some(shape) => self.leniently(shape, entry, depth + 1),
+                        None => self.value(shape, entry, depth + 1),
+                    };
+                    if let Some(value) = value {
                         read.to_mut().insert(key, value);
                     }
                     continue;
@@ -87,6 +91,22 @@ impl<'s> Decoder<'s> {
             read.to_mut().remove(key);
         }
         changed(read)
+    }
+
+    /// In a definition, these two hold a schema or something else, so the table gives them no shape.
+    fn inner_schema(&self, position: usize, key: &str, entry: Field) -> Option<&'s Shape> {
+        let is_one = matches!(key, "items" | "additionalProperties")
+            && self.schema.name_of(position) == "JSONSchemaProps"
+            && entry.data.as_map().is_some();
+        self.owners.last().filter(|_| is_one).map(|((_, shape), _)| *shape)
+    }
+
+    /// Apply does not look into a field without a shape, so only Go's decoder reads it.
+    fn leniently(&mut self, shape: &'s Shape, field: Field, depth: usize) -> Option<Data> {
+        let strict = std::mem::replace(&mut self.strict, false);
+        let value = self.value(shape, field, depth);
+        self.strict = strict;
+        value
     }
 
     fn scalar(&self, shape: &Shape, field: Field) -> Option<Data> {
