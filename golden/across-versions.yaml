@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: across-versions
+# Namespace: default
 ---
 # Source: across-versions/templates/modern.yaml
 apiVersion: v1

@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: changed-api-version
+# Namespace: default
 ---
 # Source: changed-api-version/templates/budget.yaml
 apiVersion: policy/v1

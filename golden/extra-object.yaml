@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: extra-object
+# Namespace: default
 ---
 # Source: extra-object/templates/settings.yaml
 apiVersion: v1

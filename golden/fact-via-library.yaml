@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: fact-via-library
+# Namespace: default
 ---
 # Source: fact-via-library/templates/budget.yaml
 apiVersion: policy/v1

@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: fact-via-range
+# Namespace: default
 ---
 # Source: fact-via-range/templates/budget.yaml
 apiVersion: policy/v1

@@ -1,10 +1,12 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: generated-values
+# Namespace: default
 ---
 # Source: generated-values/templates/secret.yaml
 apiVersion: v1
 data:
-  ca.crt: (sha256 ce08fe54322c)
-  password: (generated)
+  ca.crt: (genCA "example" 365).Cert
+  password: (randAlphaNum 20)
 kind: Secret
 metadata:
   name: generated-values
@@ -12,9 +14,9 @@ metadata:
 # Source: generated-values/templates/settings.yaml
 apiVersion: v1
 data:
-  deployed: (generated):(generated):(generated)
-  digest: (generated)
-  id: (generated)
+  deployed: (date "2006-01-02T15:04:05" (now))
+  digest: '(sha256sum #64463025fc11)'
+  id: (uuidv4)
 kind: ConfigMap
 metadata:
   name: generated-values-settings

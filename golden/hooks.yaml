@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: hooks
+# Namespace: default
 ---
 # Source: hooks/templates/settings.yaml
 apiVersion: v1

@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: invalid-documents
+# Namespace: default
 ---
 # Source: invalid-documents/templates/a.yaml
 apiVersion: v1

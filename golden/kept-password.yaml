@@ -1,10 +1,12 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: kept-password
+# Namespace: default
 ---
 # Source: kept-password/templates/secret.yaml
 apiVersion: v1
 data:
-  nonce: (generated)
-  password: (generated)
+  nonce: (randAlphaNum 20)
+  password: (randAlphaNum 20)
 kind: Secret
 metadata:
   name: kept-password

@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: lost-builtin-kind
+# Namespace: default
 ---
 # Source: lost-builtin-kind/templates/budget.yaml
 apiVersion: policy/v1

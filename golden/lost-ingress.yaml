@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: lost-ingress
+# Namespace: default
 ---
 # Source: shop/templates/service.yaml
 apiVersion: v1

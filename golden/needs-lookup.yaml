@@ -1,1 +1,3 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: needs-lookup
+# Namespace: default

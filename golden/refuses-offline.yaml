@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: refuses-offline
+# Namespace: default
 ---
 # Source: refuses-offline/templates/budget.yaml
 apiVersion: policy/v1

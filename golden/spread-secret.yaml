@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: spread-secret
+# Namespace: default
 ---
 # Source: spread-secret/templates/secret.yaml
 apiVersion: v1
@@ -6,8 +8,8 @@ kind: Secret
 metadata:
   name: spread-secret
 stringData:
-  budgets: (sha256 00aad5a34f26)
-  url: (sha256 b855ad7a0e4a)
+  budgets: (sha256 fe0599399edf)
+  url: (sha256 59abf2f090cc)
 ---
 # Source: spread-secret/templates/settings.yaml
 apiVersion: v1

@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: two-facts
+# Namespace: default
 ---
 # Source: two-facts/templates/budget.yaml
 apiVersion: policy/v1

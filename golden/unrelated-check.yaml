@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: unrelated-check
+# Namespace: default
 ---
 # Source: unrelated-check/templates/budget.yaml
 apiVersion: policy/v1

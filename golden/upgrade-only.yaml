@@ -1,4 +1,6 @@
-# chartproof golden, version 1
+# chartproof golden, version 2
+# Name: upgrade-only
+# Namespace: default
 ---
 # Source: upgrade-only/templates/settings.yaml
 apiVersion: v1

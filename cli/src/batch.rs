@@ -93,7 +93,7 @@ pub fn check(
                 .map_or("reused the stored result".to_owned(), |why| format!("ran: {why}"));
             output::print_error_text(&output::plain(&format!("{entry}: {how}\n")));
         }
-        suite.push(entry.name(), entry.namespace(), entry.cluster(), outcome.map(|checked| checked.report));
+        suite.checks.push(entry.check(outcome.map(|checked| checked.report)));
         Ok(())
     })?;
     Ok(suite)

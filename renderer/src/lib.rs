@@ -83,6 +83,7 @@ pub use values::Values;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::base::atomic::write_file;
+    pub use crate::base::digest::file_digest;
     pub use crate::base::input::read_file;
     pub use crate::base::names::fits;
 }

@@ -25,6 +25,10 @@ pub struct ProjectArgs {
     #[arg(long, value_name = "RELEASE", value_delimiter = ',')]
     only: Vec<String>,
 
+    /// Only the releases in this environment
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
+
     /// Do part I of N, counted from 1
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<(usize, usize)>,
@@ -84,6 +88,8 @@ impl ProjectArgs {
         if let Some(wanted) = global.namespace.as_ref().filter(|_| global.is_given("namespace")) {
             entries.retain(|entry| namespace(entry) == *wanted);
         }
+        entries
+            .retain(|entry| self.environment.is_none() || entry.environment() == self.environment.as_deref());
         if entries.is_empty() {
             return Err(Failure::new("the project has no release to work on"));
         }
@@ -93,7 +99,12 @@ impl ProjectArgs {
 
     /// Whether every release is selected.
     pub fn is_whole(&self, global: &Global) -> bool {
-        self.only.is_empty() && !global.is_given("namespace")
+        self.only.is_empty() && self.environment.is_none() && !global.is_given("namespace")
+    }
+
+    /// Whether this run is the one, of all shards, that does what is done once.
+    pub fn is_first_shard(&self) -> bool {
+        self.shard.is_none_or(|(part, _)| part == 1)
     }
 }
 
@@ -127,7 +138,7 @@ pub fn runner(renderer: Renderer, fetcher: Fetcher, global: &Global) -> Runner {
 /// A runner that stores its results, unless `--no-cache` says otherwise.
 pub fn checker(global: &Global) -> Runner {
     let fetcher = global.fetch.fetcher();
-    let store = fetcher.cache_dir().zip(build()).filter(|_| !global.no_cache);
+    let store = fetcher.cache_dir().filter(|_| !global.no_cache).and_then(|cache| Some((cache, build()?)));
     let runner = runner(renderer(), fetcher, global);
     store
         .into_iter()
@@ -136,7 +147,7 @@ pub fn checker(global: &Global) -> Runner {
 
 /// Tells this binary from others of the same version, and stays the same when it is copied.
 fn build() -> Option<String> {
-    std::env::current_exe().and_then(|program| program.metadata()).ok().map(|about| about.len().to_string())
+    std::env::current_exe().and_then(|program| chartproof::internal::file_digest(&program)).ok()
 }
 
 fn parse_shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {

@@ -87,6 +87,14 @@ pub struct ReleaseArgs {
     #[arg(long, value_name = "client|server", num_args = 0..=1, require_equals = true, default_missing_value = "client")]
     dry_run: Option<String>,
 
+    /// Also mask the values at this path in reports, such as db.users[*].pin
+    #[arg(long, value_name = "PATH")]
+    secret_value: Vec<String>,
+
+    /// Do not mask the values at this path, whatever they are called
+    #[arg(long, value_name = "PATH")]
+    public_value: Vec<String>,
+
     #[command(flatten)]
     pub post_renderer: PostRendererArgs,
 
@@ -155,6 +163,8 @@ impl ReleaseArgs {
             .enable_dns(self.enable_dns)
             .validate(self.validate)
             .dry_run_on_server(on_server)
+            .secret_values(&self.secret_value)
+            .public_values(&self.public_value)
             .limits(limits);
         let default_cluster = if on_server || self.validate { Some("live") } else { default_cluster };
         if let Some(cluster) = self.cluster.cluster(default_cluster, global)? {

@@ -58,6 +58,14 @@ impl Run for Init {
             if !Path::new(chart).exists() {
                 let _ = writeln!(text, "    version: {}", quoted(loaded.version()));
             }
+            let mut scenarios = Path::new(chart).join("ci").read_dir().into_iter().flatten().flatten();
+            if scenarios.any(|file| file.file_name().to_string_lossy().ends_with("-values.yaml")) {
+                let _ = writeln!(
+                    text,
+                    "    scenarios: {}",
+                    quoted(&format!("{}/ci/*-values.yaml", chart.trim_end_matches('/')))
+                );
+            }
             names.push(plain);
         }
         if charts.is_empty() {

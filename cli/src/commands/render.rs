@@ -84,7 +84,11 @@ impl Render {
     fn run_project(&self, global: &Global) -> Result<u8> {
         let cluster = self.release.cluster.cluster.as_deref();
         let entries = project::overridden(&self.project.open(global)?, cluster, self.mode.as_slice());
-        let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
+        let entries: Vec<_> = entries.iter().flat_map(Entry::each_mode).collect();
+        if self.output_dir.is_some() {
+            Entry::check_apart(&entries, "output folder")?;
+        }
+        let entries = self.project.select(entries, global)?;
         let renderer = project::renderer();
         let runner = project::runner(renderer.clone(), global.fetch.fetcher(), global);
         let render = |entry: &Entry| -> Result<(Vec<u8>, Vec<String>)> {

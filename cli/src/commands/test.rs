@@ -35,9 +35,9 @@ impl Run for Test {
             return self.update(&project, &entries, &runner, global);
         }
         let options = self.report.comparison();
-        let suite = batch::check(&entries, &self.project, |entry| runner.test(entry, &options))?;
-        for stale in project.stale_goldens()? {
-            output::warn(&format!("no release calls for {}; --update removes it", stale.display()));
+        let mut suite = batch::check(&entries, &self.project, |entry| runner.test(entry, &options))?;
+        if self.project.is_whole(global) && self.project.is_first_shard() {
+            suite.join(runner.lost_releases(&project, &options)?);
         }
         self.report.finish(&suite, &batch::folders(&entries))
     }

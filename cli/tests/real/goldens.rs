@@ -6,8 +6,14 @@ use crate::control_plane::ControlPlane;
 use crate::run::{Sandbox, testchart};
 
 fn objects(text: &str) -> Vec<Data> {
-    let documents = yaml::read_all(text.as_bytes(), &yaml::Options::integers()).unwrap();
-    documents.into_iter().filter(|data| !data.is_null()).collect()
+    // Helm's manifest has no `crds/`, and a golden lists last the documents that cannot be applied.
+    let text: Vec<&str> =
+        text.split("\n---\n").filter(|it| !it.lines().next().unwrap_or("").contains("/crds/")).collect();
+    let mut documents = yaml::read_all(text.join("\n---\n").as_bytes(), &yaml::Options::integers()).unwrap();
+    documents.retain(|data| !data.is_null());
+    let paths = [&["apiVersion"][..], &["kind"], &["metadata", "name"]];
+    documents.sort_by_key(|data| paths.iter().any(|path| data.at(path).is_none_or(Data::is_null)));
+    documents
 }
 
 /// Whether Helm's value is the golden's, where a placeholder stands for anything.
@@ -20,8 +26,10 @@ fn agrees(golden: &Data, helm: &Data) -> bool {
         (Data::List(golden), Data::List(helm)) => {
             golden.len() == helm.len() && golden.iter().zip(helm.iter()).all(|(a, b)| agrees(a, b))
         }
-        (Data::Str(text), _) if text.starts_with("(sha256 ") => true,
-        (Data::Str(text), _) if let Some((fixed, _)) = text.split_once("(generated)") => {
+        (Data::Str(text), _)
+            if let Some((fixed, _)) = text.split_once('(')
+                && golden != helm =>
+        {
             helm.as_str().is_none_or(|helm| helm.starts_with(fixed))
         }
         _ => golden == helm,
@@ -32,6 +40,8 @@ fn agrees(golden: &Data, helm: &Data) -> bool {
 fn each_golden_is_what_helm_renders() {
     let (plane, sandbox) = (ControlPlane::start("1.34"), Sandbox::new());
     let mut charts: Vec<_> = std::fs::read_dir(testchart("")).unwrap().map(|it| it.unwrap().path()).collect();
+    // Those of `unittest` have no golden.
+    charts.retain(|chart| !chart.file_name().unwrap().to_string_lossy().starts_with("unit-"));
     // A chart's `crds/` stay in the cluster, so those charts come last.
     charts.sort_by_key(|chart| chart.join("crds").exists());
     for chart in charts {

@@ -21,6 +21,8 @@ pub(crate) struct RenderedObject {
     pub fate: Fate,
     /// Whether the comparison takes it as created.
     pub counts: bool,
+    /// Whether `render` prints it.
+    pub is_printed: bool,
     /// Where `data` is only an outline, the file of `crds/` and the object's place in it.
     pub whole: Option<(Bytes, usize)>,
 }
@@ -61,6 +63,8 @@ pub(crate) struct Inventory {
     pub entries: Vec<RenderedObject>,
     /// Documents that nothing can apply.
     pub broken: Vec<RenderedObject>,
+    /// A warning for each document that has a kind and no `apiVersion`.
+    pub nameless: Vec<String>,
     pub used_entropy: bool,
     pub used_lookup: bool,
     by_key: HashMap<Key, usize>,

@@ -6,6 +6,7 @@
 
 pub(crate) mod causes;
 pub(crate) mod fields;
+pub(crate) mod generated;
 mod inventory;
 mod lines;
 pub(crate) mod object_diff;
@@ -22,17 +23,17 @@ pub(crate) mod variance;
 
 use std::sync::Arc;
 
-use chartproof_template::{Cache, Experiment, Trace};
+use chartproof_template::{Cache, Call, Experiment, Trace};
 
 pub(crate) use self::inventory::{Inventory, RenderedObject};
 pub use self::options::Comparison;
 pub(crate) use self::problem::{Problem, Wants};
 use self::reader::ObjectReader;
-pub(crate) use self::report_builder::{ReportBuilder, note};
+pub(crate) use self::report_builder::{ReportBuilder, Verdict, note};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
 use crate::render::Plan;
 use crate::report::{FieldPath, Resource};
-use crate::{Limits, Renderer};
+use crate::{Limits, Manifest, Renderer, Result};
 
 /// Runs the renders of one check.
 pub(crate) struct Analysis<'a> {
@@ -49,6 +50,10 @@ impl<'a> Analysis<'a> {
 
     pub fn render(&self, plan: &Plan) -> Outcome {
         self.objects.inventory(&plan.run(self.cache)?)
+    }
+
+    pub fn logged(&self, plan: &Plan, from_the_start: bool) -> Result<(Manifest, Vec<Call>)> {
+        plan.logged(self.cache, from_the_start)
     }
 
     pub fn experiment(&self, plan: &Plan, experiment: &Experiment<'_>) -> Outcome {

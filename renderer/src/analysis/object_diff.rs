@@ -6,7 +6,6 @@ use std::sync::Arc;
 use chartproof_gocompat::{Data, Step};
 
 use crate::analysis::fields::{Difference, differences};
-use crate::analysis::variance::{could_be, differ_by_chance};
 use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run};
 use crate::base::mode::Nameless;
 use crate::manifest::{Fate, Role};
@@ -181,18 +180,16 @@ impl ObjectDiff {
             if expected.role == Role::Crd || actual.role == Role::Crd {
                 return true;
             }
-            let twin = |run: &'_ Run, entry: &RenderedObject, path: &FieldPath| -> Option<Option<Data>> {
-                Some(path.value_in(&run.twin(analysis)?.get(&entry.key)?.data).cloned())
+            let label =
+                |run: &Run, object, path: &FieldPath| run.generated(analysis)?.labelled(object, &path.0);
+            let admits = |run: &Run, object, path: &FieldPath, value| {
+                run.generated(analysis)?.admits(object, &path.0, value)
             };
-            // A file has no twin, so there the other side's varying parts may hold anything.
-            let (old_twin, new_twin) =
-                (|| twin(reference, expected, expected_path), || twin(side, actual, path));
             let by_chance = match (&reference.plan, &side.plan) {
-                (None, _) => new_twin().map(|twin| could_be(is, twin.as_ref(), was)),
-                (_, None) => old_twin().map(|twin| could_be(was, twin.as_ref(), is)),
-                _ => old_twin()
-                    .filter(|twin| twin.as_ref() != Some(was))
-                    .and_then(|old| Some(differ_by_chance((was, old.as_ref()), (is, new_twin()?.as_ref())))),
+                (None, _) => admits(side, actual, path, was),
+                (_, None) => admits(reference, expected, expected_path, is),
+                _ => label(reference, expected, expected_path)
+                    .map(|old| Some(old) == label(side, actual, path)),
             };
             by_chance != Some(true)
         });
@@ -237,6 +234,11 @@ impl ObjectDiff {
         if !resources.is_empty() {
             self.harmless.entry(harmless).or_default().extend(resources);
         }
+    }
+
+    /// Whether version labels were folded into a note.
+    pub fn spans_versions(&self) -> bool {
+        self.harmless.contains_key(&Harmless::VersionLabels)
     }
 
     pub fn notes(&self, side: &str) -> impl Iterator<Item = Note> {

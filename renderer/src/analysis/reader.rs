@@ -3,13 +3,13 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
-use chartproof_gocompat::{Data, Text};
+use chartproof_gocompat::{Data, Map, Text};
 use foldhash::HashMap;
 
 use super::{Inventory, Outcome, RenderedObject};
 use crate::base::gate::lock;
 use crate::base::input;
-use crate::base::names::group_of;
+use crate::base::names::{group_of, within_own_chart};
 use crate::cluster::{Discovery, Scope, is_kubernetes_group};
 use crate::manifest::{Events, Fate, Role};
 use crate::server::{Key, defined_scope};
@@ -27,6 +27,7 @@ struct Found<'a> {
     source: &'a Text,
     role: Role,
     fate: Fate,
+    is_printed: bool,
     whole: Option<(Bytes, usize)>,
 }
 
@@ -62,21 +63,33 @@ impl<'a> ObjectReader<'a> {
     pub fn read(&self, name: &str, text: &[u8], namespace: &str) -> Outcome {
         let source = Text::from(name);
         let documents = input::documents(name, text, self.limits)?.into_iter().filter(|data| !data.is_null());
-        let objects = flattened(documents.map(|data| Object { source: source.clone(), data }));
+        let objects: Vec<_> = documents.map(|data| Object { source: source.clone(), data }).collect();
         // An error message that was saved in a manifest's place is often valid YAML.
-        if !objects.is_empty() && objects.iter().all(|data| data.get("kind").is_none()) {
+        if objects.iter().any(|it| it.data != Map::new().into())
+            && objects.iter().all(|it| it.data.get("kind").is_none())
+        {
             return Err(Error::input("this is no manifest: none of its documents has a `kind`")
                 .at(Location::file(name)));
         }
-        let found = objects.iter().map(|data| {
+        Ok(Arc::new(self.of_objects(objects, namespace)))
+    }
+
+    /// Objects that were rendered elsewhere.
+    pub fn of_objects(&self, objects: Vec<Object>, namespace: &str) -> Inventory {
+        let objects: Vec<_> =
+            objects.into_iter().flat_map(Object::flatten).filter(|it| is_something(&it.data)).collect();
+        let found = objects.iter().map(|Object { source, data }| {
             let hook = data.at(&["metadata", "annotations", Events::ANNOTATION]).and_then(Data::as_str);
+            let is_crd_file =
+                source.split_once('/').is_some_and(|(_, path)| within_own_chart(path).starts_with("crds/"));
             let (role, fate) = match hook.and_then(Events::parse) {
+                _ if is_crd_file && self.counts_all_crds => (Role::Crd, Fate::Applied),
                 Some(events) => (Role::Hook(events), Fate::Hook),
                 None => (Role::Object, Fate::Applied),
             };
-            Found { data: data.clone(), source: &source, role, fate, whole: None }
+            Found { data: Arc::new(data.clone()), source, role, fate, is_printed: true, whole: None }
         });
-        Ok(Arc::new(self.collect(&found.collect::<Vec<_>>(), namespace)))
+        self.collect(&found.collect::<Vec<_>>(), namespace)
     }
 
     /// `entry` with all its fields, where it had only an outline.
@@ -90,15 +103,16 @@ impl<'a> ObjectReader<'a> {
     pub fn inventory(&self, manifest: &Manifest) -> Outcome {
         let mut found = Vec::with_capacity(manifest.all.len());
         for document in &manifest.all {
-            let &Document { ref source, ref bytes, role, fate, .. } = document;
+            let &Document { ref source, ref bytes, role, fate, is_printed, .. } = document;
             let objects = if role == Role::Crd { self.outline(document)? } else { self.parse(document)? };
             found.extend(objects.iter().enumerate().map(|(place, data)| {
                 let whole = (role == Role::Crd).then(|| (bytes.clone(), place));
-                Found { data: data.clone(), source, role, fate, whole }
+                Found { data: data.clone(), source, role, fate, is_printed, whole }
             }));
         }
         let mut inventory = self.collect(&found, manifest.inputs.release.namespace_or_default());
         (inventory.used_entropy, inventory.used_lookup) = (manifest.used_entropy, manifest.used_lookup);
+        inventory.nameless = manifest.nameless_warnings().collect();
         Ok(Arc::new(inventory))
     }
 
@@ -106,7 +120,7 @@ impl<'a> ObjectReader<'a> {
         let defined: HashMap<(&str, &str), Scope> =
             found.iter().filter_map(|it| defined_scope(&it.data)).collect();
         let (mut inventory, namespace) = (Inventory::default(), Text::from(namespace));
-        for &Found { ref data, source, role, fate, ref whole } in found {
+        for &Found { ref data, source, role, fate, is_printed, ref whole } in found {
             let text = |key| data.get(key).and_then(Data::as_str).unwrap_or_default();
             let (api_version, kind) = (text("apiVersion"), text("kind"));
             let scope = self
@@ -125,6 +139,7 @@ impl<'a> ObjectReader<'a> {
                 role,
                 fate,
                 counts,
+                is_printed,
                 whole: whole.clone(),
             });
         }
@@ -165,5 +180,9 @@ impl<'a> ObjectReader<'a> {
 /// The objects with each `List` replaced by its items, and without empty ones.
 fn flattened(objects: impl Iterator<Item = Object>) -> Parsed {
     let objects = objects.flat_map(Object::flatten).map(|object| object.data);
-    objects.filter(|data| data.as_map().is_none_or(|map| !map.is_empty())).map(Arc::new).collect()
+    objects.filter(is_something).map(Arc::new).collect()
+}
+
+fn is_something(data: &Data) -> bool {
+    data.as_map().is_none_or(|map| !map.is_empty())
 }

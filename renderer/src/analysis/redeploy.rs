@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chartproof_gocompat::{Data, Map};
-use chartproof_template::{Lookup, Query, Trace};
+use chartproof_template::{Lookup, Query};
 
 use crate::analysis::fields::{Difference, differences};
 use crate::analysis::variance::varying_parts;
@@ -50,10 +50,7 @@ pub(crate) fn unstable(
         return Vec::new();
     };
     let Some(plan) = next_deploy(side).filter(|_| objects.used_entropy) else { return Vec::new() };
-    let again = match side.twin(analysis).filter(|_| plan.world.lookup.is_none()) {
-        Some(twin) => Run::new(&side.name, Some(plan), Ok(twin.clone()), Trace::default()),
-        None => analysis.run(&side.name, plan),
-    };
+    let again = analysis.run(&side.name, plan);
     let Some(redeployed) = again.objects() else { return Vec::new() };
 
     let unstable = |expected: &RenderedObject| {

@@ -23,12 +23,19 @@ pub(crate) struct ReportBuilder {
     pub also_masked: Vec<Arc<Run>>,
 }
 
+/// A report, and whether it may be stored.
+pub(crate) struct Verdict {
+    pub report: Report,
+    /// A digest of inputs that hold a secret would let a guess at it be confirmed.
+    pub is_given_secrets: bool,
+}
+
 pub(crate) fn note(topic: &'static str, message: impl Into<String>) -> Note {
     Note { topic: topic.into(), message: message.into(), ..Note::default() }
 }
 
 impl ReportBuilder {
-    pub fn add_side(&mut self, run: &Arc<Run>) {
+    pub fn add_side(&mut self, run: &Arc<Run>) -> &mut Side {
         let mut side = Side { name: run.name.clone(), ..Side::default() };
         side.objects = run.objects().map(|objects| objects.created().count());
         if let Some(plan) = &run.plan {
@@ -39,7 +46,7 @@ impl ReportBuilder {
             side.source = format!("{} {}", release.chart.name(), release.chart.version());
             side.digest = Some(release.chart.digest().into());
         }
-        self.sides.push((side, run.clone()));
+        &mut self.sides.push_mut((side, run.clone())).0
     }
 
     pub fn add(&mut self, side: &str, found: ObjectDiff) {

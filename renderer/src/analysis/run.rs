@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use chartproof_template::{Entropy, Trace};
 
+use super::generated::Generated;
 use super::{Analysis, Inventory};
 use crate::Result;
 use crate::render::Plan;
@@ -22,24 +23,24 @@ pub(crate) struct Run {
     pub outcome: Outcome,
     /// Empty unless the run was traced.
     pub trace: Trace,
-    twin: OnceLock<Option<Arc<Inventory>>>,
+    generated: OnceLock<Option<Generated>>,
 }
 
 impl Run {
     pub fn new(name: &str, plan: Option<Plan>, outcome: Outcome, trace: Trace) -> Arc<Run> {
-        Arc::new(Run { name: name.into(), plan, outcome, trace, twin: OnceLock::new() })
+        Arc::new(Run { name: name.into(), plan, outcome, trace, generated: OnceLock::new() })
     }
 
     pub fn objects(&self) -> Option<&Inventory> {
         self.outcome.as_deref().ok()
     }
 
-    /// The same render with another seed, if anything in it was generated.
-    pub fn twin(&self, analysis: &Analysis<'_>) -> Option<&Arc<Inventory>> {
-        let render = || {
+    /// What was generated in this render, if anything was. Where it fails under another seed, all counts as fixed.
+    pub fn generated(&self, analysis: &Analysis<'_>) -> Option<&Generated> {
+        let find = || {
             let plan = self.plan.as_ref().filter(|_| self.objects().is_some_and(|it| it.used_entropy))?;
-            analysis.render(&Plan { entropy: SECOND_SEED, ..plan.clone() }).ok()
+            Generated::of(analysis, plan).ok()
         };
-        self.twin.get_or_init(render).as_ref()
+        self.generated.get_or_init(find).as_ref()
     }
 }

@@ -1,7 +1,4 @@
-//! Which parts of a value depend on something, learnt from a second render in which it was changed.
-//!
-//! With another seed, that finds what derives from generated values. With stand-ins for secrets, it
-//! finds what a secret reaches.
+//! Which words of a value differ in a second render. Masks go by this, since they may hide too much.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -72,12 +69,6 @@ pub(crate) fn decoded(encoded: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(compact).ok()?).ok()
 }
 
-/// Whether two values differ in nothing but their generated parts. Each comes with its twin from a
-/// render with another seed.
-pub(crate) fn differ_by_chance(a: (&Data, Option<&Data>), b: (&Data, Option<&Data>)) -> bool {
-    Some(a.0) != a.1 && Some(b.0) != b.1 && fixed_part(a.0, a.1) == fixed_part(b.0, b.1)
-}
-
 /// How many words of `value` its twin does not share.
 pub(crate) fn varying_parts(value: &Data, twin: Option<&Data>) -> usize {
     let mut count = 0;
@@ -107,17 +98,6 @@ fn opened(data: &Data) -> Option<String> {
     decoded(data.as_str()?).filter(|text| text.contains([' ', '\n', ':']))
 }
 
-/// Whether `other` could be `value` with other generated parts.
-pub(crate) fn could_be(value: &Data, twin: Option<&Data>, other: &Data) -> bool {
-    let pattern = fixed_part(value, twin);
-    let pieces: Vec<&str> = pattern.as_str().unwrap_or_default().split(GAP).collect();
-    let [first, middle @ .., last] = &pieces[..] else { return false };
-    let text = opened(value).and_then(|_| opened(other)).or_else(|| Some(other.scalar_text()?.to_string()));
-    let rest = text.as_deref().and_then(|text| text.strip_prefix(first)?.strip_suffix(last));
-    rest.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -130,25 +110,5 @@ mod tests {
         );
         assert_eq!(blank_text("key: a-b; end", "key: c; end", "*"), "key: *; end");
         assert_eq!(blank_text("é\n\nb\n", "", "*"), "*\n\n*\n");
-    }
-
-    #[test]
-    fn a_real_change_beside_a_generated_value_is_no_chance() {
-        let by_chance = |texts: [&str; 4], encode: bool| {
-            let [a, a2, b, b2] =
-                texts.map(|text| Data::from(if encode { BASE64_STANDARD.encode(text) } else { text.into() }));
-            differ_by_chance((&a, Some(&a2)), (&b, Some(&b2)))
-        };
-        for encode in [false, true] {
-            assert!(by_chance(
-                ["tls: on, key: a", "tls: on, key: b", "tls: on, key: c", "tls: on, key: d"],
-                encode
-            ));
-            assert!(!by_chance(
-                ["tls: on, key: a", "tls: on, key: b", "tls: no, key: a", "tls: no, key: b"],
-                encode
-            ));
-            assert!(!by_chance(["kept", "kept", "c", "d"], encode));
-        }
     }
 }

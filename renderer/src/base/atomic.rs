@@ -1,14 +1,21 @@
 //! Writes files so that a reader, or the next run after a kill, sees all of one or nothing.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use super::gate::lock;
 use crate::{Error, ErrorKind, Result};
 
 /// How long another process may hold a configuration file. Helm waits as long.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+/// It starts with a dot, so Helm passes over a draft in `charts/`.
+const DRAFT_PREFIX: &str = ".chartproof-";
+const DRAFT_LETTERS: usize = 6;
 
 /// Who may read a new file.
 #[derive(Clone, Copy)]
@@ -51,10 +58,48 @@ pub(crate) fn write_by_way_of(
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(readers as u32));
     #[cfg(not(unix))]
     let _ = readers;
-    // The name starts with a dot, so Helm would pass over one that a kill left in `charts/`.
-    let mut file = builder.prefix(".chartproof-").tempfile_in(scratch)?;
-    parts.iter().try_for_each(|part| file.write_all(part))?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    clear_leftovers(scratch);
+    builder.prefix(DRAFT_PREFIX).rand_bytes(DRAFT_LETTERS);
+    let attempt = || {
+        let mut file = builder.tempfile_in(scratch)?;
+        // The lock tells a draft from a leftover. Where there are no locks, no leftover is removed either.
+        let _ = file.as_file().lock();
+        parts.iter().try_for_each(|part| file.write_all(part))?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    match attempt() {
+        // Another process took the draft for a leftover before it was locked.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => attempt(),
+        outcome => outcome,
+    }
+}
+
+/// Removes the drafts that a killed process left in `folder`. One process looks once.
+pub(crate) fn clear_leftovers(folder: &Path) {
+    static SEEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    // A long-lived host writes to few folders, but they are not bounded.
+    const MOST_REMEMBERED: usize = 4096;
+    let mut seen = lock(&SEEN);
+    if seen.len() > MOST_REMEMBERED {
+        seen.clear();
+    }
+    if !seen.insert(folder.to_owned()) {
+        return;
+    }
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_draft = |name: &str| {
+            name.strip_prefix(DRAFT_PREFIX).is_some_and(|rest| {
+                rest.len() == DRAFT_LETTERS && rest.bytes().all(|it| it.is_ascii_alphanumeric())
+            })
+        };
+        if entry.file_name().to_str().is_some_and(is_draft)
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(draft) = File::open(entry.path())
+            && draft.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// The contents of a file that need not exist.

@@ -1,5 +1,9 @@
 //! Digests of inputs. Every part is framed, so that two different inputs never give the same bytes.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
 use chartproof_gocompat::Data;
 use sha2::{Digest as _, Sha256};
 
@@ -48,4 +52,15 @@ impl Digest {
             }
         }
     }
+}
+
+/// The digest of a file of any size.
+pub fn file_digest(path: &Path) -> io::Result<String> {
+    let (mut file, mut digest) = (BufReader::with_capacity(1 << 18, File::open(path)?), Digest::default());
+    while let block @ [_, ..] = file.fill_buf()? {
+        digest.0.update(block);
+        let length = block.len();
+        file.consume(length);
+    }
+    Ok(digest.hex())
 }

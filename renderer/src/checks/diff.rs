@@ -6,7 +6,7 @@ use chartproof_template::Trace;
 use sha2::{Digest, Sha256};
 
 use crate::analysis::causes::explain;
-use crate::analysis::object_diff::{diff_objects, drop_ignored};
+use crate::analysis::object_diff::{ObjectDiff, diff_objects, drop_ignored};
 use crate::analysis::validity::invalid;
 use crate::analysis::{Analysis, Comparison, FIRST_SEED, Problem, ReportBuilder, Run};
 use crate::render::{Inputs, Plan};
@@ -70,8 +70,8 @@ impl Renderer {
                 }
             };
             ReportBuilder::require(&analysis, &run, is_needed)?;
-            builder.add_side(&run);
-            if let (Source::Manifest { name, text }, Some((side, _))) = (source, builder.sides.last_mut()) {
+            let side = builder.add_side(&run);
+            if let Source::Manifest { name, text } = source {
                 let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
                 (side.source, side.digest) = (name.into(), Some(format!("sha256:{digest}")));
             }
@@ -79,13 +79,18 @@ impl Renderer {
         };
         let (old, new) = (add("old", old.0, true)?, add("new", new.0, false)?);
 
-        let mut found = diff_objects(&analysis, &old, &new);
-        found.settle(&analysis, false);
-        let mut faults = invalid(&old, &new);
-        found.ignored += drop_ignored(&analysis, &mut faults);
-        found.problems.extend(faults.into_iter().chain(Problem::of_failure(&old, &new)));
-        explain(&analysis, &mut found.problems);
-        builder.add(&new.name, found);
+        builder.add(&new.name, changes(&analysis, &old, &new));
         builder.finish(&analysis)
     }
+}
+
+/// What differs between two sides, with the causes.
+pub(super) fn changes(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> ObjectDiff {
+    let mut found = diff_objects(analysis, old, new);
+    found.settle(analysis, false);
+    let mut faults = invalid(old, new);
+    found.ignored += drop_ignored(analysis, &mut faults);
+    found.problems.extend(faults.into_iter().chain(Problem::of_failure(old, new)));
+    explain(analysis, &mut found.problems);
+    found
 }

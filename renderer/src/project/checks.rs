@@ -3,6 +3,7 @@
 use super::runner::{Resolved, blame};
 use super::store::Key;
 use super::{Entry, Runner};
+use crate::analysis::Verdict;
 use crate::base::digest::Digest;
 use crate::report::{Note, Report};
 use crate::{ChartRef, Comparison, Result};
@@ -50,7 +51,8 @@ impl Runner {
         // A version can be published anew, and that is just what a local side is there to show.
         let chart = spec.chart.clone().refresh(spec.path.is_some());
         let job = Job { name: "compare", entry, chart, comparison, extra };
-        let mut checked = self.check(&job, |release| self.renderer.compare(release, &job.comparison))?;
+        let mut checked =
+            self.check(&job, |release| self.renderer.compare_modes(release, &job.comparison))?;
         if is_defaulted {
             let message =
                 format!("the release names no cluster, so it was compared on the mock of {DEFAULT_CLUSTER}");
@@ -62,25 +64,27 @@ impl Runner {
     pub(super) fn check(
         &self,
         job: &Job<'_>,
-        run: impl Fn(&crate::Release) -> Result<Report>,
+        run: impl Fn(&crate::Release) -> Result<Verdict>,
     ) -> Result<Checked> {
         let resolved = self.resolve(job.entry)?;
         let run = |reason: String| {
-            let mut report = run(&self.load(job.entry, &job.chart, &resolved)?)?;
+            let Verdict { mut report, is_given_secrets } =
+                run(&self.load(job.entry, &job.chart, &resolved)?)?;
             let unanswered = resolved.warnings.iter().cloned();
             report.notes.extend(unanswered.map(|message| Note {
                 topic: "unanswered-lookup".into(),
                 message,
                 ..Note::default()
             }));
-            Ok(Checked { report, reason: Some(reason) })
+            Ok((Checked { report, reason: Some(reason) }, is_given_secrets))
         };
+        let unstored = |reason: &str| run(reason.into()).map(|(checked, _)| checked);
         // Checks draw on a seeded clock and seeded randomness, so only the outside world can move a result.
         let store = match &self.store {
-            None => return run("stored results are off".into()),
-            Some(_) if job.comparison.shows_secrets => return run("it shows secrets".into()),
+            None => return unstored("stored results are off"),
+            Some(_) if job.comparison.shows_secrets => return unstored("it shows secrets"),
             Some(_) if resolved.cluster.as_ref().is_some_and(|opened| opened.digest.is_none()) => {
-                return run("it reads a live cluster".into());
+                return unstored("it reads a live cluster");
             }
             Some(store) => store,
         };
@@ -88,7 +92,13 @@ impl Runner {
         match store.get(&key) {
             Ok(report) => Ok(Checked { report, reason: None }),
             Err(reason) => {
-                let checked = run(reason)?;
+                let (checked, is_given_secrets) = run(reason)?;
+                if is_given_secrets {
+                    return Ok(Checked {
+                        reason: Some("it is given secrets, so its result is not stored".into()),
+                        ..checked
+                    });
+                }
                 // A file that was edited meanwhile must not leave its result under its old digest.
                 let after = self.resolve(job.entry).and_then(|resolved| self.key(job, &resolved));
                 if after.is_ok_and(|after| after.parts == key.parts) {
@@ -103,7 +113,14 @@ impl Runner {
         let (entry, limits) = (job.entry, &self.limits);
         let (spec, digest) = (&*entry.spec, |text: String| Digest::default().bytes(text).hex());
         let chart = self.fetcher.source_digest(&job.chart, resolved.helm.unwrap_or_default(), limits);
-        let settings = (&spec.api_versions, &spec.kube_version, spec.switches, spec.ignore_chart_version);
+        let settings = (
+            &spec.api_versions,
+            &spec.kube_version,
+            spec.switches,
+            spec.ignore_chart_version,
+            &spec.secret_values,
+            &spec.public_values,
+        );
         let mut parts = vec![
             ("chartproof", self.store.as_ref().map(|store| store.build.clone()).unwrap_or_default()),
             ("chart", Digest::default().bytes(chart.map_err(|error| blame(entry, error))?).hex()),

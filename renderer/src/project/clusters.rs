@@ -8,6 +8,7 @@ use super::Runner;
 use super::entry::Spec;
 use crate::base::digest::Digest;
 use crate::base::input;
+use crate::render::manifests_in;
 use crate::{ChartRef, Cluster, Helm, KubeSettings, Limits, Result};
 
 const LIVE: &str = "live";
@@ -53,6 +54,8 @@ impl Clusters {
                 path if path.join("Chart.yaml").is_file() => {
                     digest.bytes(fetcher.source_digest(&ChartRef::path(path), Helm::default(), limits)?)
                 }
+                path if path.is_dir() => (manifests_in(&path, limits)?.iter())
+                    .fold(digest.bytes(file), |digest, (name, bytes)| digest.bytes(name).bytes(bytes)),
                 _ => digest.bytes(file),
             };
         }

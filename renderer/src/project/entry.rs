@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::fields::{Field, Record};
+use super::neighbours::Neighbours;
 use super::values::{self, ValuesEntry};
 use crate::render::Switches;
-use crate::report::Ignore;
+use crate::report::{Check, Ignore, Report};
 use crate::{Access, ChartRef, Error, Helm, Location, Mode, Result};
 
 #[rustfmt::skip]
-pub(super) const KEYS: [&str; 25] = [
+pub(super) const KEYS: [&str; 29] = [
     "name", "namespace", "chart", "repo", "version", "devel", "plainHttp", "caFile", "path", "cluster", "withApi",
     "withCrds", "as", "helm", "values", "apiVersions", "kubeVersion", "includeCrds", "skipCrds", "skipTests",
-    "noHooks", "isUpgrade", "skipSchemaValidation", "ignore", "ignoreChartVersion",
+    "noHooks", "isUpgrade", "skipSchemaValidation", "ignore", "ignoreChartVersion", "environment", "scenarios",
+    "secretValues", "publicValues",
 ];
 
 /// One release on one cluster, as a project file or a request describes it. Nothing is read yet.
@@ -26,12 +28,15 @@ pub struct Entry {
 }
 
 /// What the entries of one release share.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Spec {
     pub at: Location,
     pub folder: PathBuf,
     pub name: String,
     pub namespace: Option<String>,
+    pub environment: Option<String>,
+    /// The name of the values file that `scenarios` gave it.
+    pub scenario: Option<String>,
     pub chart: ChartRef,
     pub path: Option<ChartRef>,
     pub clusters: Vec<String>,
@@ -45,14 +50,21 @@ pub(super) struct Spec {
     pub switches: Switches,
     pub ignore: Vec<Ignore>,
     pub ignore_chart_version: bool,
+    pub secret_values: Vec<String>,
+    pub public_values: Vec<String>,
+    /// The other project files in the folder, which share its `golden/`.
+    pub neighbours: Arc<Neighbours>,
 }
 
 impl Entry {
     /// Reads the keys of one release from JSON. Paths are relative to `folder`.
     pub fn from_json(json: &str, folder: impl AsRef<Path>) -> Result<Entry> {
         let node = super::json::read(json)?;
-        Spec::read(&Field { file: "params", key: "params", node: &node }.record(&KEYS)?, folder.as_ref())?
-            .only_entry()
+        let record = Field { file: "params", key: "params", node: &node }.record(&KEYS)?;
+        if let Some(scenarios) = record.get("scenarios") {
+            return Err(scenarios.error("a request is about one release, so it takes no `scenarios`"));
+        }
+        Spec::read(&record, folder.as_ref())?.only_entry()
     }
 
     /// Whether two entries differ only in their cluster or their modes.
@@ -79,6 +91,16 @@ impl Entry {
     /// The release's namespace, if it names one.
     pub fn namespace(&self) -> Option<&str> {
         self.spec.namespace.as_deref()
+    }
+
+    /// The environment that the release is in, such as `staging`.
+    pub fn environment(&self) -> Option<&str> {
+        self.spec.environment.as_deref()
+    }
+
+    /// The scenario: the name of its values file, without `-values.yaml`.
+    pub fn scenario(&self) -> Option<&str> {
+        self.spec.scenario.as_deref()
     }
 
     /// The cluster, as it is written.
@@ -111,20 +133,54 @@ impl Entry {
         self.modes.iter().map(|mode| self.clone().in_modes([*mode])).collect()
     }
 
-    /// A relative path of its own, such as `web/shop@1.34`, which its golden has within `golden/`. It names the cluster and the mode only where the release has
-    /// several, so that a change of the only one is checked against the golden that exists.
+    /// A relative path of its own, such as `staging/web/shop@1.34`, which its golden has within `golden/`.
+    /// It names the cluster and the mode only where the release has several,
+    /// so that a change of the only one is checked against the golden that exists.
     #[doc(hidden)]
     pub fn relative_path(&self) -> PathBuf {
         let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
         let mut file = safe(self.name()).replace("..", "__");
+        file.extend(self.scenario().map(|scenario| format!("~{}", safe(scenario))));
         if let Some(cluster) = self.cluster().filter(|_| self.spec.clusters.len() > 1) {
             file += &format!("@{}", safe(cluster.trim_start_matches("./").trim_end_matches(".json")));
         }
         if let Some(mode) = self.modes.first().filter(|_| self.spec.modes.len() > 1) {
             file += &format!("+{mode}");
         }
-        let folder = self.namespace().map(|namespace| safe(namespace).replace('.', "_"));
-        PathBuf::from(folder.unwrap_or_default()).join(file)
+        let folders = [self.environment(), self.namespace()].into_iter().flatten();
+        folders.map(|folder| safe(folder).replace('.', "_")).chain([file]).collect()
+    }
+
+    /// Refuses entries that would share a [`relative_path`](Self::relative_path), as a `what`.
+    #[doc(hidden)]
+    pub fn check_apart(entries: &[Entry], what: &str) -> Result<()> {
+        let mut paths = foldhash::HashMap::default();
+        for entry in entries {
+            // Some file systems do not tell capitals from small letters.
+            let path = entry.relative_path().display().to_string();
+            if let Some(earlier) = paths.insert(path.to_lowercase(), entry) {
+                return Err(Error::input(format!("two releases would share the {what} {path}"))
+                    .at(entry.spec.at.clone())
+                    .at(earlier.spec.at.clone().labelled("the other one"))
+                    .with_hint("give each an `environment` of its own, or another name or namespace"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Its outcome as a part of a suite.
+    #[doc(hidden)]
+    pub fn check(&self, outcome: Result<Report>) -> Check {
+        let Spec { name, namespace, environment, scenario, .. } = &*self.spec;
+        let (release, namespace, cluster) = (Some(name.clone()), namespace.clone(), self.cluster.clone());
+        Check {
+            release,
+            namespace,
+            cluster,
+            environment: environment.clone(),
+            scenario: scenario.clone(),
+            outcome,
+        }
     }
 
     pub(super) fn golden_path(&self) -> PathBuf {
@@ -137,6 +193,8 @@ impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.namespace().map_or(Ok(()), |namespace| write!(f, "{namespace}/"))?;
         f.write_str(self.name())?;
+        self.scenario().map_or(Ok(()), |scenario| write!(f, " with {scenario}"))?;
+        self.environment().map_or(Ok(()), |environment| write!(f, " in {environment}"))?;
         self.cluster().map_or(Ok(()), |cluster| write!(f, " on {cluster}"))?;
         match self.modes[..] {
             [mode] if self.spec.modes.len() > 1 => write!(f, " as {mode}"),
@@ -159,6 +217,8 @@ impl Spec {
             folder: folder.to_owned(),
             name: record.require("name")?.string()?,
             namespace: record.string("namespace")?,
+            environment: record.string("environment")?,
+            scenario: None,
             chart: chart(record, folder)?,
             path: record
                 .string("path")?
@@ -182,6 +242,9 @@ impl Spec {
             },
             ignore: record.each("ignore", |rule| rule.blame(rule.text()?.parse()))?,
             ignore_chart_version: record.switch("ignoreChartVersion")?,
+            secret_values: record.each("secretValues", Field::string)?,
+            public_values: record.each("publicValues", Field::string)?,
+            neighbours: Arc::default(),
         })
     }
 

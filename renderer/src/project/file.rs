@@ -1,15 +1,16 @@
 //! `chartproof.yaml`.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use chartproof_gocompat::yaml::{self, Node};
+use chartproof_gocompat::yaml::{self, Content, Node};
 
-use super::Entry;
 use super::entry::{KEYS, Spec};
 use super::fields::{Field, Record};
+use super::neighbours::Neighbours;
+use super::{Entry, scenarios};
 use crate::base::input;
-use crate::{Error, ErrorKind, Limits, Result};
+use crate::{ErrorKind, Limits, Result};
 
 pub(super) const TOP_KEYS: [&str; 3] = ["version", "defaults", "releases"];
 
@@ -17,6 +18,7 @@ pub(super) const TOP_KEYS: [&str; 3] = ["version", "defaults", "releases"];
 #[derive(Clone, Debug)]
 pub struct Project {
     pub(super) folder: PathBuf,
+    pub(super) neighbours: Arc<Neighbours>,
     entries: Vec<Entry>,
 }
 
@@ -31,11 +33,13 @@ impl Project {
         let bytes = input::read_file(path, limits)?;
         let text = input::decode(file, &bytes)?;
         let options = yaml::Options { unique_keys: true, ..limits.yaml() };
-        let node = Node::read(&text, &options)
+        let mut documents = Node::read_all(&text, &options)
             .map_err(|error| input::refusal(ErrorKind::Input, file, &text, error))?;
+        let later = documents.split_off(1.min(documents.len()));
+        let node = documents.pop().unwrap_or(Node { line: 1, column: 1, content: Content::Map(Vec::new()) });
         let root = Field { file, key: "the project", node: &node };
         check_version(root)?;
-        if input::documents(file, &text, limits)?.iter().filter(|document| !document.is_null()).count() > 1 {
+        if later.iter().any(|document| !document.is_null()) {
             return Err(root.error("the file has several YAML documents; list all releases in one"));
         }
         let top = root.record(&TOP_KEYS)?;
@@ -43,33 +47,18 @@ impl Project {
             Some(defaults) => defaults.record(&KEYS)?,
             None => Record { whole: root, fields: Vec::new() },
         };
-        let mut entries = Vec::new();
+        let (mut entries, neighbours) = (Vec::new(), Arc::new(Neighbours::of(path)));
         for release in top.require("releases")?.list()? {
-            entries.extend(Spec::read(&release.record(&KEYS)?.over(&defaults), folder)?.entries());
+            let record = release.record(&KEYS)?.over(&defaults);
+            let spec = Spec { neighbours: neighbours.clone(), ..Spec::read(&record, folder)? };
+            entries.extend(scenarios::each(spec, &record)?.into_iter().flat_map(Spec::entries));
         }
-        Ok(Project { folder: folder.to_owned(), entries })
+        Ok(Project { folder: folder.to_owned(), entries, neighbours })
     }
 
     /// Each release on each of its clusters, in the file's order.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
-    }
-
-    /// The path within `golden/` of each golden that the file calls for.
-    pub(super) fn golden_paths(&self) -> Result<HashMap<PathBuf, Entry>> {
-        let mut paths = HashMap::new();
-        for entry in self.entries.iter().flat_map(Entry::each_mode) {
-            if let Some(earlier) = paths.insert(entry.golden_path(), entry.clone()) {
-                return Err(Error::input(format!(
-                    "two releases would share the golden {}",
-                    entry.golden_path().display()
-                ))
-                .at(entry.spec.at.clone())
-                .at(earlier.spec.at.clone().labelled("the other one"))
-                .with_hint("give them other names, namespaces or clusters"));
-            }
-        }
-        Ok(paths)
     }
 }
 

@@ -1,5 +1,8 @@
 //! The files under `golden/`: checking them, and writing them.
 
+use crate::Location;
+use crate::Release;
+use foldhash::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -10,7 +13,7 @@ use super::{Checked, Entry, Project, Runner};
 use crate::base::atomic::{self, Readers};
 use crate::base::digest::Digest;
 use crate::base::input;
-use crate::checks::golden;
+use crate::checks::golden::{self, Golden, Header};
 use crate::report::Suite;
 use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result};
 
@@ -37,21 +40,71 @@ impl Runner {
             extra,
         };
         self.check(&job, |release| {
-            let rendered = golden::render(&self.renderer, release, entry.spec.ignore_chart_version)?;
-            golden::check(&self.renderer, &name, text.as_deref(), &rendered, &job.comparison)
+            self.golden(entry, release, &entry.golden_name()).check(&name, text.as_deref(), &job.comparison)
         })
     }
 
     /// Writes the golden of an entry of [`Project::tests`], whole or not at all. Gives its path if it changed.
+    ///
+    /// It does not write over a file that is no golden, nor over one that another project file needs as it is.
     pub fn update_golden(&self, entry: &Entry) -> Result<Option<PathBuf>> {
-        let rendered =
-            golden::render(&self.renderer, &self.release(entry)?, entry.spec.ignore_chart_version)?;
-        let path = entry.golden_file();
-        if self.read_if_there(&path)?.is_some_and(|old| old == rendered.text.as_bytes()) {
-            return Ok(None);
+        let text_of = |entry: &Entry| self.golden(entry, &self.release(entry)?, &entry.golden_name()).text();
+        let (text, path) = (text_of(entry)?, entry.golden_file());
+        let refuse = |why: String| Error::input(why).at(Location::file(path.display().to_string()));
+        match self.read_if_there(&path)?.filter(|old| !old.trim_ascii().is_empty()) {
+            Some(old) if old == text.as_bytes() => return Ok(None),
+            Some(old) => {
+                let header = Header::read(&old).ok_or_else(|| {
+                    refuse("this file is no golden, and stays as it is".into())
+                        .with_hint("move or remove it, and update again")
+                })?;
+                header.check_version(&path.display().to_string())?;
+                let other = entry.spec.neighbours.goldens()?.get(&entry.golden_path());
+                if let Some(other) = other.filter(|other| text_of(other).ok().as_ref() != Some(&text)) {
+                    return Err(refuse(format!(
+                        "{} keeps another render in this golden",
+                        other.spec.at.file
+                    ))
+                    .with_hint("give each of the two releases an `environment` of its own"));
+                }
+            }
+            None => {}
         }
-        atomic::write(&path, rendered.text.as_bytes(), Readers::All)?;
+        atomic::write(&path, text.as_bytes(), Readers::All)?;
         Ok(Some(path))
+    }
+
+    /// A check for each of the [`Project::stale_goldens`], in which its objects are lost.
+    pub fn lost_releases(&self, project: &Project, options: &Comparison) -> Result<Suite> {
+        let mut suite = Suite::new();
+        for path in project.stale_goldens()? {
+            let within = path.strip_prefix(project.folder.join(FOLDER)).unwrap_or(&path);
+            let (file, bytes) =
+                (format!("{FOLDER}/{}", within.display()), input::read_file(&path, &self.limits)?);
+            let folder = within.parent().and_then(Path::to_str).filter(|folder| !folder.is_empty());
+            let namespace =
+                Header::read(&bytes).and_then(|header| header.namespace).or(folder.map(str::to_owned));
+            let text = input::decode(&file, &bytes)?;
+            let report = golden::lost(
+                &self.renderer,
+                &file,
+                &text,
+                namespace.as_deref().unwrap_or("default"),
+                options,
+                &self.limits,
+            );
+            suite.push(
+                path.file_stem().unwrap_or_default().to_string_lossy(),
+                namespace.as_deref(),
+                None,
+                report,
+            );
+        }
+        Ok(suite)
+    }
+
+    fn golden<'a>(&'a self, entry: &Entry, release: &'a Release, name: &'a str) -> Golden<'a> {
+        Golden { renderer: &self.renderer, release, name, without_versions: entry.spec.ignore_chart_version }
     }
 
     fn read_if_there(&self, path: &Path) -> Result<Option<Vec<u8>>> {
@@ -60,33 +113,53 @@ impl Runner {
 }
 
 impl Entry {
+    fn golden_name(&self) -> String {
+        slashed(&self.relative_path())
+    }
+
     fn golden_file(&self) -> PathBuf {
         self.spec.folder.join(FOLDER).join(self.golden_path())
     }
 }
 
+fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 impl Project {
     /// One entry for each golden: each release on each of its clusters, in each of its modes.
     pub fn tests(&self) -> Result<Vec<Entry>> {
-        self.golden_paths()?;
-        Ok(self.entries().iter().flat_map(Entry::each_mode).collect())
+        let tests: Vec<_> = self.entries().iter().flat_map(Entry::each_mode).collect();
+        Entry::check_apart(&tests, "golden")?;
+        Ok(tests)
     }
 
-    /// The goldens that no release calls for. Files that chartproof did not write are never among them.
+    /// The goldens that no release of any project file in this folder calls for. Files that chartproof did not
+    /// write, and copies of those that it did, are never among them.
     pub fn stale_goldens(&self) -> Result<Vec<PathBuf>> {
-        let (root, wanted) = (self.folder.join(FOLDER), self.golden_paths()?);
+        let root = self.folder.join(FOLDER);
+        let wanted: HashSet<PathBuf> = self.tests()?.iter().map(Entry::golden_path).collect();
         let (mut stale, mut pending) = (Vec::new(), Vec::from_iter(root.is_dir().then(|| root.clone())));
         while let Some(folder) = pending.pop() {
+            atomic::clear_leftovers(&folder);
             let unreadable = |cause: io::Error| Error::io("read", &folder, &cause);
             for file in fs::read_dir(&folder).map_err(unreadable)? {
                 let (path, kind) =
                     file.and_then(|file| Ok((file.path(), file.file_type()?))).map_err(unreadable)?;
-                let is_wanted = path.strip_prefix(&root).is_ok_and(|path| wanted.contains_key(path));
+                let within = path.strip_prefix(&root).unwrap_or(&path);
+                let is_own = || {
+                    let header = fs::read(&path).ok().and_then(|text| Header::read(&text));
+                    let name = slashed(within);
+                    header
+                        .zip(name.strip_suffix(".yaml"))
+                        .is_some_and(|(header, name)| header.name.is_none_or(|own| own == name))
+                };
                 if kind.is_dir() {
                     pending.push(path);
                 } else if kind.is_file()
-                    && !is_wanted
-                    && fs::read(&path).is_ok_and(|text| golden::is_ours(&text))
+                    && !wanted.contains(within)
+                    && is_own()
+                    && !self.neighbours.goldens()?.contains_key(within)
                 {
                     stale.push(path);
                 }
@@ -109,14 +182,15 @@ impl Project {
 /// With the report, if a release differs from its golden, has none, or cannot be rendered.
 #[track_caller]
 pub fn assert_goldens(project_file: impl AsRef<Path>) {
-    let tests = Project::open(project_file, &Limits::default()).and_then(|project| project.tests());
-    let tests = tests.unwrap_or_else(|error| panic!("{error}"));
+    let project = Project::open(project_file, &Limits::default()).unwrap_or_else(|error| panic!("{error}"));
+    let tests = project.tests().unwrap_or_else(|error| panic!("{error}"));
     assert!(!tests.is_empty(), "the project has no release");
     let runner = Runner::new(Renderer::new(), Fetcher::from_env(), KubeSettings::from_env());
     let outcomes: Vec<_> = tests.par_iter().map(|entry| runner.test(entry, &Comparison::new())).collect();
     let mut suite = Suite::new();
     for (entry, outcome) in tests.iter().zip(outcomes) {
-        suite.push(entry.name(), entry.namespace(), entry.cluster(), outcome.map(|checked| checked.report));
+        suite.checks.push(entry.check(outcome.map(|checked| checked.report)));
     }
+    suite.join(runner.lost_releases(&project, &Comparison::new()).unwrap_or_else(|error| panic!("{error}")));
     assert!(suite.is_clean(), "the renders are not the goldens:\n\n{suite}");
 }

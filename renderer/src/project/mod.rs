@@ -11,8 +11,10 @@ mod fields;
 mod file;
 mod goldens;
 mod json;
+mod neighbours;
 mod pulumi;
 mod runner;
+mod scenarios;
 mod store;
 mod values;
 

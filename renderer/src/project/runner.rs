@@ -105,6 +105,8 @@ impl Runner {
             kube_version: spec.kube_version.clone(),
             switches: spec.switches,
             limits: self.limits.clone(),
+            secret_values: spec.secret_values.clone(),
+            public_values: spec.public_values.clone(),
             warnings: resolved.warnings.clone(),
             ..Release::new(&spec.name, chart.map_err(|error| blame(entry, error))?)
                 .api_versions(&spec.api_versions)

@@ -96,6 +96,10 @@ impl ValuesEntry {
         Ok(ValuesEntry { at: field.location(), source: Source::Map("inline", map_of(field)?) })
     }
 
+    pub fn file(path: String, at: Location) -> Self {
+        ValuesEntry { at, source: Source::File(path) }
+    }
+
     /// Adds this entry to `values`.
     pub fn add_to(&self, values: Values, sources: &Sources<'_>) -> Result<Values> {
         let label = |kind: &str| format!("{kind} at {}", Location { column: None, ..self.at.clone() });

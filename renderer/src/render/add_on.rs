@@ -25,7 +25,7 @@ impl Renderer {
         let files = if path.join("Chart.yaml").is_file() {
             of_chart(self, Chart::open(path, limits)?, limits)?
         } else if path.is_dir() {
-            of_folder(path, limits)?
+            manifests_in(path, limits)?
         } else {
             match read_file(path, limits)? {
                 archive if archive.starts_with(GZIP) => {
@@ -43,7 +43,8 @@ fn is_manifest(name: &str) -> bool {
     [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end))
 }
 
-fn of_folder(folder: &Path, limits: &Limits) -> Result<Vec<(String, Vec<u8>)>> {
+/// The YAML and JSON files of a folder, each with its path.
+pub(crate) fn manifests_in(folder: &Path, limits: &Limits) -> Result<Vec<(String, Vec<u8>)>> {
     let paths = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<std::path::PathBuf> = paths.map_err(|cause| Error::io("read", folder, &cause))?;
     paths.sort();

@@ -9,6 +9,7 @@ mod release;
 mod renderer;
 mod world;
 
+pub(crate) use self::add_on::manifests_in;
 pub use self::manifest::Manifest;
 pub(crate) use self::plan::{Inputs, Plan};
 pub use self::release::Release;

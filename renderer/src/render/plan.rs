@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use chartproof_gocompat::{Map, Text, semver};
-use chartproof_template::{self as template, Cache, ChartScope, Entropy, Experiment, Job, Output, Trace};
+use chartproof_template::{
+    self as template, Cache, Call, ChartScope, Entropy, Experiment, Job, Output, Trace,
+};
 
 use super::World;
 use crate::base::dialect::Dialect;
@@ -73,6 +75,8 @@ impl Inputs {
 pub(crate) struct Plan {
     pub inputs: Arc<Inputs>,
     pub mode: Mode,
+    /// The merged values: those of `inputs`, unless stand-ins were put in.
+    pub values: Map,
     pub world: World,
     pub entropy: Entropy,
     /// What the user should know about the world: ignored inputs, broken API groups.
@@ -82,7 +86,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn new(inputs: Arc<Inputs>, mode: Mode, entropy: Entropy) -> Result<Self> {
         let (world, notes) = World::of(&inputs, mode)?;
-        Ok(Plan { inputs, mode, world, entropy, notes })
+        Ok(Plan { values: inputs.prepared.values.clone(), inputs, mode, world, entropy, notes })
     }
 
     pub fn run(&self, cache: &Cache) -> Result<Manifest> {
@@ -96,6 +100,14 @@ impl Plan {
         }
         let (output, trace) = template::render_traced(&self.job(), experiment, cache);
         (output.map_err(Error::of_template).and_then(|output| Manifest::of(self, output)), trace)
+    }
+
+    /// Runs the plan, and logs its calls from the first that generates something on, or else `from_the_start`.
+    pub fn logged(&self, cache: &Cache, from_the_start: bool) -> Result<(Manifest, Vec<Call>)> {
+        self.check_kube_version()?;
+        let (output, log) =
+            template::render_logged(&self.job(), from_the_start, cache).map_err(Error::of_template)?;
+        Ok((Manifest::of(self, output)?, log))
     }
 
     /// What the templates print, before it is read as YAML.
@@ -112,7 +124,7 @@ impl Plan {
         let prepared = Arc::new(values::prepare(&chart, &given, dialect, false, &release.limits)?);
         let inputs =
             Inputs { release: release.clone().chart(chart), given, prepared, ..Inputs::clone(&self.inputs) };
-        Ok(Plan { inputs: Arc::new(inputs), ..self.clone() })
+        Ok(Plan { values: inputs.prepared.values.clone(), inputs: Arc::new(inputs), ..self.clone() })
     }
 
     /// The text of a template, by its full path such as `shop/charts/db/templates/a.yaml`.
@@ -130,7 +142,7 @@ impl Plan {
         let Inputs { release, dialect, prepared, .. } = &*self.inputs;
         Job {
             chart: &prepared.scope,
-            values: &prepared.values,
+            values: &self.values,
             release_name: &release.name,
             namespace: release.namespace_or_default(),
             facts: self.world.facts(),

@@ -27,6 +27,8 @@ pub struct Release {
     pub(crate) switches: Switches,
     pub(crate) post_renderer: Option<PostRenderer>,
     pub(crate) limits: Limits,
+    pub(crate) secret_values: Vec<String>,
+    pub(crate) public_values: Vec<String>,
     /// What went amiss while the release was put together.
     pub(crate) warnings: Vec<String>,
 }
@@ -62,6 +64,8 @@ impl Release {
             switches: Switches::default(),
             post_renderer: None,
             limits: Limits::default(),
+            secret_values: Vec::new(),
+            public_values: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -121,6 +125,17 @@ impl Release {
     /// What each call on this release may spend, and what cancels it.
     pub fn limits(self, limits: Limits) -> Self {
         Release { limits, ..self }
+    }
+
+    /// Paths of values that reports and goldens treat as secret, beside those that they recognise. A path
+    /// such as `db.users[*].pin` covers all below it, and `*` stands for any text.
+    pub fn secret_values(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Release { secret_values: paths.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Paths of values that are no secrets, whatever they are called and wherever they are written.
+    pub fn public_values(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Release { public_values: paths.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Renders an upgrade, as `--is-upgrade` does, in the modes that know of upgrades.

@@ -22,8 +22,18 @@ pub struct Check {
     pub namespace: Option<String>,
     /// The cluster, as the user named it.
     pub cluster: Option<String>,
+    /// The environment that the release is in.
+    pub environment: Option<String>,
+    /// The scenario whose values it has.
+    pub scenario: Option<String>,
     /// What was found, or why nothing could be.
     pub outcome: Result<Report>,
+}
+
+impl Check {
+    fn of(outcome: Result<Report>) -> Self {
+        Check { release: None, namespace: None, cluster: None, environment: None, scenario: None, outcome }
+    }
 }
 
 impl Suite {
@@ -44,7 +54,7 @@ impl Suite {
             release: Some(release.into()),
             namespace: namespace.map(str::to_owned),
             cluster: cluster.map(str::to_owned),
-            outcome,
+            ..Check::of(outcome)
         });
     }
 
@@ -75,6 +85,6 @@ impl Suite {
 
 impl From<Report> for Suite {
     fn from(report: Report) -> Self {
-        Suite { checks: vec![Check { release: None, namespace: None, cluster: None, outcome: Ok(report) }] }
+        Suite { checks: vec![Check::of(Ok(report))] }
     }
 }

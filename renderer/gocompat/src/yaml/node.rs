@@ -49,6 +49,23 @@ impl Node {
         Ok(node)
     }
 
+    /// Every document of a stream.
+    pub fn read_all(input: &[u8], options: &Options) -> Result<Vec<Node>, Error> {
+        let source = Source::new(input);
+        let mut parser = Parser::new(&source.text, options.max_depth);
+        let next = || {
+            let mut builder = builder(&source, options);
+            visit(&source, &mut parser, &mut builder)
+                .and_then(|found| found.then(|| builder.finish()).transpose())
+                .transpose()
+        };
+        let nodes: Vec<Node> = std::iter::from_fn(next)
+            .collect::<Checked<_>>()
+            .map_err(|fault| fault.locate(source.text.as_bytes()))?;
+        nodes.iter().try_for_each(Node::check_finite)?;
+        Ok(nodes)
+    }
+
     /// The first document, without the map entries whose path of keys `keep` refuses. Those are
     /// checked but not built, so one chart can be picked from a huge repository index.
     pub fn read_where(

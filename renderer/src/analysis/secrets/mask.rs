@@ -8,6 +8,7 @@ use foldhash::HashSet;
 
 use crate::analysis::variance::{decoded, words};
 use crate::report::{FieldPath, FieldValue};
+use crate::server::defaults::{LAST_APPLIED, is_path};
 use crate::server::is_secret;
 
 const MASK: &str = FieldValue::MASK;
@@ -45,6 +46,10 @@ impl Secrets {
         for_each_scalar(data, &mut |text| self.add(text));
     }
 
+    pub fn remove(&mut self, text: &str) {
+        self.0.remove(text);
+    }
+
     pub fn mask(&self) -> Mask {
         if self.0.is_empty() {
             return Mask::default();
@@ -64,14 +69,26 @@ pub(crate) fn contents(object: &Data) -> Vec<String> {
             });
         }
     }
+    texts.extend(last_applied(object).iter().flat_map(contents));
     texts.extend(object.get("items").and_then(Data::as_list).unwrap_or_default().iter().flat_map(contents));
     texts
+}
+
+/// The copy of itself that `kubectl apply` leaves on an object.
+pub(super) fn last_applied(object: &Data) -> Option<Data> {
+    let mut copy: Data =
+        serde_json::from_str(object.at(&["metadata", "annotations", LAST_APPLIED])?.as_str()?).ok()?;
+    let fields = copy.as_map_mut()?;
+    fields.insert("kind", object.get("kind")?.clone());
+    fields.remove("metadata");
+    Some(copy)
 }
 
 /// Whether `path` leads into what a Secret holds.
 pub(crate) fn is_secret_field(object: &Data, path: &FieldPath) -> bool {
     is_secret(object)
-        && matches!(path.0.first(), Some(Step::Key(key)) if matches!(&**key, "data" | "stringData"))
+        && (matches!(path.0.first(), Some(Step::Key(key)) if matches!(&**key, "data" | "stringData"))
+            || is_path(&path.0, &["metadata", "annotations", LAST_APPLIED]))
 }
 
 pub(crate) fn for_each_scalar(data: &Data, visit: &mut dyn FnMut(&str)) {

@@ -3,6 +3,8 @@
 //! A secret is masked wherever its text shows. To find what derives from it, such as its hash, the
 //! side is rendered again with a stand-in for it, and whatever changes is masked too.
 
+pub(crate) mod find;
+mod gather;
 pub(crate) mod mask;
 pub(crate) mod stand_in;
 
@@ -10,20 +12,19 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use chartproof_gocompat::Data;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use self::mask::{Mask, Secrets, conceal, for_each_scalar, is_secret_field};
-use self::stand_in::{Disguised, looked_up, replace, stand_in};
+use self::find::Secret;
+use self::gather::Gathered;
+use self::mask::{Mask, conceal, is_secret_field};
+use self::stand_in::{StandIns, Style};
 use crate::analysis::fields::Difference;
 use crate::analysis::lines::{Block, line_diff};
 use crate::analysis::variance::{blank, blank_text};
 use crate::analysis::{Analysis, Outcome, Problem, RenderedObject, Run};
 use crate::report::{CauseKind, Change, FieldPath, FieldValue, Finding, FindingKind, Resource};
-use crate::server::is_secret;
+use crate::values::Prepared;
 use crate::{Error, Location};
-
-/// A shorter value turns up inside a Secret by accident.
-const SHORTEST_EMBEDDED: usize = 4;
 
 pub(crate) struct Masking<'a> {
     analysis: &'a Analysis<'a>,
@@ -32,8 +33,8 @@ pub(crate) struct Masking<'a> {
     /// Masks what is known to be a credential. A Secret also holds host and user names, so only this
     /// is applied to the names of objects and fields.
     credentials: Mask,
-    /// The user's values that are secret.
-    values: HashSet<String>,
+    /// The secret inputs of each run, by the address of its merged values.
+    inputs: HashMap<*const Prepared, Vec<Secret>>,
     stand_ins: RefCell<HashMap<*const Run, Option<Outcome>>>,
 }
 
@@ -42,14 +43,14 @@ impl<'a> Masking<'a> {
     pub fn of(analysis: &'a Analysis<'a>, runs: &[&Run], problems: &[Problem]) -> Self {
         let mut found = Gathered::default();
         if !analysis.comparison.shows_secrets {
-            found.gather(runs, problems);
+            found.gather(analysis, runs, problems);
         }
-        let Gathered { all, credentials, values } = found;
+        let Gathered { all, credentials, inputs } = found;
         Masking {
             analysis,
             all: all.mask(),
             credentials: credentials.mask(),
-            values,
+            inputs,
             stand_ins: RefCell::default(),
         }
     }
@@ -124,10 +125,34 @@ impl<'a> Masking<'a> {
 
     fn change(&self, problem: &Problem, difference: &Difference) -> Change {
         let Difference { path, expected_path, expected, actual } = difference;
+        let labelled =
+            |run: &Run, object: &Option<RenderedObject>, path: &FieldPath, value: &Option<Data>| {
+                // The two second deploys of an unstable value differ by chance, and a list's order is no field.
+                let object = object.as_ref().filter(|it| {
+                    path.value_in(&it.data) == value.as_ref() || is_secret_field(&it.data, path)
+                });
+                let object =
+                    object.filter(|_| value.is_some() && problem.finding.kind != FindingKind::Unstable);
+                object
+                    .and_then(|object| run.generated(self.analysis)?.labelled(object, &path.0))
+                    .or_else(|| value.clone())
+            };
+        let expected = &labelled(&problem.reference, &problem.expected, expected_path, expected);
+        let actual = &labelled(&problem.side, &problem.actual, path, actual);
         let was = expected
             .as_ref()
             .map(|value| self.value(&problem.reference, problem.expected.as_ref(), expected_path, value));
         let is = actual.as_ref().map(|value| self.value(&problem.side, problem.actual.as_ref(), path, value));
+        // Nothing tells the secrets of a file or a live object, but one stands where the other side's does.
+        let beside =
+            |run: &Run, shown: &Option<Data>, other: &Option<Data>, other_shown: &Option<Data>| match shown {
+                Some(shown) if run.plan.is_none() && other != other_shown => {
+                    Some(blank_beside(shown, other_shown.as_ref()))
+                }
+                _ => shown.clone(),
+            };
+        let (was, is) =
+            (beside(&problem.reference, &was, actual, &is), beside(&problem.side, &is, expected, &was));
         let is_concealed = !self.analysis.comparison.shows_secrets
             && problem.subject().is_some_and(|entry| is_secret_field(&entry.data, path));
         let lines = match [expected, &was, actual, &is].map(|value| value.as_ref().and_then(Data::as_str)) {
@@ -162,108 +187,44 @@ impl<'a> Masking<'a> {
     /// The run with a stand-in for each secret value and each Secret that it looks up, if it has any.
     fn stand_in(&self, run: &Run) -> Option<Outcome> {
         let render = || {
-            let plan = run.plan.as_ref().filter(|_| !self.analysis.comparison.shows_secrets)?;
-            let looks_up = plan.world.lookup.is_some() && !looked_up(&plan.inputs).is_empty();
-            if self.values.is_empty() && !looks_up {
-                return None;
-            }
-            let swap = |text: &str| self.values.contains(text).then(|| stand_in(text));
-            let values = replace(&plan.inputs.given.clone().into(), &swap).as_map().cloned();
-            let mut plan = plan.with_sources(plan.inputs.release.chart.clone(), values).ok()?;
-            plan.world.lookup = plan.world.lookup.map(|lookup| Arc::new(Disguised(lookup)) as _);
-            Some(self.analysis.render(&plan))
+            let plan = run.plan.as_ref()?;
+            let secrets = self.inputs.get(&Arc::as_ptr(&plan.inputs.prepared)).filter(|it| !it.is_empty())?;
+            let secrets: Vec<_> = secrets.iter().map(|secret| (secret, Style::Shaped)).collect();
+            Some(self.analysis.render(&StandIns(&secrets).put_into(plan.clone(), 0)))
         };
         self.stand_ins.borrow_mut().entry(run).or_insert_with(render).clone()
     }
 }
 
-#[derive(Default)]
-struct Gathered {
-    all: Secrets,
-    credentials: Secrets,
-    values: HashSet<String>,
-}
-
-impl Gathered {
-    fn gather(&mut self, runs: &[&Run], problems: &[Problem]) {
-        let entries =
-            || runs.iter().filter_map(|run| run.objects()).flat_map(|it| it.entries.iter().chain(&it.broken));
-        let mut seen = HashSet::default();
-        let secrets =
-            entries().filter(|entry| is_secret(&entry.data) && seen.insert(Arc::as_ptr(&entry.data)));
-        let contents: Vec<String> = secrets.flat_map(|entry| mask::contents(&entry.data)).collect();
-        let names: HashSet<&str> = entries()
-            .flat_map(|it| [&*it.key.name, it.key.namespace.as_deref().unwrap_or_default()])
-            .collect();
-        // What is part of an object's name is a host or a user, and shows in the report anyway.
-        let names = Vec::from_iter(names).join("\n");
-        contents.iter().filter(|text| !names.contains(text.trim())).for_each(|text| self.all.add(text));
-        let contents = contents.join("\0");
-
-        let mut seen = HashSet::default();
-        let inputs = runs.iter().filter_map(|run| Some(&run.plan.as_ref()?.inputs));
-        for inputs in inputs.filter(|inputs| seen.insert(Arc::as_ptr(&inputs.prepared))) {
-            let values = Data::from(inputs.given.clone());
-            let paths = inputs
-                .release
-                .values
-                .secret_paths(inputs.dialect, &inputs.release.limits)
-                .unwrap_or_default();
-            for value in paths.iter().filter_map(|path| values.follow(path)) {
-                for_each_scalar(value, &mut |text| self.add_value(text, true));
-            }
-            for_each_entry("", &values, &mut |key, text| {
-                let is_credential = names_a_credential(key);
-                let is_inside =
-                    (is_credential || text.len() >= SHORTEST_EMBEDDED) && contents.contains(text.trim());
-                if is_inside && !text.trim().is_empty() && (is_credential || !names.contains(text)) {
-                    self.add_value(text, is_credential && text.len() >= 8 && !names.contains(text));
-                }
-            });
-            for text in looked_up(inputs) {
-                self.all.add(&text);
-                self.all.add(&stand_in(&text));
-                if !names.contains(text.trim()) {
-                    self.credentials.add(&text);
-                }
-            }
-        }
-        // The value that changes a Secret may be among the causes of other findings too.
-        for value in problems
-            .iter()
-            .filter(|problem| touches_secret_data(problem))
-            .flat_map(|problem| &problem.shown_values)
+/// `value`, masked where `masked` has a mask: in such a line, all that differs from it.
+fn blank_beside(value: &Data, masked: Option<&Data>) -> Data {
+    let (Some(text), Some(masked)) = (value.as_str(), masked.and_then(Data::as_str)) else {
+        return blank(value, masked, FieldValue::MASK);
+    };
+    let around = |line: &str| {
+        Some((
+            line.split_once(FieldValue::MASK)?.0.to_owned(),
+            line.rsplit_once(FieldValue::MASK)?.1.to_owned(),
+        ))
+    };
+    let frames: Vec<(String, String)> = masked.lines().filter_map(around).collect();
+    let is_one_line = !text.trim_end().contains('\n');
+    let hide = |line: &str| {
+        let mut framing =
+            frames.iter().filter(|(head, tail)| is_one_line || !head.trim().is_empty() || !tail.is_empty());
+        match framing
+            .find(|(head, tail)| line.strip_prefix(&**head).is_some_and(|rest| rest.ends_with(&**tail)))
         {
-            self.all.add_all(value);
+            Some((head, tail)) => format!("{head}{}{tail}", FieldValue::MASK),
+            None if is_one_line => blank_text(line, masked, FieldValue::MASK),
+            None => line.to_owned(),
         }
-    }
-
-    fn add_value(&mut self, text: &str, is_credential: bool) {
-        self.all.add(text);
-        self.all.add(&stand_in(text));
-        if is_credential {
-            self.credentials.add(text);
-        }
-        self.values.insert(text.into());
-    }
+    };
+    text.split('\n').map(hide).collect::<Vec<_>>().join("\n").into()
 }
 
 fn touches_secret_data(problem: &Problem) -> bool {
     problem
         .subject()
         .is_some_and(|entry| problem.differences.iter().any(|it| is_secret_field(&entry.data, &it.path)))
-}
-
-fn names_a_credential(key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
-    ["password", "passwd", "token", "secret", "key", "credential"].iter().any(|word| key.ends_with(word))
-}
-
-/// Visits each string and number with the key that it stands under.
-fn for_each_entry(key: &str, data: &Data, visit: &mut dyn FnMut(&str, &str)) {
-    match data {
-        Data::Map(map) => map.iter().for_each(|(key, value)| for_each_entry(key, value, visit)),
-        Data::List(items) => items.iter().for_each(|item| for_each_entry(key, item, visit)),
-        scalar => scalar.scalar_text().iter().for_each(|text| visit(key, text)),
-    }
 }

@@ -12,9 +12,11 @@ use foldhash::HashMap;
 use self::add_ons::{AddOnTrial, Apis};
 use crate::analysis::causes::{Fixer, explain};
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
+use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::validity::{Unserved, invalid};
 use crate::analysis::{
-    Analysis, Comparison, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, Wants, note, redeploy,
+    Analysis, Comparison, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, Verdict, Wants, note,
+    redeploy,
 };
 use crate::render::{Inputs, Plan};
 use crate::report::{FindingKind, Fix, Note, Report};
@@ -25,6 +27,10 @@ impl Renderer {
     ///
     /// Without a cluster the newest mock is used, and a note says so. It is an error when no side renders.
     pub fn compare(&self, release: &Release, comparison: &Comparison) -> Result<Report> {
+        Ok(self.compare_modes(release, comparison)?.report)
+    }
+
+    pub(crate) fn compare_modes(&self, release: &Release, comparison: &Comparison) -> Result<Verdict> {
         let mut builder = ReportBuilder::default();
         let cluster = release.cluster.clone().unwrap_or_else(|| {
             let mock = Cluster::newest_mock();
@@ -102,7 +108,9 @@ impl Renderer {
         {
             path::check(&analysis, &mut builder, &reference, side, copy)?;
         }
-        builder.finish(&analysis)
+        let is_given_secrets =
+            sides.iter().chain([&reference]).any(|run| is_given_secrets(&inputs, run.objects()));
+        Ok(Verdict { report: builder.finish(&analysis)?, is_given_secrets })
     }
 }
 

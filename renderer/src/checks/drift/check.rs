@@ -16,9 +16,9 @@ use crate::base::names::fits;
 use crate::cluster::Session;
 use crate::manifest::Fate;
 use crate::render::{Inputs, Plan};
-use crate::report::{Change, Finding, FindingKind, Note, Report, Resource};
+use crate::report::{Change, FieldPath, Finding, FindingKind, Note, Report, Resource};
 use crate::server::apply::{Method, Prediction, Versions};
-use crate::server::defaults::{comparable, is_path};
+use crate::server::defaults::is_path;
 use crate::server::{Key, is_secret};
 use crate::{Error, Mode, Release, Renderer, Result};
 
@@ -149,7 +149,7 @@ impl<'a> Findings<'a> {
     /// The objects to read: the desired ones, and those that only the stored release has.
     fn entries(&mut self) -> Vec<&'a RenderedObject> {
         let (desired, target) = (self.desired, self.target);
-        let twin = target.desired.twin(self.analysis);
+        let generated = target.desired.generated(self.analysis);
         let mut entries = Vec::new();
         for entry in &desired.entries {
             let is_overwritten = || {
@@ -162,7 +162,7 @@ impl<'a> Findings<'a> {
                 self.note("hooks", "hooks come and go, and are not checked", entry);
             } else if entry.fate == Fate::Dropped || is_overwritten() {
                 continue;
-            } else if twin.is_some_and(|twin| twin.get(&entry.key).is_none()) {
+            } else if generated.is_some_and(|generated| generated.names(entry)) {
                 self.report(FindingKind::Unchecked, entry, "each render gives it another name");
             } else {
                 entries.push(entry);
@@ -246,8 +246,8 @@ impl<'a> Findings<'a> {
         live: &Data,
         autoscalers: &mut Autoscalers<'_>,
     ) -> Result<()> {
-        let twin = self.target.desired.twin(self.analysis).and_then(|twin| twin.get(&entry.key));
-        let twin = twin.map(|twin| self.analysis.objects.complete(twin));
+        let generated = self.target.desired.generated(self.analysis);
+        let admits = &|path: &FieldPath, value: &Data| generated?.admits(entry, &path.0, value);
         let versions = Versions::new(&entry.data, live);
         let versions = match (previous, &self.target.stored) {
             (Some(previous), Some((stored, _))) => {
@@ -255,7 +255,7 @@ impl<'a> Findings<'a> {
             }
             _ => versions.after_last_applied(),
         };
-        let judged = Judged { object: versions, twin: twin.map(|twin| comparable(&twin.data)) };
+        let judged = Judged { object: versions, admits };
         let verdict = judged.verdict(self.target.method);
         if verdict.is_untracked && judged.object.desired.get("spec").is_some() {
             self.note(

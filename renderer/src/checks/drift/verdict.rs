@@ -2,20 +2,17 @@
 
 use chartproof_gocompat::Data;
 
-use crate::analysis::variance::{blank, could_be};
 use crate::report::FieldPath;
 use crate::server::apply::{Method, Prediction, Versions, predict};
 use crate::server::defaults::{self, comparable, is_path, key_at};
 use crate::server::divergence::{Divergence, divergences};
 use crate::server::ownership::{Claim, Ownership};
 
-/// What stands in a desired value for a part that each render makes anew.
-const GENERATED: &str = "(generated)";
-
-/// One object, with the desired one as it is in a render with other generated values.
+/// One object, with what tells whether a render could give a generated field some value.
 pub(super) struct Judged<'a> {
     pub object: Versions<'a>,
-    pub twin: Option<Data>,
+    /// `None` for a field that is not generated.
+    pub admits: &'a dyn Fn(&FieldPath, &Data) -> Option<bool>,
 }
 
 /// One field that has drifted, with nothing masked.
@@ -72,14 +69,7 @@ impl Judged<'_> {
             }
             claims.sort_by_key(|claim| std::cmp::Reverse(claim.manager.time));
             let managers = claims.iter().map(|it| (it.manager.name.into(), it.manager.time.map(Into::into)));
-            let shown = |value: Data| match &self.twin {
-                Some(twin) => blank(&value, field.path.value_in(twin).or(Some(&value)), GENERATED),
-                None => value,
-            };
-            // The desired value of a list whose order differs is the names of its items.
-            let is_value = field.desired.as_ref() == field.path.value_in(&self.object.desired);
-            let desired = if is_value { field.desired.map(shown) } else { field.desired };
-            let (path, live) = (field.path, field.live);
+            let Divergence { path, desired, live, .. } = field;
             verdict.fields.push(Drifted { path, desired, live, managers: managers.collect(), prediction });
         }
         // The server takes an object whole or not at all.
@@ -102,13 +92,12 @@ impl Judged<'_> {
         if is_deployers && is_ownership_label(path, claims) {
             return false;
         }
-        let twin = self.twin.as_ref().and_then(|twin| path.value_in(twin));
-        if twin.is_none_or(|twin| twin == desired) || desired.as_list().is_some() {
+        let Some(could_be) = (self.admits)(path, live).filter(|_| desired.as_list().is_none()) else {
             return true;
-        }
-        // The value is generated. Helm's record has the one that was deployed; without it, any will do.
+        };
+        // The value is generated. Helm's record has the one that was deployed; without it, any that fits will do.
         let deployed = self.object.previous_at(path).filter(|_| self.object.is_recorded);
-        deployed.is_some_and(|deployed| deployed != live) || !could_be(desired, twin, live)
+        deployed.is_some_and(|deployed| deployed != live) || !could_be
     }
 
     /// Whether somebody wrote this field, which the desired object does not have.

@@ -1,116 +1,169 @@
 //! Goldens: a render as plain YAML that is the same on every machine and holds no secret.
 
-mod placeholders;
+mod file;
+mod objects;
+mod version_1;
 mod versions;
 
 use std::sync::Arc;
 
-use chartproof_gocompat::{Data, yaml};
-use chartproof_template::Entropy;
+use chartproof_template::Trace;
 
-use self::placeholders::Placeholders;
-use crate::base::input;
+pub(crate) use self::file::Header;
+use super::diff::changes;
+use crate::analysis::secrets::find::is_given_secrets;
+use crate::analysis::{Analysis, FIRST_SEED, Inventory, ReportBuilder, Run, Verdict, note};
 use crate::render::{Inputs, Plan};
-use crate::report::{Finding, FindingKind, Note, Report, printable};
-use crate::{Comparison, Error, Limits, Location, Object, Release, Renderer, Result, Subject};
+use crate::report::{Finding, FindingKind, Note, Report};
+use crate::{Comparison, Limits, Object, Release, Renderer, Result};
 
-const HEADER: &str = "# chartproof golden, version ";
-const VERSION: &str = "1";
-
-/// A render in a golden's form.
-pub(crate) struct Golden {
-    pub text: String,
-    notes: Vec<Note>,
-    limits: Limits,
+/// One release's golden.
+pub(crate) struct Golden<'a> {
+    pub renderer: &'a Renderer,
+    pub release: &'a Release,
+    /// Its path within `golden/`, without `.yaml`.
+    pub name: &'a str,
+    pub without_versions: bool,
 }
 
-pub(crate) fn render(renderer: &Renderer, release: &Release, without_versions: bool) -> Result<Golden> {
-    let mode = release.mode_or_default();
-    let inputs = Inputs::new(release.clone(), release.helm_for(&[mode]))?;
-    let plan = Plan::new(Arc::new(inputs), mode, Entropy::Seeded(1))?;
-    let (manifest, reads) = match plan.inputs.given.is_empty() {
-        true => (plan.run(&renderer.cache), None),
-        false => {
-            let (manifest, trace) = plan.trace(&renderer.cache, None);
-            (manifest, Some(trace.values))
-        }
-    };
-    let manifest = manifest?;
-    let objects = manifest.parsed()?;
-    let (placeholders, count) = (Placeholders::learn(renderer, &plan, &manifest)?, objects.len());
-    let mut text = format!("{HEADER}{VERSION}\n");
-    for (at, Object { source, data }) in objects.into_iter().enumerate() {
-        let mut data = placeholders.apply(at, count, data);
-        if without_versions {
-            versions::remove(&mut data, &plan.inputs.prepared.scope);
-        }
-        text += &format!("---\n# Source: {}\n{}", printable(&source).replace('\n', " "), yaml::write(&data));
+impl Golden<'_> {
+    /// What the golden should hold.
+    pub fn text(&self) -> Result<String> {
+        let comparison = Comparison::new();
+        let analysis = Analysis::new(self.renderer, &comparison, &self.release.limits);
+        let (objects, _) = self.objects(&analysis, &*self.run(&analysis)?, file::VERSION)?;
+        Ok(file::write(self.name, self.release.namespace_or_default(), &objects))
     }
 
-    let note = |topic: &'static str| move |message| Note { topic: topic.into(), message, ..Note::default() };
-    let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
-    let mut notes: Vec<_> = unanswered.map(note("unanswered-lookup")).collect();
-    notes.extend(manifest.nameless_warnings().map(note("no-api-version")));
-    notes.extend(reads.and_then(|reads| plan.inputs.unread_note(&reads)));
-    Ok(Golden { text, notes, limits: release.limits.clone() })
-}
-
-/// Whether chartproof wrote this file.
-pub(crate) fn is_ours(text: &[u8]) -> bool {
-    input::decode("", text).is_ok_and(|text| text.starts_with(HEADER.as_bytes()))
-}
-
-/// Holds a render against the stored golden called `name`.
-pub(crate) fn check(
-    renderer: &Renderer,
-    name: &str,
-    stored: Option<&[u8]>,
-    rendered: &Golden,
-    comparison: &Comparison,
-) -> Result<Report> {
-    let mut report = match stored {
-        Some(stored) if stored == rendered.text.as_bytes() => Report::default(),
-        Some(stored) => difference(renderer, name, stored, rendered, comparison)?,
-        None => {
-            let message = format!("there is no {name}; `chartproof test --update` writes it");
-            Report {
-                findings: vec![Finding::new(FindingKind::Missing, "golden", message)],
-                ..Report::default()
+    /// Compares the render with what is stored in `file`.
+    pub fn check(&self, file: &str, stored: Option<&[u8]>, comparison: &Comparison) -> Result<Verdict> {
+        let (release, header) = (self.release, stored.and_then(Header::read));
+        header.iter().try_for_each(|header| header.check_version(file))?;
+        let mut analysis = Analysis::new(self.renderer, comparison, &release.limits);
+        analysis.objects.counts_tests = true;
+        analysis.objects.served =
+            release.cluster.as_ref().map(|it| it.discovery(&release.limits)).transpose()?;
+        let real = self.run(&analysis)?;
+        let (objects, notes) =
+            self.objects(&analysis, &real, header.map_or(file::VERSION, |it| it.version))?;
+        let namespace = release.namespace_or_default();
+        let mut builder =
+            ReportBuilder { notes, also_masked: vec![real.clone()], ..ReportBuilder::default() };
+        let mut whole = None;
+        match stored {
+            None => {
+                whole = Some(Finding::new(
+                    FindingKind::Missing,
+                    "golden",
+                    format!("there is no {file}; `chartproof test --update` writes it"),
+                ))
+            }
+            Some(text) if text == file::write(self.name, namespace, &objects).as_bytes() => {}
+            Some(text) => {
+                // An editor or git may have changed the line ends, which changes no object.
+                let old = file::read(file, text, &release.limits)?;
+                if !old.iter().map(|it| &it.data).eq(objects.iter().map(|it| &it.data)) {
+                    let old = add_side(&analysis, &mut builder, ("old", file), old, namespace);
+                    let new = add_side(&analysis, &mut builder, ("new", "the render"), objects, namespace);
+                    let found = changes(&analysis, &old, &new);
+                    if found.problems.is_empty() && found.ignored == 0 {
+                        whole = Some(Finding::new(
+                            FindingKind::Changed,
+                            "new",
+                            stale_message(file, found.spans_versions()),
+                        ));
+                    }
+                    builder.add(&new.name, found);
+                }
             }
         }
-    };
-    report.notes.extend(rendered.notes.iter().cloned());
-    Ok(report)
+        let mut report = builder.finish(&analysis)?;
+        report.findings.extend(whole);
+        Ok(Verdict {
+            report,
+            is_given_secrets: real.plan.iter().any(|plan| is_given_secrets(&plan.inputs, real.objects())),
+        })
+    }
+
+    fn run(&self, analysis: &Analysis<'_>) -> Result<Arc<Run>> {
+        let mode = self.release.mode_or_default();
+        let inputs = Arc::new(Inputs::new(self.release.clone(), self.release.helm_for(&[mode]))?);
+        let plan = Plan::new(inputs, mode, FIRST_SEED)?;
+        let run = if plan.inputs.given.is_empty() {
+            analysis.run("new", plan)
+        } else {
+            analysis.run_traced("new", plan)
+        };
+        ReportBuilder::require(analysis, &run, true)?;
+        Ok(run)
+    }
+
+    /// The objects of `run` as a golden of `version` shows them, and what there is to say of the render.
+    fn objects(&self, analysis: &Analysis<'_>, run: &Run, version: u32) -> Result<(Vec<Object>, Vec<Note>)> {
+        let (Some(plan), Some(real)) = (&run.plan, run.objects()) else { return Ok(Default::default()) };
+        let (mut objects, remark) = match version {
+            1 => {
+                let message = "version 1 of goldens can hide a change and show a password; `chartproof test --update` migrates it";
+                (version_1::objects(self.renderer, plan)?, Some(note("old-golden", message)))
+            }
+            _ => objects::shown(analysis, plan, real)?,
+        };
+        for object in objects.iter_mut().filter(|_| self.without_versions) {
+            versions::remove(&mut object.data, &plan.inputs.prepared.scope, version == 1);
+        }
+        let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
+        let mut notes: Vec<_> = unanswered.map(|message| note("unanswered-lookup", message)).collect();
+        notes.extend(real.nameless.iter().map(|message| note("no-api-version", message)));
+        notes.extend(plan.inputs.unread_note(&run.trace.values).into_iter().chain(remark));
+        Ok((objects, notes))
+    }
 }
 
-fn difference(
+/// What is a mere note between two manifests still makes a golden stale.
+fn stale_message(file: &str, spans_versions: bool) -> String {
+    match spans_versions {
+        true => format!(
+            "only version labels and checksums differ from {file}; `chartproof test --update` takes them, and \
+             `ignoreChartVersion: true` keeps the chart's version out of goldens"
+        ),
+        false => format!("{file} differs in the order or the form of its documents, or as the notes say"),
+    }
+}
+
+fn add_side(
+    analysis: &Analysis<'_>,
+    builder: &mut ReportBuilder,
+    (side, source): (&str, &str),
+    objects: Vec<Object>,
+    namespace: &str,
+) -> Arc<Run> {
+    let objects: Inventory = analysis.objects.of_objects(objects, namespace);
+    let run = Run::new(side, None, Ok(Arc::new(objects)), Trace::default());
+    builder.add_side(&run).source = source.into();
+    run
+}
+
+/// The report on a golden whose release is gone: all its objects are lost.
+pub(crate) fn lost(
     renderer: &Renderer,
-    name: &str,
-    stored: &[u8],
-    rendered: &Golden,
+    file: &str,
+    text: &[u8],
+    namespace: &str,
     comparison: &Comparison,
+    limits: &Limits,
 ) -> Result<Report> {
-    let first_line = String::from_utf8_lossy(stored.split(|&byte| byte == b'\n').next().unwrap_or_default());
-    if let Some(version) = first_line.trim_end().strip_prefix(HEADER).filter(|version| *version != VERSION) {
-        let message = format!("this chartproof reads version {VERSION} of goldens, not version {version}");
-        return Err(Error::input(message).at(Location::position(name, 1, 1)));
-    }
-    let text = rendered.text.as_bytes();
-    let read = |text| -> Result<Vec<Data>> {
-        let documents = input::documents(name, text, &rendered.limits)?;
-        Ok(documents.into_iter().filter(|data| !data.is_null()).collect())
-    };
-    // An editor or git may have changed the line ends, which changes no object.
-    if read(stored)? == read(text)? {
-        return Ok(Report::default());
-    }
-    let mut report =
-        renderer.diff(Subject::manifest(name, stored), Subject::manifest("the render", text), comparison)?;
-    if report.findings.is_empty() && report.ignored == 0 {
-        // What is a mere note between two manifests, such as their order, still makes a golden stale.
-        let message =
-            format!("{name} differs in the order or the form of its documents, or as the notes say");
-        report.findings.push(Finding::new(FindingKind::Changed, "new", message));
+    let mut analysis = Analysis::new(renderer, comparison, limits);
+    analysis.objects.counts_tests = true;
+    let mut builder = ReportBuilder::default();
+    let old = add_side(&analysis, &mut builder, ("old", file), file::read(file, text, limits)?, namespace);
+    let new = add_side(&analysis, &mut builder, ("new", "no release"), Vec::new(), namespace);
+    builder.add(&new.name, changes(&analysis, &old, &new));
+    let mut report = builder.finish(&analysis)?;
+    let message =
+        format!("no release calls for {file}; if that is meant, `chartproof test --update` removes it");
+    match report.findings.is_empty() && report.ignored == 0 {
+        true => report.findings.push(Finding::new(FindingKind::Missing, "new", message)),
+        false => report.notes.push(note("release-gone", message)),
     }
     Ok(report)
 }

@@ -11,6 +11,10 @@ pub(super) struct CheckJson {
     release: Option<String>,
     namespace: Option<String>,
     cluster: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    environment: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scenario: Option<String>,
     #[serde(default)]
     findings: usize,
     #[serde(default)]
@@ -20,11 +24,13 @@ pub(super) struct CheckJson {
 }
 
 impl From<&Check> for CheckJson {
-    fn from(Check { release, namespace, cluster, outcome }: &Check) -> Self {
+    fn from(Check { release, namespace, cluster, environment, scenario, outcome }: &Check) -> Self {
         CheckJson {
             release: release.clone(),
             namespace: namespace.clone(),
             cluster: cluster.clone(),
+            environment: environment.clone(),
+            scenario: scenario.clone(),
             findings: outcome.as_ref().map_or(0, |report| report.findings.len()),
             ignored: outcome.as_ref().map_or(0, |report| report.ignored),
             error: outcome.as_ref().err().map(ErrorJson::from),
@@ -35,12 +41,14 @@ impl From<&Check> for CheckJson {
 impl TryFrom<CheckJson> for Check {
     type Error = Error;
 
-    fn try_from(CheckJson { release, namespace, cluster, ignored, error, .. }: CheckJson) -> Result<Self> {
+    fn try_from(
+        CheckJson { release, namespace, cluster, environment, scenario, ignored, error, .. }: CheckJson,
+    ) -> Result<Self> {
         let outcome = match error {
             Some(error) => Err(error.into_error()?),
             None => Ok(Report { ignored, ..Report::default() }),
         };
-        Ok(Check { release, namespace, cluster, outcome })
+        Ok(Check { release, namespace, cluster, environment, scenario, outcome })
     }
 }
 

@@ -50,6 +50,10 @@ struct Owner<'a> {
     release: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cluster: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    environment: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scenario: Option<&'a str>,
 }
 
 /// As [`Report::to_json`].
@@ -125,7 +129,12 @@ impl<'a> Document<'a> {
             items.iter().map(move |item| Listed { check, owner: None, item: Cow::Borrowed(item) })
         }
         let (check, owner) = owner.unzip();
-        let owner = owner.map(|it| Owner { release: it.release.as_deref(), cluster: it.cluster.as_deref() });
+        let owner = owner.map(|it| Owner {
+            release: it.release.as_deref(),
+            cluster: it.cluster.as_deref(),
+            environment: it.environment.as_deref(),
+            scenario: it.scenario.as_deref(),
+        });
         self.sides.extend(listed(&report.sides, check));
         self.findings.extend(listed(&report.findings, check).map(|finding| Listed { owner, ..finding }));
         self.notes.extend(listed(&report.notes, check));

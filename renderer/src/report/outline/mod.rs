@@ -177,8 +177,10 @@ impl Check {
     /// Such as `web/shop on 1.34`, and [`printable`](super::printable). A lone report's is empty.
     pub fn title(&self) -> String {
         let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-        let cluster = self.cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
-        shown(format!("{namespace}{}{cluster}", self.release.as_deref().unwrap_or_default()))
+        let parts = [("with", &self.scenario), ("in", &self.environment), ("on", &self.cluster)];
+        let rest: String =
+            parts.iter().filter_map(|(word, part)| Some(format!(" {word} {}", part.as_ref()?))).collect();
+        shown(format!("{namespace}{}{rest}", self.release.as_deref().unwrap_or_default()))
     }
 
     /// Why the check could not be done, as a section with one `unchecked` entry.

@@ -1,18 +1,21 @@
-//! What stands in a golden for generated values and for secrets.
+//! Writes a render as version 1 of goldens did, so that one of those can be checked until it is updated.
 //!
-//! What derives from either is found by a twin: a second render with another seed, or with stand-ins
-//! for the secrets. Whatever differs in the twin gives way to a placeholder.
+//! It found generated values and secrets by a twin: a second render with another seed, or with stand-ins
+//! for the secrets. Each word that differs in the twin gave way to a placeholder.
 
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use chartproof_gocompat::{Data, json};
-use chartproof_template::Entropy;
+use chartproof_template::{Entropy, Lookup, Query};
+use foldhash::HashSet;
 
-use crate::analysis::secrets::mask::{Mask, Secrets, for_each_scalar};
-use crate::analysis::secrets::stand_in::{Disguised, looked_up, replace, stand_in};
+use crate::analysis::secrets::mask::{self, Mask, Secrets, for_each_scalar};
 use crate::analysis::variance::{blank, decoded};
 use crate::base::digest::Digest;
-use crate::render::Plan;
+use crate::cluster::Answer;
+use crate::render::{Inputs, Plan};
 use crate::report::FieldValue;
 use crate::server::is_secret;
 use crate::{Manifest, Object, Renderer, Result};
@@ -23,7 +26,15 @@ const SECRET: &str = FieldValue::MASK;
 /// Three seeds in all, so that two which agree by chance on a small number do not pass it for fixed.
 const TWIN_SEEDS: [u64; 2] = [2, 3];
 
-pub(super) struct Placeholders {
+pub(super) fn objects(renderer: &Renderer, plan: &Plan) -> Result<Vec<Object>> {
+    let manifest = plan.run(&renderer.cache)?;
+    let (objects, placeholders) = (manifest.parsed()?, Placeholders::learn(renderer, plan, &manifest)?);
+    let count = objects.len();
+    let shown = |(at, Object { source, data })| Object { source, data: placeholders.apply(at, count, data) };
+    Ok(objects.into_iter().enumerate().map(shown).collect())
+}
+
+struct Placeholders {
     /// Each twin's objects, and what stands for a value that differs in it.
     twins: Vec<(Vec<Data>, &'static str)>,
     mask: Option<Mask>,
@@ -163,4 +174,66 @@ fn map_secret_values(mut object: Data, tables: &[&str], change: &dyn Fn(&Data) -
         }
     }
     object
+}
+
+/// What the Secrets hold that were read from the cluster.
+fn looked_up(inputs: &Inputs) -> Vec<String> {
+    let asked = inputs.session.iter().flat_map(|session| session.asked());
+    let found = asked.filter(|(query, _)| query.kind == "Secret" && query.label_selector.is_empty());
+    found
+        .flat_map(|(_, answer)| match answer {
+            Answer::Found(data) | Answer::Unrecorded(Some(data)) => mask::contents(&data),
+            _ => Vec::new(),
+        })
+        .collect()
+}
+
+/// Another text of the same shape, so that a chart's checks of length and alphabet still pass.
+fn stand_in(secret: &str) -> String {
+    let next = |c: char| match c {
+        'f' => 'a',
+        'z' => 'g',
+        'F' => 'A',
+        'Z' => 'G',
+        '9' => '1',
+        _ if c.is_ascii_alphanumeric() => char::from(c as u8 + 1),
+        _ if c.is_alphabetic() => {
+            if c == 'é' {
+                'è'
+            } else {
+                'é'
+            }
+        }
+        _ => c,
+    };
+    secret.chars().map(next).collect()
+}
+
+fn replace(data: &Data, swap: &dyn Fn(&str) -> Option<String>) -> Data {
+    let swapped = || data.scalar_text().and_then(|text| swap(&text));
+    match data {
+        Data::Map(map) => {
+            Data::Map(map.iter().map(|(key, value)| (key.clone(), replace(value, swap))).collect())
+        }
+        Data::List(items) => items.iter().map(|item| replace(item, swap)).collect::<Vec<_>>().into(),
+        Data::Int(number) => Data::Int(swapped().and_then(|text| text.parse().ok()).unwrap_or(*number)),
+        Data::Float(number) => Data::Float(swapped().and_then(|text| text.parse().ok()).unwrap_or(*number)),
+        _ => swapped().map_or_else(|| data.clone(), Data::from),
+    }
+}
+
+/// Answers as the cluster does, but with stand-ins for what Secrets hold.
+struct Disguised(Arc<dyn Lookup + Send>);
+
+impl Lookup for Disguised {
+    fn lookup(&self, query: &Query) -> Result<Option<Data>, String> {
+        let Some(found) = self.0.lookup(query)? else { return Ok(None) };
+        let held: HashSet<String> = mask::contents(&found).into_iter().collect();
+        let swap = |text: &str| {
+            held.contains(text).then(|| {
+                decoded(text).map_or_else(|| stand_in(text), |plain| BASE64_STANDARD.encode(stand_in(&plain)))
+            })
+        };
+        Ok(Some(replace(&found, &swap)))
+    }
 }

@@ -1,5 +1,8 @@
 //! `test`: goldens, their placeholders, and stored results.
 
+mod files;
+mod hiding;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
@@ -48,7 +51,7 @@ kind: Secret
 metadata:
   name: job-{{ randAlpha 5 | lower }}
   annotations: {sum: {{ sha256sum $password }}, day: "{{ now | date "2006" }}", url: "db://app:{{ $password }}@db"}
-data: {key: {{ b64enc $ca.Key }}, password: {{ b64enc $password }}, fixed: {{ b64enc .Values.fixed }} }
+data: {key: {{ b64enc $ca.Key }}, password: {{ b64enc $password }}, fixed: {{ print "a=" .Values.fixed | b64enc }} }
 ---
 kind: Issuer
 spec: {{ toJson $ca.Cert }}
@@ -56,12 +59,13 @@ spec: {{ toJson $ca.Cert }}
     let sandbox = project(&[("templates/a.yaml", template)], "values: [{set: {fixed: hunter2}}]");
     let golden = updated(&sandbox);
     for line in [
-        "name: job-(generated)",
-        "sum: (generated)",
-        "day: (generated)",
-        "url: db://app:(generated)@db",
-        "password: (generated)",
-        "-----BEGIN CERTIFICATE-----\n  (generated)\n  -----END",
+        "name: job-(lower (randAlpha 5))",
+        "sum: (sha256sum (randAlphaNum 20))",
+        "day: (date \"2006\" (now))",
+        "url: db://app:(randAlphaNum 20)@db",
+        "password: (randAlphaNum 20)",
+        "key: (genCA \"ca\" 1).Key",
+        "-----BEGIN CERTIFICATE-----\n  (genCA \"ca\" 1).Cert\n  -----END",
     ] {
         assert!(golden.contains(line), "{line:?} is not in:\n{golden}");
     }
@@ -94,7 +98,7 @@ fn a_value_from_a_secret_is_masked_wherever_it_ends_up() {
     write_snapshot(&sandbox, "tok-first-secret");
     let golden = updated(&sandbox);
     assert!(
-        golden.contains("colour: teal\n  plain: t=(secret);\n  sum: (secret)\n  upper: (secret)\n"),
+        golden.contains("colour: teal\n  plain: t=(secret token);\n  sum: (sha1sum (secret token))\n  upper: (upper (secret token))\n"),
         "{golden}"
     );
     assert!(sandbox.run(&["render"]).exits(0).contains("t=tok-first-secret;"));
@@ -118,7 +122,7 @@ fn a_version_bump_can_leave_goldens_alone() {
         );
         assert!(updated(&sandbox).contains("app: demo"));
         sandbox.write("demo/Chart.yaml", "apiVersion: v2\nname: demo\nversion: 0.2.0\n");
-        sandbox.run(&["test"]).exits(code);
+        assert_eq!(sandbox.run(&["test"]).exits(code).contains("`ignoreChartVersion: true`"), !option);
     }
 }
 
@@ -135,7 +139,10 @@ fn update_removes_stale_goldens_and_no_other_file() {
     assert!(sandbox.path().join("golden/shop.yaml").exists());
     set_release(&sandbox, "namespace: web, as: [chart, argocd], cluster: [1.30, 1.34]");
     assert!(sandbox.run(&["test", "--update"]).exits(0).contains("removed golden/shop.yaml"));
-    assert_eq!(sandbox.read("golden/web/shop@1.30+argocd.yaml"), golden);
+    assert_eq!(
+        sandbox.read("golden/web/shop@1.30+argocd.yaml").split_once("---").unwrap().1,
+        golden.split_once("---").unwrap().1
+    );
     assert_eq!(sandbox.read("golden/notes.yaml"), "mine: true\n");
 }
 
@@ -200,4 +207,51 @@ fn stored_results_never_change_an_answer() {
         }
     }
     assert!((20..70).contains(&reused), "{reused} of 80 results were reused");
+}
+
+#[test]
+fn a_stored_result_notices_every_key_of_a_release() {
+    let template = "{{ $c := .Capabilities }}apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: '{{ .Values.a }} \
+        {{ $c.KubeVersion }} {{ $c.APIVersions.Has \"a.example/v1\" }} {{ .Release.IsUpgrade }}'}\n";
+    let sandbox = project(&[("templates/a.yaml", template)], "");
+    let crd = |version: &str| {
+        format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: as.a.example}}, spec: {{group: a.example, \
+         scope: Namespaced, names: {{kind: A, plural: as}}, versions: [{{name: {version}, served: true}}]}}}}"
+        )
+    };
+    sandbox.write("crds/a.yaml", crd("v1"));
+    sandbox.write("other/Chart.yaml", "{apiVersion: v2, name: demo, version: 0.2.0}");
+    sandbox.write("one.yaml", "a: b");
+    #[rustfmt::skip]
+    let settings = [
+        ("name", "cart"), ("namespace", "web"), ("environment", "prod"), ("scenarios", "one.yaml"), ("chart", "./other"),
+        ("path", "./other"), ("cluster", "'1.30'"), ("withApi", "a.example/v1"), ("withCrds", "crds"), ("as", "chart"),
+        ("helm", "3"), ("values", "[{set: {a: c}}]"), ("apiVersions", "a.example/v1"), ("kubeVersion", "'1.30'"),
+        ("includeCrds", "true"), ("skipCrds", "true"), ("skipTests", "true"), ("noHooks", "true"), ("isUpgrade", "true"),
+        ("skipSchemaValidation", "true"), ("ignore", "Job"), ("ignoreChartVersion", "true"), ("secretValues", "b"),
+        ("publicValues", "b"),
+    ];
+    // These only choose which chart is fetched, and the chart's bytes are noticed.
+    let fetching = ["repo", "version", "devel", "plainHttp", "caFile"];
+    let schema: Value = serde_json::from_str(&sandbox.run(&["init", "--schema"]).exits(0)).unwrap();
+    for key in schema["definitions"]["release"]["properties"].as_object().unwrap().keys() {
+        assert!(
+            fetching.contains(&&**key) || settings.iter().any(|(known, _)| known == key),
+            "{key} is not tried"
+        );
+    }
+    let is_reused = || sandbox.run(&["compare", "--verbose"]).err.contains("reused");
+    set_release(&sandbox, "");
+    assert!(!is_reused() && is_reused());
+    for (key, value) in settings {
+        set_release(
+            &sandbox,
+            &format!("{key}: {value}{}", if key.starts_with("with") { ", cluster: '1.37'" } else { "" }),
+        );
+        assert!(!is_reused() && is_reused(), "{key}");
+    }
+    set_release(&sandbox, "withCrds: crds, cluster: '1.37'");
+    sandbox.write("crds/a.yaml", crd("v2"));
+    assert!(!is_reused());
 }

@@ -1,0 +1,3 @@
+replicas: 1
+db: {password: from-the-chart}
+token: ""
