@@ -72,7 +72,8 @@ impl Problem {
     /// The object that the finding names.
     pub fn subject(&self) -> Option<&RenderedObject> {
         match self.finding.kind {
-            FindingKind::Extra | FindingKind::Unserved | FindingKind::Invalid => self.actual.as_ref(),
+            FindingKind::Extra | FindingKind::Unserved | FindingKind::Invalid | FindingKind::Rejected => self.actual.as_ref(),
+            FindingKind::Blocked | FindingKind::Unapplied => self.actual.as_ref().or(self.expected.as_ref()),
             _ => self.expected.as_ref(),
         }
     }
@@ -103,7 +104,7 @@ impl Problem {
             }
             FindingKind::Changed => counterpart().is_some_and(|entry| self.fields_agree(entry)),
             FindingKind::Unstable => home.is_some_and(|home| self.keeps_as(home, trial)),
-            FindingKind::Invalid | FindingKind::Source | FindingKind::Unchecked => false,
+            _ => false,
         }
     }
 

@@ -47,6 +47,8 @@ pub enum CauseKind {
     File,
     /// A value, or a default value, that differs.
     Value,
+    /// A field that is refused. The fact is its path and the reason, and each such cause is enough by itself.
+    Field,
 }
 
 impl CauseKind {
@@ -61,6 +63,7 @@ impl CauseKind {
             CauseKind::Crds => "crds",
             CauseKind::File => "file",
             CauseKind::Value => "value",
+            CauseKind::Field => "field",
         }
     }
 }

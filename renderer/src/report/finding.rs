@@ -58,6 +58,9 @@ pub struct Finding {
     /// For `unserved`, the `apiVersion` under which the cluster does serve the kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement: Option<String>,
+    /// A way through, in one sentence. Unlike a fix, it was not tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
     /// What mends it. It was tried.
     #[serde(flatten, with = "super::json::fix")]
     pub fix: Option<Fix>,
@@ -81,6 +84,7 @@ impl Finding {
             apis: Vec::new(),
             kube_version: None,
             replacement: None,
+            advice: None,
             fix: None,
         }
     }
@@ -93,6 +97,12 @@ impl Finding {
 pub enum FindingKind {
     /// This side does not render.
     RenderFailed,
+    /// Installing fails on this object, or on the release as a whole: the server or the tool refuses it.
+    Rejected,
+    /// The object could be created, but the upgrade to it fails.
+    Blocked,
+    /// The upgrade deletes stored data, or leaves it behind for an empty volume.
+    DataLoss,
     /// The first side creates the object, and this one does not.
     Missing,
     /// The object would be missing if the cluster served an API that a template asked about.
@@ -101,6 +111,10 @@ pub enum FindingKind {
     Extra,
     /// On a second deploy `release` keeps a value through `lookup`, and this side makes it anew.
     Unstable,
+    /// The chart changed the object, and this way of installing will not.
+    Unapplied,
+    /// A value that the user sets, which the old side read and the new one does not.
+    Unread,
     /// Both sides create the object, differently.
     Changed,
     /// A document that no side can apply, or one object defined twice.
@@ -117,10 +131,15 @@ impl FindingKind {
     /// Every sort.
     pub const ALL: &'static [FindingKind] = &[
         FindingKind::RenderFailed,
+        FindingKind::Rejected,
+        FindingKind::Blocked,
+        FindingKind::DataLoss,
         FindingKind::Missing,
         FindingKind::AtRisk,
         FindingKind::Extra,
         FindingKind::Unstable,
+        FindingKind::Unapplied,
+        FindingKind::Unread,
         FindingKind::Changed,
         FindingKind::Invalid,
         FindingKind::Unserved,
@@ -132,6 +151,11 @@ impl FindingKind {
     pub fn name(self) -> &'static str {
         match self {
             FindingKind::RenderFailed => "render-failed",
+            FindingKind::Rejected => "rejected",
+            FindingKind::Blocked => "blocked",
+            FindingKind::DataLoss => "data-loss",
+            FindingKind::Unapplied => "unapplied",
+            FindingKind::Unread => "unread",
             FindingKind::Missing => "missing",
             FindingKind::AtRisk => "at-risk",
             FindingKind::Extra => "extra",
