@@ -19,7 +19,7 @@ pub struct FetchArgs {
     #[arg(long, global = true)]
     offline: bool,
 
-    /// Ask the server even for a pinned chart that is cached
+    /// Fail if a chart's server does not answer, instead of using the cache
     #[arg(long, global = true, conflicts_with = "offline")]
     refresh: bool,
 
@@ -44,7 +44,7 @@ impl FetchArgs {
         self.settings().revalidate_after(Duration::MAX).build()
     }
 
-    /// The settings that the flags and the environment give.
+    /// The settings that the flags and the environment give. Each call asks its server again.
     pub fn settings(&self) -> FetcherBuilder {
         let mut settings = Fetcher::builder().with_env().offline(self.offline).refresh(self.refresh);
         if let Some(file) = &self.repository_config {
@@ -56,7 +56,7 @@ impl FetchArgs {
         if let Some(folder) = &self.repository_cache {
             settings = settings.repository_cache(folder);
         }
-        settings.on_progress(progress::show)
+        settings.revalidate_after(Duration::ZERO).on_progress(progress::show)
     }
 }
 

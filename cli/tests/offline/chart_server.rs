@@ -14,6 +14,7 @@ pub const PASSWORD: &str = "correct-horse";
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub method: String,
     /// With its query.
     pub target: String,
     pub headers: HashMap<String, String>,
@@ -166,11 +167,13 @@ impl State {
             return stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").ok();
         }
         let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let target = lines.next()?.split(' ').nth(1)?.to_owned();
+        let first = lines.next()?;
+        let mut words = first.split(' ').map(str::to_owned);
+        let (method, target) = (words.next()?, words.next()?);
         let header =
             |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
         let mut request =
-            Request { target, headers: lines.filter_map(header).collect(), body: String::new() };
+            Request { method, target, headers: lines.filter_map(header).collect(), body: String::new() };
         reader
             .take(request.header("content-length").parse().unwrap_or(0))
             .read_to_string(&mut request.body)

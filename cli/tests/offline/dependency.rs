@@ -40,7 +40,7 @@ fn build_follows_the_lock_and_update_moves_it() {
     server.publish("shop", "1.1.0", &chart("shop", "1.1.0", ""));
     sandbox.run(&["cache", "clean"]).exits(0);
     sandbox.run(&["dependency", "build", "demo"]).exits(0);
-    assert_eq!(server.paths(), [""; 0]);
+    assert_eq!(server.paths(), ["/index.yaml"]);
     assert_eq!(archives(&sandbox), ["db-2.0.0.tgz", "near-0.3.0.tgz", "shop-1.0.0.tgz"]);
 
     sandbox.run(&["dependency", "update", "demo"]).exits(0);
@@ -73,6 +73,21 @@ fn an_archive_in_place_from_another_repository_is_replaced() {
     sandbox.write("demo/Chart.yaml", sandbox.read("demo/Chart.yaml").replace(&server.url, &fork.url));
     sandbox.run(&["dependency", "update", "demo"]).exits(0);
     assert_eq!(printed(&sandbox.run(&["template", "demo"]).exits(0))[0], "db 2.0.0 forked");
+}
+
+#[test]
+fn an_archive_in_place_stands_in_for_its_server_until_it_is_published_again() {
+    let server = ChartServer::with_shop(&["1.0.0"]);
+    let sandbox = parent(&server);
+    sandbox.run(&["dependency", "update", "demo"]).exits(0);
+    sandbox.run(&["cache", "clean"]).exits(0);
+    server.publish("db", "2.0.0", &chart("db", "2.0.0", "again"));
+    server.filter(|_| Some(Reply::status(503).header("Retry-After", "0")));
+    let ran = sandbox.run(&["dependency", "build", "demo"]);
+    assert!(ran.code == 0 && ran.err.contains("may be stale"), "{ran:?}");
+    server.filter(|_| None);
+    sandbox.run(&["dependency", "build", "demo"]).exits(0);
+    assert_eq!(printed(&sandbox.run(&["template", "demo"]).exits(0))[0], "db 2.0.0 again");
 }
 
 #[test]

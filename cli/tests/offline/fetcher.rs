@@ -39,8 +39,24 @@ fn a_range_is_asked_again_unless_its_answer_may_age() {
 }
 
 #[test]
+fn a_version_is_loaded_again_only_once_it_is_published_again() {
+    let (server, fetcher) =
+        (ChartServer::with_shop(&["1.0.0"]), Fetcher::builder().revalidate_after(Duration::ZERO).build());
+    let shop = ChartRef::new("shop").repo(&server.url).version("1.0.0");
+    let first = load(&fetcher, &shop);
+    server.requests();
+    assert!(is_same(&first, &load(&fetcher, &shop)));
+    assert!(matches!(&server.requests()[..], [only] if !only.header("if-none-match").is_empty()));
+    server.publish("shop", "1.0.0", &chart("shop", "1.0.0", "again"));
+    assert!(load(&fetcher, &shop).file("templates/a.yaml").unwrap().starts_with(b"is: shop 1.0.0 again"));
+}
+
+#[test]
 fn memory_is_bounded_and_the_longest_unused_chart_goes_first() {
-    let (server, fetcher) = (ChartServer::start(), Fetcher::builder().memory_bytes(250_000).build());
+    let (server, fetcher) = (
+        ChartServer::start(),
+        Fetcher::builder().memory_bytes(250_000).revalidate_after(Duration::MAX).build(),
+    );
     let [a, b, c] = ["a", "b", "c"].map(|name| {
         server.publish(name, "1.0.0", &chart(name, "1.0.0", &"x".repeat(100_000)));
         ChartRef::new(format!("{}/{name}-1.0.0.tgz", server.url))

@@ -7,11 +7,21 @@ use crate::run::{Ran, Sandbox};
 
 const LOGINS: &str = ".config/helm/registry/config.json";
 
+/// Serves a manifest under a tag and under its digest, which it returns.
+fn put_manifest(server: &ChartServer, tag: &str, manifest: &Value) -> String {
+    let digest = format!("sha256:{}", hex(manifest.to_string().as_bytes()));
+    for name in [tag, &digest] {
+        let reply = Reply::ok(manifest.to_string()).header("Docker-Content-Digest", &digest);
+        server.put(&format!("/v2/a/shop/manifests/{name}"), reply);
+    }
+    digest
+}
+
 /// Returns the path of the chart's layer.
 fn push(server: &ChartServer, tag: &str, archive: &[u8]) -> String {
     let digest = format!("sha256:{}", hex(archive));
     let layer = json!({"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "digest": digest});
-    server.put(&format!("/v2/a/shop/manifests/{tag}"), Reply::ok(json!({"layers": [layer]}).to_string()));
+    put_manifest(server, tag, &json!({"layers": [layer]}));
     let path = format!("/v2/a/shop/blobs/{digest}");
     server.put(&path, Reply::ok(archive));
     path
@@ -53,8 +63,8 @@ fn a_token_is_fetched_once_and_does_not_follow_a_blob_to_its_store() {
     shop(&sandbox, &server, &["--version=1.0.0", "--username=me", "--password", PASSWORD]).exits(0);
     assert_eq!(server.requests().len(), 4);
     assert_eq!(store.requests()[0].header("authorization"), "");
-    shop(&sandbox, &server, &["--version=1.0.0"]).exits(0);
-    assert_eq!(server.paths(), [""; 0]);
+    let cached = shop(&sandbox, &server, &["--version=1.0.0"]);
+    assert!(cached.code == 0 && cached.err.contains("may be stale"), "{cached:?}");
 }
 
 #[test]
@@ -126,15 +136,29 @@ fn a_range_reads_every_page_of_tags() {
 }
 
 #[test]
-fn a_moved_tag_shows_after_refresh_and_one_that_is_no_version_at_once() {
+fn a_moved_tag_shows_at_once_and_a_digest_asks_nothing() {
     let (sandbox, server) = (Sandbox::new(), ChartServer::start());
-    let render = |flags: &[&str]| printed(&shop(&sandbox, &server, flags).exits(0)).concat();
-    for mark in ["old", "new"] {
-        ["1.0.0", "latest"].iter().for_each(|tag| drop(push(&server, tag, &chart("shop", "1.0.0", mark))));
-        assert_eq!(render(&["--version=1.0.0"]), "shop 1.0.0 old");
-        assert_eq!(render(&["--version=latest"]), format!("shop 1.0.0 {mark}"));
+    let methods = || server.requests().into_iter().map(|request| request.method).collect::<Vec<_>>();
+    for (tag, mark) in [("1.0.0", "old"), ("1.0.0", "new"), ("latest", "old"), ("latest", "new")] {
+        push(&server, tag, &chart("shop", "1.0.0", mark));
+        for _ in 0..2 {
+            methods();
+            assert_eq!(
+                printed(&shop(&sandbox, &server, &["--version", tag]).exits(0)),
+                [format!("shop 1.0.0 {mark}")]
+            );
+        }
+        assert_eq!(methods(), ["HEAD"]);
     }
-    assert_eq!(render(&["--version=1.0.0", "--refresh"]), "shop 1.0.0 new");
+    let pull =
+        |name: &str| sandbox.run(&["pull", &format!("oci://{}/a/shop{name}", server.host), "--plain-http"]);
+    let said = pull(":latest");
+    let said = format!("{}{}", said.out, said.err);
+    let pinned = format!("@{}", said.lines().find_map(|line| line.strip_prefix("Digest: ")).unwrap());
+    pull(&pinned).exits(0);
+    methods();
+    pull(&pinned).exits(0);
+    assert_eq!(methods(), [""; 0]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Charts from repositories and URLs, and the cache.
 
+mod stale;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
@@ -31,7 +33,7 @@ fn versions_are_chosen_as_helm_chooses_them() {
 }
 
 #[test]
-fn the_lost_ingress_is_found_from_a_repository_and_a_second_run_makes_no_request() {
+fn the_lost_ingress_is_found_from_a_repository_and_a_second_run_downloads_nothing() {
     let (sandbox, server) = (Sandbox::new(), ChartServer::start());
     server.publish("shop", "1.0.0", &packaged(&testchart("lost-ingress"), "shop"));
     let args = ["compare", "--repo", &server.url, "shop", "--version", "1.0.0"];
@@ -39,7 +41,7 @@ fn the_lost_ingress_is_found_from_a_repository_and_a_second_run_makes_no_request
     assert!(first.contains("Ingress") && first.contains("templates/ingress.yaml"), "{first}");
     assert_eq!(server.paths(), ["/index.yaml", "/shop-1.0.0.tgz"]);
     assert_eq!(sandbox.run(&args).exits(1), first);
-    assert_eq!(server.paths(), [""; 0]);
+    assert_eq!(server.paths(), ["/index.yaml"]);
 
     let local = testchart("lost-ingress-checkout");
     sandbox.run(&[&args[..], &["--path", &local, "--offline"]].concat()).exits(1);
@@ -53,29 +55,12 @@ fn a_range_revalidates_the_index_and_pins_what_it_found() {
     let (sandbox, server) = (Sandbox::new(), ChartServer::with_shop(&["1.0.0"]));
     shop(&sandbox, &server, &[]).exits(0);
     server.requests();
-    shop(&sandbox, &server, &["--version", "1.0.0"]).exits(0);
+    shop(&sandbox, &server, &["--version", "1.0.0", "--offline"]).exits(0);
     shop(&sandbox, &server, &[]).exits(0);
     let requests = server.requests();
     assert!(matches!(&requests[..], [only] if !only.header("if-none-match").is_empty()), "{requests:?}");
     server.publish("shop", "1.1.0", &chart("shop", "1.1.0", ""));
     assert_eq!(printed(&shop(&sandbox, &server, &[]).exits(0)), ["shop 1.1.0"]);
-}
-
-#[test]
-fn a_republished_version_shows_after_refresh_or_repo_update() {
-    let (sandbox, server) = (Sandbox::new(), ChartServer::with_shop(&["1.0.0"]));
-    sandbox.run(&["repo", "add", "ours", &server.url]).exits(0);
-    let render =
-        |flag| printed(&sandbox.run(&["template", "ours/shop", "--version=1.0.0", flag]).exits(0)).concat();
-    assert_eq!(render("--skip-tests"), "shop 1.0.0");
-    server.publish("shop", "1.0.0", &chart("shop", "1.0.0", "again"));
-    assert_eq!(render("--skip-tests"), "shop 1.0.0");
-    assert_eq!(render("--refresh"), "shop 1.0.0 again");
-    server.publish("shop", "1.0.0", &chart("shop", "1.0.0", "anew"));
-    // File times are only as fine as the kernel's tick.
-    std::thread::sleep(std::time::Duration::from_millis(20));
-    sandbox.run(&["repo", "update"]).exits(0);
-    assert_eq!(render("--skip-tests"), "shop 1.0.0 anew");
 }
 
 #[test]
@@ -101,7 +86,7 @@ fn each_bad_download_has_its_own_error_and_is_not_cached() {
         ("/index.yaml", Reply::status(302).header("Location", "/index.yaml"), "redirects more than"),
         ("/shop-1.0.0.tgz", Reply::ok(page), "a web page instead of a chart"),
         ("/shop-1.0.0.tgz", Reply::ok(good.clone()).cut(), "was cut short"),
-        ("/shop-1.0.0.tgz", Reply::ok(chart("shop", "1.0.0", "other")), "has the wrong digest"),
+        ("/shop-1.0.0.tgz", Reply::ok(chart("shop", "1.0.0", "other")), "shop-1.0.0.tgz as the chart"),
         ("/shop-1.0.0.tgz", Reply::ok(vec![0; 5000]), "input-bytes"),
     ] {
         let (sandbox, server) = (Sandbox::new(), ChartServer::with_shop(&["1.0.0"]));
@@ -125,7 +110,7 @@ fn passing_failures_are_retried() {
     shop(&sandbox, &server, &[]).exits(0);
     assert_eq!(server.requests().len(), 4);
     server.filter(|_| Some(Reply::status(502).header("Retry-After", "0")));
-    shop(&sandbox, &server, &[]).fails(1, "502");
+    shop(&sandbox, &server, &["--refresh"]).fails(1, "502");
 }
 
 #[test]
@@ -140,7 +125,7 @@ fn a_damaged_cache_is_mended() {
         assert_eq!(shop(&sandbox, &server, &["--version", "1.0.0"]).exits(0), expected);
         server.requests();
         assert_eq!(shop(&sandbox, &server, &["--version", "1.0.0"]).exits(0), expected);
-        assert_eq!(server.paths(), [""; 0]);
+        assert_eq!(server.paths(), ["/index.yaml"]);
     }
 }
 
@@ -213,7 +198,7 @@ fn archives_and_values_come_from_urls() {
     }
     assert_eq!(
         server.paths(),
-        ["/shop-1.0.0.tgz", "/values.yaml", "/latest.tgz", "/values.yaml", "/latest.tgz"]
+        ["/shop-1.0.0.tgz", "/values.yaml", "/latest.tgz", "/shop-1.0.0.tgz", "/values.yaml", "/latest.tgz"]
     );
 }
 

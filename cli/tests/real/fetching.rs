@@ -120,7 +120,7 @@ fn a_guarded_registry_takes_our_login_and_helms() {
     assert_same(4, &sandbox, &[&["template", &shop], &tls[..]].concat());
     ours(&tls[1..]).fails(1, "--ca-file");
     ours(&["--ca-file=client.crt", tls[1], tls[2]]).fails(1, "certificate");
-    ours(&tls[..1]).fails(1, "cannot reach");
+    ours(&[tls[0], "--refresh"]).fails(1, "cannot reach");
     ours(&["--insecure-skip-tls-verify", tls[1], tls[2]]).exits(0);
 }
 

@@ -26,8 +26,6 @@ pub struct Archive {
     pub(super) manifest: Option<(String, String)>,
     pub(super) provenance: Option<Bytes>,
     pub(super) signer: Option<Signer>,
-    /// Whether it was asked for by a name that means one archive for good.
-    pub(super) is_pinned: bool,
 }
 
 /// The key that signed a chart.
@@ -69,16 +67,7 @@ pub(super) fn file_name_of(chart: &Chart) -> Result<String> {
 impl Archive {
     pub(super) fn new(file_name: String, bytes: Bytes, chart: Chart) -> Self {
         let version = chart.version().to_owned();
-        Archive {
-            file_name,
-            bytes,
-            chart,
-            version,
-            manifest: None,
-            provenance: None,
-            signer: None,
-            is_pinned: true,
-        }
+        Archive { file_name, bytes, chart, version, manifest: None, provenance: None, signer: None }
     }
 
     pub(super) fn open(path: &Path, limits: &Limits) -> Result<Self> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use chartproof_gocompat::semver::{Range, Version};
 
@@ -164,9 +165,10 @@ impl<'a> Dependencies<'a> {
             .into_iter()
             .map(|(name, archive)| (format!("charts/{name}"), Some(archive.bytes.clone())));
         let folders = wanted.iter().filter_map(|dependency| self.folder_of(dependency));
+        let is_local = wanted.iter().all(|it| it.repository.is_empty() || self.folder_of(it).is_some());
         Ok(Loaded {
             chart: self.chart.with_files(files, self.call.limits)?,
-            is_pinned: !self.call.refresh && archives.iter().flatten().all(|archive| archive.is_pinned),
+            good_for: if is_local { Duration::MAX } else { Duration::ZERO },
             watched: std::iter::once(self.folder.to_owned()).chain(folders).collect(),
         })
     }
@@ -232,7 +234,9 @@ impl<'a> Dependencies<'a> {
         let access = if has_scheme(repository, "oci") { access } else { access.login("", "") };
         let range = Some(version.clone()).filter(|version| !version.is_empty());
         let address = Address::in_repository(repository, name, range, &access, &self.repositories);
-        if let Some(archive) = self.in_place(dependency, &address, present) {
+        if let Some(archive) = self.in_place(dependency, present)
+            && remote::gives(&address, archive, self.call)?
+        {
             return Ok(Some(archive.clone()));
         }
         let archive = remote::fetch(&address, self.call)?;
@@ -243,13 +247,8 @@ impl<'a> Dependencies<'a> {
         Ok(Some(archive))
     }
 
-    /// The archive in `charts/` that the lock file vouches for, which then needs no request.
-    fn in_place<'p>(
-        &self,
-        wanted: &Dependency,
-        address: &Address,
-        present: &'p [Archive],
-    ) -> Option<&'p Archive> {
+    /// The archive in `charts/` that the lock file vouches for, which needs no download unless it has changed.
+    fn in_place<'p>(&self, wanted: &Dependency, present: &'p [Archive]) -> Option<&'p Archive> {
         let is_locked = self.chart.lock()?.dependencies.iter().any(|locked| {
             (&locked.name, &locked.version, &locked.repository)
                 == (&wanted.name, &wanted.version, &wanted.repository)
@@ -259,7 +258,6 @@ impl<'a> Dependencies<'a> {
         }
         (present.iter())
             .find(|archive| archive.chart.name() == wanted.name && archive.version == wanted.version)
-            .filter(|archive| !remote::is_from_elsewhere(address, &archive.bytes, self.call))
     }
 
     /// Makes `charts/` hold these archives and, as Helm does, deletes the others.

@@ -48,7 +48,7 @@ impl Fetcher {
             _ if call.keyring.is_some() => None,
             Place::Disk(path) if path.is_file() => return self.0.fingerprints.of(&path, limits),
             Place::Disk(_) => None,
-            Place::Remote(address) => remote::cached_content(&address, &call),
+            Place::Remote(address) => Some(remote::content(&address, &call)?),
         };
         Ok(match recorded {
             Some(content) => Sha256::digest(content).into(),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::place::Place;
 use super::reference::Missing;
@@ -48,8 +48,8 @@ impl Key {
 /// A chart, and what would make it stale.
 pub(super) struct Loaded {
     pub chart: Chart,
-    /// Whether no server needs asking again.
-    pub is_pinned: bool,
+    /// How long no server needs asking again, whatever the call allows.
+    pub good_for: Duration,
     /// The files and folders that it was made from.
     pub watched: Vec<PathBuf>,
 }
@@ -69,7 +69,7 @@ impl Entry {
             Ok(loaded) => loaded,
             Err(error) => return call.is_recent(self.ended).then(|| Err(error.clone())),
         };
-        let is_current = (loaded.is_pinned || call.is_recent(self.ended))
+        let is_current = (self.ended.elapsed() < loaded.good_for || call.is_recent(self.ended))
             && (loaded.watched.is_empty()
                 || self.began > call.began
                 || (self.stamp.is_some() && self.stamp == Stamp::of(&loaded.watched)));
@@ -100,8 +100,13 @@ impl Memory {
         *lock(&self.table) = Table::default();
     }
 
-    /// The chart under `key` if it is still current, and else what `load` gives.
-    pub fn get(&self, key: Key, call: &Call<'_>, load: impl FnOnce() -> Result<Loaded>) -> Result<Chart> {
+    /// The chart under `key` if it is still current, and else what `load` gives, which is shown the old one.
+    pub fn get(
+        &self,
+        key: Key,
+        call: &Call<'_>,
+        load: impl FnOnce(Option<&Chart>) -> Result<Loaded>,
+    ) -> Result<Chart> {
         if let Some(answer) = self.find(&key).and_then(|entry| entry.answer(call)) {
             return answer;
         }
@@ -119,7 +124,7 @@ impl Memory {
             (None, _) => &[],
         };
         let mut stamp = Stamp::of(stamped);
-        let mut outcome = load();
+        let mut outcome = load(previous.map(|previous| &previous.chart));
         if let Ok(loaded) = &mut outcome {
             stamp = stamp.filter(|_| loaded.watched == stamped);
             // The old chart holds its parsed values.

@@ -23,7 +23,7 @@ mod status;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::{Chart, Error, ErrorKind, Helm, Limits, Result};
 pub use archive::{Archive, Signer};
@@ -39,6 +39,9 @@ pub use status::DependencyStatus;
 
 /// The folders of the cache. Nothing else in it is ours to delete.
 const CACHE_FOLDERS: [&str; 5] = ["refs", "indexes", "blobs", "tmp", "results"];
+
+/// A host that asks for one version in a loop should not send a request on each turn.
+const WHOLE_VERSION_LIFETIME: Duration = Duration::from_secs(60);
 
 /// Finds, downloads and loads charts. Clones share their caches and connections.
 ///
@@ -66,8 +69,10 @@ struct Call<'a> {
     remote: &'a remote::State,
     limits: &'a Limits,
     began: Instant,
-    /// Whether pinned charts are revalidated.
+    /// Whether only a server's own answer will do, even for a digest.
     refresh: bool,
+    /// Whether the cache stands in if the request at hand gets no answer.
+    has_fallback: bool,
     keyring: Option<&'a Path>,
     wants_provenance: bool,
 }
@@ -75,7 +80,17 @@ struct Call<'a> {
 impl Call<'_> {
     /// Whether an answer that a server gave at `time` will do for this call.
     fn is_recent(&self, time: Instant) -> bool {
-        self.began.saturating_duration_since(time) <= self.settings.revalidate_after
+        self.began.saturating_duration_since(time) <= self.settings.revalidate_after.unwrap_or_default()
+    }
+
+    /// How long a loaded chart stands for its address.
+    fn trusts(&self, address: &place::Address) -> Duration {
+        match self.settings.revalidate_after {
+            _ if self.refresh => Duration::ZERO,
+            _ if remote::is_pinned(address) => Duration::MAX,
+            None if address.version.as_deref().is_some_and(place::is_exact) => WHOLE_VERSION_LIFETIME,
+            _ => Duration::ZERO,
+        }
     }
 
     fn warn(&self, message: &str) {
@@ -123,6 +138,7 @@ impl Fetcher {
             limits,
             began: Instant::now(),
             refresh,
+            has_fallback: false,
             keyring: None,
             wants_provenance: false,
         }
@@ -138,18 +154,21 @@ impl Fetcher {
         }
     }
 
-    /// The chart that `reference` names. It comes from memory while its files or its pinned version stay
-    /// the same, and calls that ask for it at once share one download.
+    /// The chart that `reference` names. It comes from memory while its files, or what its server has,
+    /// stay the same, and calls that ask for it at once share one download.
     pub fn chart(&self, reference: &ChartRef, helm: Helm, limits: &Limits) -> Result<Chart> {
         limits.check_cancelled()?;
         let call = self.call_for(reference, limits);
         let place = Place::of(reference, helm, &call)?;
-        self.0.memory.get(Key::new(&place, reference, &call), &call, || match &place {
+        self.0.memory.get(Key::new(&place, reference, &call), &call, |previous| match &place {
             Place::Disk(path) => load_from_disk(path, reference, &call),
             Place::Remote(address) => {
-                let archive = remote::fetch(address, &call)?;
+                let chart = match previous.filter(|_| call.keyring.is_none()) {
+                    Some(chart) if chart.digest() == remote::content(address, &call)? => chart.clone(),
+                    _ => remote::fetch(address, &call)?.chart,
+                };
                 let watched = call.keyring.into_iter().map(Path::to_owned).collect();
-                Ok(Loaded { chart: archive.chart, is_pinned: archive.is_pinned && !call.refresh, watched })
+                Ok(Loaded { chart, good_for: call.trusts(address), watched })
             }
         })
     }
@@ -199,16 +218,16 @@ fn load_from_disk(path: &Path, reference: &ChartRef, call: &Call<'_>) -> Result<
     if let Some(keyring) = call.keyring {
         let chart = Archive::open_verified(path, keyring, call)?.chart;
         watched.extend([archive::provenance_path(path), keyring.to_owned()]);
-        return Ok(Loaded { chart, is_pinned: true, watched });
+        return Ok(Loaded { chart, good_for: Duration::MAX, watched });
     }
     let chart = Chart::open(path, call.limits)?;
     if reference.missing == Missing::Left || chart.missing_dependencies().is_empty() || !path.is_dir() {
-        return Ok(Loaded { chart, is_pinned: true, watched });
+        return Ok(Loaded { chart, good_for: Duration::MAX, watched });
     }
     let dependencies = dependencies::Dependencies::of(&chart, path, &reference.access, call)?;
     if reference.missing == Missing::Updated {
         dependencies.update()?;
-        return Ok(Loaded { chart: Chart::open(path, call.limits)?, is_pinned: true, watched });
+        return Ok(Loaded { chart: Chart::open(path, call.limits)?, good_for: Duration::MAX, watched });
     }
     dependencies.add_missing()
 }

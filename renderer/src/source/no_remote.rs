@@ -15,12 +15,16 @@ pub(super) fn fetch(address: &Address, _: &Call<'_>) -> Result<Archive> {
     Err(absent(&format!("fetch {address}")))
 }
 
-pub(super) fn cached_content(_: &Address, _: &Call<'_>) -> Option<String> {
-    None
+pub(super) fn content(address: &Address, _: &Call<'_>) -> Result<String> {
+    Err(absent(&format!("fetch {address}")))
 }
 
-pub(super) fn is_from_elsewhere(_: &Address, _: &[u8], _: &Call<'_>) -> bool {
+pub(super) fn is_pinned(_: &Address) -> bool {
     false
+}
+
+pub(super) fn gives(_: &Address, _: &Archive, _: &Call<'_>) -> Result<bool> {
+    Ok(true)
 }
 
 pub(super) fn read_url(url: &str, _: &Call<'_>) -> Result<Vec<u8>> {

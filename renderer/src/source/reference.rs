@@ -109,7 +109,8 @@ impl ChartRef {
         ChartRef { missing: if update { Missing::Updated } else { Missing::Left }, ..self }
     }
 
-    /// Whether to ask the server even for a pinned chart that is cached. An offline fetcher ignores it.
+    /// Whether the server must answer, as with [`FetcherBuilder::refresh`](super::FetcherBuilder::refresh).
+    /// An offline fetcher ignores it.
     #[must_use]
     pub fn refresh(self, refresh: bool) -> Self {
         ChartRef { refresh, ..self }

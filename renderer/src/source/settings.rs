@@ -42,7 +42,7 @@ pub struct FetcherBuilder {
     pub(super) repository_config: Option<PathBuf>,
     pub(super) repository_cache: Option<PathBuf>,
     pub(super) registry_config: Option<PathBuf>,
-    pub(super) revalidate_after: Duration,
+    pub(super) revalidate_after: Option<Duration>,
     pub(super) offline: bool,
     pub(super) refresh: bool,
     pub(super) timeout: Duration,
@@ -58,7 +58,7 @@ impl Default for FetcherBuilder {
             repository_config: None,
             repository_cache: None,
             registry_config: None,
-            revalidate_after: Duration::ZERO,
+            revalidate_after: None,
             offline: false,
             refresh: false,
             timeout: Duration::from_secs(120),
@@ -100,15 +100,18 @@ impl FetcherBuilder {
         FetcherBuilder { offline, ..self }
     }
 
-    /// Whether the server is asked even for pinned charts that are cached.
+    /// Whether the server must answer for every chart. Otherwise one that is named by its digest is taken
+    /// from the cache, and so is any other, with a [warning](Progress::Warning), if its server is out of reach.
     pub fn refresh(self, refresh: bool) -> Self {
         FetcherBuilder { refresh, ..self }
     }
 
-    /// How long a server's answer about a range, a moving tag or a refreshed chart is reused, its
-    /// refusals included. By default every call asks again; a run over many releases wants one answer.
+    /// How long a server's answer about a version, a tag or a range is reused, its refusals and its
+    /// silence included. By default every call asks again, but for a loaded chart whose
+    /// [`version`](super::ChartRef::version) is a whole one, which stands for a minute. A run over many
+    /// releases wants one answer.
     pub fn revalidate_after(self, age: Duration) -> Self {
-        FetcherBuilder { revalidate_after: age, ..self }
+        FetcherBuilder { revalidate_after: Some(age), ..self }
     }
 
     /// How long one request may take. The default is Helm's, two minutes.

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::Download;
 use crate::Limit;
 use crate::base::atomic::{self, Readers};
+use crate::source::Call;
 use crate::source::archive::digest_of;
-use crate::source::{Archive, Call};
 
 const FORMAT: u32 = 1;
 
@@ -31,7 +31,7 @@ struct Versioned<T> {
 }
 
 /// What a request led to.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Record {
     pub digest: String,
     /// The digest of the unpacked chart.
@@ -41,13 +41,27 @@ pub(super) struct Record {
     pub provenance: Option<String>,
     /// A registry's reference, and the digest of its manifest.
     pub manifest: Option<(String, String)>,
+    /// Whether that registry names a manifest's digest in a header.
+    #[serde(default)]
+    pub tells_digest: bool,
+    /// The checksum of an index that promises this digest.
+    pub index: Option<u64>,
+    /// The digest of the URL that was downloaded, and the validators of its reply.
+    pub download: Option<(String, Validators)>,
 }
 
-/// What lets a server say that an index has not changed.
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// What lets a server say that a file has not changed.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Validators {
     pub etag: Option<String>,
     pub last_modified: Option<String>,
+}
+
+/// One state of an index.
+#[derive(Clone)]
+pub(super) struct Edition {
+    pub validators: Validators,
+    pub checksum: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,8 +78,8 @@ pub(super) struct StoredIndex {
 }
 
 impl StoredIndex {
-    pub fn validators(&self) -> &Validators {
-        &self.header.validators
+    pub fn edition(&self) -> Edition {
+        Edition { validators: self.header.validators.clone(), checksum: self.header.checksum }
     }
 
     pub fn read(mut self) -> Option<Bytes> {
@@ -127,12 +141,17 @@ impl<'a> Cache<'a> {
     }
 
     /// Stores the blobs, and then the records that lead to them.
-    pub fn keep(&self, archive: &Archive, record: &Record, keys: impl Iterator<Item = String>) {
-        let provenance = record.provenance.as_ref().zip(archive.provenance.as_ref());
-        let is_stored =
-            [(&record.digest, &archive.bytes)].into_iter().chain(provenance).all(|(digest, bytes)| {
-                self.blob(digest).is_some() || self.write(self.blob_path(digest), &[bytes])
-            });
+    pub fn keep(
+        &self,
+        bytes: &Bytes,
+        provenance: Option<&Bytes>,
+        record: &Record,
+        keys: impl Iterator<Item = String>,
+    ) {
+        let provenance = record.provenance.as_ref().zip(provenance);
+        let is_stored = [(&record.digest, bytes)].into_iter().chain(provenance).all(|(digest, bytes)| {
+            self.blob(digest).is_some() || self.write(self.blob_path(digest), &[bytes])
+        });
         for key in keys.filter(|_| is_stored) {
             let known =
                 self.record(&key).filter(|old| old.digest == record.digest).and_then(|old| old.provenance);
@@ -156,15 +175,10 @@ impl<'a> Cache<'a> {
     }
 
     /// Returns whether the index is now stored.
-    pub fn keep_index(&self, url: &str, validators: Validators, text: &[u8]) -> bool {
+    pub fn keep_index(&self, url: &str, edition: Edition, text: &[u8]) -> bool {
         let header =
-            IndexHeader { validators, length: text.len(), checksum: xxhash_rust::xxh3::xxh3_64(text) };
+            IndexHeader { validators: edition.validators, length: text.len(), checksum: edition.checksum };
         self.write(self.keyed_path("indexes", url), &[&to_line(header), text])
-    }
-
-    pub fn is_index_newer(&self, url: &str, record_key: &str) -> bool {
-        let written = |folder, key| self.keyed_path(folder, key)?.metadata().ok()?.modified().ok();
-        written("indexes", url) > written("refs", record_key)
     }
 
     /// A cache that cannot be written slows later runs, which is no reason to fail this one.

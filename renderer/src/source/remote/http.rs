@@ -13,17 +13,21 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Response, StatusCode, redirect};
 use url::{Host, Url};
 
+use super::cache::Validators;
+use super::revalidate::Miss;
 use super::tls;
 use crate::base::gate::lock;
 use crate::base::retry::Retry;
 use crate::base::runtime::block_on;
 use crate::source::reference::Tls;
 use crate::source::{Call, Progress, failure, without_secrets};
-use crate::{Error, Limit, Result};
+use crate::{Error, ErrorKind, Limit, Result};
 
 const MOST_REDIRECTS: usize = 10;
 const RETRY: Retry = Retry { most_retries: 3, first_pause: Duration::from_millis(200), deadline: None };
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
+/// How long a silent server is waited for when the cache can stand in.
+const PATIENCE: Duration = Duration::from_secs(15);
 
 /// A client for each set of TLS settings, with and without proxies.
 #[derive(Default)]
@@ -103,6 +107,7 @@ pub(super) struct Request<'a> {
     pub headers: Vec<(&'static str, String)>,
     /// Makes it a POST, which follows no redirect.
     pub form: Option<String>,
+    pub is_head: bool,
 }
 
 pub(super) struct Reply {
@@ -129,7 +134,7 @@ impl From<Error> for Setback {
 
 impl<'a> Request<'a> {
     pub fn new(url: Url, tls: &'a Tls, authorization: Option<String>) -> Self {
-        Request { url, tls, authorization, headers: Vec::new(), form: None }
+        Request { url, tls, authorization, headers: Vec::new(), form: None, is_head: false }
     }
 
     pub fn header(mut self, name: &'static str, value: Option<&str>) -> Self {
@@ -137,14 +142,36 @@ impl<'a> Request<'a> {
         self
     }
 
-    /// The last reply, whatever its status.
-    pub fn send(&self, call: &Call<'_>) -> Result<Reply> {
-        let label = shown(&self.url);
+    /// Lets the server answer 304 if it has what these validators came with.
+    pub fn unless(self, known: Option<&Validators>) -> Self {
+        let Some(Validators { etag, last_modified }) = known else { return self };
+        self.header("if-none-match", etag.as_deref())
+            .header("if-modified-since", last_modified.as_deref().filter(|_| etag.is_none()))
+    }
+
+    /// The server's answer, whatever its status.
+    pub fn send(&self, call: &Call<'_>) -> Result<Reply, Miss> {
         if call.settings.offline {
-            return Err(
-                failure(format!("cannot ask for {label} while offline")).with_hint("run without --offline")
-            );
+            let refusal = failure(format!("cannot ask for {} while offline", shown(&self.url)));
+            return Err(refusal.with_hint("run without --offline").into());
         }
+        let (answers, origin) = (&call.remote.answers, self.url.origin().ascii_serialization());
+        if let Some(cause) = answers.outage(&origin, self.tls, call) {
+            return Err(Miss::Unanswered(cause));
+        }
+        let cause = match self.send_with_retries(call) {
+            Ok(reply) if reply.is_passing() => reply.refusal(),
+            Ok(reply) => return Ok(reply),
+            // A failure with a hint, such as an unknown certificate, is the user's to fix.
+            Err(cause) if cause.kind() == ErrorKind::Fetch && cause.hint().is_none() => cause,
+            Err(cause) => return Err(cause.into()),
+        };
+        answers.note_outage(origin, self.tls, &cause);
+        Err(Miss::Unanswered(cause))
+    }
+
+    fn send_with_retries(&self, call: &Call<'_>) -> Result<Reply> {
+        let label = shown(&self.url);
         let timeout = call.settings.timeout;
         let ended = || call.settings.report(Progress::Ended { url: &label });
         let attempt = async |_, usual_pause| {
@@ -170,7 +197,7 @@ impl<'a> Request<'a> {
             let (status, headers) = (response.status(), response.headers().clone());
             let mut reply =
                 Reply { status, headers, body: Vec::new(), url, was_authorized: authorization.is_some() };
-            if status.is_success() {
+            if status.is_success() && !self.is_head {
                 reply.body = read_body(&mut response, label, call).await?;
             }
             let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && self.form.is_none();
@@ -194,6 +221,7 @@ impl<'a> Request<'a> {
                 .post(url.clone())
                 .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
                 .body(form.clone()),
+            None if self.is_head => client.head(url.clone()),
             None => client.get(url.clone()),
         };
         for (name, value) in &self.headers {
@@ -205,7 +233,10 @@ impl<'a> Request<'a> {
             value.set_sensitive(true);
             request = request.header(AUTHORIZATION, value);
         }
-        request.send().await.map_err(|cause| unreached(url, cause))
+        let patience = if call.has_fallback { PATIENCE } else { Duration::MAX };
+        let sent = tokio::time::timeout(patience, request.send()).await;
+        sent.map_err(|_| failure(format!("{} gave no answer within {PATIENCE:?}", shown(url))))?
+            .map_err(|cause| unreached(url, cause))
     }
 }
 
@@ -291,21 +322,35 @@ impl Reply {
         Some(text.parse().ok().map(Duration::from_secs).or_else(until)?.min(LONGEST_RETRY_AFTER))
     }
 
+    pub fn validators(&self) -> Validators {
+        // A date counts whole seconds, so one from the second of the reply would hide a change later in it.
+        let last_modified = self.header("last-modified").filter(|time| Some(*time) != self.header("date"));
+        Validators {
+            etag: self.header("etag").map(str::to_owned),
+            last_modified: last_modified.map(str::to_owned),
+        }
+    }
+
     /// The reply if it is one of success, and else the error that its status stands for.
-    pub fn success(self) -> Result<Reply> {
+    pub fn success(self) -> Result<Reply, Miss> {
+        match self.status.as_u16() {
+            200..=299 => Ok(self),
+            401 | 403 if !self.was_authorized => Err(Miss::Unanswered(self.refusal())),
+            _ => Err(self.refusal().into()),
+        }
+    }
+
+    fn refusal(&self) -> Error {
         let (url, status) = (shown(&self.url), self.status);
         match status.as_u16() {
-            200..=299 => Ok(self),
-            401 | 403 if self.was_authorized => {
-                Err(failure(format!("{url} refused the credentials: {status}"))
-                    .with_hint("check the user name and the password, and that they may read this"))
-            }
-            401 | 403 => Err(failure(format!("{url} wants credentials, and none were sent to it: {status}"))
+            401 | 403 if self.was_authorized => failure(format!("{url} refused the credentials: {status}"))
+                .with_hint("check the user name and the password, and that they may read this"),
+            401 | 403 => failure(format!("{url} wants credentials, and none were sent to it: {status}"))
                 .with_hint(
                     "give --username and --password-stdin, or use `repo add` or `registry login`; \
                  a login reaches another host only with --pass-credentials, and never by a redirect",
-                )),
-            _ => Err(failure(format!("{url} answered {status}"))),
+                ),
+            _ => failure(format!("{url} answered {status}")),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Turns an address into an archive, asking a server only for what the cache cannot vouch for.
+//! Turns an address into an archive, downloading only what the cache does not hold as it is now.
 
 mod cache;
 mod challenge;
@@ -10,6 +10,7 @@ mod oci;
 mod provenance;
 mod registry;
 mod repository;
+mod revalidate;
 mod tls;
 mod versions;
 
@@ -20,11 +21,12 @@ pub(super) use provenance::verify;
 pub(super) use repository::{read_index, read_url};
 
 use super::archive::{digest_of, file_name_of, is_file_name};
-use super::place::{Address, Server, is_exact};
+use super::place::{Address, Server};
 use super::{Archive, Call, failure};
 use crate::base::gate::Gates;
 use crate::{Chart, Error, ErrorKind, Result};
 use cache::{Cache, Record};
+use revalidate::{Found, Miss, Revalidation};
 
 /// What the calls of one fetcher share.
 #[derive(Default)]
@@ -32,6 +34,7 @@ pub(super) struct State {
     clients: http::Clients,
     indexes: repository::Indexes,
     downloads: Gates<String>,
+    answers: revalidate::Answers,
 }
 
 /// An archive that has not been loaded yet.
@@ -51,50 +54,69 @@ fn key_of(address: &Address, version: Option<&str>) -> Result<String> {
     })
 }
 
-/// Whether the address means the same archive for good, short of a version being published again.
-fn is_pinned(address: &Address, record: &Record) -> bool {
-    let version = address.version.as_deref();
+/// Whether the address names a digest. A version or a tag can be published again.
+pub(super) fn is_pinned(address: &Address) -> bool {
+    let Server::Registry { reference } = &address.server else { return false };
+    oci::Reference::parse(reference, address.version.as_deref()).is_ok_and(|it| it.is_pinned())
+}
+
+fn ask(address: &Address, known: Option<&Record>, call: &Call<'_>) -> Result<Found, Miss> {
     match &address.server {
-        Server::Repository { .. } => version.is_some_and(is_exact),
-        // A URL that does not spell out the version, such as `latest.tgz`, is meant to move.
-        Server::File { url } => {
-            is_exact(&record.chart_version)
-                && http::parse_url(url).is_ok_and(|(url, _)| url.path().contains(&record.chart_version))
-        }
-        Server::Registry { reference } => {
-            oci::Reference::parse(reference, version).is_ok_and(|it| it.is_pinned())
-        }
+        Server::Repository { url, name } => repository::download_listed(url, name, address, known, call),
+        _ if call.settings.offline => Err(not_cached(address, call).into()),
+        Server::File { url } => repository::download_file(url, &address.access, known, call),
+        Server::Registry { reference } => oci::download(reference, address, known, call),
     }
 }
 
-/// What the cache knows of the address, if no server needs asking.
-fn trusted_record(address: &Address, key: &str, call: &Call<'_>) -> Option<Record> {
-    (Cache::of(call).record(key))
-        .filter(|record| call.settings.offline || (!call.refresh && is_pinned(address, record)))
-        .filter(|record| !repository::is_superseded(address, key, record, call))
+/// The digest of the chart that [`fetch`] would give. One that has not changed is not unpacked for it.
+pub(super) fn content(address: &Address, call: &Call<'_>) -> Result<String> {
+    current(address, None, call).map(|record| record.content)
 }
 
-/// The digest of the chart that [`fetch`] would take from the cache.
-pub(super) fn cached_content(address: &Address, call: &Call<'_>) -> Option<String> {
-    let key = key_of(address, address.version.as_deref()).ok()?;
-    trusted_record(address, &key, call).map(|record| record.content)
+/// Whether `archive`, which lies in a chart's `charts/`, is what the address gives.
+pub(super) fn gives(address: &Address, archive: &Archive, call: &Call<'_>) -> Result<bool> {
+    let digest = archive.digest();
+    // Bytes that the cache has for some other address only must not stand in for this one.
+    let is_foreign = !call.settings.offline && Cache::of(call).blob(&digest).is_some();
+    let assumed = Record {
+        digest: digest.clone(),
+        content: archive.chart.digest().to_owned(),
+        file_name: archive.file_name.clone(),
+        chart_version: archive.version.clone(),
+        ..Record::default()
+    };
+    Ok(current(address, Some(assumed).filter(|_| !is_foreign), call)?.digest == digest)
+}
+
+/// `assumed` is what to go by if the cache knows nothing of the address.
+fn current(address: &Address, assumed: Option<Record>, call: &Call<'_>) -> Result<Record> {
+    let key = key_of(address, address.version.as_deref())?;
+    let _pass = call.remote.downloads.enter(&key, call.limits)?;
+    let mut revalidation = Revalidation::new(&key, &address.access, is_pinned(address), call);
+    revalidation.known = revalidation.known.take().or(assumed);
+    match revalidation.run(|known, call| ask(address, known, call))? {
+        Found::Same(record) => Ok(record),
+        Found::New(download) => {
+            let (archive, record) = load(download, address, call)?;
+            Ok(keep(&archive, record, key, address, &revalidation, call))
+        }
+    }
 }
 
 pub(super) fn fetch(address: &Address, call: &Call<'_>) -> Result<Archive> {
     let key = key_of(address, address.version.as_deref())?;
     let _pass = call.remote.downloads.enter(&key, call.limits)?;
-    let cache = Cache::of(call);
-    let cached = trusted_record(address, &key, call).and_then(|record| cache.download(record));
-    let is_cached = cached.is_some();
-    let download = match (cached, &address.server) {
-        (Some(download), _) => download,
-        (None, Server::Repository { url, name }) => repository::download_listed(url, name, address, call)?,
-        (None, _) if call.settings.offline => return Err(not_cached(address, call)),
-        (None, Server::File { url }) => repository::download_file(url, &address.access, call)?,
-        (None, Server::Registry { reference }) => oci::download(reference, address, call)?,
+    let mut revalidation = Revalidation::new(&key, &address.access, is_pinned(address), call);
+    let cached = revalidation.known.take().and_then(|record| Cache::of(call).download(record));
+    revalidation.known = cached.as_ref().map(|cached| cached.record.clone());
+    let (download, is_new) = match revalidation.run(|known, call| ask(address, known, call))? {
+        Found::Same(record) => {
+            (Download { record, ..cached.ok_or_else(|| not_cached(address, call))? }, false)
+        }
+        Found::New(download) => (download, true),
     };
-    let (mut archive, mut record) = load(download, address, call)?;
-    archive.is_pinned = is_pinned(address, &record);
+    let (mut archive, record) = load(download, address, call)?;
     match call.keyring {
         Some(keyring) => archive.signer = Some(verify(&archive, keyring)?),
         None if call.wants_provenance && archive.provenance.is_none() => {
@@ -103,13 +125,31 @@ pub(super) fn fetch(address: &Address, call: &Call<'_>) -> Result<Archive> {
         None => {}
     }
     // Only now is the download known to be good.
-    if !is_cached {
-        // A lock file or a later run will ask for the version that a range led to.
-        let exact = key_of(address, Some(&record.chart_version)).ok().filter(|exact| *exact != key);
-        record.content = archive.chart.digest().to_owned();
-        cache.keep(&archive, &record, std::iter::once(key).chain(exact));
+    if is_new {
+        keep(&archive, record, key, address, &revalidation, call);
     }
     Ok(archive)
+}
+
+fn keep(
+    archive: &Archive,
+    record: Record,
+    key: String,
+    address: &Address,
+    revalidation: &Revalidation<'_>,
+    call: &Call<'_>,
+) -> Record {
+    // A lock file or a later run will ask for the version that a range led to.
+    let exact = key_of(address, Some(&record.chart_version)).ok().filter(|exact| *exact != key);
+    let record = Record { content: archive.chart.digest().to_owned(), ..record };
+    Cache::of(call).keep(
+        &archive.bytes,
+        archive.provenance.as_ref(),
+        &record,
+        std::iter::once(key).chain(exact),
+    );
+    revalidation.settle(&record);
+    record
 }
 
 fn load(download: Download, address: &Address, call: &Call<'_>) -> Result<(Archive, Record)> {
@@ -135,16 +175,6 @@ fn load(download: Download, address: &Address, call: &Call<'_>) -> Result<(Archi
         ..Archive::new(record.file_name.clone(), bytes, chart)
     };
     Ok((archive, record))
-}
-
-/// Whether the cache shows that `archive` is not what `address` gives: it has other bytes for the
-/// address, or it has these bytes for some other address only.
-pub(super) fn is_from_elsewhere(address: &Address, archive: &[u8], call: &Call<'_>) -> bool {
-    let (cache, digest) = (Cache::of(call), digest_of(archive));
-    match key_of(address, address.version.as_deref()).ok().and_then(|key| cache.record(&key)) {
-        Some(record) => record.digest != digest,
-        None => !call.settings.offline && cache.blob(&digest).is_some(),
-    }
 }
 
 fn not_cached(what: impl std::fmt::Display, call: &Call<'_>) -> Error {

@@ -9,9 +9,10 @@ use serde::Deserialize;
 
 use super::cache::{Cache, Record, hex_of};
 use super::registry::Registry;
+use super::revalidate::{Found, Miss};
 use super::{Download, http, versions, wrong_digest};
 use crate::source::archive::digest_of;
-use crate::source::place::{Address, is_exact, nearest_names};
+use crate::source::place::{Address, nearest_names};
 use crate::source::{Call, failure, without_secrets};
 use crate::{Error, Limit, Result};
 
@@ -20,6 +21,7 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, applic
 const CHART_LAYERS: [&str; 2] =
     ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
 const PROVENANCE_LAYER: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
+const DIGEST_HEADER: &str = "docker-content-digest";
 const MOST_TAG_PAGES: usize = 10_000;
 
 #[derive(Debug, PartialEq)]
@@ -77,7 +79,7 @@ impl<'a> Reference<'a> {
     }
 
     pub fn is_pinned(&self) -> bool {
-        self.digest.is_some() || self.version.as_deref().is_some_and(is_exact)
+        self.digest.is_some()
     }
 
     /// The version, if it is to be taken for a tag. Helm takes `1.2` for one here.
@@ -116,17 +118,34 @@ struct Pull<'a> {
     reference: &'a Reference<'a>,
     registry: Registry<'a>,
     call: &'a Call<'a>,
+    /// Whether the last manifest came with its digest in a header.
+    tells_digest: bool,
 }
 
-pub(super) fn download(reference: &str, address: &Address, call: &Call<'_>) -> Result<Download> {
+pub(super) fn download(
+    reference: &str,
+    address: &Address,
+    known: Option<&Record>,
+    call: &Call<'_>,
+) -> Result<Found, Miss> {
     let reference = &Reference::parse(reference, address.version.as_deref())?;
-    let mut pull = Pull { reference, registry: Registry::new(reference.host, &address.access, call)?, call };
+    let registry = Registry::new(reference.host, &address.access, call)?;
+    let mut pull = Pull { reference, registry, call, tells_digest: false };
     let (version, text) = match reference.digest {
         Some(digest) => (String::new(), pull.manifest_by_digest(digest)?),
-        None => pull.manifest_by_version()?,
+        None => {
+            let version = match reference.tag() {
+                Some(tag) => tag.to_owned(),
+                None => pull.choose(reference.version.as_deref())?,
+            };
+            match known {
+                Some(known) if pull.is_unmoved(&version, known)? => return Ok(Found::Same(known.clone())),
+                _ => (version.clone(), pull.manifest_by_version(&version)?),
+            }
+        }
     };
     if http::is_web_page(&text) {
-        return Err(http::web_page(reference, "a manifest"));
+        return Err(http::web_page(reference, "a manifest").into());
     }
     let manifest: Manifest = serde_json::from_slice(&text)
         .map_err(|_| failure(format!("the manifest of {reference} is malformed")))?;
@@ -134,9 +153,6 @@ pub(super) fn download(reference: &str, address: &Address, call: &Call<'_>) -> R
     let chart = CHART_LAYERS.into_iter().find_map(layer).ok_or_else(|| {
         failure(format!("{reference} is not a chart: its manifest has no layer of type {}", CHART_LAYERS[0]))
     })?;
-    let bytes = pull.blob(&chart.digest)?;
-    let provenance =
-        layer(PROVENANCE_LAYER).filter(|_| call.wants_provenance).map(|it| pull.blob(&it.digest));
 
     let Reference { host, repository, .. } = reference;
     let name = repository.rsplit('/').next().unwrap_or_default();
@@ -151,20 +167,42 @@ pub(super) fn download(reference: &str, address: &Address, call: &Call<'_>) -> R
         file_name,
         chart_version: version,
         manifest: Some((pulled, digest_of(&text))),
+        tells_digest: pull.tells_digest,
         ..Record::default()
     };
-    Ok(Download { record, bytes, provenance: provenance.transpose()? })
+    let is_same =
+        |known: &&Record| (&known.digest, &known.chart_version) == (&record.digest, &record.chart_version);
+    if let Some(known) = known.filter(is_same) {
+        let Record { manifest, tells_digest, .. } = record;
+        return Ok(Found::Same(Record { manifest, tells_digest, ..known.clone() }));
+    }
+    let bytes = pull.blob(&chart.digest)?;
+    let provenance =
+        layer(PROVENANCE_LAYER).filter(|_| call.wants_provenance).map(|it| pull.blob(&it.digest));
+    Ok(Found::New(Download { record, bytes, provenance: provenance.transpose()? }))
 }
 
 impl Pull<'_> {
-    fn manifest(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let path = format!("./{}/manifests/{}", self.reference.repository, tag_of(name));
-        let reply = self.registry.get(&path, Some(MANIFEST_TYPES))?;
+    fn manifest_path(&self, name: &str) -> String {
+        format!("./{}/manifests/{}", self.reference.repository, tag_of(name))
+    }
+
+    /// Whether the tag is seen to name the known manifest, without fetching that.
+    fn is_unmoved(&mut self, version: &str, known: &Record) -> Result<bool, Miss> {
+        let is_telling = known.tells_digest && known.chart_version == version;
+        let Some((_, digest)) = known.manifest.as_ref().filter(|_| is_telling) else { return Ok(false) };
+        let reply = self.registry.head(&self.manifest_path(version), Some(MANIFEST_TYPES))?;
+        Ok(reply.status.is_success() && reply.header(DIGEST_HEADER) == Some(digest))
+    }
+
+    fn manifest(&mut self, name: &str) -> Result<Option<Vec<u8>>, Miss> {
+        let reply = self.registry.get(&self.manifest_path(name), Some(MANIFEST_TYPES))?;
         if reply.status == StatusCode::NOT_FOUND {
             return Ok(None);
         }
         let reply = reply.success()?;
-        let promised = [Some(name), reply.header("docker-content-digest")];
+        self.tells_digest = reply.header(DIGEST_HEADER).is_some();
+        let promised = [Some(name), reply.header(DIGEST_HEADER)];
         let found = digest_of(&reply.body);
         let promised = promised.into_iter().flatten().find(|digest| hex_of(digest).is_some());
         match promised {
@@ -173,7 +211,8 @@ impl Pull<'_> {
                 "the registry",
                 promised,
                 &found,
-            )),
+            )
+            .into()),
             _ => Ok(Some(reply.body)),
         }
     }
@@ -181,30 +220,26 @@ impl Pull<'_> {
     fn manifest_by_digest(&mut self, digest: &str) -> Result<Vec<u8>> {
         let reference = self.reference;
         // As in Helm, a tag beside the digest need not exist, but must not name something else.
-        match reference.tag().map(|tag| self.manifest(tag)).transpose()?.flatten() {
+        match reference.tag().map(|tag| self.manifest(tag)).transpose().map_err(Miss::cause)?.flatten() {
             Some(text) if digest_of(&text) == digest => Ok(text),
             Some(text) => Err(wrong_digest(reference, "the reference", digest, &digest_of(&text))),
-            None => {
-                self.manifest(digest)?.ok_or_else(|| failure(format!("{reference} is not in the registry")))
-            }
+            None => self
+                .manifest(digest)
+                .map_err(Miss::cause)?
+                .ok_or_else(|| failure(format!("{reference} is not in the registry"))),
         }
     }
 
-    fn manifest_by_version(&mut self) -> Result<(String, Vec<u8>)> {
-        let reference = self.reference;
-        let version = match reference.tag() {
-            Some(tag) => tag.to_owned(),
-            None => self.choose(reference.version.as_deref())?,
-        };
-        if let Some(text) = self.manifest(&version)? {
-            return Ok((version, text));
+    fn manifest_by_version(&mut self, version: &str) -> Result<Vec<u8>, Miss> {
+        if let Some(text) = self.manifest(version)? {
+            return Ok(text);
         }
-        let other = self.choose(Some(&version))?;
-        Err(failure(format!("{} has no tag {}", reference.chart(), tag_of(&version)))
-            .with_hint(format!("the nearest is {other}")))
+        let other = self.choose(Some(version)).map_err(Miss::cause)?;
+        let error = failure(format!("{} has no tag {}", self.reference.chart(), tag_of(version)));
+        Err(error.with_hint(format!("the nearest is {other}")).into())
     }
 
-    fn choose(&mut self, wanted: Option<&str>) -> Result<String> {
+    fn choose(&mut self, wanted: Option<&str>) -> Result<String, Miss> {
         let tags = self.tags()?;
         let offered: Vec<_> =
             tags.iter().map(String::as_str).filter(|it| Version::parse_strict(it).is_ok()).collect();
@@ -212,12 +247,13 @@ impl Pull<'_> {
         if offered.is_empty() && !tags.is_empty() {
             let nearest = nearest_names(wanted.unwrap_or_default(), tags.iter().map(String::as_str));
             return Err(failure(format!("{chart} has no tag that is a strict semantic version"))
-                .with_hint(format!("name one of its tags: {nearest}")));
+                .with_hint(format!("name one of its tags: {nearest}"))
+                .into());
         }
-        versions::choose(&offered, wanted, &chart).map(|at| offered[at].to_owned())
+        Ok(offered[versions::choose(&offered, wanted, &chart)?].to_owned())
     }
 
-    fn tags(&mut self) -> Result<Vec<String>> {
+    fn tags(&mut self) -> Result<Vec<String>, Miss> {
         #[derive(Deserialize)]
         struct Page {
             tags: Option<Vec<String>>,
@@ -229,12 +265,14 @@ impl Pull<'_> {
         for _ in 0..MOST_TAG_PAGES {
             let reply = self.registry.get(&path, None)?;
             if reply.status == StatusCode::NOT_FOUND {
-                return Err(self.unknown_chart());
+                return Err(self.unknown_chart().into());
             }
             let reply = reply.success()?;
             bytes += reply.body.len();
             if bytes > self.call.limits.size(Limit::InputBytes) {
-                return Err(Error::limit(Limit::InputBytes, format!("the tag list of {chart} is too long")));
+                return Err(
+                    Error::limit(Limit::InputBytes, format!("the tag list of {chart} is too long")).into()
+                );
             }
             let page: Page = serde_json::from_slice(&reply.body)
                 .map_err(|_| failure(format!("the tag list of {chart} is malformed")))?;
@@ -249,7 +287,7 @@ impl Pull<'_> {
                 _ => return Ok(tags),
             }
         }
-        Err(failure(format!("the tag list of {chart} does not end")))
+        Err(failure(format!("the tag list of {chart} does not end")).into())
     }
 
     fn unknown_chart(&mut self) -> Error {
@@ -277,8 +315,8 @@ impl Pull<'_> {
         if let Some(bytes) = Cache::of(self.call).blob(digest) {
             return Ok(bytes);
         }
-        let body =
-            self.registry.get(&format!("./{}/blobs/{digest}", reference.repository), None)?.success()?.body;
+        let reply = self.registry.get(&format!("./{}/blobs/{digest}", reference.repository), None);
+        let body = reply.and_then(http::Reply::success).map_err(Miss::cause)?.body;
         match digest_of(&body) {
             found if found == digest => Ok(body.into()),
             found => Err(wrong_digest(reference, "its manifest", digest, &found)),

@@ -7,6 +7,7 @@ use url::{Url, form_urlencoded};
 use super::challenge::Challenge;
 use super::http::{self, Reply, Request, shown};
 use super::logins::{self, Login};
+use super::revalidate::Miss;
 use crate::source::{Access, Call, Fetcher, failure, without_secrets};
 use crate::{Error, Limits, Result};
 
@@ -29,13 +30,25 @@ impl<'a> Registry<'a> {
     }
 
     /// `path` is relative to `/v2/`, or is a link that the registry gave.
-    pub fn get(&mut self, path: &str, accept: Option<&str>) -> Result<Reply> {
+    pub fn get(&mut self, path: &str, accept: Option<&str>) -> Result<Reply, Miss> {
+        self.ask(path, accept, false)
+    }
+
+    /// Registries that ration downloads do not count this.
+    pub fn head(&mut self, path: &str, accept: Option<&str>) -> Result<Reply, Miss> {
+        self.ask(path, accept, true)
+    }
+
+    fn ask(&mut self, path: &str, accept: Option<&str>, is_head: bool) -> Result<Reply, Miss> {
         let url = self.base.join(path).ok().filter(|url| url.origin() == self.base.origin());
         let url = url.ok_or_else(|| failure(format!("{} links to a page outside itself", self.host)))?;
         let send = |registry: &Self| {
-            Request::new(url.clone(), &registry.access.tls, registry.authorization.clone())
-                .header("accept", accept)
-                .send(registry.call)
+            Request {
+                is_head,
+                ..Request::new(url.clone(), &registry.access.tls, registry.authorization.clone())
+            }
+            .header("accept", accept)
+            .send(registry.call)
         };
         let mut reply = send(self)?;
         // A host that a blob redirects to has no claim on the registry's login.
@@ -51,7 +64,7 @@ impl<'a> Registry<'a> {
         Ok(reply)
     }
 
-    fn answer(&mut self, challenge: Challenge) -> Result<Option<String>> {
+    fn answer(&mut self, challenge: Challenge) -> Result<Option<String>, Miss> {
         let login = match Login::of(self.access) {
             Some(login) => Some(login),
             None => logins::find(self.host, self.access, self.call)?,
@@ -66,7 +79,9 @@ impl<'a> Registry<'a> {
         let mut request = Request::new(http::parse_url(&realm)?.0, &self.access.tls, basic);
         if self.has_login && request.url.scheme() == "http" && !self.access.plain_http {
             let (host, realm) = (self.host, shown(&request.url));
-            return Err(failure(format!("{host} asks for the login to be sent without TLS, to {realm}")));
+            return Err(
+                failure(format!("{host} asks for the login to be sent without TLS, to {realm}")).into()
+            );
         }
         let parameters = [("service", service), ("scope", scope)];
         let parameters = parameters.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
@@ -110,7 +125,7 @@ impl Fetcher {
     pub fn login(&self, registry: &str, access: &Access, limits: &Limits) -> Result<()> {
         let (host, call) = (host_of(registry)?, self.call(limits));
         let login = Login::of(access).ok_or_else(|| Error::input("a login needs a password or a token"))?;
-        Registry::new(host, access, &call)?.get("", None)?.success()?;
+        Registry::new(host, access, &call)?.get("", None).and_then(Reply::success).map_err(Miss::cause)?;
         logins::store(host, &login, &call)
     }
 
