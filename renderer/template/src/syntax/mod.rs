@@ -5,9 +5,12 @@
 
 mod expressions;
 mod literals;
+mod probes;
 mod scanner;
 mod scope;
 mod statements;
+
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use chartproof_gocompat::Text;
@@ -15,7 +18,8 @@ use chartproof_gocompat::Text;
 use crate::call::Native;
 use crate::error::Fault;
 use crate::{Budget, Flavor, Site};
-pub use expressions::NO_SLOT;
+pub use expressions::{FIRST_SKIPPABLE, NO_SLOT};
+pub use probes::{NOT_TAKEN, Probes, TAKEN};
 pub use scanner::name_end;
 pub use statements::defined_twice;
 
@@ -111,6 +115,14 @@ impl Op {
     pub fn is_constant(self) -> bool {
         matches!(self, Op::Nil | Op::Bool(_) | Op::Int(_) | Op::Str | Op::Constant(_))
     }
+
+    /// `and` and `or` stop early, and a field of no value at all leaves its arguments alone.
+    fn may_skip_arguments(self) -> bool {
+        matches!(
+            self,
+            Op::Special(Special::And | Special::Or) | Op::Field | Op::VariableField(_) | Op::Chain(_)
+        )
+    }
 }
 
 /// The functions that need more of the evaluator than their arguments.
@@ -182,15 +194,39 @@ pub struct Definition {
     pub body: Body,
 }
 
+/// A variable that is declared in an argument which may be skipped. Its name then means what it did before.
+#[derive(Clone, Copy, Debug)]
+pub struct Skippable {
+    pub slot: u32,
+    /// The slot that the name had before, which may be skippable too, or [`NO_SLOT`].
+    pub outer: u32,
+    /// The index behind the nodes of its declaration.
+    pub end: u32,
+}
+
+/// The word `else`, which has no node of its own.
+struct Else {
+    /// The node of the `if`, `with` or `range` before it.
+    condition: u32,
+    /// The offset behind the word.
+    end: u32,
+    /// Whether another condition follows in the same action.
+    is_chained: bool,
+}
+
 /// One parsed text.
 pub struct Program {
     pub source: Bytes,
     pub nodes: Vec<Node>,
     pub functions: Vec<Native>,
     pub constants: Vec<Constant>,
+    /// In the order of their ends.
+    pub skippable: Vec<Skippable>,
     pub main: Body,
     /// One for each name.
     pub definitions: Vec<Definition>,
+    elses: Vec<Else>,
+    probes: OnceLock<Arc<Probes>>,
     deepest_nesting: usize,
     /// Whether it calls a function that some release of Helm does not have.
     is_flavored: bool,
@@ -225,7 +261,14 @@ impl Program {
             + self.functions.capacity() * size_of::<Native>()
             + self.constants.capacity() * size_of::<Constant>()
             + self.definitions.capacity() * size_of::<Definition>()
+            + self.skippable.capacity() * size_of::<Skippable>()
+            + self.elses.capacity() * size_of::<Else>()
             + strings.sum::<usize>()
+    }
+
+    /// Made when coverage first asks for them.
+    pub fn probes(&self) -> &Arc<Probes> {
+        self.probes.get_or_init(|| Arc::new(Probes::new(self)))
     }
 
     /// The string of the literal at `index`.
