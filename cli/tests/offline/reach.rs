@@ -60,18 +60,16 @@ fn a_template_reads_no_environment_variable() {
 }
 
 #[test]
-fn a_chart_reaches_nothing_by_a_schema_or_a_host_name() {
+fn a_chart_reaches_no_file_by_a_schema_and_no_resolver_by_a_host_name() {
     let template = r#"a: "{{ getHostByName "localhost" }}""#;
-    let (sandbox, server) = (Sandbox::with_chart(&[("templates/a.yaml", template)]), ChartServer::start());
+    let sandbox = Sandbox::with_chart(&[("templates/a.yaml", template)]);
     assert!(sandbox.run(RENDER).exits(0).contains(r#"a: """#));
 
     sandbox.write("schema.json", "{}");
-    server.put("/schema.json", Reply::ok("{}"));
-    for place in [server.url.clone(), format!("file://{}", sandbox.path().display()), "..".into()] {
+    for place in [format!("file://{}", sandbox.path().display()), "..".into()] {
         sandbox.write("demo/values.schema.json", json!({"$ref": format!("{place}/schema.json")}).to_string());
         sandbox.run(RENDER).fails(1, "demo/values.schema.json");
     }
-    assert_eq!(server.paths(), [""; 0]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Charts from repositories and URLs, and the cache.
 
+mod schemas;
 mod stale;
 
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -1,5 +1,7 @@
 //! Charts that real Helm packaged, indexed, pushed, locked and signed.
 
+mod schemas;
+
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
 
 use crate::chart_server::{PASSWORD, Reply, files_under};

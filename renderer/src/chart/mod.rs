@@ -26,6 +26,7 @@ use chartproof_template::File;
 use sha2::{Digest, Sha256};
 
 use crate::base::input::without_bom;
+use crate::schema::Retriever;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 use allowance::Allowance;
 use folder::Found;
@@ -35,7 +36,7 @@ pub(crate) use package::Package;
 
 /// A loaded chart with its subcharts. Clones are cheap, and share whatever has been parsed.
 #[derive(Clone)]
-pub struct Chart(Arc<Loaded>);
+pub struct Chart(Arc<Loaded>, Option<Retriever>);
 
 struct Loaded {
     root: Package,
@@ -47,7 +48,8 @@ struct Loaded {
 }
 
 impl Chart {
-    /// Loads a folder or an archive. `.helmignore` applies to a folder only, as in Helm.
+    /// Loads a folder or an archive. `.helmignore` applies to a folder only, as in Helm. If its schema refers
+    /// to a URL, load it with a [`Fetcher`](crate::Fetcher) instead.
     pub fn open(path: impl AsRef<Path>, limits: &Limits) -> Result<Chart> {
         let path = path.as_ref();
         let name = path.to_string_lossy();
@@ -125,6 +127,15 @@ impl Chart {
         &self.0.root
     }
 
+    /// What downloads the schemas that the chart's own refer to.
+    pub(crate) fn retriever(&self) -> Option<&Retriever> {
+        self.1.as_ref()
+    }
+
+    pub(crate) fn with_retriever(self, retriever: Retriever) -> Chart {
+        Chart(self.0, Some(retriever))
+    }
+
     /// Chart.yaml, with requirements.yaml laid over it.
     pub(crate) fn metadata(&self) -> &Metadata {
         &self.root().metadata
@@ -197,7 +208,7 @@ impl Chart {
         if !nested.is_empty() {
             chart = Chart::of_files(changed(chart.root().unpacked(), nested)?, self.folder(), limits)?;
         }
-        Ok(chart)
+        Ok(Chart(chart.0, self.1.clone()))
     }
 
     /// The dependencies that the root declares and `charts/` lacks. Helm looks at their names only.
@@ -232,14 +243,17 @@ impl Chart {
         mut allowance: Allowance<'_>,
     ) -> Result<Chart> {
         let root = package::assemble(files, origin, &mut allowance)?;
-        Ok(Chart(Arc::new(Loaded {
-            root,
-            folder: folder.map(Path::to_path_buf),
-            outward_links,
-            size: allowance.spent(),
-            unpacked: OnceLock::new(),
-            digest: OnceLock::new(),
-        })))
+        Ok(Chart(
+            Arc::new(Loaded {
+                root,
+                folder: folder.map(Path::to_path_buf),
+                outward_links,
+                size: allowance.spent(),
+                unpacked: OnceLock::new(),
+                digest: OnceLock::new(),
+            }),
+            None,
+        ))
     }
 }
 

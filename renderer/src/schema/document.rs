@@ -1,80 +1,55 @@
 //! Reads a schema, and refuses it where Helm's meta-schemas do.
 
-use std::sync::OnceLock;
+use std::fmt;
 
 use chartproof_gocompat::{Data, Map, Text, json, regexp, yaml};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::format::{is_uri_reference, percent_decoded};
-use super::keyword::{Draft, Shape};
-use super::screen::{all_differ, number};
+use super::compare::{all_differ, number};
+use super::format::is_uri_reference;
+use super::keyword::{Draft, Language, Shape};
 use super::unusable;
 use crate::base::input::refusal;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
 const TYPES: [&str; 7] = ["string", "object", "boolean", "array", "number", "integer", "null"];
 
-/// A schema that is well formed.
+/// A schema file that is well formed.
+#[derive(Clone)]
 pub(super) struct Document {
     pub root: Data,
-    pub draft: Draft,
-    /// Whether it is of one draft and one URL, and each `$ref` is a pointer to a schema within it.
-    pub is_plain: bool,
-    /// What each such `$ref` points to.
-    pub targets: HashMap<Text, Data>,
-    /// Every pattern, compiled when a value first meets it.
-    patterns: HashMap<Text, OnceLock<Option<regexp::Regexp>>>,
+    pub language: Language,
+    /// Whether it has a reference, or a schema with a URL of its own below the root.
+    pub needs_links: bool,
+    pub patterns: HashSet<Text>,
 }
 
 impl Document {
-    pub fn read(text: &[u8], file: &str, limits: &Limits) -> Result<Document> {
-        let options = yaml::Options { integers: true, ..limits.yaml() };
-        let root =
-            json::read_with(text, &options).map_err(|fault| refusal(ErrorKind::Chart, file, text, fault))?;
-        let draft =
-            declared_draft(&root).map_err(|error| error.at(Location::file(file)))?.unwrap_or(Draft::V2020);
-        let mut check = Check { is_plain: true, ..Check::default() };
-        check.schema(&root, draft, true).map_err(|flaw| flaw.error(text, file, limits))?;
-
-        let mut targets = HashMap::default();
-        while let Some(reference) = check.references.pop() {
-            if targets.contains_key(&reference) {
-                continue;
-            }
-            // A broken `$ref` is a fault only if validation can reach it, which the crate finds out.
-            let target = pointer(&reference).and_then(|path| {
-                let target = path.iter().try_fold(&root, |data, key| match data {
-                    Data::List(items) => items.get(key.parse::<usize>().ok()?),
-                    _ => data.get(key),
-                })?;
-                let was_checked = match &path[..] {
-                    [] => true,
-                    [keyword, _] => draft.shape(keyword) == Some(Shape::SchemaMap),
-                    _ => false,
-                };
-                (was_checked || check.schema(target, draft, false).is_ok()).then_some(target)
-            });
-            check.is_plain &= target.is_some();
-            targets.insert(reference, target.cloned().unwrap_or_default());
-        }
-        let patterns = check.patterns.into_iter().map(|pattern| (pattern, OnceLock::new())).collect();
-        Ok(Document { is_plain: check.is_plain, root, draft, targets, patterns })
-    }
-
-    /// None if the pattern is too big to compile.
-    pub fn matches(&self, pattern: &str, text: &str) -> Option<bool> {
-        let compiled =
-            self.patterns.get(pattern)?.get_or_init(|| regexp::Regexp::new(pattern.as_bytes()).ok());
-        Some(compiled.as_ref()?.matches(text.as_bytes()).ok()?.next().is_some())
+    /// `language_at` is asked about a `$schema` that names no draft.
+    pub fn read(
+        text: &[u8],
+        file: &str,
+        limits: &Limits,
+        language_at: &mut dyn FnMut(&str) -> Result<Language>,
+    ) -> Result<Document> {
+        let root = parse(text, file, limits)?;
+        let url = root.get("$schema").and_then(Data::as_str).unwrap_or(Draft::V2020.url());
+        let language = Draft::named(url).map_or_else(|| language_at(url), |draft| Ok(Language::of(draft)))?;
+        let mut check = Check::default();
+        check.schema(&root, language.draft, true).map_err(|flaw| flaw.error(text, file, limits))?;
+        Ok(Document { root, language, needs_links: check.needs_links, patterns: check.patterns })
     }
 }
 
-/// The draft in `$schema`, if there is that keyword.
-pub(super) fn declared_draft(schema: &Data) -> Result<Option<Draft>> {
-    let Some(url) = schema.get("$schema").and_then(Data::as_str) else { return Ok(None) };
-    Draft::named(url)
-        .map(Some)
-        .ok_or_else(|| unusable(format!("`$schema` is {url}, which is no known draft, and is never fetched")))
+pub(super) fn parse(text: &[u8], file: &str, limits: &Limits) -> Result<Data> {
+    let options = yaml::Options { integers: true, ..limits.yaml() };
+    json::read_with(text, &options).map_err(|fault| refusal(ErrorKind::Chart, file, text, fault))
+}
+
+/// The patterns of a schema, if it is well formed.
+pub(super) fn check(schema: &Data, draft: Draft) -> Result<HashSet<Text>, Flaw> {
+    let mut check = Check::default();
+    check.schema(schema, draft, true).map(|()| check.patterns)
 }
 
 /// Whether the schema has a URL of its own, and so may be of another draft than those around it.
@@ -83,17 +58,9 @@ pub(super) fn is_resource(schema: &Map, draft: Draft) -> bool {
     !(id.is_empty() || id.starts_with('#') || draft.is_old() && schema.contains_key("$ref"))
 }
 
-/// The keys of a reference such as `#/definitions/a~1b`.
-fn pointer(reference: &str) -> Option<Vec<String>> {
-    let decoded = String::from_utf8(percent_decoded(reference.strip_prefix('#')?)?).ok()?;
-    let mut keys = decoded.split('/');
-    (keys.next() == Some("")).then(|| keys.map(|key| key.replace("~1", "/").replace("~0", "~")).collect())
-}
-
 #[derive(Default)]
 struct Check {
-    is_plain: bool,
-    references: Vec<Text>,
+    needs_links: bool,
     patterns: HashSet<Text>,
     /// The URLs and anchors seen, each behind the URLs of the schemas around it.
     names: HashSet<String>,
@@ -101,7 +68,7 @@ struct Check {
 }
 
 /// A place where a schema is not well formed.
-struct Flaw {
+pub(super) struct Flaw {
     /// The keys from that place up to the root.
     keys: Vec<String>,
     wanted: &'static str,
@@ -117,18 +84,24 @@ impl Flaw {
         self
     }
 
-    fn error(mut self, text: &[u8], file: &str, limits: &Limits) -> Error {
-        self.keys.reverse();
+    fn error(self, text: &[u8], file: &str, limits: &Limits) -> Error {
         // JSON is nearly always YAML too, and that reader keeps positions.
         let root = yaml::Node::read(text, &limits.yaml()).ok();
         let node = root.as_ref().and_then(|root| {
-            self.keys.iter().try_fold(root, |node, key| {
+            self.keys.iter().rev().try_fold(root, |node, key| {
                 node.get(key).or_else(|| node.as_list()?.get(key.parse::<usize>().ok()?))
             })
         });
         let place =
             node.map_or(Location::file(file), |node| Location::position(file, node.line, node.column));
-        unusable(format!("`/{}` must be {}", self.keys.join("/"), self.wanted)).at(place)
+        unusable(self).at(place)
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let keys: Vec<&str> = self.keys.iter().rev().map(String::as_str).collect();
+        write!(f, "`/{}` must be {}", keys.join("/"), self.wanted)
     }
 }
 
@@ -140,9 +113,10 @@ impl Check {
         let outer = self.base.len();
         // Every keyword of this part starts with `$`, but for draft 4's `id`.
         if draft == Draft::V4 || keywords.iter().next().is_some_and(|(first, _)| **first < *"%") {
-            let declared = declared_draft(schema)
-                .map_err(|_| Flaw { keys: vec!["$schema".into()], wanted: "a known draft" })?;
-            draft = declared.filter(|&own| is_resource(keywords, own)).unwrap_or(draft);
+            let declared = schema.get("$schema").and_then(Data::as_str).map(Draft::named);
+            Flaw::unless(is_root || declared != Some(None), "a known draft")
+                .map_err(|it| it.under("$schema"))?;
+            draft = declared.flatten().filter(|&own| is_resource(keywords, own)).unwrap_or(draft);
             self.identity(keywords, draft, is_root)?;
         }
         for (keyword, value) in keywords.iter() {
@@ -163,14 +137,13 @@ impl Check {
     fn identity(&mut self, keywords: &Map, draft: Draft, is_root: bool) -> Result<(), Flaw> {
         let text =
             |keyword| keywords.get(keyword).filter(|_| draft.shape(keyword).is_some()).and_then(Data::as_str);
-        self.references.extend(text("$ref").map(Text::from));
-        self.is_plain &= text("$dynamicRef").or(text("$recursiveRef")).is_none();
+        self.needs_links |= text("$ref").or(text("$dynamicRef")).or(text("$recursiveRef")).is_some();
         let id = text(draft.id_keyword()).filter(|_| !draft.is_old() || text("$ref").is_none());
         let (url, fragment) = id.map_or(("", ""), |id| id.split_once('#').unwrap_or((id, "")));
         let at_id = |flaw: Flaw| flaw.under(draft.id_keyword());
         Flaw::unless(fragment.is_empty() || draft.is_old(), "a URL with nothing after `#`").map_err(at_id)?;
         if !url.is_empty() {
-            self.is_plain &= is_root;
+            self.needs_links |= !is_root;
             self.base.push_str(url);
             self.base.push(' ');
             Flaw::unless(self.names.insert(self.base.clone()), "unlike that of any other schema")

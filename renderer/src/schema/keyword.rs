@@ -1,5 +1,7 @@
 //! The drafts of JSON Schema, and what each keyword must hold in them.
 
+use chartproof_gocompat::{Data, Map};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Draft {
     V4,
@@ -7,6 +9,43 @@ pub(super) enum Draft {
     V7,
     V2019,
     V2020,
+}
+
+/// A draft, with the groups of its keywords that are in force.
+#[derive(Clone, Copy)]
+pub(super) struct Language {
+    pub draft: Draft,
+    pub has_assertions: bool,
+    pub has_applicators: bool,
+    pub has_unevaluated: bool,
+    pub checks_formats: bool,
+}
+
+impl Language {
+    pub fn of(draft: Draft) -> Language {
+        Language::with(draft, None)
+    }
+
+    /// `vocabularies` is the `$vocabulary` of a meta-schema that builds on the draft.
+    pub fn with(draft: Draft, vocabularies: Option<&Map>) -> Language {
+        let has = |name: &str| {
+            let is_it = |url: &str| url.rsplit_once("/vocab/").is_some_and(|(_, end)| end == name);
+            let listed = vocabularies.filter(|_| !draft.is_old())?;
+            Some(listed.iter().any(|(url, is_required)| is_it(url) && *is_required == Data::Bool(true)))
+        };
+        let (unevaluated, format) = if draft == Draft::V2020 {
+            ("unevaluated", "format-assertion")
+        } else {
+            ("applicator", "format")
+        };
+        Language {
+            draft,
+            has_assertions: has("validation").unwrap_or(true),
+            has_applicators: has("applicator").unwrap_or(true),
+            has_unevaluated: has(unevaluated).unwrap_or(!draft.is_old()),
+            checks_formats: has(format).unwrap_or(draft.is_old()),
+        }
+    }
 }
 
 /// What a keyword holds, by the meta-schemas that Helm carries.

@@ -1,41 +1,51 @@
 //! `values.schema.json`, accepted and refused as by Helm's validator.
 //!
-//! `document` checks the schema itself. Compiling it for the `jsonschema` crate (`compiled`) takes
-//! longer than a whole render, so `screen` first walks it as it stands: that settles valid values under
-//! the everyday keywords. The crate decides the rest, and explains every refusal.
+//! `document` checks a schema file, `link` follows its references into a `graph`, and `walk` applies that
+//! to values. Nothing is compiled, since that would take longer than a whole render.
 
-mod compiled;
+mod assertion;
+mod compare;
 mod document;
 mod format;
+mod graph;
 mod keyword;
-mod screen;
+mod link;
 #[cfg(test)]
 mod tests;
+mod url;
+mod walk;
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
 use chartproof_gocompat::{Data, Step};
 
 use crate::base::dialect::Dialect;
+use crate::base::gate::lock;
 use crate::{Error, ErrorKind, Limits, Location, Result};
-use compiled::Compiled;
 use document::Document;
-use screen::Verdict;
+use graph::Graph;
 
 const SKIP_HINT: &str = "--skip-schema-validation renders without the schema";
 
-/// One schema file, read and compiled when that is first needed.
+/// Gives what is now at an `http` or `https` URL that a schema refers to.
+#[derive(Clone)]
+pub(crate) struct Retriever(pub Arc<Retrieve>);
+
+type Retrieve = dyn Fn(&str, &Limits) -> Result<Bytes> + Send + Sync;
+
+/// One schema file, read and linked when that is first needed.
 pub(crate) struct Schema {
     text: Bytes,
     file: String,
-    document: OnceLock<Document>,
-    /// By whether unknown URNs are ignored.
-    compiled: [OnceLock<Compiled>; 2],
+    read_ahead: OnceLock<Document>,
+    /// By whether unknown URNs are ignored. A failure is not kept: the next call may have higher limits.
+    graphs: [Mutex<Option<Arc<Graph>>>; 2],
 }
 
 /// A rule that a value breaks.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Fault {
     /// From the values of the schema's chart down.
     pub path: Vec<Step>,
@@ -45,51 +55,54 @@ pub(crate) struct Fault {
 
 impl Schema {
     pub fn new(text: Bytes, file: String) -> Self {
-        Schema { text, file, document: OnceLock::new(), compiled: Default::default() }
+        Schema { text, file, read_ahead: OnceLock::new(), graphs: Default::default() }
     }
 
     pub fn size(&self) -> usize {
         self.text.len()
     }
 
-    /// Reads it now, for a check that is to come. A fault is left for that check to report.
+    /// Reads it now, for a check that is to come. A fault, or a download, is left for that check.
     pub fn read_ahead(&self, limits: &Limits) {
-        let _ = self.document(limits);
-    }
-
-    fn document(&self, limits: &Limits) -> Result<&Document> {
-        filled(&self.document, || Document::read(&self.text, &self.file, limits))
-    }
-
-    pub fn faults(&self, values: &Data, dialect: &Dialect, limits: &Limits) -> Result<Vec<Fault>> {
-        let document = self.document(limits)?;
-        let verdict = screen::judge(document, values, limits).map_err(|error| self.located(error))?;
-        if verdict == Verdict::Valid {
-            return Ok(Vec::new());
+        let mut postpone = |_: &str| Err(unusable("its `$schema` must be downloaded"));
+        if let Ok(document) = Document::read(&self.text, &self.file, limits, &mut postpone) {
+            self.read_ahead.get_or_init(|| document);
         }
-        let ignores_urns = dialect.schemas_ignore_urns;
-        let mut faults = compiled::on_deep_stack(|| {
-            let slot = &self.compiled[usize::from(ignores_urns)];
-            Ok(filled(slot, || Compiled::new(document, ignores_urns))?.faults(values))
+    }
+
+    pub fn faults(
+        &self,
+        values: &Data,
+        retriever: Option<&Retriever>,
+        dialect: &Dialect,
+        limits: &Limits,
+    ) -> Result<Vec<Fault>> {
+        let graph = self.graph(retriever, dialect.schemas_ignore_urns, limits);
+        graph.and_then(|graph| walk::faults(&graph, values, limits)).map_err(|error| {
+            if error.locations().iter().any(|at| at.file == self.file) { error } else { self.located(error) }
         })
-        .map_err(|error| self.located(error))?;
-        if faults.is_empty() && verdict == Verdict::Invalid {
-            // The crate takes a `$ref` that leads back to itself for true. Helm takes it for false.
-            faults.push(Fault { path: Vec::new(), rule: "the schema accepts no such values".into() });
+    }
+
+    fn graph(
+        &self,
+        retriever: Option<&Retriever>,
+        ignores_urns: bool,
+        limits: &Limits,
+    ) -> Result<Arc<Graph>> {
+        let slot = &self.graphs[usize::from(ignores_urns)];
+        let is_current = |(url, text): &(String, Bytes)| {
+            retriever.is_some_and(|retriever| retriever.0(url, limits).is_ok_and(|now| now == *text))
+        };
+        let known = lock(slot).clone();
+        if let Some(graph) = known.filter(|graph| graph.downloads.iter().all(is_current)) {
+            return Ok(graph);
         }
-        Ok(faults)
+        let graph = Arc::new(link::graph(self, retriever, ignores_urns, limits)?);
+        Ok(lock(slot).insert(graph).clone())
     }
 
     pub fn located(&self, error: Error) -> Error {
         error.at(Location::file(&self.file))
-    }
-}
-
-/// A failure is not kept: it may be one of a call's limits, which the next call can raise.
-fn filled<T>(slot: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match slot.get() {
-        Some(made) => Ok(made),
-        None => make().map(|made| slot.get_or_init(|| made)),
     }
 }
 
@@ -100,5 +113,11 @@ fn unusable(why: impl fmt::Display) -> Error {
 impl fmt::Debug for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)
+    }
+}
+
+impl fmt::Debug for Retriever {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Retriever")
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 
@@ -11,7 +11,8 @@ use super::stamp::Stamp;
 use super::{ChartRef, Fetcher, remote};
 use crate::base::gate::lock;
 use crate::base::input;
-use crate::{Helm, Limits, Result};
+use crate::schema::Retriever;
+use crate::{Chart, Helm, Limits, Result};
 
 const MOST_REMEMBERED: usize = 4096;
 
@@ -36,7 +37,8 @@ impl Fingerprints {
 }
 
 impl Fetcher {
-    /// A digest that changes whenever [`chart`](Self::chart) would give other files.
+    /// A digest that changes whenever [`chart`](Self::chart) would give other files, or a schema that
+    /// validating them has downloaded is no longer the same.
     pub(crate) fn source_digest(
         &self,
         reference: &ChartRef,
@@ -44,15 +46,31 @@ impl Fetcher {
         limits: &Limits,
     ) -> Result<[u8; 32]> {
         let call = self.call_for(reference, limits);
-        let recorded = match Place::of(reference, helm, &call)? {
-            _ if call.keyring.is_some() => None,
-            Place::Disk(path) if path.is_file() => return self.0.fingerprints.of(&path, limits),
-            Place::Disk(_) => None,
-            Place::Remote(address) => Some(remote::content(&address, &call)?),
+        let files = match Place::of(reference, helm, &call)? {
+            Place::Disk(path) if path.is_file() => {
+                // The signature may have changed though the archive has not.
+                call.keyring.map(|_| self.chart(reference, helm, limits)).transpose()?;
+                self.0.fingerprints.of(&path, limits)?
+            }
+            Place::Remote(address) if call.keyring.is_none() => {
+                Sha256::digest(remote::content(&address, &call)?).into()
+            }
+            _ => Sha256::digest(self.chart(reference, helm, limits)?.digest()).into(),
         };
-        Ok(match recorded {
-            Some(content) => Sha256::digest(content).into(),
-            None => Sha256::digest(self.chart(reference, helm, limits)?.digest()).into(),
-        })
+        let schemas = remote::schema_digests(&files, &self.call(limits));
+        Ok(Sha256::new().chain_update(files).chain_update(schemas.join("\n")).finalize().into())
+    }
+
+    /// Lets the chart's schemas refer to URLs. What they read is noted under the digest of the chart's files
+    /// that [`source_digest`](Self::source_digest) starts from.
+    pub(super) fn with_retriever(&self, chart: Chart, place: Option<Place>) -> Chart {
+        let (fetcher, plain) = (self.clone(), chart.clone());
+        chart.with_retriever(Retriever(Arc::new(move |url, limits| {
+            let files = match &place {
+                Some(Place::Disk(path)) if path.is_file() => fetcher.0.fingerprints.of(path, limits)?,
+                _ => Sha256::digest(plain.digest()).into(),
+            };
+            remote::read_schema(url, &files, &fetcher.call(limits))
+        })))
     }
 }

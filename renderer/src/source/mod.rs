@@ -160,17 +160,19 @@ impl Fetcher {
         limits.check_cancelled()?;
         let call = self.call_for(reference, limits);
         let place = Place::of(reference, helm, &call)?;
-        self.0.memory.get(Key::new(&place, reference, &call), &call, |previous| match &place {
-            Place::Disk(path) => load_from_disk(path, reference, &call),
-            Place::Remote(address) => {
-                let chart = match previous.filter(|_| call.keyring.is_none()) {
-                    Some(chart) if chart.digest() == remote::content(address, &call)? => chart.clone(),
-                    _ => remote::fetch(address, &call)?.chart,
-                };
-                let watched = call.keyring.into_iter().map(Path::to_owned).collect();
-                Ok(Loaded { chart, good_for: call.trusts(address), watched })
-            }
-        })
+        let chart =
+            self.0.memory.get(Key::new(&place, reference, &call), &call, |previous| match &place {
+                Place::Disk(path) => load_from_disk(path, reference, &call),
+                Place::Remote(address) => {
+                    let chart = match previous.filter(|_| call.keyring.is_none()) {
+                        Some(chart) if chart.digest() == remote::content(address, &call)? => chart.clone(),
+                        _ => remote::fetch(address, &call)?.chart,
+                    };
+                    let watched = call.keyring.into_iter().map(Path::to_owned).collect();
+                    Ok(Loaded { chart, good_for: call.trusts(address), watched })
+                }
+            })?;
+        Ok(self.with_retriever(chart, Some(place)))
     }
 
     /// The archive that `reference` names in a repository or a registry, whatever is on disk under that
@@ -178,7 +180,8 @@ impl Fetcher {
     pub fn pull(&self, reference: &ChartRef, provenance: bool, limits: &Limits) -> Result<Archive> {
         let mut call = self.call_for(reference, limits);
         call.wants_provenance |= provenance;
-        remote::fetch(&place::Address::of(reference, &call)?, &call)
+        let archive = remote::fetch(&place::Address::of(reference, &call)?, &call)?;
+        Ok(Archive { chart: self.with_retriever(archive.chart, None), ..archive })
     }
 
     /// Whether Helm would download `name` if it were given as a values file.

@@ -34,3 +34,11 @@ pub(super) fn read_url(url: &str, _: &Call<'_>) -> Result<Vec<u8>> {
 pub(super) fn read_index(url: &str, _: &Access, call: &Call<'_>) -> Result<bytes::Bytes> {
     read_url(url, call).map(Into::into)
 }
+
+pub(super) fn read_schema(url: &str, _: &[u8], call: &Call<'_>) -> Result<bytes::Bytes> {
+    read_url(url, call).map(Into::into)
+}
+
+pub(super) fn schema_digests(_: &[u8], _: &Call<'_>) -> Vec<String> {
+    Vec::new()
+}

@@ -69,7 +69,7 @@ pub(crate) fn prepare(
         crds: family.crds(),
         kube_version: Some(metadata.kube_version.clone()).filter(|range| !range.is_empty()),
         warnings,
-        schemas: Schemas::new(family.schemas(), dialect, limits),
+        schemas: Schemas::new(family.schemas(), chart.retriever(), dialect, limits),
     };
     if validate_schemas {
         prepared.schemas.validate(&prepared.values)?;

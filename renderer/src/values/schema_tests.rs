@@ -52,26 +52,54 @@ fn a_malformed_schema_is_refused_with_its_line() {
 }
 
 #[test]
-fn nothing_outside_the_schema_is_read() {
-    for url in ["https://schemas.invalid/a.json", "file:///other.json"] {
+fn no_file_is_read_and_no_url_without_a_fetcher() {
+    for (url, why) in
+        [("http://127.0.0.1/a.json", "which takes a chart"), ("file:///other.json", "and only http")]
+    {
         let message = refusal(&json!({"$ref": format!("{url}#/definitions/a")}), "{}");
-        assert!(
-            message.contains(&format!("refers to {url}, and nothing outside it is fetched")),
-            "{message}"
-        );
+        assert!(message.contains(&format!("refers to {url}, {why}")), "{message}");
         let unused = json!({"definitions": {"a": {"$ref": url}}});
         check_under(&unused.to_string(), "{}", &Limits::default()).unwrap();
     }
 }
 
+/// A schema that leads through `levels` definitions, each made by `level` from a reference to the next.
+fn chain(levels: usize, level: impl Fn(Value) -> Value, last: &Value) -> Value {
+    let definition = |n: usize| {
+        let next = json!({"$ref": format!("#/$defs/{}", n + 1)});
+        (n.to_string(), if n < levels { level(next) } else { last.clone() })
+    };
+    json!({"$ref": "#/$defs/0", "$defs": (0..=levels).map(definition).collect::<Value>()})
+}
+
 #[test]
 fn references_that_multiply_meet_the_limit() {
-    let level = |n: usize| {
-        let next = json!({"$ref": format!("#/$defs/{}", n + 1)});
-        (n.to_string(), if n < 40 { json!({"allOf": [next, next]}) } else { json!({}) })
-    };
-    let schema = json!({"$ref": "#/$defs/0", "$defs": (0..=40).map(level).collect::<Value>()});
-    let error =
-        check_under(&schema.to_string(), "{}", &Limits::default().with(Limit::Steps, 10_000)).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Limit(Limit::Steps));
+    let few = Limits::default().with(Limit::Steps, 100_000);
+    let no_time = Limits::default().with(Limit::Seconds, 0);
+    for (keyword, last, limits, limit) in [
+        ("allOf", json!({"type": "string"}), &Limits::default(), Limit::Steps),
+        ("allOf", json!({}), &few, Limit::Steps),
+        ("anyOf", json!({"$id": "other.json", "type": "string"}), &few, Limit::Steps),
+        ("allOf", json!({"unevaluatedProperties": true}), &no_time, Limit::Seconds),
+    ] {
+        let schema = chain(40, |next| json!({keyword: [next, next]}), &last);
+        let error = check_under(&schema.to_string(), "{}", limits).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Limit(limit), "{last}");
+    }
+}
+
+#[test]
+fn a_long_chain_of_references_is_followed_up_to_the_limit() {
+    let schema = chain(3_000, |next| json!({"allOf": [next]}), &json!({"required": ["a"]})).to_string();
+    check_under(&schema, "{a: 1}", &Limits::default()).unwrap();
+    assert!(check_under(&schema, "{}", &Limits::default()).unwrap_err().message().contains("required"));
+    let error = check_under(&schema, "{a: 1}", &Limits::default().with(Limit::Depth, 1_000)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit(Limit::Depth));
+}
+
+#[test]
+fn a_cycle_is_an_error_also_beside_a_schema_with_a_url() {
+    let definitions = json!({"a": {"$ref": "#/$defs/a"}, "x": {"$id": "other.json"}});
+    let message = refusal(&json!({"$ref": "#/$defs/a", "$defs": definitions}), "{}");
+    assert!(message.contains("refers to itself without end"), "{message}");
 }

@@ -6,7 +6,7 @@ use chartproof_gocompat::{Map, Step, Text};
 
 use crate::base::dialect::Dialect;
 use crate::base::names::path_text;
-use crate::schema::{Fault, Schema};
+use crate::schema::{Fault, Retriever, Schema};
 use crate::{Error, ErrorKind, Limits, Result};
 
 /// The most broken rules that one error lists.
@@ -17,6 +17,7 @@ const MOST_FAULTS: usize = 20;
 pub(crate) struct Schemas {
     /// Each with the names of the charts from the root down to its own.
     charts: Vec<(Vec<Text>, Arc<Schema>)>,
+    retriever: Option<Retriever>,
     dialect: &'static Dialect,
     limits: Limits,
 }
@@ -24,10 +25,11 @@ pub(crate) struct Schemas {
 impl Schemas {
     pub(super) fn new(
         charts: Vec<(Vec<Text>, Arc<Schema>)>,
+        retriever: Option<&Retriever>,
         dialect: &'static Dialect,
         limits: &Limits,
     ) -> Self {
-        Schemas { charts, dialect, limits: limits.clone() }
+        Schemas { charts, retriever: retriever.cloned(), dialect, limits: limits.clone() }
     }
 
     /// Checks the merged values. A caller that told [`prepare`](super::prepare) not to can run this
@@ -36,8 +38,12 @@ impl Schemas {
         let (mut lines, mut broken) = (Vec::new(), Vec::new());
         for (names, schema) in &self.charts {
             let own = names[1..].iter().try_fold(values, |map, name| map.get(name)?.as_map());
-            let faults =
-                schema.faults(&own.cloned().unwrap_or_default().into(), self.dialect, &self.limits)?;
+            let faults = schema.faults(
+                &own.cloned().unwrap_or_default().into(),
+                self.retriever.as_ref(),
+                self.dialect,
+                &self.limits,
+            )?;
             if !faults.is_empty() {
                 broken.push((names.join("/charts/"), schema));
             }

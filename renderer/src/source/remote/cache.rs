@@ -1,7 +1,8 @@
 //! The cache on disk. Every file appears by a rename, so processes share it without locks.
 //!
-//! `blobs/` holds archives and provenance files under their digests, which are checked on each read.
-//! `refs/` says which blob a request led to. `indexes/` holds each repository's index after a line of
+//! `blobs/` holds archives, provenance files and schemas under their digests, which are checked on each read.
+//! `refs/` says which blob a request led to, and which schemas a chart refers to.
+//! `indexes/` holds each repository's index after a line of
 //! JSON. Whatever is damaged or of another format counts as absent.
 
 use std::fs::{self, File};
@@ -164,6 +165,24 @@ impl<'a> Cache<'a> {
 
     pub fn keep_record(&self, key: &str, record: &Record) {
         self.write(self.keyed_path("refs", key), &[&to_line(record)]);
+    }
+
+    /// One file for each URL, so that processes that add different ones lose none.
+    fn schemas_path(&self, chart: &[u8]) -> Option<PathBuf> {
+        Some(self.keyed_path("refs", &digest_of(chart))?.with_extension("schemas"))
+    }
+
+    pub fn note_schema(&self, chart: &[u8], url: &str) {
+        let name = digest_of(url.as_bytes());
+        let path = self.schemas_path(chart).zip(hex_of(&name)).map(|(folder, name)| folder.join(name));
+        self.write(path.filter(|path| !path.exists()), &[url.as_bytes()]);
+    }
+
+    pub fn schemas_of(&self, chart: &[u8]) -> Vec<String> {
+        let files = self.schemas_path(chart).and_then(|folder| folder.read_dir().ok()).into_iter().flatten();
+        let mut urls: Vec<_> = files.filter_map(|file| fs::read_to_string(file.ok()?.path()).ok()).collect();
+        urls.sort();
+        urls
     }
 
     pub fn index(&self, url: &str) -> Option<StoredIndex> {

@@ -11,6 +11,7 @@ mod provenance;
 mod registry;
 mod repository;
 mod revalidate;
+mod schemas;
 mod tls;
 mod versions;
 
@@ -19,6 +20,7 @@ use bytes::Bytes;
 #[cfg(feature = "verify")]
 pub(super) use provenance::verify;
 pub(super) use repository::{read_index, read_url};
+pub(super) use schemas::{read_schema, schema_digests};
 
 use super::archive::{digest_of, file_name_of, is_file_name};
 use super::place::{Address, Server};
@@ -35,6 +37,7 @@ pub(super) struct State {
     indexes: repository::Indexes,
     downloads: Gates<String>,
     answers: revalidate::Answers,
+    schemas: schemas::Texts,
 }
 
 /// An archive that has not been loaded yet.

@@ -1,0 +1,206 @@
+//! Applies a schema to values as it stands, within the limits.
+
+mod children;
+mod logic;
+mod meter;
+
+use std::thread;
+
+use chartproof_gocompat::{Data, Map, Step};
+use foldhash::HashSet;
+
+use self::meter::Meter;
+use super::graph::{Graph, identity};
+use super::keyword::Language;
+use super::{Fault, assertion, format, unusable};
+use crate::{Error, ErrorKind, Limit, Limits, Result};
+
+/// Deeper than this, the walk could outgrow the caller's stack, and starts again on one of its own.
+const SHALLOW: usize = 64;
+const DEEPEST: usize = 20_000;
+const STACK_BYTES: usize = 256 << 20;
+
+/// Visiting one schema takes about as long as this many steps of a template.
+const STEPS_PER_SCHEMA: usize = 10;
+/// Enough that the faults of one check cannot fill the memory.
+const STEPS_PER_FAULT: usize = 2_000;
+
+pub(super) fn faults(graph: &Graph, values: &Data, limits: &Limits) -> Result<Vec<Fault>> {
+    let run = |deepest: usize| {
+        let (open, path, faults, known) = Default::default();
+        let mut walk = Walk { graph, meter: Meter::new(limits), deepest, open, path, faults, known };
+        let at = At { value: values, resource: 0, explains: true };
+        walk.apply(&graph.resources[0].root, at, None).map(|_| walk.faults)
+    };
+    let deepest = limits.size(Limit::Depth).min(DEEPEST);
+    match run(deepest.min(SHALLOW)) {
+        Err(error) if error.kind() == ErrorKind::Limit(Limit::Depth) && deepest > SHALLOW => {
+            thread::scope(|scope| {
+                let spawned =
+                    thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || run(deepest));
+                let worker = spawned
+                    .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))?;
+                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        }
+        outcome => outcome,
+    }
+}
+
+struct Walk<'a> {
+    graph: &'a Graph,
+    meter: Meter<'a>,
+    deepest: usize,
+    /// The schemas that are being applied, outermost first.
+    open: Vec<Open>,
+    path: Vec<Step>,
+    faults: Vec<Fault>,
+    known: HashSet<Fault>,
+}
+
+struct Open {
+    schema: usize,
+    value: *const Data,
+    resource: usize,
+}
+
+/// Where a schema is applied.
+#[derive(Clone, Copy)]
+struct At<'v> {
+    value: &'v Data,
+    resource: usize,
+    /// Whether a failure is the user's to see. Within `anyOf`, `not` or `if` it is only an answer.
+    explains: bool,
+}
+
+/// Which of a value's entries or items some schema has looked at. It is kept only where
+/// `unevaluatedProperties` or `unevaluatedItems` will ask.
+type Marks = Option<Vec<bool>>;
+
+/// One keyword of a schema.
+#[derive(Clone, Copy)]
+struct Rule<'a> {
+    keyword: &'a str,
+    holds: &'a Data,
+    beside: &'a Map,
+}
+
+impl At<'_> {
+    fn quietly(self) -> Self {
+        At { explains: false, ..self }
+    }
+}
+
+impl<'a> Walk<'a> {
+    /// Whether the value meets the schema. If it does, what the schema looked at is added to `outer`.
+    fn apply(&mut self, schema: &'a Data, mut at: At<'_>, outer: Option<&mut Vec<bool>>) -> Result<bool> {
+        self.meter.spend(STEPS_PER_SCHEMA)?;
+        if *schema == Data::Bool(false) {
+            return self.fail(at, "false", || "no value is allowed here".into());
+        }
+        let Some((keywords, schema)) = schema.as_map().and_then(|it| Some((it, identity(it)?))) else {
+            return Ok(true);
+        };
+        let value = std::ptr::from_ref(at.value);
+        let in_place = self.open.iter().rev().take_while(|open| open.value == value);
+        let (length, is_cycle) =
+            in_place.fold((0, false), |(n, found), open| (n + 1, found || open.schema == schema));
+        self.meter.spend(length / 8)?;
+        if is_cycle {
+            // For Helm only this one application fails, so a `not` or an `anyOf` around it can still pass.
+            return self.fail(at, "$ref", || "the schema refers to itself without end".into());
+        }
+        if self.open.len() >= self.deepest {
+            let message = format!("schemas apply within each other more than {} deep", self.deepest);
+            return Err(Error::limit(Limit::Depth, message));
+        }
+        at.resource = self.graph.starts.get(&schema).copied().unwrap_or(at.resource);
+        self.open.push(Open { schema, value, resource: at.resource });
+        let is_valid = self.keywords(keywords, at, outer)?;
+        self.open.pop();
+        Ok(is_valid)
+    }
+
+    fn keywords(&mut self, keywords: &'a Map, at: At<'_>, outer: Option<&mut Vec<bool>>) -> Result<bool> {
+        let language = self.language(at);
+        let (last, width) = match at.value {
+            Data::Map(map) => ("unevaluatedProperties", map.len()),
+            Data::List(items) => ("unevaluatedItems", items.len()),
+            _ => ("", 0),
+        };
+        let leftovers = if width > 0 && language.has_unevaluated { keywords.get(last) } else { None };
+        let mut marks: Marks = (leftovers.is_some() || outer.is_some()).then(|| vec![false; width]);
+        self.meter.spend(keywords.len() + marks.as_ref().map_or(0, Vec::len))?;
+        let is_only_reference = language.draft.is_old() && keywords.contains_key("$ref");
+        let mut is_valid = true;
+        for (keyword, holds) in keywords.iter() {
+            // Helm's validator forgets to drop `const` beside a `$ref`.
+            let is_dropped = is_only_reference && !matches!(&**keyword, "$ref" | "const");
+            if !is_dropped && language.draft.shape(keyword).is_some() {
+                is_valid &= self.keyword(Rule { keyword, holds, beside: keywords }, at, &mut marks)?;
+            }
+            if !is_valid && !at.explains {
+                return Ok(false);
+            }
+        }
+        if let Some(holds) = leftovers {
+            is_valid &= self.children(Rule { keyword: last, holds, beside: keywords }, at, &mut marks)?;
+        }
+        if let (Some(outer), Some(marks), true) = (outer, marks, is_valid) {
+            outer.iter_mut().zip(marks).for_each(|(outer, mark)| *outer |= mark);
+        }
+        Ok(is_valid)
+    }
+
+    fn keyword(&mut self, rule: Rule<'a>, at: At<'_>, marks: &mut Marks) -> Result<bool> {
+        let (Rule { keyword, holds, beside }, language) = (rule, self.language(at));
+        match (keyword, holds, at.value) {
+            ("description" | "title" | "default", ..) => Ok(true),
+            ("$ref" | "$dynamicRef" | "$recursiveRef", Data::Str(reference), _) => {
+                self.reference(keyword, reference, at, marks)
+            }
+            ("allOf" | "anyOf" | "oneOf" | "not" | "if" | "dependencies" | "dependentSchemas", ..) => {
+                Ok(!language.has_applicators || self.logic(rule, at, marks)?)
+            }
+            ("properties" | "patternProperties" | "additionalProperties" | "propertyNames", ..)
+            | ("items" | "prefixItems" | "additionalItems" | "contains", ..) => {
+                Ok(!language.has_applicators || self.children(rule, at, marks)?)
+            }
+            ("format", Data::Str(name), Data::Str(text)) if language.checks_formats => {
+                self.meter.spend(text.len() / 8)?;
+                let is_met =
+                    format::ALL.iter().find(|it| *it.0 == **name).is_none_or(|format| format.1(text));
+                Ok(is_met || self.fail(at, keyword, || format!("the value is not a {name:?}"))?)
+            }
+            _ if !language.has_assertions => Ok(true),
+            ("pattern", Data::Str(pattern), Data::Str(text)) => Ok(self.matches(pattern, text)?
+                || self.fail(at, keyword, || format!("the value does not match {pattern}"))?),
+            _ => {
+                self.meter.spend_on(keyword, holds, at.value)?;
+                Ok(assertion::holds(keyword, holds, beside, at.value)
+                    || self.fail(at, keyword, || assertion::complaint(keyword, holds, at.value))?)
+            }
+        }
+    }
+
+    fn language(&self, at: At<'_>) -> Language {
+        self.graph.resources[at.resource].language
+    }
+
+    fn matches(&mut self, pattern: &str, text: &str) -> Result<bool> {
+        self.meter.spend(STEPS_PER_SCHEMA + text.len() / 8)?;
+        self.graph.matches(pattern, text).ok_or_else(|| unusable(format!("the pattern {pattern} is too big")))
+    }
+
+    /// Notes a fault if it is to be seen, and gives `false`.
+    fn fail(&mut self, at: At<'_>, keyword: &str, complaint: impl FnOnce() -> String) -> Result<bool> {
+        if at.explains {
+            let fault = Fault { path: self.path.clone(), rule: format!("{} ({keyword})", complaint()) };
+            self.meter.spend(STEPS_PER_FAULT + fault.rule.len() + 64 * fault.path.len())?;
+            if self.known.insert(fault.clone()) {
+                self.faults.push(fault);
+            }
+        }
+        Ok(false)
+    }
+}
