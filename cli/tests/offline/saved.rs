@@ -1,5 +1,7 @@
 //! Files as editors save them, and as people paste them.
 
+mod slips;
+
 use crate::run::{Ran, Sandbox};
 
 const TEMPLATE: &str = r#"{apiVersion: v1, kind: Secret, metadata: {name: a}, spec: {{ list .Values .Chart.Description

@@ -196,6 +196,20 @@ impl Values {
         self
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The label and the bytes of an entry, if it is a YAML file that can be read.
+    pub(super) fn text_of(&self, index: usize, limits: &Limits) -> Option<(&str, Bytes)> {
+        let entry = self.entries.get(index)?;
+        match &entry.source {
+            Source::File(path) => Some((&entry.label, entry.read(path, limits).ok()?)),
+            Source::Yaml(text) => Some((&entry.label, text.clone())),
+            _ => None,
+        }
+    }
+
     /// Reads and merges every entry.
     pub(crate) fn merge(&self, dialect: &Dialect, limits: &Limits) -> Result<Map> {
         let mut merged = Map::new();

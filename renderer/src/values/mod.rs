@@ -8,10 +8,12 @@ mod coalesce;
 mod entries;
 mod family;
 mod imports;
+mod location;
 mod path;
 #[cfg(test)]
 mod schema_tests;
 mod schemas;
+pub(crate) mod slips;
 mod tables;
 #[cfg(test)]
 mod tests;
