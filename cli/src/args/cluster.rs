@@ -115,7 +115,7 @@ impl Global {
 
     /// The cluster that `name` spells as `--cluster` does, without add-ons.
     pub fn open_cluster(&self, name: &str) -> Result<Cluster> {
-        Ok(Cluster::open(name, "", &self.kube.settings(), &self.limits())?)
+        Ok(Cluster::open(name, "", &self.kube.settings().for_one_run(), &self.limits())?)
     }
 }
 

@@ -1,5 +1,6 @@
 //! A stand-in for an API server, on loopback and without TLS, for what a real one cannot be made to do.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,7 +33,10 @@ impl Reply {
     /// Aggregated discovery of these groups.
     pub fn groups(items: Value) -> Option<Reply> {
         let body = json!({"kind": "APIGroupDiscoveryList", "items": items});
-        Some(Reply::Raw(200, format!("Content-Type: {AGGREGATED}\r\n"), body.to_string()))
+        let mut tag = DefaultHasher::new();
+        body.to_string().hash(&mut tag);
+        let headers = format!("Content-Type: {AGGREGATED}\r\nETag: \"{}\"\r\n", tag.finish());
+        Some(Reply::Raw(200, headers, body.to_string()))
     }
 }
 
@@ -114,9 +118,13 @@ fn serve(mut stream: &TcpStream, heads: &Mutex<Vec<String>>, answer: &dyn Fn(&st
         let head = lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
         let Some(target) = head.split(' ').nth(1) else { return };
         heads.lock().unwrap().push(head.clone());
+        let known = head.lines().find_map(|line| line.strip_prefix("if-none-match: "));
         let (code, headers, body) = match answer(target).or_else(|| ordinary(target)) {
             Some(Reply::Json(code, body)) => {
                 (code, "Content-Type: application/json\r\n".into(), body.to_string())
+            }
+            Some(Reply::Raw(_, headers, _)) if known.is_some_and(|tag| headers.contains(tag)) => {
+                (304, String::new(), String::new())
             }
             Some(Reply::Raw(code, headers, body)) => (code, headers, body),
             Some(Reply::Silence) | None => continue,

@@ -313,7 +313,7 @@ fn a_hundred_concurrent_renders_share_one_discovery() {
     });
     let files = [("Chart.yaml", "apiVersion: v2\nname: demo\nversion: 0.1.0"), ("templates/a.yaml", APIS)];
     let (chart, renderer) = (Chart::from_files(files, &Limits::default()).unwrap(), Renderer::new());
-    let cluster = live(&server);
+    let cluster = live(&server).with_discovery_lifetime(Duration::MAX);
     let render = |name: String, cluster: Cluster| {
         let manifest = renderer.render(&Release::new(name, chart.clone()).cluster(cluster)).unwrap();
         assert!(String::from_utf8(manifest.to_bytes()).unwrap().contains("apps/v1/Deployment"));
@@ -333,7 +333,28 @@ fn a_hundred_concurrent_renders_share_one_discovery() {
     render("a".into(), cluster.clone());
     assert_eq!(discoveries(), [2; 3]);
     render("a".into(), cluster.with_discovery_lifetime(Duration::ZERO));
-    assert_eq!(discoveries(), [3; 3]);
+    assert_eq!(discoveries(), [2, 2, 3]);
+}
+
+#[test]
+fn each_render_asks_once_whether_discovery_stands_and_sees_a_new_kind() {
+    let kinds = std::sync::Arc::new(std::sync::Mutex::new(vec!["Widget"]));
+    let served = kinds.clone();
+    let server = ApiServer::start(move |target| {
+        Reply::groups(json!([group("example.com", "v1", "Current", &served.lock().unwrap())]))
+            .filter(|_| target == "/apis")
+    });
+    let files = [("Chart.yaml", "apiVersion: v2\nname: demo\nversion: 0.1.0"), ("templates/a.yaml", APIS)];
+    let release =
+        Release::new("a", Chart::from_files(files, &Limits::default()).unwrap()).cluster(live(&server));
+    let sees_gadgets = || {
+        String::from_utf8(Renderer::new().render(&release).unwrap().to_bytes()).unwrap().contains("Gadget")
+    };
+    assert_eq!([(); 3].map(|()| sees_gadgets()), [false; 3]);
+    assert_eq!(["/version", "/api", "/apis"].map(|path| server.count(path)), [1, 1, 3]);
+    assert_eq!(server.heads().iter().filter(|head| head.contains("if-none-match")).count(), 2);
+    kinds.lock().unwrap().push("Gadget");
+    assert!(sees_gadgets());
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! What templates see of real API servers, with real Helm as the judge.
 
+#[cfg(target_os = "linux")]
+mod reaching;
+
 use crate::control_plane::{ADMIN_TOKEN, ControlPlane, GUEST_TOKEN};
 use crate::run::{Ran, Sandbox};
 

@@ -1,5 +1,6 @@
 //! Charts that real Helm packaged, indexed, pushed, locked and signed.
 
+mod hosted;
 mod schemas;
 
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};

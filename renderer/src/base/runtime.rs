@@ -3,6 +3,8 @@
 //! A future is polled on the caller's thread, so it may borrow. One private thread, started on first
 //! use, drives sockets and timers. The caller's own runtime, if it has one, takes no part.
 
+pub(crate) mod proxy;
+
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use chartproof_gocompat::{Data, Text};
 use chartproof_template::KubeVersion;
@@ -95,6 +96,9 @@ pub(crate) struct Discovery {
     /// The CustomResourceDefinitions that a snapshot holds.
     pub(super) recorded_crds: BTreeMap<GroupKind, Data>,
     pub(super) is_derived: bool,
+    /// The `ETag` of the aggregated discovery that a server sent, and when it did.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+    pub(super) tag: Option<(String, Instant)>,
     api_versions: OnceLock<Vec<Text>>,
     watchable: OnceLock<Vec<Text>>,
     digest: OnceLock<[u8; 32]>,
@@ -110,6 +114,7 @@ impl Discovery {
             added_crds: BTreeMap::new(),
             recorded_crds: BTreeMap::new(),
             is_derived: false,
+            tag: None,
             api_versions: OnceLock::new(),
             watchable: OnceLock::new(),
             digest: OnceLock::new(),

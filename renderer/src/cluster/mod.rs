@@ -36,7 +36,7 @@ pub use self::snapshot::Recorder;
 use crate::base::shared::Shared;
 use crate::{Error, Limits, Result};
 
-/// As long as kubectl once trusted its own cache of discovery.
+/// How long a discovery stands without being read again in full: as long as kubectl once trusted its own cache of discovery.
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
 
 /// A Kubernetes cluster, real or imagined, for charts to be rendered against. It is only ever read.
@@ -52,7 +52,8 @@ const DEFAULT_LIFETIME: Duration = Duration::from_secs(600);
 pub struct Cluster {
     origin: Arc<Origin>,
     addons: Option<Arc<AddOns>>,
-    lifetime: Duration,
+    /// How long a discovery stands for a new render, if the host has said.
+    lifetime: Option<Duration>,
 }
 
 struct Origin {
@@ -66,6 +67,16 @@ trait Backend: Send + Sync {
     fn label(&self) -> String;
 
     fn discover(&self, limits: &Limits) -> Result<Discovery>;
+
+    /// Whether each render asks if the discovery still stands.
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    /// Whether one cheap question shows that `known` still stands.
+    fn confirms(&self, _known: &Discovery, _: &Limits) -> Result<bool> {
+        Ok(false)
+    }
 
     /// One answer for each query, in order. An error means that the cluster as a whole failed.
     fn read(&self, queries: &[ObjectQuery], limits: &Limits) -> Result<Vec<Answer>>;
@@ -96,7 +107,7 @@ pub(crate) enum Answer {
 impl Cluster {
     fn new(backend: impl Backend + 'static) -> Self {
         let origin = Origin { backend: Box::new(backend), discovery: Shared::default() };
-        Cluster { origin: Arc::new(origin), addons: None, lifetime: DEFAULT_LIFETIME }
+        Cluster { origin: Arc::new(origin), addons: None, lifetime: None }
     }
 
     /// A fresh cluster of one Kubernetes version, with no add-ons and no objects.
@@ -125,7 +136,7 @@ impl Cluster {
     /// The API server that `settings` lead to. Nothing is read or contacted until a call needs it.
     #[cfg(feature = "cluster")]
     pub fn live(settings: KubeSettings) -> Self {
-        Cluster::new(live::Live::new(settings))
+        Cluster { lifetime: settings.discovery_lifetime, ..Cluster::new(live::Live::new(settings)) }
     }
 
     /// A cluster whose discovery and objects the host supplies.
@@ -178,13 +189,14 @@ impl Cluster {
         Ok(Cluster { addons: Some(Arc::new(addons)), ..self })
     }
 
-    /// Sets how long a discovery is trusted before a call asks again. The default is ten minutes.
+    /// Sets how long a discovery is trusted before a call asks again. By default a live cluster is asked
+    /// before each render whether it still stands, and a [custom](Self::custom) one after ten minutes.
     #[must_use]
     pub fn with_discovery_lifetime(self, lifetime: Duration) -> Self {
-        Cluster { lifetime, ..self }
+        Cluster { lifetime: Some(lifetime), ..self }
     }
 
-    /// Forgets the discovery, for this cluster and its clones. Call it after installing CRDs.
+    /// Forgets the discovery, for this cluster and its clones.
     pub fn refresh(&self) {
         self.origin.discovery.forget();
     }
@@ -196,17 +208,31 @@ impl Cluster {
 
     /// The version and the APIs that templates are shown, add-ons included.
     pub fn capabilities(&self, limits: &Limits) -> Result<Capabilities> {
-        self.discovery(limits).map(Capabilities)
+        self.current_discovery(limits).map(Capabilities)
     }
 
     pub(crate) fn is_mock(&self) -> bool {
         self.origin.backend.is_mock()
     }
 
-    /// The version and the APIs, add-ons included. However many threads ask, the cluster is asked once.
+    /// The version and the APIs, add-ons included, as the last render saw them. However many threads ask, the
+    /// cluster is asked once.
     pub(crate) fn discovery(&self, limits: &Limits) -> Result<Arc<Discovery>> {
+        self.discovery_within(self.lifetime.unwrap_or(DEFAULT_LIFETIME), limits)
+    }
+
+    /// The same, as a render that starts now must see them: a CRD may have been installed a moment ago.
+    pub(crate) fn current_discovery(&self, limits: &Limits) -> Result<Arc<Discovery>> {
+        let usual = if self.origin.backend.is_live() { Duration::ZERO } else { DEFAULT_LIFETIME };
+        self.discovery_within(self.lifetime.unwrap_or(usual), limits)
+    }
+
+    fn discovery_within(&self, lifetime: Duration, limits: &Limits) -> Result<Arc<Discovery>> {
         let Origin { backend, discovery } = &*self.origin;
-        let own = discovery.get(self.lifetime, limits, || backend.discover(limits).map(Arc::new))?;
+        let own = discovery.get(lifetime, limits, || match discovery.peek() {
+            Some(known) if backend.confirms(&known, limits)? => Ok(known),
+            _ => backend.discover(limits).map(Arc::new),
+        })?;
         Ok(match &self.addons {
             Some(addons) => addons.applied_to(own),
             None => own,

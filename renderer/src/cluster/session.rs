@@ -51,7 +51,7 @@ impl Session {
 
     /// The cluster's discovery, which stays the same for the whole session.
     pub fn discovery(&self) -> Result<Arc<Discovery>> {
-        self.discovery.get(Duration::MAX, &self.limits, || self.cluster.discovery(&self.limits))
+        self.discovery.get(Duration::MAX, &self.limits, || self.cluster.current_discovery(&self.limits))
     }
 
     /// Answers `lookup` as this session does, but by a discovery that has further CRDs. Their kinds

@@ -31,6 +31,8 @@ pub struct KubeSettings {
     pub(super) burst_limit: Option<u32>,
     pub(super) qps: Option<f32>,
     pub(super) timeout: Option<Duration>,
+    pub(super) is_interactive: bool,
+    pub(super) discovery_lifetime: Option<Duration>,
 }
 
 fn filled(text: impl Into<String>) -> Option<String> {
@@ -151,6 +153,13 @@ impl KubeSettings {
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         KubeSettings { timeout: Some(timeout), ..self }
+    }
+
+    /// Suits a program that does one job and ends: discovery is asked for once, and a credential plugin may
+    /// prompt on standard input if that is a terminal.
+    #[must_use]
+    pub fn for_one_run(self) -> Self {
+        KubeSettings { is_interactive: true, discovery_lifetime: Some(Duration::MAX), ..self }
     }
 
     /// The namespace that Helm uses without `-n`: `HELM_NAMESPACE`, else the context's, else the

@@ -1,19 +1,24 @@
 //! Makes a kube client from a context and Helm's flags, and says why that or a request failed.
 
 use std::error::Error as StdError;
-use std::net::IpAddr;
+use std::io::IsTerminal;
 use std::task::{Context, Poll};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use chartproof_gocompat::{Data, Map};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::{HeaderValue, Request, Response};
 use kube::client::{AuthError, Body, ClientBuilder, ConfigExt};
-use kube::config::{self, KubeconfigError, LoadDataError};
+use kube::config::{self, ExecInteractiveMode, KubeconfigError, LoadDataError};
 use kube::{Client, Config};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
+use crate::base::runtime::proxy;
 use crate::cluster::KubeSettings;
 use crate::cluster::kubeconfig::{SERVICE_ACCOUNT, Target, text};
 use crate::{Error, ErrorKind, Result};
@@ -109,36 +114,31 @@ fn configure(mut target: Target, settings: &KubeSettings) -> Result<Config, Stri
     let is_encrypted = text(cluster.get("server")).is_some_and(|server| server.starts_with("https://"));
     let user = override_user(target.user, settings, is_encrypted)?;
 
-    let name = || "chosen".to_owned();
-    let context = config::Context { cluster: name(), user: Some(name()), ..Default::default() };
-    let mut config = Config::try_from(config::Kubeconfig {
-        clusters: vec![config::NamedCluster {
-            name: name(),
-            cluster: typed(&cluster, "cluster")?,
-            ..Default::default()
-        }],
-        auth_infos: vec![config::NamedAuthInfo {
-            name: name(),
-            auth_info: typed(&user, "user")?,
-            ..Default::default()
-        }],
-        contexts: vec![config::NamedContext { name: name(), context: Some(context), ..Default::default() }],
-        current_context: Some(name()),
-        ..Default::default()
-    })
-    .map_err(|cause| explain_kubeconfig(&cause))?;
-
+    // kube's own way from a kubeconfig reads the proxy variables by other rules, and fails on some values.
+    let cluster: config::Cluster = typed(&cluster, "cluster")?;
+    let address = cluster.server.as_deref().unwrap_or_default().parse();
+    let mut config =
+        Config::new(address.map_err(|cause| format!("the server's address is no URL: {cause}"))?);
+    config.auth_info = typed(&user, "user")?;
+    config.root_cert = authorities(&cluster)?;
+    config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or(false);
+    config.disable_compression = cluster.disable_compression.unwrap_or(false);
+    config.tls_server_name.clone_from(&cluster.tls_server_name);
+    if let Some(plugin) = &mut config.auth_info.exec {
+        prepare_plugin(plugin, &cluster, settings)?;
+    }
     if is_in_pod && settings.api_server.is_none() && settings.ca_file.is_none() && !settings.skips_tls_verify
     {
         // kube reads this again now and then, since the authority is rotated under long-lived pods.
         config.root_cert_file = Some(format!("{SERVICE_ACCOUNT}/ca.crt").into());
     }
-    // Go sends nothing for this machine through the proxy of the environment.
-    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    if !cluster.contains_key("proxy-url") && (is_local || !is_encrypted || !settings.uses_proxy_variables) {
-        config.proxy_url = None;
-    }
+    let (host, port) =
+        (config.cluster_url.host().unwrap_or_default(), config.cluster_url.port_u16().unwrap_or(443));
+    let of_env =
+        || (is_encrypted && settings.uses_proxy_variables).then(|| proxy::from_env(true, host, port))?;
+    let proxy = cluster.proxy_url.or_else(of_env).map(|url| url.parse());
+    config.proxy_url =
+        proxy.transpose().map_err(|cause| format!("the proxy's address is no URL: {cause}"))?;
     if !is_encrypted || config.accept_invalid_certs {
         // Or kube would load the system's roots, which takes longer than discovery does.
         config.root_cert.get_or_insert_default();
@@ -146,6 +146,41 @@ fn configure(mut target: Target, settings: &KubeSettings) -> Result<Config, Stri
     // Retries and the timeout are ours, so that an error can tell what the server last said.
     (config.default_retry, config.connect_timeout) = (false, None);
     Ok(config)
+}
+
+/// The certificates that the server's must come from, if the kubeconfig names any.
+fn authorities(cluster: &config::Cluster) -> Result<Option<Vec<Vec<u8>>>, String> {
+    let pem = match (&cluster.certificate_authority_data, &cluster.certificate_authority) {
+        (Some(data), _) => STANDARD.decode(data).map_err(|_| "certificate-authority-data is not base64")?,
+        (None, Some(file)) => std::fs::read(file).map_err(|cause| format!("cannot read {file}: {cause}"))?,
+        (None, None) => return Ok(None),
+    };
+    let found: Vec<_> = CertificateDer::pem_slice_iter(&pem).flatten().map(|it| it.to_vec()).collect();
+    if found.is_empty() {
+        Err("the certificate authority holds no PEM certificate".into())
+    } else {
+        Ok(Some(found))
+    }
+}
+
+/// kube hands standard input to any plugin that does not refuse it, though that may be a pipe of requests.
+fn prepare_plugin(
+    plugin: &mut config::ExecConfig,
+    cluster: &config::Cluster,
+    settings: &KubeSettings,
+) -> Result<(), String> {
+    if !(settings.is_interactive && std::io::stdin().is_terminal()) {
+        if plugin.interactive_mode == Some(ExecInteractiveMode::Always) {
+            return Err(
+                "the credential plugin has `interactiveMode: Always`, and there is no terminal for it".into(),
+            );
+        }
+        plugin.interactive_mode = Some(ExecInteractiveMode::Never);
+    }
+    if plugin.provide_cluster_info {
+        plugin.cluster = Some(cluster.try_into().map_err(|cause| explain_kubeconfig(&cause))?);
+    }
+    Ok(())
 }
 
 fn override_cluster(mut cluster: Map, settings: &KubeSettings) -> Map {
@@ -186,16 +221,17 @@ fn override_user(mut user: Map, settings: &KubeSettings, is_encrypted: bool) -> 
     if !is_encrypted {
         return Ok(IMPERSONATION.into_iter().filter_map(|key| Some((key, user.remove(key)?))).collect());
     }
-    // Go trims a token file and kube does not, so one that ends in a line break is read here.
-    let untrimmed = || {
-        let token = std::fs::read_to_string(text(user.get("tokenFile"))?).ok()?;
-        Some(token.trim().to_owned()).filter(|trimmed| *trimmed != token)
-    };
-    if let Some(token) = settings.token.clone().or_else(|| text(user.get("token"))).or_else(untrimmed) {
+    // A token file that can be read outranks the token beside it, which is only what the file once held.
+    let in_file = text(user.get("tokenFile")).and_then(|file| std::fs::read_to_string(file).ok());
+    let trimmed = in_file.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned);
+    if let Some(token) = settings.token.clone().or(trimmed).or_else(|| text(user.get("token"))) {
         HeaderValue::from_str(&token).map_err(|_| "the token holds a line break or a control character")?;
-        user.insert("token", token);
-        for other in ["username", "password", "auth-provider", "exec"] {
+        for other in ["token", "username", "password", "auth-provider", "exec"] {
             user.remove(other);
+        }
+        // kube reads a file again as it is rotated, but does not trim it as Go does.
+        if settings.token.is_some() || in_file.as_ref() != Some(&token) {
+            user.insert("token", token);
         }
     }
     without_line_breaks(&mut user, "client-certificate-data");
@@ -211,9 +247,9 @@ fn without_line_breaks(fields: &mut Map, key: &str) {
 }
 
 /// serde's own error would quote the value, which may be a credential.
-fn typed<T: DeserializeOwned>(fields: &Map, what: &str) -> Result<Option<T>, String> {
+fn typed<T: DeserializeOwned>(fields: &Map, what: &str) -> Result<T, String> {
     let convert = |fields: &Map| serde_json::to_value(fields).and_then(serde_json::from_value::<T>);
-    convert(fields).map(Some).map_err(|_| {
+    convert(fields).map_err(|_| {
         let alone = |key: &str, value: &Data| Map::from_iter([(key, value.clone())]);
         let culprit = fields.iter().find(|(key, value)| convert(&alone(key, value)).is_err());
         format!("in the kubeconfig, the {what}'s `{}` is malformed", culprit.map_or("", |(key, _)| key))

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::header::{ACCEPT, CONTENT_TYPE, ETAG, IF_NONE_MATCH, RETRY_AFTER, USER_AGENT};
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -41,6 +41,7 @@ struct Name {
 pub(super) struct Reply {
     pub status: u16,
     pub is_aggregated: bool,
+    pub etag: Option<String>,
     pub body: Vec<u8>,
     retry_after: Option<Duration>,
 }
@@ -116,6 +117,17 @@ impl Server {
 
     /// The server's last word on `path`, whatever its status.
     pub async fn get(&self, path: &str, accept: &str, limits: &Limits) -> Result<Reply> {
+        self.get_unless(path, accept, None, limits).await
+    }
+
+    /// The same, but 304 if the reply would have this `ETag`.
+    pub async fn get_unless(
+        &self,
+        path: &str,
+        accept: &str,
+        etag: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Reply> {
         self.pace().await;
         let timeout = self.settings.timeout.unwrap_or(DEFAULT_TIMEOUT).min(FOREVER);
         let started = Instant::now();
@@ -127,7 +139,7 @@ impl Server {
         let attempt = async |retries, backoff| {
             let connection =
                 timeout_at(deadline, self.connection()).await.map_err(|_| late("no credentials"))??;
-            let sent = timeout_at(deadline, send(&connection, path, accept, limits)).await;
+            let sent = timeout_at(deadline, send(&connection, path, accept, etag, limits)).await;
             Ok(match sent.map_err(|_| late("no answer"))? {
                 Ok(None) => {
                     let message =
@@ -191,13 +203,15 @@ async fn send(
     connection: &Connection,
     path: &str,
     accept: &str,
+    etag: Option<&str>,
     limits: &Limits,
 ) -> kube::Result<Option<Reply>> {
-    let request = Request::get(path)
-        .header(ACCEPT, accept)
-        .header(USER_AGENT, concat!("chartproof/", env!("CARGO_PKG_VERSION")))
-        .body(Body::empty())
-        .map_err(kube::Error::HttpError)?;
+    let request =
+        (etag.into_iter().fold(Request::get(path), |request, etag| request.header(IF_NONE_MATCH, etag)))
+            .header(ACCEPT, accept)
+            .header(USER_AGENT, concat!("chartproof/", env!("CARGO_PKG_VERSION")))
+            .body(Body::empty())
+            .map_err(kube::Error::HttpError)?;
     let (head, mut frames) = connection.client.send(request).await?.into_parts();
     let mut body = Vec::new();
     while let Some(frame) = frames.frame().await {
@@ -210,6 +224,7 @@ async fn send(
     Ok(Some(Reply {
         status: head.status.as_u16(),
         is_aggregated: header(CONTENT_TYPE).contains("as=APIGroupDiscoveryList"),
+        etag: Some(header(ETAG).to_owned()).filter(|etag| !etag.is_empty()),
         retry_after: header(RETRY_AFTER).parse().ok().map(Duration::from_secs),
         body,
     }))

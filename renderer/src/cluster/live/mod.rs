@@ -12,7 +12,7 @@ use futures_util::stream::{self, StreamExt, TryStreamExt};
 use self::http::{Reply, Server};
 use super::custom::escape_into;
 use super::discovery::{Apis, Discovery, is_kubernetes_group};
-use super::{Answer, Backend, KubeSettings, ObjectQuery, wire};
+use super::{Answer, Backend, DEFAULT_LIFETIME, KubeSettings, ObjectQuery, wire};
 use crate::base::{input, runtime};
 use crate::{Error, ErrorKind, Limit, Limits, Result};
 
@@ -48,6 +48,8 @@ impl Live {
         let mut discovery =
             Discovery::new(version.map_err(|cause| server.malformed("/version", cause))?, Apis::new());
 
+        // The legacy form lists no kinds, so it stays the same when a group gains one.
+        discovery.tag = groups.etag.clone().filter(|_| groups.is_aggregated).map(|tag| (tag, Instant::now()));
         let mut unlisted = Vec::new();
         for (path, reply) in [("/api", core), ("/apis", groups)] {
             let body = server.body_of(&reply, path)?;
@@ -191,6 +193,21 @@ impl Backend for Live {
 
     fn discover(&self, limits: &Limits) -> Result<Discovery> {
         runtime::block_on(limits, self.discover(limits))?
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+
+    fn confirms(&self, known: &Discovery, limits: &Limits) -> Result<bool> {
+        // The tag does not cover the version, which an upgrade may change alone.
+        let Some((tag, _)) = known.tag.as_ref().filter(|(_, since)| since.elapsed() < DEFAULT_LIFETIME)
+        else {
+            return Ok(false);
+        };
+        let reply =
+            runtime::block_on(limits, self.server.get_unless("/apis", AGGREGATED, Some(tag), limits))??;
+        Ok(reply.status == 304 || reply.status == 200 && reply.etag.as_ref() == Some(tag))
     }
 
     fn read(&self, queries: &[ObjectQuery], limits: &Limits) -> Result<Vec<Answer>> {

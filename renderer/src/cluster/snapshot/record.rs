@@ -201,7 +201,7 @@ impl Backend for Recording {
     }
 
     fn discover(&self, limits: &Limits) -> Result<Discovery> {
-        Ok(self.cluster.discovery(limits)?.copy())
+        Ok(self.cluster.current_discovery(limits)?.copy())
     }
 
     fn read(&self, queries: &[ObjectQuery], limits: &Limits) -> Result<Vec<Answer>> {

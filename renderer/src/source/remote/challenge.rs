@@ -1,5 +1,7 @@
 //! The `WWW-Authenticate` header of a registry.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 /// How a registry wants to be shown a login.
 #[derive(Debug, PartialEq)]
 pub(super) enum Challenge {
@@ -30,6 +32,22 @@ impl Challenge {
         let realm = get("realm").filter(|_| scheme.eq_ignore_ascii_case("bearer"))?;
         Some(Challenge::Bearer { realm, service: get("service"), scope: get("scope") })
     }
+}
+
+/// What to ask a token for: the scopes that a challenge lists, and the right to pull from `repository`, which
+/// some registries leave out.
+pub(super) fn scopes(listed: &str, repository: Option<&str>) -> Vec<String> {
+    let own = repository.map(|repository| format!("repository:{repository}:pull"));
+    let mut actions = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for scope in listed.split_whitespace().chain(own.as_deref()) {
+        let (resource, named) = scope.rsplit_once(':').unwrap_or((scope, ""));
+        actions.entry(resource).or_default().extend(named.split(',').filter(|action| !action.is_empty()));
+    }
+    let join = |(resource, actions): (&str, BTreeSet<&str>)| match Vec::from_iter(actions).join(",") {
+        actions if actions.is_empty() => resource.to_owned(),
+        actions => format!("{resource}:{actions}"),
+    };
+    actions.into_iter().map(join).collect()
 }
 
 /// A token or a quoted string, and what follows it.

@@ -10,15 +10,15 @@ use std::time::{Duration, SystemTime};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, Response, StatusCode, redirect};
-use url::{Host, Url};
+use reqwest::{Client, Proxy, Response, StatusCode, redirect};
+use url::Url;
 
 use super::cache::Validators;
 use super::revalidate::Miss;
 use super::tls;
 use crate::base::gate::lock;
 use crate::base::retry::Retry;
-use crate::base::runtime::block_on;
+use crate::base::runtime::{block_on, proxy};
 use crate::source::reference::Tls;
 use crate::source::{Call, Progress, failure, without_secrets};
 use crate::{Error, ErrorKind, Limit, Result};
@@ -29,20 +29,18 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
 /// How long a silent server is waited for when the cache can stand in.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-/// A client for each set of TLS settings, with and without proxies.
+/// A client for each set of TLS settings, and each proxy.
 #[derive(Default)]
-pub(super) struct Clients(Mutex<HashMap<(Tls, bool), Client>>);
+pub(super) struct Clients(Mutex<HashMap<Route, Client>>);
+
+type Route = (Tls, Option<String>);
 
 impl Clients {
     fn get(&self, settings: &Tls, url: &Url, call: &Call<'_>) -> Result<Client> {
-        // Go never sends a request for this machine through a proxy.
-        let is_direct = !call.settings.reads_env
-            || match url.host() {
-                Some(Host::Ipv4(address)) => address.is_loopback(),
-                Some(Host::Ipv6(address)) => address.is_loopback(),
-                host => host == Some(Host::Domain("localhost")),
-            };
-        let key = (settings.clone(), is_direct);
+        let (host, port) =
+            (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+        let proxy = call.settings.reads_env.then(|| proxy::from_env(url.scheme() == "https", host, port));
+        let key = (settings.clone(), proxy.flatten());
         let mut clients = lock(&self.0);
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
@@ -53,8 +51,13 @@ impl Clients {
             // Some servers choose their reply by this prefix.
             .user_agent(concat!("Helm/4 chartproof/", env!("CARGO_PKG_VERSION")));
         // A host may have turned these on for its own use, and an archive must arrive as it is.
-        let builder = builder.no_gzip().no_brotli().no_deflate().no_zstd();
-        let client = if is_direct { builder.no_proxy() } else { builder }
+        let builder = builder.no_gzip().no_brotli().no_deflate().no_zstd().no_proxy();
+        let unusable =
+            |_| Error::input(format!("the proxy that the environment names for {host} is no usable URL"));
+        let proxy = key.1.as_ref().map(Proxy::all).transpose().map_err(unusable)?;
+        let client = proxy
+            .into_iter()
+            .fold(builder, reqwest::ClientBuilder::proxy)
             .build()
             .map_err(|cause| failure(format!("cannot set up HTTP: {}", root_cause(cause))))?;
         Ok(clients.entry(key).or_insert(client).clone())

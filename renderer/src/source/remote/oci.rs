@@ -22,6 +22,8 @@ const CHART_LAYERS: [&str; 2] =
     ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
 const PROVENANCE_LAYER: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 const DIGEST_HEADER: &str = "docker-content-digest";
+/// How many manifests below an image index are looked at for a chart.
+const MOST_LISTED: usize = 64;
 const MOST_TAG_PAGES: usize = 10_000;
 
 #[derive(Debug, PartialEq)]
@@ -105,6 +107,19 @@ impl fmt::Display for Reference<'_> {
 struct Manifest {
     #[serde(default)]
     layers: Vec<Layer>,
+    /// An image index has these instead.
+    #[serde(default)]
+    manifests: Vec<Layer>,
+}
+
+impl Manifest {
+    fn layer(&self, kind: &str) -> Option<&Layer> {
+        self.layers.iter().find(|layer| layer.media_type == kind)
+    }
+
+    fn chart(&self) -> Option<&Layer> {
+        CHART_LAYERS.into_iter().find_map(|kind| self.layer(kind))
+    }
 }
 
 #[derive(Deserialize)]
@@ -129,7 +144,7 @@ pub(super) fn download(
     call: &Call<'_>,
 ) -> Result<Found, Miss> {
     let reference = &Reference::parse(reference, address.version.as_deref())?;
-    let registry = Registry::new(reference.host, &address.access, call)?;
+    let registry = Registry::new(reference.host, Some(reference.repository), &address.access, call)?;
     let mut pull = Pull { reference, registry, call, tells_digest: false };
     let (version, text) = match reference.digest {
         Some(digest) => (String::new(), pull.manifest_by_digest(digest)?),
@@ -147,10 +162,9 @@ pub(super) fn download(
     if http::is_web_page(&text) {
         return Err(http::web_page(reference, "a manifest").into());
     }
-    let manifest: Manifest = serde_json::from_slice(&text)
-        .map_err(|_| failure(format!("the manifest of {reference} is malformed")))?;
-    let layer = |kind: &str| manifest.layers.iter().find(|layer| layer.media_type == kind);
-    let chart = CHART_LAYERS.into_iter().find_map(layer).ok_or_else(|| {
+    let tells_digest = pull.tells_digest;
+    let manifest = pull.manifest_with_chart(&text)?;
+    let chart = manifest.chart().ok_or_else(|| {
         failure(format!("{reference} is not a chart: its manifest has no layer of type {}", CHART_LAYERS[0]))
     })?;
 
@@ -167,7 +181,7 @@ pub(super) fn download(
         file_name,
         chart_version: version,
         manifest: Some((pulled, digest_of(&text))),
-        tells_digest: pull.tells_digest,
+        tells_digest,
         ..Record::default()
     };
     let is_same =
@@ -178,13 +192,32 @@ pub(super) fn download(
     }
     let bytes = pull.blob(&chart.digest)?;
     let provenance =
-        layer(PROVENANCE_LAYER).filter(|_| call.wants_provenance).map(|it| pull.blob(&it.digest));
+        manifest.layer(PROVENANCE_LAYER).filter(|_| call.wants_provenance).map(|it| pull.blob(&it.digest));
     Ok(Found::New(Download { record, bytes, provenance: provenance.transpose()? }))
 }
 
 impl Pull<'_> {
     fn manifest_path(&self, name: &str) -> String {
         format!("./{}/manifests/{}", self.reference.repository, tag_of(name))
+    }
+
+    /// The manifest in `text`, or if that is an image index, the first below it that has a chart.
+    fn manifest_with_chart(&mut self, text: &[u8]) -> Result<Manifest> {
+        let reference = self.reference;
+        let parse = |text: &[u8]| {
+            serde_json::from_slice::<Manifest>(text)
+                .map_err(|_| failure(format!("the manifest of {reference} is malformed")))
+        };
+        let (mut manifest, mut pending) = (parse(text)?, Vec::new());
+        for _ in 0..MOST_LISTED {
+            pending.extend(manifest.manifests.drain(..).rev().filter(|it| hex_of(&it.digest).is_some()));
+            let Some(next) = pending.pop().filter(|_| manifest.chart().is_none()) else { break };
+            // A mirror may hold only some of the platforms that an index lists.
+            if let Some(text) = self.manifest(&next.digest).map_err(Miss::cause)? {
+                manifest = parse(&text)?;
+            }
+        }
+        Ok(manifest)
     }
 
     /// Whether the tag is seen to name the known manifest, without fetching that.

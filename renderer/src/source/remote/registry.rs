@@ -4,7 +4,7 @@ use reqwest::StatusCode;
 use serde::Deserialize;
 use url::{Url, form_urlencoded};
 
-use super::challenge::Challenge;
+use super::challenge::{Challenge, scopes};
 use super::http::{self, Reply, Request, shown};
 use super::logins::{self, Login};
 use super::revalidate::Miss;
@@ -13,6 +13,8 @@ use crate::{Error, Limits, Result};
 
 pub(super) struct Registry<'a> {
     host: &'a str,
+    /// The repository that is to be read, if any.
+    repository: Option<&'a str>,
     /// Ends in `/v2/`.
     base: Url,
     access: &'a Access,
@@ -22,11 +24,16 @@ pub(super) struct Registry<'a> {
 }
 
 impl<'a> Registry<'a> {
-    pub fn new(host: &'a str, access: &'a Access, call: &'a Call<'a>) -> Result<Self> {
+    pub fn new(
+        host: &'a str,
+        repository: Option<&'a str>,
+        access: &'a Access,
+        call: &'a Call<'a>,
+    ) -> Result<Self> {
         let scheme = if access.plain_http { "http" } else { "https" };
         let server = if host == "docker.io" { "registry-1.docker.io" } else { host };
         let base = http::parse_url(&format!("{scheme}://{server}/v2/"))?.0;
-        Ok(Registry { host, base, access, call, authorization: None, has_login: false })
+        Ok(Registry { host, repository, base, access, call, authorization: None, has_login: false })
     }
 
     /// `path` is relative to `/v2/`, or is a link that the registry gave.
@@ -83,15 +90,17 @@ impl<'a> Registry<'a> {
                 failure(format!("{host} asks for the login to be sent without TLS, to {realm}")).into()
             );
         }
-        let parameters = [("service", service), ("scope", scope)];
-        let parameters = parameters.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+        let scopes = scopes(scope.as_deref().unwrap_or_default(), self.repository);
+        let service = service.map(|service| ("service", service));
         if let Some(Login::RefreshToken(token)) = &login {
             let grant =
                 [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", "chartproof")];
             let mut form = form_urlencoded::Serializer::new(String::new());
-            request.form = Some(form.extend_pairs(grant).extend_pairs(parameters).finish());
+            let scope = (!scopes.is_empty()).then(|| ("scope", scopes.join(" ")));
+            request.form = Some(form.extend_pairs(grant).extend_pairs(service).extend_pairs(scope).finish());
         } else {
-            request.url.query_pairs_mut().extend_pairs(parameters);
+            let scopes = scopes.iter().map(|scope| ("scope", scope));
+            request.url.query_pairs_mut().extend_pairs(service).extend_pairs(scopes);
         }
         let mut reply = request.send(self.call)?;
         reply.was_authorized |= request.form.is_some();
@@ -125,7 +134,10 @@ impl Fetcher {
     pub fn login(&self, registry: &str, access: &Access, limits: &Limits) -> Result<()> {
         let (host, call) = (host_of(registry)?, self.call(limits));
         let login = Login::of(access).ok_or_else(|| Error::input("a login needs a password or a token"))?;
-        Registry::new(host, access, &call)?.get("", None).and_then(Reply::success).map_err(Miss::cause)?;
+        Registry::new(host, None, access, &call)?
+            .get("", None)
+            .and_then(Reply::success)
+            .map_err(Miss::cause)?;
         logins::store(host, &login, &call)
     }
 
