@@ -8,10 +8,12 @@ mod coalesce;
 mod entries;
 mod family;
 mod imports;
+mod location;
 mod path;
 #[cfg(test)]
 mod schema_tests;
 mod schemas;
+pub(crate) mod slips;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -69,7 +71,7 @@ pub(crate) fn prepare(
         crds: family.crds(),
         kube_version: Some(metadata.kube_version.clone()).filter(|range| !range.is_empty()),
         warnings,
-        schemas: Schemas::new(family.schemas(), dialect, limits),
+        schemas: Schemas::new(family.schemas(), chart.retriever(), dialect, limits),
     };
     if validate_schemas {
         prepared.schemas.validate(&prepared.values)?;
