@@ -3,6 +3,7 @@
 pub mod booleans;
 pub mod cluster;
 pub mod everyday;
+pub mod manifests;
 pub mod post_renderer;
 pub mod project;
 pub mod release;

@@ -40,10 +40,10 @@ pub struct Compare {
 
 /// One word of `--as`.
 #[derive(Clone, Debug)]
-struct Modes(Vec<Mode>);
+pub struct Modes(pub Vec<Mode>);
 
 impl Modes {
-    fn parse(word: &str) -> chartproof::Result<Self> {
+    pub fn parse(word: &str) -> chartproof::Result<Self> {
         Ok(Modes(match word.trim() {
             "all" => Mode::all().filter(|mode| *mode != Mode::Release).collect(),
             name => vec![name.parse()?],

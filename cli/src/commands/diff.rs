@@ -1,17 +1,13 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use chartproof::{Chart, Fetcher, Mode, Release, Renderer, Subject, Values};
 
 use super::Run;
 use crate::args::Global;
+use crate::args::manifests::{self, is_manifest};
 use crate::args::release::ReleaseArgs;
 use crate::failure::{Failure, Result};
-use crate::output;
 use crate::report::{Folders, ReportArgs, UNCHECKED};
-
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Compare two charts, versions, sets of values or manifest files, object by object
 #[derive(Debug, clap::Args)]
@@ -118,7 +114,10 @@ impl Run for Diff {
         let [old, new] = &sides;
         let (old_loaded, new_loaded) = (load(old)?, load(new)?);
         let (comparison, limits) = (self.report.comparison(), global.limits());
-        let subject = old_loaded.subject(old).limits(&limits);
+        // A release has the cluster and the namespace already.
+        let cluster = if shared.is_none() { self.release.cluster.cluster(None, global)? } else { None };
+        let subject = cluster.iter().fold(old_loaded.subject(old).limits(&limits), Subject::cluster);
+        let subject = global.namespace.as_deref().into_iter().fold(subject, Subject::namespace);
         let report = Renderer::new().diff(subject, new_loaded.subject(new), &comparison)?;
         self.report.finish(&report.into(), &[Folders::new([new.source, old.source])])
     }
@@ -173,46 +172,21 @@ impl Side<'_> {
 
     /// The text, if this side is a manifest and not a chart.
     fn manifest(&self, global: &Global) -> Result<Option<Vec<u8>>> {
-        let path = Path::new(self.source);
-        let is_manifest = match path.metadata() {
-            _ if self.source == "-" => true,
-            Ok(found) if found.is_file() => !is_archive(path),
-            // A pipe, such as a shell's `<(…)`, cannot be read twice to see what it is.
-            Ok(found) => !found.is_dir(),
-            Err(_) => {
-                let is_named_so =
-                    path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json");
-                is_named_so && !self.source.contains("://")
-            }
-        };
-        if !is_manifest {
+        if !is_manifest(self.source) {
             return Ok(None);
         }
         if self.has_flags() {
             let Side { role, source, .. } = self;
             return Err(Failure::new(format!("{source} is a manifest, so no --{role}-… flag applies to it")));
         }
-        let limits = global.limits();
-        if self.source == "-" {
-            output::read_stdin(&limits)
-        } else {
-            Ok(chartproof::internal::read_file(path, &limits)?)
-        }
-        .map(Some)
+        manifests::read(self.source, global).map(Some)
     }
-}
-
-fn is_archive(path: &Path) -> bool {
-    let mut start = [0; 2];
-    path.extension().is_some_and(|extension| extension == "tgz")
-        || File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == GZIP_MAGIC
 }
 
 impl Loaded {
     fn subject<'a>(&'a self, side: &'a Side) -> Subject<'a> {
         match self {
-            Loaded::Manifest(text) if side.source == "-" => Subject::manifest("standard input", text),
-            Loaded::Manifest(text) => Subject::manifest(side.source, text),
+            Loaded::Manifest(text) => Subject::manifest(manifests::name(side.source), text),
             Loaded::Release(release) => Subject::release(release),
         }
     }

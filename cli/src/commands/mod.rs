@@ -16,6 +16,7 @@ mod serve;
 mod show;
 mod sweep;
 mod test;
+mod validate;
 mod values;
 mod version;
 
@@ -45,6 +46,7 @@ const RENDER: &[&str] = &["render", "template"];
 const TABLE: &[Row] = &[
     row::<render::Render>(RENDER),
     row::<compare::Compare>(&["compare"]),
+    row::<validate::Validate>(&["validate"]),
     row::<diff::Diff>(&["diff"]),
     row::<sweep::Sweep>(&["sweep"]),
     row::<drift::Drift>(&["drift"]),
@@ -153,6 +155,9 @@ fn exit_code(outcome: Result<u8>, on_failure: u8) -> u8 {
 fn refuse(error: &clap::Error, failure: u8) -> u8 {
     let unknown = error.get(clap::error::ContextKind::InvalidSubcommand).map(ToString::to_string);
     match unknown.filter(|name| ONLY_IN_HELM.contains(&name.as_str())) {
+        Some(name) if name == "lint" => {
+            Failure::new("chartproof has no `lint`. `chartproof validate CHART` says what the API server would refuse").print();
+        }
         Some(name) => Failure::new(format!(
             "chartproof has no `{name}`: it renders and compares charts, and changes no cluster. Use `helm {name}`"
         ))

@@ -29,6 +29,7 @@ impl Methods {
                 format!("{{\"manifest\":{text},\"objects\":{objects}}}")
             }),
             "compare" => Ok(as_json(&runner.compare(&entry()?, &Comparison::new())?.report).into()),
+            "validate" => Ok(as_json(&runner.validate(&entry()?, &Comparison::new())?.report).into()),
             "drift" if request.cluster.is_some() => {
                 Err(Fault::new("request", "drift takes `cluster` in `params`"))
             }
@@ -42,7 +43,7 @@ impl Methods {
             }
             other => {
                 let message = format!(
-                    "no method is named {other:?}; there are render, compare, drift, pulumi.template and cancel"
+                    "no method is named {other:?}; there are render, compare, validate, drift, pulumi.template and cancel"
                 );
                 Err(Fault::new("request", message))
             }

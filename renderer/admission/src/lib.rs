@@ -40,6 +40,13 @@ impl Server {
         self.definitions.add(crd);
     }
 
+    /// Whether the object's kind and version are built in, or given by a definition.
+    pub fn has_schema(&self, object: &Data) -> bool {
+        let (api_version, kind) = identity(object);
+        self.definitions.version(api_version, kind).is_some()
+            || Schema::of(self.minor).kind(api_version, kind).is_some()
+    }
+
     /// The verdict on creating `object`.
     pub fn create(&self, object: &Data, apply: Apply) -> Verdict {
         let (api_version, kind) = identity(object);

@@ -65,6 +65,10 @@ pub(crate) struct Inventory {
     pub broken: Vec<RenderedObject>,
     /// A warning for each document that has a kind and no `apiVersion`.
     pub nameless: Vec<String>,
+    /// The documents that the templates printed.
+    pub printed: Vec<Bytes>,
+    /// The text, if this is a manifest file.
+    pub text: Option<Bytes>,
     pub used_entropy: bool,
     pub used_lookup: bool,
     by_key: HashMap<Key, usize>,

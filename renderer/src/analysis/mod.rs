@@ -4,6 +4,7 @@
 //! compares two of those and lists [`Problem`]s, `causes` explains them by rendering again with one thing
 //! changed, and a [`ReportBuilder`] masks the secrets and makes the report.
 
+pub(crate) mod admission;
 pub(crate) mod causes;
 pub(crate) mod fields;
 pub(crate) mod generated;
@@ -31,21 +32,40 @@ pub(crate) use self::problem::{Problem, Wants};
 use self::reader::ObjectReader;
 pub(crate) use self::report_builder::{ReportBuilder, Verdict, note};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
+use crate::cluster::Session;
 use crate::render::Plan;
 use crate::report::{FieldPath, Resource};
-use crate::{Limits, Manifest, Renderer, Result};
+use crate::{Cluster, Limits, Manifest, Renderer, Result};
 
 /// Runs the renders of one check.
 pub(crate) struct Analysis<'a> {
     pub comparison: &'a Comparison,
     pub limits: &'a Limits,
     pub objects: ObjectReader<'a>,
+    /// The cluster that all sides are for, if they share one.
+    pub session: Option<Arc<Session>>,
     cache: &'a Cache,
 }
 
 impl<'a> Analysis<'a> {
     pub fn new(renderer: &'a Renderer, comparison: &'a Comparison, limits: &'a Limits) -> Self {
-        Analysis { comparison, limits, objects: ObjectReader::new(limits), cache: &renderer.cache }
+        Analysis {
+            comparison,
+            limits,
+            objects: ObjectReader::new(limits),
+            session: None,
+            cache: &renderer.cache,
+        }
+    }
+
+    pub fn use_cluster(&mut self, cluster: &Cluster) -> Result<()> {
+        self.use_session(cluster.session(self.limits))
+    }
+
+    pub fn use_session(&mut self, session: Arc<Session>) -> Result<()> {
+        self.objects.served = Some(session.discovery()?);
+        self.session = Some(session);
+        Ok(())
     }
 
     pub fn render(&self, plan: &Plan) -> Outcome {

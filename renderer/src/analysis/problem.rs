@@ -72,7 +72,9 @@ impl Problem {
     /// The object that the finding names.
     pub fn subject(&self) -> Option<&RenderedObject> {
         match self.finding.kind {
-            FindingKind::Extra | FindingKind::Unserved | FindingKind::Invalid | FindingKind::Rejected => self.actual.as_ref(),
+            FindingKind::Extra | FindingKind::Unserved | FindingKind::Invalid | FindingKind::Rejected => {
+                self.actual.as_ref()
+            }
             FindingKind::Blocked | FindingKind::Unapplied => self.actual.as_ref().or(self.expected.as_ref()),
             _ => self.expected.as_ref(),
         }

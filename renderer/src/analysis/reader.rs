@@ -71,7 +71,9 @@ impl<'a> ObjectReader<'a> {
             return Err(Error::input("this is no manifest: none of its documents has a `kind`")
                 .at(Location::file(name)));
         }
-        Ok(Arc::new(self.of_objects(objects, namespace)))
+        let mut inventory = self.of_objects(objects, namespace);
+        inventory.text = Some(input::decode(name, text)?.into_owned().into());
+        Ok(Arc::new(inventory))
     }
 
     /// Objects that were rendered elsewhere.
@@ -112,6 +114,8 @@ impl<'a> ObjectReader<'a> {
         }
         let mut inventory = self.collect(&found, manifest.inputs.release.namespace_or_default());
         (inventory.used_entropy, inventory.used_lookup) = (manifest.used_entropy, manifest.used_lookup);
+        inventory.printed =
+            manifest.all.iter().filter(|it| it.role != Role::Crd).map(|it| it.bytes.clone()).collect();
         inventory.nameless = manifest.nameless_warnings().collect();
         Ok(Arc::new(inventory))
     }

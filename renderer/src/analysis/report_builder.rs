@@ -8,7 +8,7 @@ use crate::analysis::object_diff::ObjectDiff;
 use crate::analysis::secrets::Masking;
 use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run};
 use crate::report::{Finding, FindingKind, Fix, Note, Presence, Report, Side};
-use crate::{Error, ErrorKind, Result};
+use crate::{Cluster, Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(crate) struct ReportBuilder {
@@ -47,6 +47,14 @@ impl ReportBuilder {
             side.digest = Some(release.chart.digest().into());
         }
         &mut self.sides.push_mut((side, run.clone())).0
+    }
+
+    /// The cluster for a check that names none, with a note that says so.
+    pub fn newest_mock(&mut self) -> Cluster {
+        let mock = Cluster::newest_mock();
+        self.notes
+            .push(note("cluster", format!("no cluster was named, so {} stands in for yours", mock.label())));
+        mock
     }
 
     pub fn add(&mut self, side: &str, found: ObjectDiff) {
@@ -108,6 +116,16 @@ impl ReportBuilder {
 
     /// What the sides' clusters and charts had to say, above all the lookups that a snapshot lacks.
     fn note_warnings(&mut self) {
+        let mut seen = foldhash::HashSet::default();
+        for run in self.sides.iter().map(|(_, run)| run).chain(&self.also_masked) {
+            let Some(plan) = run.plan.as_ref().filter(|plan| seen.insert(Arc::as_ptr(&plan.inputs.prepared)))
+            else {
+                continue;
+            };
+            let printed: Vec<&[u8]> =
+                run.objects().iter().flat_map(|it| &it.printed).map(|it| &**it).collect();
+            self.notes.extend(plan.inputs.slips(&printed).into_iter().map(|text| note("values-slip", text)));
+        }
         for plan in self.sides.iter().filter_map(|(_, run)| run.plan.as_ref()) {
             let Some(session) = &plan.inputs.session else { continue };
             self.notes.extend(session.unanswered().into_iter().map(|text| note("unanswered-lookup", text)));

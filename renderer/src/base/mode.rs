@@ -5,6 +5,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use chartproof_admission::Apply;
+
 use crate::base::dialect::CLIENT_GO_0_36;
 use crate::{Error, Helm, Result};
 
@@ -80,6 +82,8 @@ pub(crate) struct Behaviour {
     pub hooks: Hooks,
     pub crds: Crds,
     pub nameless: Nameless,
+    /// How the tool sends objects to the server, unless that is as its Helm does.
+    pub apply: Option<Apply>,
     /// Whether the tool writes the release's namespace into objects that have none.
     pub fills_namespace: bool,
     /// What to use instead, for a loss that no input of the tool can mend.
@@ -196,6 +200,7 @@ const CHART: Behaviour = Behaviour {
     hooks: Hooks::PlainObjects,
     crds: Crds::Included,
     nameless: Nameless::Dropped,
+    apply: Some(Apply::ServerSide),
     fills_namespace: true,
     way_out: "use helm.v3.Release",
 };
@@ -218,6 +223,7 @@ static TABLE: [Behaviour; 6] = [
         crds: Crds::InstalledFirst,
         nameless: Nameless::Fails,
         fills_namespace: false,
+        apply: None,
         way_out: "change the chart",
     },
     Behaviour {
@@ -236,6 +242,7 @@ static TABLE: [Behaviour; 6] = [
         crds: Crds::OnRequest,
         nameless: Nameless::Printed,
         fills_namespace: false,
+        apply: None,
         way_out: "render with --dry-run=server",
     },
     CHART,
@@ -275,6 +282,7 @@ static TABLE: [Behaviour; 6] = [
         crds: Crds::Included,
         nameless: Nameless::Fails,
         fills_namespace: false,
+        apply: Some(Apply::ClientSide),
         way_out: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences",
     },
 ];

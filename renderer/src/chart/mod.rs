@@ -8,6 +8,7 @@ mod document;
 mod folder;
 mod ignore;
 mod links;
+mod location;
 mod metadata;
 mod package;
 mod pool;

@@ -11,11 +11,16 @@ use crate::analysis::validity::invalid;
 use crate::analysis::{Analysis, Comparison, FIRST_SEED, Problem, ReportBuilder, Run};
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
-use crate::{Limits, Release, Renderer, Result};
+use crate::{Cluster, Limits, Release, Renderer, Result};
 
-/// One side of [`Renderer::diff`].
+/// One side of [`Renderer::diff`], or what [`Renderer::validate`] checks.
 #[derive(Clone, Copy)]
-pub struct Subject<'a>(Source<'a>, Option<&'a Limits>);
+pub struct Subject<'a> {
+    source: Source<'a>,
+    pub(super) limits: Option<&'a Limits>,
+    pub(super) cluster: Option<&'a Cluster>,
+    pub(super) namespace: Option<&'a str>,
+}
 
 #[derive(Clone, Copy)]
 enum Source<'a> {
@@ -26,18 +31,58 @@ enum Source<'a> {
 impl<'a> Subject<'a> {
     /// A release, rendered in its own mode.
     pub fn release(release: &'a Release) -> Self {
-        Subject(Source::Release(release), Some(&release.limits))
+        let (limits, namespace) = (Some(&release.limits), Some(release.namespace_or_default()));
+        Subject { source: Source::Release(release), limits, cluster: release.cluster.as_ref(), namespace }
     }
 
     /// YAML or JSON documents that are rendered already. Reports and errors call them `name`.
     pub fn manifest(name: &'a str, text: &'a [u8]) -> Self {
-        Subject(Source::Manifest { name, text }, None)
+        Subject { source: Source::Manifest { name, text }, limits: None, cluster: None, namespace: None }
     }
 
     /// The limits within which both sides' documents are read. By default they are a release's own.
     #[must_use]
     pub fn limits(self, limits: &'a Limits) -> Self {
-        Subject(self.0, Some(limits))
+        Subject { limits: Some(limits), ..self }
+    }
+
+    /// The cluster that a manifest is applied to. A release has its own.
+    #[must_use]
+    pub fn cluster(self, cluster: &'a Cluster) -> Self {
+        Subject { cluster: self.cluster.or(Some(cluster)), ..self }
+    }
+
+    /// The namespace of a manifest's objects that name none. A release has its own.
+    #[must_use]
+    pub fn namespace(self, namespace: &'a str) -> Self {
+        Subject { namespace: self.namespace.or(Some(namespace)), ..self }
+    }
+
+    pub(super) fn as_release(&self) -> Option<&'a Release> {
+        if let Source::Release(release) = self.source { Some(release) } else { None }
+    }
+
+    /// Adds this manifest as a side of a report, under its own name unless `side` gives another.
+    pub(super) fn read_into(
+        &self,
+        analysis: &Analysis<'_>,
+        builder: &mut ReportBuilder,
+        side: Option<&str>,
+        namespace: &str,
+    ) -> Result<Arc<Run>> {
+        let Source::Manifest { name, text } = self.source else {
+            unreachable!("a release is rendered, not read")
+        };
+        let run = Run::new(
+            side.unwrap_or(name),
+            None,
+            Ok(analysis.objects.read(name, text, namespace)?),
+            Trace::default(),
+        );
+        let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+        let side = builder.add_side(&run);
+        (side.source, side.digest) = (name.into(), Some(format!("sha256:{digest}")));
+        Ok(run)
     }
 }
 
@@ -46,39 +91,32 @@ impl Renderer {
     ///
     /// It is an error when `old` does not render.
     pub fn diff(&self, old: Subject<'_>, new: Subject<'_>, comparison: &Comparison) -> Result<Report> {
-        let releases = [old.0, new.0]
-            .map(|source| if let Source::Release(release) = source { Some(release) } else { None });
-        let releases: Vec<&Release> = releases.into_iter().flatten().collect();
+        let releases: Vec<&Release> = [old, new].iter().filter_map(Subject::as_release).collect();
         let modes: Vec<_> = releases.iter().map(|release| release.mode_or_default()).collect();
-        let limits = old.1.or(new.1).cloned().unwrap_or_default();
-        let namespace = releases.first().map_or("default", |release| release.namespace_or_default());
+        let limits = old.limits.or(new.limits).cloned().unwrap_or_default();
+        let namespace = releases
+            .first()
+            .map(|it| it.namespace_or_default())
+            .or(old.namespace)
+            .or(new.namespace)
+            .unwrap_or("default");
         let mut analysis = Analysis::new(self, comparison, &limits);
         // A file holds `crds/` only if it was printed with them.
         (analysis.objects.counts_tests, analysis.objects.counts_all_crds) = (true, releases.len() == 2);
-        let cluster = releases.iter().find_map(|release| release.cluster.as_ref());
-        analysis.objects.served = cluster.map(|cluster| cluster.discovery(&limits)).transpose()?;
+        old.cluster.or(new.cluster).map(|cluster| analysis.use_cluster(cluster)).transpose()?;
 
         let mut builder = ReportBuilder::default();
-        let mut add = |side: &str, source: Source<'_>, is_needed: bool| -> Result<Arc<Run>> {
-            let run = match source {
-                Source::Release(release) => {
-                    let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&modes))?);
-                    analysis.run_traced(side, Plan::new(inputs, release.mode_or_default(), FIRST_SEED)?)
-                }
-                Source::Manifest { name, text } => {
-                    Run::new(side, None, Ok(analysis.objects.read(name, text, namespace)?), Trace::default())
-                }
+        let mut add = |side: &str, subject: Subject<'_>, is_needed: bool| -> Result<Arc<Run>> {
+            let Some(release) = subject.as_release() else {
+                return subject.read_into(&analysis, &mut builder, Some(side), namespace);
             };
+            let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&modes))?);
+            let run = analysis.run_traced(side, Plan::new(inputs, release.mode_or_default(), FIRST_SEED)?);
             ReportBuilder::require(&analysis, &run, is_needed)?;
-            let side = builder.add_side(&run);
-            if let Source::Manifest { name, text } = source {
-                let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
-                (side.source, side.digest) = (name.into(), Some(format!("sha256:{digest}")));
-            }
+            builder.add_side(&run);
             Ok(run)
         };
-        let (old, new) = (add("old", old.0, true)?, add("new", new.0, false)?);
-
+        let (old, new) = (add("old", old, true)?, add("new", new, false)?);
         builder.add(&new.name, changes(&analysis, &old, &new));
         builder.finish(&analysis)
     }

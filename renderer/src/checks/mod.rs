@@ -6,4 +6,5 @@ pub(crate) mod drift;
 pub(crate) mod golden;
 mod losses;
 mod sweep;
+mod validate;
 pub(crate) mod values;

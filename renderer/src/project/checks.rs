@@ -63,9 +63,11 @@ impl Runner {
 
     /// Says whether the cluster would take the entry, in each of its modes. Of `options`, the ignore rules count.
     pub fn validate(&self, entry: &Entry, options: &Comparison) -> Result<Checked> {
-        let entry = &if entry.cluster.is_none() { entry.clone().on_cluster(DEFAULT_CLUSTER) } else { entry.clone() };
+        let entry =
+            &if entry.cluster.is_none() { entry.clone().on_cluster(DEFAULT_CLUSTER) } else { entry.clone() };
         let comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
-        let job = Job { name: "validate", entry, chart: entry.spec.chart.clone(), comparison, extra: Vec::new() };
+        let job =
+            Job { name: "validate", entry, chart: entry.spec.chart.clone(), comparison, extra: Vec::new() };
         self.check(&job, |release| self.renderer.validate_release(release, &job.comparison))
     }
 

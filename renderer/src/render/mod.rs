@@ -7,6 +7,7 @@ mod plan;
 mod post_render;
 mod release;
 mod renderer;
+mod source_map;
 mod world;
 
 pub(crate) use self::add_on::manifests_in;
@@ -15,4 +16,5 @@ pub(crate) use self::plan::{Inputs, Plan};
 pub use self::release::Release;
 pub(crate) use self::release::Switches;
 pub use self::renderer::Renderer;
+pub(crate) use self::source_map::Mapped;
 pub(crate) use self::world::World;

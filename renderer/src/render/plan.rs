@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chartproof_admission::Apply;
 use chartproof_gocompat::{Map, Text, semver};
 use chartproof_template::{
     self as template, Cache, Call, ChartScope, Entropy, Experiment, Job, Output, Trace,
@@ -9,10 +10,11 @@ use chartproof_template::{
 
 use super::World;
 use crate::base::dialect::Dialect;
+use crate::base::mode::History;
 use crate::cluster::{Discovery, Session};
 use crate::render::post_render::PostRenderer;
 use crate::report::Note;
-use crate::values::{self, Prepared};
+use crate::values::{self, Prepared, slips};
 use crate::{Chart, Document, Error, ErrorKind, Helm, Location, Manifest, Mode, Release, Result};
 
 /// The part of a render that no mode changes, so that the sides of a comparison share it.
@@ -56,6 +58,15 @@ impl Inputs {
         let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
         let message = format!("set, but read by no template: {}{others}", listed.join(", "));
         (!unread.is_empty()).then(|| Note { topic: "unread-values".into(), message, ..Note::default() })
+    }
+
+    /// A warning for each slip in a values file that Helm takes in silence. `printed` is what the templates printed.
+    pub fn slips(&self, printed: &[&[u8]]) -> Vec<String> {
+        let (Release { chart, values, limits, .. }, dialect) = (&self.release, self.dialect);
+        let numbers = values.exponent_numbers(dialect, limits);
+        let reaching =
+            if numbers.is_empty() { Vec::new() } else { slips::reaching(numbers, &printed.concat()) };
+        [slips::of_chart(chart, dialect, limits), values.slips(dialect, limits), reaching].concat()
     }
 
     /// What the cluster serves once the chart's `crds/` are applied.
@@ -138,7 +149,25 @@ impl Plan {
         std::str::from_utf8(within(&self.inputs.prepared.scope, path)?).ok()
     }
 
-    fn job(&self) -> Job<'_> {
+    /// How the tool sends this render's objects to the server.
+    pub fn apply(&self) -> Apply {
+        let helms = if self.inputs.dialect.applies_server_side { Apply::ServerSide } else { Apply::Lenient };
+        self.mode.behaviour().apply.unwrap_or(helms)
+    }
+
+    /// Whether Helm itself installs this render and keeps a record of it. With no mode named, it is taken to.
+    pub fn is_helm_release(&self) -> bool {
+        self.mode.behaviour().history == History::Stored
+            || self.inputs.release.mode.is_none() && self.mode == Mode::Template
+    }
+
+    /// Whether an upgrade creates the files of `crds/` that are new, and whether it updates those that exist.
+    pub fn upgrades_crds(&self) -> (bool, bool) {
+        let applies = !self.is_helm_release() && !self.inputs.release.switches.skip_crds;
+        (applies, applies)
+    }
+
+    pub(super) fn job(&self) -> Job<'_> {
         let Inputs { release, dialect, prepared, .. } = &*self.inputs;
         Job {
             chart: &prepared.scope,

@@ -7,7 +7,6 @@ use std::thread;
 use chartproof_template::{Cache, Entropy};
 
 use crate::render::{Inputs, Plan};
-use crate::values::slips;
 use crate::{Manifest, Release, Result};
 
 const DEFAULT_CACHE_BYTES: usize = 64 << 20;
@@ -44,13 +43,8 @@ impl Renderer {
             let plan = plan(release)?;
             plan.output(&self.cache).map(|output| (plan, output))
         })?;
-        let (dialect, limits) = (plan.inputs.dialect, &release.limits);
-        let slips = [
-            slips::of_chart(&release.chart, dialect, limits),
-            release.values.slips(dialect, limits),
-            slips::reaching(release.values.exponent_numbers(dialect, limits), &output.text),
-        ];
-        let mut manifest = Manifest::of(&plan, output)?;
+        let slips = plan.inputs.slips(&[&output.text]);
+        let mut manifest = Manifest::of(&plan, output).map_err(|error| plan.located(error, &self.cache))?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
         let others = release
@@ -60,7 +54,7 @@ impl Renderer {
             .cloned()
             .chain(plan.notes)
             .chain(unanswered);
-        manifest.warnings.extend(others.chain(slips.concat()).chain(nameless));
+        manifest.warnings.extend(others.chain(slips).chain(nameless));
         Ok(manifest)
     }
 

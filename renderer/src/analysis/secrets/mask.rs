@@ -108,6 +108,10 @@ pub(crate) struct Mask {
 }
 
 impl Mask {
+    pub fn is_empty(&self) -> bool {
+        self.search.is_none() && !self.hides_all
+    }
+
     /// `text` without secrets, with as many lines as before.
     pub fn text(&self, text: &str) -> String {
         let mut spans = if self.hides_all { vec![(0, text.len())] } else { self.spans(text) };

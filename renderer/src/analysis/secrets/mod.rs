@@ -59,6 +59,17 @@ impl<'a> Masking<'a> {
         self.credentials.text(text)
     }
 
+    /// A sentence of the server's, which may quote the start of any value.
+    fn quoting(&self, text: &str) -> String {
+        let quoted = |(at, part): (usize, &str)| match part.strip_suffix('…') {
+            _ if at % 2 == 0 => self.text(part),
+            // The start of a secret cannot be recognised.
+            Some(_) if !self.all.is_empty() => "…".into(),
+            _ => self.all.text(part),
+        };
+        text.split('"').enumerate().map(quoted).collect::<Vec<_>>().join("\"")
+    }
+
     pub fn resource(&self, resource: &mut Resource) {
         resource.name = self.credentials.text(&resource.name);
         resource.namespace = resource.namespace.as_deref().map(|namespace| self.credentials.text(namespace));
@@ -66,9 +77,14 @@ impl<'a> Masking<'a> {
 
     /// The error of a run that failed.
     pub fn error(&self, run: &Run, error: &Error) -> Error {
+        let error = &self.located(run, error);
         let masked = Error::new(error.kind(), self.failure(run, error.message()));
         let masked = error.locations().iter().fold(masked, |masked, at| masked.at(self.location(at.clone())));
         error.hint().into_iter().fold(masked, Error::with_hint)
+    }
+
+    fn located(&self, run: &Run, error: &Error) -> Error {
+        run.plan.iter().fold(error.clone(), |error, plan| plan.located(error, self.analysis.cache))
     }
 
     pub fn finding(&self, problem: &Problem) -> Finding {
@@ -76,8 +92,12 @@ impl<'a> Masking<'a> {
         finding.resource.iter_mut().for_each(|resource| self.resource(resource));
         finding.message = match finding.kind {
             FindingKind::RenderFailed => self.failure(&problem.side, &finding.message),
+            FindingKind::Rejected | FindingKind::Blocked => self.quoting(&finding.message),
             _ => self.text(&finding.message),
         };
+        if let (FindingKind::RenderFailed, Err(error)) = (finding.kind, &problem.side.outcome) {
+            finding.locations = self.located(&problem.side, error).locations().to_vec();
+        }
         finding.locations = finding.locations.into_iter().map(|at| self.location(at)).collect();
         finding.changes =
             problem.differences.iter().map(|difference| self.change(problem, difference)).collect();
@@ -86,7 +106,11 @@ impl<'a> Masking<'a> {
         }
         let is_about_secret = !self.analysis.comparison.shows_secrets && touches_secret_data(problem);
         for cause in &mut finding.causes {
-            cause.fact = self.text(&cause.fact);
+            cause.fact = if cause.kind == CauseKind::Field {
+                self.quoting(&cause.fact)
+            } else {
+                self.text(&cause.fact)
+            };
             cause.location = self.location(cause.location.clone());
             cause.via = cause.via.drain(..).map(|at| self.location(at)).collect();
             if matches!(cause.kind, CauseKind::Value | CauseKind::File) {

@@ -10,6 +10,8 @@ use chartproof_template::{Fact, Trace};
 use foldhash::HashMap;
 
 use self::add_ons::{AddOnTrial, Apis};
+use super::validate::faults;
+use crate::analysis::admission::Judge;
 use crate::analysis::causes::{Fixer, explain};
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
 use crate::analysis::secrets::find::is_given_secrets;
@@ -20,7 +22,7 @@ use crate::analysis::{
 };
 use crate::render::{Inputs, Plan};
 use crate::report::{FindingKind, Fix, Note, Report};
-use crate::{Cluster, Error, Mode, Release, Renderer, Result};
+use crate::{Error, Mode, Release, Renderer, Result};
 
 impl Renderer {
     /// Renders a release in several modes, and reports what each loses against a real install, and why.
@@ -32,14 +34,7 @@ impl Renderer {
 
     pub(crate) fn compare_modes(&self, release: &Release, comparison: &Comparison) -> Result<Verdict> {
         let mut builder = ReportBuilder::default();
-        let cluster = release.cluster.clone().unwrap_or_else(|| {
-            let mock = Cluster::newest_mock();
-            builder.notes.push(note(
-                "cluster",
-                format!("no cluster was named, so {} stands in for yours", mock.label()),
-            ));
-            mock
-        });
+        let cluster = release.cluster.clone().unwrap_or_else(|| builder.newest_mock());
         let modes = modes(release, comparison)?;
         let mut analysis = Analysis::new(self, comparison, &release.limits);
         let mut inputs =
@@ -98,9 +93,9 @@ impl Renderer {
             trials: supposed.all,
             is_mock: cluster.is_mock(),
         };
-        check.examine_reference();
+        check.examine_reference()?;
         for side in &sides {
-            check.examine(side.clone());
+            check.examine(side.clone())?;
         }
         let ModeComparison { mut builder, reference, .. } = check;
         if let Some((copy, side)) =
@@ -168,16 +163,10 @@ struct ModeComparison<'a> {
 
 impl ModeComparison<'_> {
     /// What is wrong with the real install itself, and what the check cannot see.
-    fn examine_reference(&mut self) {
+    fn examine_reference(&mut self) -> Result<()> {
         let ModeComparison { analysis, builder, reference, .. } = self;
         builder.add_side(reference);
-        let mut problems = invalid(reference, reference);
-        problems.extend(Problem::of_failure(reference, reference));
-        if let Some(served) = &analysis.objects.served {
-            let unserved = Unserved::of((reference, reference), served, self.is_mock, |_| false);
-            builder.notes.extend(unserved.note());
-            problems.extend(unserved.problems);
-        }
+        let mut problems = faults(analysis, builder, reference, &[], self.is_mock)?;
         builder.ignored += drop_ignored(analysis, &mut problems);
         builder.problems.extend(problems);
         if let Some(upgrade) = &self.upgrade {
@@ -186,7 +175,7 @@ impl ModeComparison<'_> {
             builder.noted_failures.push((setback, upgrade.clone()));
         }
 
-        let (Some(plan), Some(objects)) = (&reference.plan, reference.objects()) else { return };
+        let (Some(plan), Some(objects)) = (&reference.plan, reference.objects()) else { return Ok(()) };
 
         let tests: Vec<_> = objects
             .entries
@@ -205,9 +194,10 @@ impl ModeComparison<'_> {
             .extend(plan.inputs.unread_note(&reference.trace.values).filter(|_| reference.outcome.is_ok()));
         builder.notes.extend(racing_crds(reference, analysis));
         builder.notes.extend(empty_lookups(reference).filter(|_| self.is_mock));
+        Ok(())
     }
 
-    fn examine(&mut self, mut side: Arc<Run>) {
+    fn examine(&mut self, mut side: Arc<Run>) -> Result<()> {
         let (analysis, reference) = (self.analysis, self.reference.clone());
         let mut mended = None;
         if let Some(mut failure) = Problem::of_failure(&reference, &side) {
@@ -224,7 +214,7 @@ impl ModeComparison<'_> {
         }
         self.builder.add_side(&side);
         if reference.outcome.is_err() || side.outcome.is_err() {
-            return;
+            return Ok(());
         }
 
         let mut found = diff_objects(analysis, &reference, &side);
@@ -261,7 +251,13 @@ impl ModeComparison<'_> {
         self.examine_risks(&side, &problems);
         found.problems = problems.into_iter().chain(unstable).collect();
         self.advise(&side, &found.problems);
+        let mut rejected =
+            Judge::new(analysis, &side, &[])?.rejected(Some(&Judge::new(analysis, &reference, &[])?));
+        found.ignored += drop_ignored(analysis, &mut rejected.problems);
+        found.problems.extend(rejected.problems);
+        self.builder.notes.extend(rejected.notes);
         self.builder.add(&side.name, found);
+        Ok(())
     }
 
     fn examine_risks(&mut self, side: &Arc<Run>, certain: &[Problem]) {

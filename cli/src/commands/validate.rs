@@ -1,0 +1,94 @@
+use chartproof::{Mode, Renderer, Subject};
+use clap::Args;
+
+use super::Run;
+use super::compare::Modes;
+use crate::args::project::{self, ProjectArgs};
+use crate::args::release::ReleaseArgs;
+use crate::args::{Global, manifests};
+use crate::batch;
+use crate::failure::{Failure, Result};
+use crate::report::{Folders, ReportArgs, UNCHECKED};
+
+/// Say what the API server would refuse of a chart or of manifests, with no cluster
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
+    Examples:\n  chartproof validate shop ./chart -f prod.yaml --cluster 1.34\n  \
+    kustomize build . | chartproof validate - --with-crds crds/\n  \
+    chartproof validate ./chart --explore")]
+pub struct Validate {
+    /// [NAME] CHART, files of manifests, or - for standard input [default: the project's releases]
+    #[arg(value_name = "CHART|FILE")]
+    inputs: Vec<String>,
+
+    /// The ways of installing, or all [default: release]
+    #[arg(long = "as", value_name = "MODES", value_delimiter = ',', value_parser = Modes::parse)]
+    modes: Vec<Modes>,
+
+    #[command(flatten)]
+    report: ReportArgs,
+
+    #[command(flatten)]
+    release: ReleaseArgs,
+
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+impl Run for Validate {
+    const FAILURE: u8 = UNCHECKED;
+
+    fn run(self, global: &Global) -> Result<u8> {
+        let modes: Vec<Mode> = self.modes.iter().flat_map(|Modes(modes)| modes).copied().collect();
+        let Some(last) = self.inputs.last() else { return self.run_project(&modes, global) };
+        ProjectArgs::refuse_beside_chart(global)?;
+        if manifests::is_manifest(last) {
+            return self.run_manifests(global);
+        }
+        let name = match &self.inputs[..] {
+            [_] => None,
+            [name, _] => Some(&**name),
+            _ => {
+                return Err(Failure::new(format!(
+                    "{last} is no file of manifests; give one chart, or only such files"
+                )));
+            }
+        };
+        let (release, renderer) = (self.release.load((name, last), None, global)?, Renderer::new());
+        let report =
+            renderer.validate(&[Subject::release(&release)], &self.report.comparison().modes(modes))?;
+        // The process ends here, and takes its memory back faster than freeing it piece by piece would.
+        std::mem::forget((release, renderer));
+        self.report.finish(&report.into(), &[Folders::new([last])])
+    }
+}
+
+impl Validate {
+    fn run_manifests(&self, global: &Global) -> Result<u8> {
+        let chart_flags = ReleaseArgs::augment_args(clap::Command::new("validate"));
+        let flag = global.first_given(chart_flags, &["cluster", "with_api", "with_crds"]);
+        if let Some(flag) = flag.or((!self.modes.is_empty()).then(|| "--as".into())) {
+            return Err(Failure::new(format!("{flag} is for rendering a chart, and these are manifests")));
+        }
+        let texts =
+            self.inputs.iter().map(|source| manifests::read(source, global)).collect::<Result<Vec<_>>>()?;
+        let (cluster, limits) = (self.release.cluster.cluster(None, global)?, global.limits());
+        let subjects = self.inputs.iter().zip(&texts).map(|(source, text)| {
+            let subject = cluster
+                .iter()
+                .fold(Subject::manifest(manifests::name(source), text).limits(&limits), Subject::cluster);
+            global.namespace.as_deref().into_iter().fold(subject, Subject::namespace)
+        });
+        let report = Renderer::new().validate(&subjects.collect::<Vec<_>>(), &self.report.comparison())?;
+        self.report.finish(&report.into(), &[])
+    }
+
+    fn run_project(&self, modes: &[Mode], global: &Global) -> Result<u8> {
+        let cluster = self.release.cluster.cluster.as_deref();
+        let entries =
+            self.project.select(project::overridden(&self.project.open(global)?, cluster, modes), global)?;
+        let (runner, options) = (project::checker(global), self.report.comparison());
+        let suite = batch::check(&entries, &self.project, |entry| runner.validate(entry, &options))?;
+        self.report.finish(&suite, &batch::folders(&entries))
+    }
+}

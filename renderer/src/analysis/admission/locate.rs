@@ -1,0 +1,202 @@
+//! From a field of an object to the line that printed it, and on to the user's values.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use chartproof_admission::Refusal;
+use chartproof_gocompat::yaml::{self, Outline};
+use chartproof_gocompat::{Data, Step, Text};
+use foldhash::HashMap;
+
+use super::fact;
+use crate::Location;
+use crate::analysis::{Analysis, Problem, RenderedObject, Run};
+use crate::base::input::object_options;
+use crate::base::names::path_text;
+use crate::manifest::{Role, split};
+use crate::render::Mapped;
+use crate::report::{Cause, CauseKind, FindingKind};
+
+/// A message lists this many of an object's faults. Its causes list all.
+const MOST_TOLD: usize = 3;
+
+/// An object's kind, name and namespace, as they are written.
+type Identity = [Option<Text>; 3];
+
+/// Where an object is written.
+#[derive(Clone)]
+struct Home {
+    document: Bytes,
+    /// The way to it within a `List`.
+    within: Vec<Step>,
+    /// How many lines of its file come before the document.
+    lines_before: usize,
+}
+
+/// Finds the places of one run's fields. It costs nothing until it is asked.
+pub(crate) struct Locator<'a> {
+    analysis: &'a Analysis<'a>,
+    run: &'a Arc<Run>,
+    mapped: OnceCell<Option<Mapped>>,
+    /// By template or file.
+    homes: RefCell<HashMap<Text, Rc<HashMap<Identity, Vec<Home>>>>>,
+    /// The outline of the document that was last asked about, by its address.
+    outline: RefCell<Option<(*const u8, Option<Outline>)>>,
+}
+
+fn identity(object: &Data) -> Identity {
+    [&["kind"][..], &["metadata", "name"], &["metadata", "namespace"]]
+        .map(|path| object.at(path)?.scalar_text())
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(analysis: &'a Analysis<'a>, run: &'a Arc<Run>) -> Self {
+        Locator {
+            analysis,
+            run,
+            mapped: OnceCell::new(),
+            homes: RefCell::default(),
+            outline: RefCell::default(),
+        }
+    }
+
+    /// A finding about `object`, with a cause for each refusal.
+    pub fn problem(
+        &self,
+        kind: FindingKind,
+        reference: &Arc<Run>,
+        object: &RenderedObject,
+        refusals: &[Refusal],
+    ) -> Problem {
+        let mut told: Vec<String> = refusals.iter().take(MOST_TOLD).map(fact).collect();
+        told.extend((refusals.len() > MOST_TOLD).then(|| format!("and {} more", refusals.len() - MOST_TOLD)));
+        let mut problem = Problem::new(kind, reference, self.run, told.join("; ")).about(None, Some(object));
+        problem.finding.causes = refusals.iter().map(|refusal| self.cause(object, refusal)).collect();
+        problem
+    }
+
+    pub fn cause(&self, object: &RenderedObject, refusal: &Refusal) -> Cause {
+        let (location, via) = self
+            .place(object, &refusal.path)
+            .unwrap_or_else(|| (Location::file(&*object.source), Vec::new()));
+        Cause {
+            kind: CauseKind::Field,
+            fact: fact(refusal),
+            location,
+            seen: Vec::new(),
+            via,
+            confirmed: true,
+        }
+    }
+
+    fn mapped(&self) -> Option<&Mapped> {
+        self.mapped.get_or_init(|| self.run.plan.as_ref()?.mapped(self.analysis.cache).ok()).as_ref()
+    }
+
+    fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
+        let homes = self
+            .homes
+            .borrow_mut()
+            .entry(object.source.clone())
+            .or_insert_with(|| Rc::new(self.homes_in(object)))
+            .clone();
+        // A post-renderer may have given the object another name or namespace.
+        let of_its_kind = || {
+            homes
+                .iter()
+                .filter(|(other, _)| other[0].as_ref() == Some(&object.key.kind))
+                .map(|(_, homes)| homes)
+        };
+        let namesakes = homes
+            .get(&identity(&object.data))
+            .or_else(|| of_its_kind().next().filter(|_| of_its_kind().count() == 1))?;
+        let Home { document, within, lines_before } = namesakes.get(object.key.repeat).or(namesakes.last())?;
+        let mut last = self.outline.borrow_mut();
+        last.take_if(|(address, _)| *address != document.as_ptr());
+        let outline = last.get_or_insert_with(|| {
+            (document.as_ptr(), Outline::read(document, &self.analysis.limits.yaml()).ok())
+        });
+        let position = outline.1.as_ref()?.find(&[within, path].concat());
+        let is_scalar = position.depth == within.len() + path.len()
+            && self
+                .analysis
+                .objects
+                .complete(object)
+                .data
+                .follow(path)
+                .is_some_and(|it| !matches!(it, Data::Map(_) | Data::List(_)));
+        let Some(plan) = self.run.plan.as_ref().filter(|_| object.role != Role::Crd) else {
+            // A file's line may hold a secret, so it is not shown.
+            let line = lines_before + memchr::memchr_iter(b'\n', &document[..position.key]).count() + 1;
+            return Some((Location { line: Some(line), ..Location::file(&*object.source) }, Vec::new()));
+        };
+        let mut printed = self.mapped()?.field(document, position, is_scalar)?;
+        if let Some(path) = &printed.values_path {
+            let (release, dialect) = (&plan.inputs.release, plan.inputs.dialect);
+            let own = release.values.location(path, dialect, &release.limits);
+            let place = own.unwrap_or_else(|| release.chart.default_location(path, &release.limits));
+            printed.via.push(
+                Location { source_line: None, ..place }
+                    .labelled(format!("the value {} is set here", path_text(path))),
+            );
+        }
+        Some((printed.location, printed.via))
+    }
+
+    /// The objects of the template or file that `object` comes from.
+    fn homes_in(&self, object: &RenderedObject) -> HashMap<Identity, Vec<Home>> {
+        let whole = object
+            .whole
+            .as_ref()
+            .map(|(file, _)| file)
+            .or(self.run.objects().and_then(|it| it.text.as_ref()));
+        let documents: Vec<(Bytes, usize)> = match whole {
+            Some(text) => {
+                let (mut lines, mut counted) = (0, 0);
+                let numbered = |range: std::ops::Range<usize>| {
+                    // The first line's indent is a part of the document.
+                    let start = range.start
+                        - text[..range.start].iter().rev().take_while(|byte| **byte == b' ').count();
+                    lines += memchr::memchr_iter(b'\n', &text[counted..start]).count();
+                    counted = start;
+                    (text.slice(start..range.end), lines)
+                };
+                split::documents(text, false).into_iter().map(numbered).collect()
+            }
+            None => {
+                let all = self.mapped().map_or(&[][..], |mapped| &mapped.documents);
+                let own = all[all.partition_point(|(source, _)| *source < object.source)..].iter();
+                own.take_while(|(source, _)| *source == object.source)
+                    .map(|(_, document)| (document.clone(), 0))
+                    .collect()
+            }
+        };
+        let (mut homes, options) = (HashMap::<_, Vec<_>>::default(), object_options(self.analysis.limits));
+        for (document, lines_before) in documents {
+            let mut pending =
+                Vec::from_iter(yaml::read_with(&document, &options).ok().map(|data| (data, Vec::new())));
+            while let Some((data, within)) = pending.pop() {
+                let is_list =
+                    data.get("kind").and_then(Data::as_str).is_some_and(|kind| kind.ends_with("List"));
+                let items = data
+                    .get("items")
+                    .and_then(Data::as_list)
+                    .filter(|_| is_list)
+                    .unwrap_or_default()
+                    .iter()
+                    .enumerate();
+                pending.extend(items.rev().map(|(at, item)| {
+                    (item.clone(), [&within[..], &[Step::Key("items".into()), Step::Index(at)]].concat())
+                }));
+                homes.entry(identity(&data)).or_default().push(Home {
+                    document: document.clone(),
+                    within,
+                    lines_before,
+                });
+            }
+        }
+        homes
+    }
+}

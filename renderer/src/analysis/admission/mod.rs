@@ -1,0 +1,228 @@
+//! What the API server and the tool refuse of a render: as an install here, and as an upgrade in `upgrade`.
+
+mod locate;
+mod release;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use chartproof_admission::{Apply, Refusal, Server, Verdict};
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+pub(crate) use self::locate::Locator;
+use super::{Analysis, Problem, RenderedObject, Run, note};
+use crate::cluster::{Discovery, is_kubernetes_group};
+use crate::manifest::{Fate, Role};
+use crate::report::{FieldPath, FindingKind, Note, Resource};
+use crate::server::defined_scope;
+use crate::{Cluster, Result};
+
+/// Fewer objects than this are checked sooner than threads start.
+const WORTH_THREADS: usize = 8;
+
+/// The server that one run's objects are sent to, with the definitions of their kinds.
+pub(crate) struct Judge<'a> {
+    pub analysis: &'a Analysis<'a>,
+    pub run: &'a Arc<Run>,
+    pub server: Server,
+    pub apply: Apply,
+    minor: u32,
+    pub served: Option<Arc<Discovery>>,
+    /// The group and kind of each definition that the server was given.
+    defined: HashSet<(String, String)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Found {
+    pub problems: Vec<Problem>,
+    pub notes: Vec<Note>,
+}
+
+/// The field and the reason, as a cause states them.
+pub(crate) fn fact(Refusal { path, message, nearest }: &Refusal) -> String {
+    let nearest = nearest.as_ref().map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+    if path.is_empty() {
+        format!("{message}{nearest}")
+    } else {
+        format!("{}: {message}{nearest}", FieldPath(path.clone()))
+    }
+}
+
+impl<'a> Judge<'a> {
+    /// `beside` are applied with `run`, and their definitions count too.
+    pub fn new(analysis: &'a Analysis<'a>, run: &'a Arc<Run>, beside: &[&Run]) -> Result<Self> {
+        // In a sweep, each run has a cluster of its own.
+        let session =
+            run.plan.as_ref().and_then(|plan| plan.inputs.session.as_ref()).or(analysis.session.as_ref());
+        let served = session.map(|session| session.discovery()).transpose()?;
+        let told = run
+            .plan
+            .as_ref()
+            .filter(|plan| plan.inputs.release.kube_version.is_some())
+            .map(|plan| &plan.world.kube_version);
+        let newest = || Cluster::newest_mock().discovery(analysis.limits);
+        let minor = match served.as_ref().map(|served| &served.kube_version).or(told) {
+            Some(version) => version.minor.clone(),
+            None => newest()?.kube_version.minor.clone(),
+        };
+        let minor = minor.trim_end_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u32::MAX);
+        let apply = run.plan.as_ref().map_or(Apply::ServerSide, |plan| plan.apply());
+        let mut judge = Judge {
+            analysis,
+            run,
+            server: Server::new(minor),
+            apply,
+            minor,
+            served,
+            defined: HashSet::default(),
+        };
+
+        let custom = judge.sent().filter(|object| !is_kubernetes_group(object.api_version()));
+        let kinds: BTreeSet<_> =
+            custom.map(|object| (object.key.group.to_string(), object.key.kind.to_string())).collect();
+        let is_used = |object: &&RenderedObject| {
+            defined_scope(&object.data)
+                .is_some_and(|((group, kind), _)| kinds.contains(&(group.into(), kind.into())))
+        };
+        let own = beside
+            .iter()
+            .copied()
+            .chain([&**run])
+            .filter_map(Run::objects)
+            .flat_map(|it| &it.entries)
+            .filter(is_used);
+        // Helm leaves a definition of `crds/` alone where the cluster has one already.
+        let keeps_existing = run.plan.as_ref().is_some_and(|plan| !plan.upgrades_crds().1);
+        let (yielding, winning): (Vec<_>, Vec<_>) =
+            own.partition(|object| object.role == Role::Crd && keeps_existing);
+        let in_cluster =
+            session.filter(|_| !kinds.is_empty()).map(|it| it.definitions(&kinds)).transpose()?;
+        yielding.into_iter().for_each(|object| judge.define(&analysis.objects.complete(object).data));
+        in_cluster.iter().flatten().for_each(|definition| judge.define(definition));
+        winning.into_iter().for_each(|object| judge.define(&analysis.objects.complete(object).data));
+        Ok(judge)
+    }
+
+    pub fn define(&mut self, definition: &chartproof_gocompat::Data) {
+        self.defined.extend(defined_scope(definition).map(|((group, kind), _)| (group.into(), kind.into())));
+        self.server.define(definition);
+    }
+
+    /// Whether one of the definitions gives this object's kind a schema.
+    pub fn knows(&self, object: &RenderedObject) -> bool {
+        self.defined.contains(&(object.key.group.to_string(), object.key.kind.to_string()))
+            && self.server.has_schema(&object.data)
+    }
+
+    /// The objects that reach the server when the run is deployed.
+    pub fn sent(&self) -> impl Iterator<Item = &'a RenderedObject> + use<'a> {
+        let objects = self.run.objects().into_iter().flat_map(|objects| &objects.entries);
+        let is_file = self.run.plan.is_none();
+        objects.filter(move |object| match (object.role, object.fate) {
+            _ if is_file => true,
+            (_, Fate::Dropped) => false,
+            (Role::Hook(events), Fate::Hook) => !events.is_only_test(),
+            _ => true,
+        })
+    }
+
+    pub fn verdict(&self, object: &RenderedObject) -> Verdict {
+        self.server.create(&self.analysis.objects.complete(object).data, self.apply)
+    }
+
+    /// What is refused in installing the run. What is also refused of `other`, on its own server, is left out.
+    pub fn rejected(&self, other: Option<&Judge<'_>>) -> Found {
+        let Some(objects) = self.run.objects() else { return Found::default() };
+        let counterpart = |object: &RenderedObject| {
+            other?.run.objects()?.counterpart(&object.key, objects).filter(|it| it.counts)
+        };
+        let is_judged_alike =
+            other.is_some_and(|other| other.apply == self.apply && other.minor == self.minor);
+        let is_new = |object: &&RenderedObject| {
+            let is_unchanged = counterpart(object).is_some_and(|old| old.data == object.data);
+            !(is_unchanged && is_judged_alike && is_kubernetes_group(object.api_version()))
+        };
+        let judged = |object: &'a RenderedObject| {
+            let mut verdict = self.verdict(object);
+            let has_faults = !verdict.refusals.is_empty() || !verdict.dropped.is_empty();
+            if let Some((other, old)) = other.zip(counterpart(object)).filter(|_| has_faults) {
+                let old = other.verdict(old);
+                verdict.refusals.retain(|refusal| !old.refusals.iter().any(|it| is_same_fault(it, refusal)));
+                verdict.dropped.retain(|refusal| !old.dropped.iter().any(|it| is_same_fault(it, refusal)));
+            }
+            (object, verdict)
+        };
+        let sent: Vec<_> = self.sent().filter(is_new).collect();
+        let verdicts: Vec<_> = match sent.len() < WORTH_THREADS {
+            true => sent.into_iter().map(judged).collect(),
+            false => sent.into_par_iter().map(judged).collect(),
+        };
+
+        let (locator, mut found) = (Locator::new(self.analysis, self.run), Found::default());
+        let mut early: HashMap<_, _> = release::used_before_defined(self).into_iter().collect();
+        if let Some(other) = other {
+            release::used_before_defined(other).iter().for_each(|(key, _)| _ = early.remove(key));
+        }
+        let (mut unchecked, mut dropped) =
+            (BTreeSet::<Resource>::new(), BTreeMap::<String, Vec<Resource>>::new());
+        for (object, mut verdict) in verdicts {
+            let too_early = early.remove(&object.key);
+            let advice = too_early.is_some().then(|| release::MOVE_DEFINITION.to_owned());
+            verdict.refusals.extend(too_early);
+            for field in &verdict.dropped {
+                let place = locator.cause(object, field).location;
+                let place = place.line.map(|line| format!(" ({}:{line})", place.file)).unwrap_or_default();
+                dropped
+                    .entry(format!("the server drops {}{place}", fact(field)))
+                    .or_default()
+                    .push(object.resource());
+            }
+            let is_served =
+                self.served.as_ref().is_none_or(|it| it.serves(object.api_version(), &object.key.kind));
+            if verdict.unchecked.is_some()
+                && (is_served || !is_kubernetes_group(object.api_version()))
+                && counterpart(object).is_none_or(|old| old.data != object.data)
+            {
+                unchecked.insert(object.resource());
+            }
+            if !verdict.refusals.is_empty() {
+                let reference = other.map_or(self.run, |other| other.run);
+                let mut problem =
+                    locator.problem(FindingKind::Rejected, reference, object, &verdict.refusals);
+                problem.finding.advice = advice;
+                found.problems.push(problem);
+            }
+        }
+        if other.is_none_or(|other| release::too_large(other).is_none()) {
+            found.problems.extend(release::too_large(self));
+        }
+        let sides = vec![self.run.name.clone()];
+        let about = |note: Note, resources| Note { sides: sides.clone(), resources, ..note };
+        found.notes.extend(
+            dropped.into_iter().map(|(message, objects)| about(note("dropped-field", message), objects)),
+        );
+        let kinds: BTreeSet<&str> = unchecked.iter().map(|object| &*object.kind).collect();
+        if !kinds.is_empty() {
+            let message = format!(
+                "not checked against a schema, or not in full: {}; --with-crds gives the definition of a kind",
+                Vec::from_iter(kinds).join(", ")
+            );
+            found.notes.push(about(note("unchecked-kinds", message), unchecked.into_iter().collect()));
+        }
+        found
+    }
+}
+
+/// An item that was put in before it moves a fault, and makes it no new one.
+fn is_same_fault(a: &Refusal, b: &Refusal) -> bool {
+    let keys = |refusal: &Refusal| {
+        refusal
+            .path
+            .iter()
+            .filter(|step| matches!(step, chartproof_gocompat::Step::Key(_)))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    a.message == b.message && keys(a) == keys(b)
+}

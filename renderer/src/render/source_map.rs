@@ -1,0 +1,101 @@
+//! From a place in a render's output to the template line that printed it.
+
+use bytes::Bytes;
+use chartproof_gocompat::{Step, yaml};
+use chartproof_template::{self as template, Cache, Origin, SourceMap};
+
+use super::Plan;
+use crate::base::names::path_text;
+use crate::manifest::split;
+use crate::{Error, ErrorKind, Location, Result};
+
+/// What a plan's templates print before any post-renderer, with the origin of each byte.
+pub(crate) struct Mapped {
+    /// Each document with its template. It is a slice of `text`.
+    pub documents: Vec<(chartproof_gocompat::Text, Bytes)>,
+    text: Bytes,
+    map: SourceMap,
+}
+
+/// Where a byte came from.
+pub(crate) struct Printed {
+    pub location: Location,
+    /// The calls that led there, innermost first.
+    pub via: Vec<Location>,
+    /// The key of the values, if it is from one.
+    pub values_path: Option<Vec<Step>>,
+}
+
+impl Printed {
+    fn of(Origin { site, callers, values_path }: Origin) -> Self {
+        let mut chain =
+            [&site].into_iter().chain(&callers).filter(|site| !site.in_tpl).map(Location::of_site);
+        let location = chain.next().unwrap_or_else(|| Location::file(&*site.file));
+        Printed { location, via: chain.map(|call| call.labelled("called from here")).collect(), values_path }
+    }
+}
+
+impl Mapped {
+    /// The origin of a field of `document`, which is one of ours.
+    pub fn field(&self, document: &Bytes, field: yaml::Position, is_scalar: bool) -> Option<Printed> {
+        let start = document.as_ptr().addr() - self.text.as_ptr().addr();
+        let line_end =
+            memchr::memchr(b'\n', &document[field.value..]).map_or(document.len(), |it| field.value + it);
+        // In a flow collection the next field is on the same line.
+        let end = document[field.value..line_end]
+            .iter()
+            .position(|byte| b",}]".contains(byte))
+            .map_or(line_end, |it| field.value + it);
+        let from_values =
+            is_scalar.then(|| self.map.first_from_values(start + field.value..start + end)).flatten();
+        from_values
+            .or_else(|| self.map.origin(start + if is_scalar { field.value } else { field.key }))
+            .map(Printed::of)
+    }
+}
+
+impl Plan {
+    pub fn mapped(&self, cache: &Cache) -> Result<Mapped> {
+        let (mut output, map) = template::render_mapped(&self.job(), cache).map_err(Error::of_template)?;
+        output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let (text, mut documents) = (Bytes::from(output.text), Vec::new());
+        for (source, range) in output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt")) {
+            let printed = text.slice(range);
+            let ranges = split::documents(&printed, self.inputs.dialect.keeps_trailing_space);
+            documents.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
+        }
+        Ok(Mapped { documents, text, map })
+    }
+
+    /// `error`, led by the template's line if it is about output that is not YAML.
+    pub fn located(&self, error: Error, cache: &Cache) -> Error {
+        let place = || {
+            let (source, mapped) = (&error.locations().first()?.file, self.mapped(cache).ok()?);
+            let options = yaml::Options { integers: true, ..self.inputs.release.limits.yaml() };
+            let mut own = mapped.documents.iter().filter(|(file, _)| **file == **source);
+            let (document, fault) = own.find_map(|(_, document)| {
+                let fault = yaml::head(document, &options)
+                    .err()
+                    .or_else(|| yaml::read_all(document, &options).err())?;
+                Some((document, fault))
+            })?;
+            // A fault at the very end is about what came before it.
+            let offset = fault.offset(document).min(document.trim_ascii_end().len().saturating_sub(1));
+            mapped.field(document, yaml::Position { key: offset, value: offset, depth: 0 }, false)
+        };
+        let Some(Printed { location, via, values_path }) =
+            (error.kind() == ErrorKind::Manifest).then(place).flatten()
+        else {
+            return error;
+        };
+        let label = values_path.map_or("this printed it".into(), |path| {
+            format!("this printed it, from the value {}", path_text(&path))
+        });
+        let places =
+            [location.labelled(label)].into_iter().chain(via).chain(error.locations().iter().cloned());
+        error
+            .hint()
+            .into_iter()
+            .fold(places.fold(Error::new(error.kind(), error.message()), Error::at), Error::with_hint)
+    }
+}
