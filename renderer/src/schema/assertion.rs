@@ -95,7 +95,7 @@ fn type_of(value: &Data) -> &'static str {
         Data::Null => "null",
         Data::Bool(_) => "a boolean",
         Data::Int(_) | Data::Float(_) => "a number",
-        Data::Str(_) => "a string",
+        Data::Str(_) | Data::RawStr(_) => "a string",
         Data::List(_) => "an array",
         Data::Map(_) => "an object",
     }

@@ -191,14 +191,14 @@ impl Linker<'_> {
             for (keyword, value) in keywords.iter() {
                 match (&**keyword, draft.shape(keyword), value) {
                     ("$ref" | "$dynamicRef" | "$recursiveRef", Some(_), Data::Str(reference)) => {
-                        if !self.graph.resources[home].links.contains_key(reference) {
-                            let target = self.follow(reference, home)?;
-                            if let Target::Schema(schema, resource) = &target {
-                                pending
-                                    .extend([self.graph.resources[*resource].root.clone(), schema.clone()]);
-                            }
-                            self.graph.resources[home].links.insert(reference.clone(), target);
+                        if self.graph.resources[home].links.contains_key(reference) {
+                            continue;
                         }
+                        let target = self.follow(reference, home)?;
+                        if let Target::Schema(schema, resource) = &target {
+                            pending.extend([self.graph.resources[*resource].root.clone(), schema.clone()]);
+                        }
+                        self.graph.resources[home].links.insert(reference.clone(), target);
                     }
                     (_, shape, _) if is_reachable(keyword, keywords, draft) => {
                         each_subschema(shape, value, |inner| pending.push(inner.clone()));

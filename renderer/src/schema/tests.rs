@@ -67,3 +67,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn bytes_that_are_not_utf8_are_a_string() {
+    let faults = |schema: Value| {
+        let (schema, value) =
+            (Schema::new(schema.to_string().into(), String::new()), Data::from_bytes(b"a\xff\xfe"));
+        schema.faults(&value, None, Helm::V4.dialect(), &Limits::default()).unwrap().len()
+    };
+    assert_eq!(faults(json!({"type": "string", "minLength": 3, "pattern": "^a..$"})), 0);
+    assert_eq!(faults(json!({"type": "object", "maxLength": 2})), 2);
+}

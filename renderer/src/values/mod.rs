@@ -5,11 +5,14 @@
 
 mod assignment;
 mod coalesce;
+mod documents;
 mod entries;
+mod exponents;
 mod family;
 mod imports;
 mod location;
 mod path;
+mod repeats;
 #[cfg(test)]
 mod schema_tests;
 mod schemas;

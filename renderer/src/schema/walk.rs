@@ -1,17 +1,14 @@
-//! Applies a schema to values as it stands, within the limits.
-
-mod children;
-mod logic;
-mod meter;
+//! Applies a schema to values as it stands, within the limits. The keywords that hold other schemas are in
+//! `logic` and `children`.
 
 use std::thread;
 
-use chartproof_gocompat::{Data, Map, Step};
+use chartproof_gocompat::{Data, Map, Step, utf8};
 use foldhash::HashSet;
 
-use self::meter::Meter;
 use super::graph::{Graph, identity};
 use super::keyword::Language;
+use super::meter::Meter;
 use super::{Fault, assertion, format, unusable};
 use crate::{Error, ErrorKind, Limit, Limits, Result};
 
@@ -47,53 +44,58 @@ pub(super) fn faults(graph: &Graph, values: &Data, limits: &Limits) -> Result<Ve
     }
 }
 
-struct Walk<'a> {
-    graph: &'a Graph,
-    meter: Meter<'a>,
+pub(super) struct Walk<'a> {
+    pub graph: &'a Graph,
+    pub meter: Meter<'a>,
     deepest: usize,
     /// The schemas that are being applied, outermost first.
-    open: Vec<Open>,
-    path: Vec<Step>,
+    pub open: Vec<Open>,
+    pub path: Vec<Step>,
     faults: Vec<Fault>,
     known: HashSet<Fault>,
 }
 
-struct Open {
+pub(super) struct Open {
     schema: usize,
     value: *const Data,
-    resource: usize,
+    pub resource: usize,
 }
 
 /// Where a schema is applied.
 #[derive(Clone, Copy)]
-struct At<'v> {
-    value: &'v Data,
-    resource: usize,
+pub(super) struct At<'v> {
+    pub value: &'v Data,
+    pub resource: usize,
     /// Whether a failure is the user's to see. Within `anyOf`, `not` or `if` it is only an answer.
-    explains: bool,
+    pub explains: bool,
 }
 
 /// Which of a value's entries or items some schema has looked at. It is kept only where
 /// `unevaluatedProperties` or `unevaluatedItems` will ask.
-type Marks = Option<Vec<bool>>;
+pub(super) type Marks = Option<Vec<bool>>;
 
 /// One keyword of a schema.
 #[derive(Clone, Copy)]
-struct Rule<'a> {
-    keyword: &'a str,
-    holds: &'a Data,
-    beside: &'a Map,
+pub(super) struct Rule<'a> {
+    pub keyword: &'a str,
+    pub holds: &'a Data,
+    pub beside: &'a Map,
 }
 
 impl At<'_> {
-    fn quietly(self) -> Self {
+    pub fn quietly(self) -> Self {
         At { explains: false, ..self }
     }
 }
 
 impl<'a> Walk<'a> {
     /// Whether the value meets the schema. If it does, what the schema looked at is added to `outer`.
-    fn apply(&mut self, schema: &'a Data, mut at: At<'_>, outer: Option<&mut Vec<bool>>) -> Result<bool> {
+    pub fn apply(&mut self, schema: &'a Data, mut at: At<'_>, outer: Option<&mut Vec<bool>>) -> Result<bool> {
+        if let Data::RawStr(bytes) = at.value {
+            // Go counts and matches each stray byte as one replacement character.
+            self.meter.spend(bytes.len() / 8)?;
+            return self.apply(schema, At { value: &Data::from(&*utf8::lossy(bytes)), ..at }, outer);
+        }
         self.meter.spend(STEPS_PER_SCHEMA)?;
         if *schema == Data::Bool(false) {
             return self.fail(at, "false", || "no value is allowed here".into());
@@ -183,17 +185,17 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn language(&self, at: At<'_>) -> Language {
+    pub fn language(&self, at: At<'_>) -> Language {
         self.graph.resources[at.resource].language
     }
 
-    fn matches(&mut self, pattern: &str, text: &str) -> Result<bool> {
+    pub fn matches(&mut self, pattern: &str, text: &str) -> Result<bool> {
         self.meter.spend(STEPS_PER_SCHEMA + text.len() / 8)?;
         self.graph.matches(pattern, text).ok_or_else(|| unusable(format!("the pattern {pattern} is too big")))
     }
 
     /// Notes a fault if it is to be seen, and gives `false`.
-    fn fail(&mut self, at: At<'_>, keyword: &str, complaint: impl FnOnce() -> String) -> Result<bool> {
+    pub fn fail(&mut self, at: At<'_>, keyword: &str, complaint: impl FnOnce() -> String) -> Result<bool> {
         if at.explains {
             let fault = Fault { path: self.path.clone(), rule: format!("{} ({keyword})", complaint()) };
             self.meter.spend(STEPS_PER_FAULT + fault.rule.len() + 64 * fault.path.len())?;

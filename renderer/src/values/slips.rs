@@ -1,21 +1,17 @@
 //! Slips in a values file that Helm takes in silence. No warning shows a value.
 
-mod documents;
-mod numbers;
-mod repeats;
-
 use chartproof_gocompat::yaml::Node;
 
-use self::documents::{dropped, parts};
-pub(crate) use self::numbers::reaching;
-use super::Values;
+use super::documents::{dropped, parts};
+pub(crate) use super::exponents::reaching;
+use super::{Values, repeats};
 use crate::base::dialect::Dialect;
 use crate::base::input::decode;
 use crate::base::names::within_own_chart;
 use crate::{Chart, Limits};
 
 /// The most warnings of one kind for one file.
-const MOST_WARNINGS: usize = 20;
+pub(super) const MOST_WARNINGS: usize = 20;
 
 impl Values {
     /// A warning for each block or document of the user's files that is lost. A file that does not parse gives
