@@ -1,5 +1,7 @@
 //! Charts that real Helm packaged, indexed, pushed, locked and signed.
 
+#[cfg(unix)]
+mod downloaders;
 mod hosted;
 mod schemas;
 

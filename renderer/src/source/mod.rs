@@ -11,6 +11,7 @@ mod json_path;
 mod lock;
 mod memory;
 mod place;
+pub(crate) mod plugin;
 mod reference;
 #[cfg_attr(not(feature = "fetch"), path = "no_remote.rs")]
 mod remote;

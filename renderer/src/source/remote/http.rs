@@ -15,7 +15,7 @@ use url::Url;
 
 use super::cache::Validators;
 use super::revalidate::Miss;
-use super::tls;
+use super::{downloader, tls};
 use crate::base::gate::lock;
 use crate::base::retry::Retry;
 use crate::base::runtime::{block_on, proxy};
@@ -68,7 +68,16 @@ pub(super) fn basic(username: &str, password: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
 }
 
-/// An `http` or `https` URL, and apart from it the authorization for any login that it held.
+pub(super) fn is_http(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
+/// `Url::origin` takes any two URLs of a plugin's scheme for strangers.
+pub(super) fn is_same_server(a: &Url, b: &Url) -> bool {
+    (a.scheme(), a.host(), a.port_or_known_default()) == (b.scheme(), b.host(), b.port_or_known_default())
+}
+
+/// A URL, and apart from it the authorization for any login that it held. One for a plugin is left whole.
 pub(super) fn parse_url(text: &str) -> Result<(Url, Option<String>)> {
     let refuse = |cause: &dyn Display| {
         Error::input(format!("{:?} is not a usable URL: {cause}", without_secrets(text)))
@@ -79,8 +88,8 @@ pub(super) fn parse_url(text: &str) -> Result<(Url, Option<String>)> {
         return Err(Error::input(format!("{host:?} is not a URL: it must start with http:// or https://")));
     }
     let mut url = Url::parse(text).map_err(|cause| refuse(&cause))?;
-    if !matches!(url.scheme(), "http" | "https") {
-        return Err(refuse(&"only http and https are spoken here, and downloader plugins are not run"));
+    if !is_http(&url) {
+        return Ok((url, None));
     }
     let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
     let authorization = (!url.username().is_empty() || url.password().is_some())
@@ -158,6 +167,10 @@ impl<'a> Request<'a> {
             let refusal = failure(format!("cannot ask for {} while offline", shown(&self.url)));
             return Err(refusal.with_hint("run without --offline").into());
         }
+        if !is_http(&self.url) {
+            let (status, body, url) = (StatusCode::OK, downloader::download(self, call)?, self.url.clone());
+            return Ok(Reply { status, headers: HeaderMap::new(), body, url, was_authorized: false });
+        }
         let (answers, origin) = (&call.remote.answers, self.url.origin().ascii_serialization());
         if let Some(cause) = answers.outage(&origin, self.tls, call) {
             return Err(Miss::Unanswered(cause));
@@ -206,7 +219,7 @@ impl<'a> Request<'a> {
             let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && self.form.is_none();
             let Some(location) = reply.header("location").filter(|_| is_redirect) else { return Ok(reply) };
             url = (reply.url.join(location).ok())
-                .filter(|next| matches!(next.scheme(), "http" | "https"))
+                .filter(is_http)
                 .ok_or_else(|| failure(format!("{label} redirects to something that is not an HTTP URL")))?;
         }
         Err(failure(format!("{label} redirects more than {MOST_REDIRECTS} times")).into())

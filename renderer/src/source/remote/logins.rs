@@ -1,13 +1,12 @@
 //! Registry logins in Docker's `config.json` format, and the helper programs that it names.
 
-use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::program::{self, Finished};
 use crate::base::atomic;
 use crate::source::{Access, Call, failure};
 use crate::{Error, Location, Result};
@@ -178,38 +177,13 @@ pub(super) fn erase(host: &str, call: &Call<'_>) -> Result<()> {
 /// repeats them.
 fn run_helper(helper: &str, action: &str, input: &str, call: &Call<'_>) -> Result<Option<Vec<u8>>> {
     let program = format!("docker-credential-{helper}");
-    let fault = |cause: &dyn std::fmt::Display| failure(format!("`{program} {action}` failed: {cause}"));
-    let mut child = (Command::new(&program).arg(action))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .map_err(|cause| fault(&cause))?;
-    let (stdin, stdout, input) = (child.stdin.take(), child.stdout.take(), input.to_owned());
-    let exchange = std::thread::spawn(move || {
-        // A helper that needs no input may exit without reading it.
-        let _ = stdin.map(|mut stdin| stdin.write_all(input.as_bytes()));
-        let mut output = Vec::new();
-        let _ = stdout.map(|stdout| stdout.take(1 << 20).read_to_end(&mut output));
-        output
-    });
-    let began = Instant::now();
-    let status = loop {
-        match child.try_wait().map_err(|cause| fault(&cause))? {
-            Some(status) if exchange.is_finished() => break status,
-            _ if call.limits.check_cancelled().is_err() || began.elapsed() > call.settings.timeout => {
-                let _ = (child.kill(), child.wait());
-                call.limits.check_cancelled()?;
-                return Err(fault(&"it timed out"));
-            }
-            _ => std::thread::sleep(Duration::from_millis(2)),
-        }
-    };
-    let output = exchange.join().unwrap_or_default();
+    let name = format!("`{program} {action}`");
+    let Finished { status, output, .. } =
+        program::run(Command::new(program).arg(action), &name, input, 1 << 20, call)?;
     match status.success() {
         true => Ok(Some(output)),
         false if action != "store" && output.starts_with(b"credentials not found") => Ok(None),
-        false => Err(fault(&status)),
+        false => Err(failure(format!("{name} failed: {status}"))),
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod cache;
 mod challenge;
+mod downloader;
 mod http;
 mod index;
 mod logins;
 mod oci;
+mod program;
 #[cfg(feature = "verify")]
 mod provenance;
 mod registry;

@@ -84,6 +84,9 @@ impl<'a> Registry<'a> {
         };
         let Challenge::Bearer { realm, service, scope } = challenge else { return Ok(basic) };
         let mut request = Request::new(http::parse_url(&realm)?.0, &self.access.tls, basic);
+        if !http::is_http(&request.url) {
+            return Err(failure(format!("{} names a token service that is no HTTP URL", self.host)).into());
+        }
         if self.has_login && request.url.scheme() == "http" && !self.access.plain_http {
             let (host, realm) = (self.host, shown(&request.url));
             return Err(

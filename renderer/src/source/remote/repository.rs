@@ -225,12 +225,12 @@ fn download_entry(
         let mut url = base
             .join(link)
             .map_err(|cause| failure(format!("the index's URL for {listed} is bad: {cause}")))?;
-        if base.query().is_some() && url.origin() == base.origin() {
+        if base.query().is_some() && http::is_same_server(&url, &base) {
             url.set_query(base.query());
         }
         (url, None)
     };
-    let is_trusted = access.pass_credentials || url.origin() == base.origin();
+    let is_trusted = access.pass_credentials || http::is_same_server(&url, &base);
     let authorization = authorization_of(access).or(embedded).filter(|_| is_trusted).or(own);
     if promised.is_none() && !entry.digest.is_empty() {
         call.warn(&format!("the index's digest for {listed} is not a SHA-256, so it is not checked"));
