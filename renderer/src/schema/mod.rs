@@ -4,12 +4,15 @@
 //! to values. Nothing is compiled, since that would take longer than a whole render.
 
 mod assertion;
+mod children;
 mod compare;
 mod document;
 mod format;
 mod graph;
 mod keyword;
 mod link;
+mod logic;
+mod meter;
 #[cfg(test)]
 mod tests;
 mod url;

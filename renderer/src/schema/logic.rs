@@ -2,10 +2,10 @@
 
 use chartproof_gocompat::Data;
 
-use super::{At, Marks, Rule, Walk};
+use super::graph::{Resource, Target};
+use super::walk::{At, Marks, Rule, Walk};
+use super::{assertion, document};
 use crate::Result;
-use crate::schema::graph::{Resource, Target};
-use crate::schema::{assertion, document};
 
 impl<'a> Walk<'a> {
     pub(super) fn reference(

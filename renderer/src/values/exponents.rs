@@ -6,7 +6,7 @@ use chartproof_gocompat::{Data, Step};
 use foldhash::HashSet;
 use memchr::memmem;
 
-use super::{MOST_WARNINGS, trees};
+use super::slips::{MOST_WARNINGS, trees};
 use crate::base::dialect::Dialect;
 use crate::base::input::decode;
 use crate::base::names::path_text;

@@ -2,10 +2,10 @@
 
 use chartproof_gocompat::{Data, Map, Step, Text};
 
-use super::{At, Marks, Rule, Walk};
+use super::compare::number;
+use super::keyword::Draft;
+use super::walk::{At, Marks, Rule, Walk};
 use crate::Result;
-use crate::schema::compare::number;
-use crate::schema::keyword::Draft;
 
 impl<'a> Walk<'a> {
     pub(super) fn children(&mut self, rule: Rule<'a>, at: At<'_>, marks: &mut Marks) -> Result<bool> {
