@@ -1,4 +1,4 @@
-"""Starts an etcd and a kube-apiserver on loopback, for `bench/drift` and `scripts/record-mocks`. Needs openssl."""
+"""Starts an etcd and a kube-apiserver on loopback, for `bench/drift` and the scripts that record. Needs openssl."""
 
 import secrets
 import socket
@@ -23,7 +23,8 @@ class Server:
 def free_ports(count: int) -> list[int]:
     """Ports below the range of outgoing connections, which could take one while a server starts."""
     ports: list[int] = []
-    for port in range(20_000, 30_000):
+    # Two runs that start together would otherwise both find the same ports free.
+    for port in range(20_000 + secrets.randbelow(9_000), 30_000):
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             ports.append(port)
         if len(ports) == count:
