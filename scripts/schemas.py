@@ -176,7 +176,17 @@ def recorded(get: Callable[[str], bytes], minor: int, kinds: Iterable[tuple[str,
         served = schema.get("x-kubernetes-group-version-kind", [])
         api_version = f"{served[0]['group']}/{served[0]['version']}".lstrip("/") if len(served) == 1 else ""
         types[short_name(name.split("."))] = Type(api_version, fields)
+    if not has_defaults:
+        borrow_defaults(types, read_table().get(FIRST_MINOR_WITH_OPENAPI_3, {}))
     return reachable(types, kinds)
+
+
+def borrow_defaults(types: Types, later: Types) -> None:
+    """Takes the defaults of a list's keys from a later minor, where that has the same keys."""
+    for name in types.keys() & later.keys():
+        for key, shape in later[name].fields.items():
+            if re.sub(r"=\w*", "", shape) == re.sub(r"=\w*", "", types[name].fields.get(key, "")):
+                types[name].fields[key] = shape
 
 
 def rust_shape(written: str) -> str:

@@ -11,6 +11,7 @@ pub enum Apply {
     /// annotation, and counts against the limit on those.
     ClientSide,
     /// Helm 3's create and patch. Unknown fields are dropped, and list keys may repeat where no rule forbids it.
+    /// Before Kubernetes 1.25, Helm itself refuses an unknown field of a built-in kind.
     Lenient,
 }
 

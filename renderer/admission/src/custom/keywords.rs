@@ -29,6 +29,20 @@ pub fn check(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
     combinations(compiled, schema, field, depth);
 }
 
+/// Only the types, which is all that is asked of a value that is not stored.
+pub fn check_types(schema: Node, field: Field, depth: usize) {
+    if depth > DEEPEST || !field.is_set() {
+        return;
+    }
+    if let Some(wanted) = wrong_type(schema, field) {
+        return field.mistyped(wanted);
+    }
+    field.items().for_each(|item| check_types(schema.get("items"), item, depth + 1));
+    for (child, entry) in field.entries().filter_map(|(key, entry)| Some((schema.entry(key)?, entry))) {
+        check_types(child, entry, depth + 1);
+    }
+}
+
 /// What the value should have been.
 fn wrong_type(schema: Node, field: Field) -> Option<&'static str> {
     let (fits, wanted) = match schema.text("type") {

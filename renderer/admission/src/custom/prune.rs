@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Map};
 
-use super::{DEEPEST, Node, Version};
+use super::{DEEPEST, Node, Version, keywords};
 use crate::field::Field;
 use crate::nearest::{self, Outline};
 use crate::schema::Schema;
@@ -18,6 +18,10 @@ pub fn stored(version: &Version, object: Field) -> Data {
     let mut stored = pruner.value(version.schema, object, 0, false);
     if let (Some(map), Some(_)) = (stored.as_map_mut(), version.subresources.child("status")) {
         map.remove("status");
+        // Apply has read it by then.
+        if pruner.strict {
+            keywords::check_types(version.schema.get("properties").get("status"), object.key("status"), 0);
+        }
     }
     stored
 }

@@ -24,11 +24,12 @@ pub fn autoscaler(object: Field) {
     spec.at("targetCPUUtilizationPercentage").at_least(1);
     reference(target);
     let version = target.at("apiVersion");
+    let is_core = target.at("kind").text() == "ReplicationController";
     if spec.since(34)
-        && group_of(version.text()).is_empty()
-        && target.at("kind").text() != "ReplicationController"
+        && !is_core
+        && (group_of(version.text()).is_empty() || version.text().matches('/').count() > 1)
     {
-        version.refuse("this needs a group, as in apps/v1");
+        version.refuse("this must be a group and a version, as in apps/v1");
     }
     let has_targets = object.at("apiVersion").text() != "autoscaling/v2beta1";
     spec.at("metrics").items().for_each(|it| metric(it, has_targets));
@@ -46,6 +47,10 @@ fn metric(metric: Field, has_targets: bool) {
     metric.at_most_one_of(&SOURCES.map(|(_, key)| key));
     let Some((_, key)) = SOURCES.into_iter().find(|(name, _)| *name == kind.text()) else { return };
     let source = metric.at(key).required();
+    source.refuse_if(
+        key == "containerResource" && !metric.since(27),
+        "this kind of metric is off before Kubernetes 1.27",
+    );
     if !source.is_set() {
         return;
     }

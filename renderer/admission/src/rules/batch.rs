@@ -24,8 +24,14 @@ pub fn job(object: Field) {
             wanted.refuse("a Job has a selector of its own only if manualSelector is true");
         }
     }
-    if spec.since(22) && spec.at("completionMode").text() == "Indexed" && name.text().contains('.') {
-        name.refuse("the name of an indexed Job goes into host names, so it cannot have a '.'");
+    let completions = spec.at("completions").int().unwrap_or(1);
+    if spec.since(22) && spec.at("completionMode").text() == "Indexed" && completions > 0 && !name.is_empty()
+    {
+        let is_host_name = Syntax::DnsLabel.allows(&format!("{}-{}", name.text(), completions - 1));
+        name.refuse_if(
+            !is_host_name,
+            "with an index this becomes a host name, so it must be short and have no '.'",
+        );
     }
 }
 
@@ -58,7 +64,7 @@ pub fn cron_job(object: Field) {
 
 fn job_spec(spec: Field) {
     spec.not_negative(&["parallelism", "completions", "activeDeadlineSeconds", "backoffLimit"]);
-    pod::template(spec.at("template"), &[]);
+    pod::template(spec.at("template"));
     let restart = spec.at("template.spec.restartPolicy");
     restart.refuse_if(restart.is_empty(), "a Job's pods need OnFailure or Never here");
     restart.nonempty().one_of(&["OnFailure", "Never"]);
@@ -76,7 +82,7 @@ fn job_spec(spec: Field) {
     if spec.since(26) && spec.has("podFailurePolicy") {
         restart.refuse_if(restart.text() == "OnFailure", "with a podFailurePolicy this must be Never");
         spec.at("podFailurePolicy.rules").at_most(20);
-        spec.at("podFailurePolicy.rules").items().for_each(|rule| failure_rule(rule, spec));
+        spec.at("podFailurePolicy.rules").items().take(20).for_each(|rule| failure_rule(rule, spec));
     }
     if spec.since(29) {
         let both: &[_] = &["Failed", "TerminatingOrFailed"];

@@ -35,7 +35,7 @@ type Kind = (&'static str, Syntax, fn(Field));
 
 const KINDS: &[Kind] = &[
     ("APIService", PathSegment, definition::api_service),
-    ("CSIDriver", PathSegment, storage::driver),
+    ("CSIDriver", Subdomain, storage::driver),
     ("ClusterRole", PathSegment, rbac::role),
     ("ClusterRoleBinding", PathSegment, rbac::binding),
     ("ConfigMap", Subdomain, config::config_map),
@@ -61,7 +61,7 @@ const KINDS: &[Kind] = &[
     ("Pod", Subdomain, pod::pod),
     ("PodDisruptionBudget", PathSegment, policy::disruption_budget),
     ("PodSecurityPolicy", Subdomain, policy::security_policy),
-    ("PodTemplate", Subdomain, |object| pod::template(object.at("template"), &[])),
+    ("PodTemplate", Subdomain, |object| pod::template(object.at("template"))),
     ("PriorityClass", Subdomain, scheduling::priority_class),
     ("PriorityLevelConfiguration", Subdomain, flow_control::priority_level),
     ("ReplicaSet", Subdomain, workloads::replica_set),

@@ -1,5 +1,6 @@
 //! PodDisruptionBudgets and PodSecurityPolicies.
 
+use super::pod::volumes;
 use super::{selector, workloads};
 use crate::field::Field;
 
@@ -16,6 +17,9 @@ pub fn disruption_budget(object: Field) {
 
 pub fn security_policy(object: Field) {
     let spec = object.at("spec");
+    for kind in spec.at("volumes").items() {
+        kind.refuse_if(kind.text() != "*" && !volumes::is_source(kind.text()), "this is no kind of volume");
+    }
     spec.at("seLinux.rule").required().one_of(&["MustRunAs", "RunAsAny"]);
     spec.at("runAsUser.rule").required().one_of(&["MustRunAs", "MustRunAsNonRoot", "RunAsAny"]);
     for key in ["fsGroup", "supplementalGroups", "runAsGroup"] {
@@ -23,11 +27,10 @@ pub fn security_policy(object: Field) {
             spec.at(key).at("rule").required().one_of(&["MustRunAs", "MayRunAs", "RunAsAny"]);
         }
     }
-    let ids = ["runAsUser.ranges", "runAsGroup.ranges", "fsGroup.ranges", "supplementalGroups.ranges"];
-    for (key, most) in ids.map(|key| (key, i64::MAX)).into_iter().chain([("hostPorts", 65535)]) {
+    for key in ["runAsUser.ranges", "runAsGroup.ranges", "fsGroup.ranges", "supplementalGroups.ranges"] {
         for range in spec.at(key).items() {
             range.at("min").within(0, range.at("max").int().unwrap_or(0));
-            range.at("max").within(0, most);
+            range.at("max").at_least(0);
         }
     }
     for key in ["defaultAddCapabilities", "allowedCapabilities"] {

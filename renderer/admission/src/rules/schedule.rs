@@ -22,7 +22,7 @@ const COLUMNS: [Column; 5] = [
 
 pub fn check(schedule: Field) {
     let mut text = schedule.text();
-    if text.starts_with("TZ=") || text.starts_with("CRON_TZ=") {
+    if schedule.since(22) && (text.starts_with("TZ=") || text.starts_with("CRON_TZ=")) {
         schedule.refuse_if(schedule.since(29), "a time zone belongs in timeZone, not in the schedule");
         text = text.split_once(' ').map_or("", |(_, rest)| rest.trim());
     }

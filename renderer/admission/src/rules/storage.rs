@@ -25,6 +25,9 @@ pub fn claim(object: Field) {
     size(spec.at("resources.requests.storage"));
     selector::check(spec.at("selector"));
     // The server drops a `dataSource` that it does not know, but not a `dataSourceRef`.
+    if matches!(spec.at("dataSource.kind").text(), "PersistentVolumeClaim" | "VolumeSnapshot") {
+        spec.at("dataSource.name").required();
+    }
     let source = spec.at("dataSourceRef");
     if spec.since(24) && source.is_set() {
         source.require(&["kind", "name"]);

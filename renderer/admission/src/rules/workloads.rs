@@ -27,7 +27,7 @@ pub fn replica_set(object: Field) {
     let spec = object.at("spec");
     spec.not_negative(&["replicas", "minReadySeconds"]);
     selects_template(spec);
-    pod::template(spec.at("template"), &[]);
+    pod::template(spec.at("template"));
 }
 
 pub fn replication_controller(object: Field) {
@@ -38,7 +38,7 @@ pub fn replication_controller(object: Field) {
         .refuse_if(spec.at("selector").is_empty() && labels.is_empty(), "this field is required");
     selector::must_have(spec.at("selector"), labels);
     runs_for_ever(spec.at("template.spec"));
-    pod::template(spec.at("template"), &[]);
+    pod::template(spec.at("template"));
 }
 
 pub fn daemon_set(object: Field) {
@@ -83,8 +83,11 @@ pub fn stateful_set(object: Field) {
     if spec.since(34) {
         let claims = spec.at("volumeClaimTemplates");
         let names: Vec<&str> = claims.items().map(|claim| claim.at("metadata.name").text()).collect();
-        claims.items().for_each(storage::claim);
-        pod::template(spec.at("template"), &names);
+        for claim in claims.items() {
+            claim.at("metadata.name").required().is(Syntax::DnsLabel);
+            storage::claim(claim);
+        }
+        pod::stateful_template(spec.at("template"), &names);
     } else {
         metadata::labels_and_annotations(spec.at("template.metadata"));
     }

@@ -18,13 +18,20 @@ impl Schema {
     /// unknown fields, and with Go's zero value for each null.
     pub fn decode(&self, shape: &Shape, field: Field) -> Option<Data> {
         let strict = field.apply() == Apply::ServerSide;
-        Decoder { schema: self, strict, owners: Vec::new() }.value(shape, field, field.path().len())
+        let client_checks = field.apply() == Apply::Lenient && !field.since(25);
+        Decoder { schema: self, strict, client_checks, owners: Vec::new() }.value(
+            shape,
+            field,
+            field.path().len(),
+        )
     }
 }
 
 struct Decoder<'s> {
     schema: &'s Schema,
     strict: bool,
+    /// Helm 3 itself refuses an unknown field that has a value, where the server is too old to warn of it.
+    client_checks: bool,
     owners: Vec<((&'s Schema, &'s Shape), usize)>,
 }
 
@@ -85,7 +92,8 @@ impl<'s> Decoder<'s> {
                 Some(_) => {}
                 None => {
                     let suggest = || nearest::suggest(entry, key, &self.owners);
-                    entry.unknown(self.schema.name_of(position), self.strict, suggest);
+                    let is_refused = self.strict || self.client_checks && entry.is_set();
+                    entry.unknown(self.schema.name_of(position), is_refused, suggest);
                 }
             }
             read.to_mut().remove(key);
@@ -103,9 +111,10 @@ impl<'s> Decoder<'s> {
 
     /// Apply does not look into a field without a shape, so only Go's decoder reads it.
     fn leniently(&mut self, shape: &'s Shape, field: Field, depth: usize) -> Option<Data> {
-        let strict = std::mem::replace(&mut self.strict, false);
+        let before = (self.strict, self.client_checks);
+        (self.strict, self.client_checks) = (false, false);
         let value = self.value(shape, field, depth);
-        self.strict = strict;
+        (self.strict, self.client_checks) = before;
         value
     }
 

@@ -14,7 +14,7 @@ const TABLE: &str = include_str!("types.txt");
 
 /// The types of one minor version.
 pub struct Schema {
-    minor: u32,
+    pub minor: u32,
     types: Vec<Type>,
     /// By package and name.
     positions: HashMap<(&'static str, &'static str), usize>,

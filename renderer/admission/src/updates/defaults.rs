@@ -36,7 +36,6 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("ObjectFieldSelector", "apiVersion", "v1"),
     ("PodFailurePolicyOnPodConditionsPattern", "status", "True"),
     ("PodSpec", "dnsPolicy", "ClusterFirst"),
-    ("PodSpec", "enableServiceLinks", "true"),
     ("PodSpec", "hostIPC", "false"),
     ("PodSpec", "hostNetwork", "false"),
     ("PodSpec", "hostPID", "false"),
@@ -58,10 +57,19 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("RoleRef", "apiGroup", "rbac.authorization.k8s.io"),
     ("Secret", "type", "Opaque"),
     ("ServiceAccountTokenProjection", "expirationSeconds", "3600"),
+    ("StatefulSetSpec", "minReadySeconds", "0"),
     ("StatefulSetSpec", "podManagementPolicy", "OrderedReady"),
     ("StatefulSetSpec", "revisionHistoryLimit", "10"),
     ("StorageClass", "reclaimPolicy", "Delete"),
     ("StorageClass", "volumeBindingMode", "Immediate"),
+];
+/// Type, field, and the first minor that stores it by default.
+const GATED: &[(&str, &str, u32)] = &[
+    ("JobSpec", "backoffLimitPerIndex", 29),
+    ("JobSpec", "completionMode", 22),
+    ("JobSpec", "managedBy", 32),
+    ("JobSpec", "podFailurePolicy", 26),
+    ("JobSpec", "successPolicy", 31),
 ];
 /// The types whose empty value is the same as none.
 const NEVER_MISSING: [&str; 5] = [
@@ -96,10 +104,14 @@ fn structure(schema: &Schema, position: usize, map: &Map, depth: usize) -> Map {
     let owner = schema.name_of(position);
     let fields = map.iter().filter_map(|(key, written)| {
         let shape = schema.field(position, key).filter(|_| !is_default(owner, key, written))?;
+        if GATED.iter().any(|row| row.0 == owner && row.1 == &**key && schema.minor < row.2) {
+            return None;
+        }
         let value = canonical(schema, shape, written, depth + 1);
         let is_nothing = match (shape, &value) {
             // An empty class is a claim's way to ask for none, where a missing one gets the cluster's default.
-            (_, Data::Str(text)) => text.is_empty() && &**key != "storageClassName",
+            // An empty address is one that an old server takes for a change.
+            (_, Data::Str(text)) => text.is_empty() && !matches!(&**key, "storageClassName" | "clusterIP"),
             (_, Data::List(items)) => items.is_empty(),
             (Shape::Struct(inner), Data::Map(map)) => {
                 map.is_empty() && NEVER_MISSING.contains(&schema.name_of(*inner))

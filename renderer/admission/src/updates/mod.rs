@@ -40,8 +40,9 @@ const FIXED: &[(&str, &str, u32)] = &[
     ("RoleBinding", "roleRef", ALWAYS),
     ("RuntimeClass", "handler", ALWAYS),
     ("Secret", "type", ALWAYS),
+    ("StatefulSet", "spec.minReadySeconds", 22),
     ("StatefulSet", "spec.podManagementPolicy", ALWAYS),
-    ("StatefulSet", "spec.revisionHistoryLimit", 30),
+    ("StatefulSet", "spec.revisionHistoryLimit", 32),
     ("StatefulSet", "spec.selector", ALWAYS),
     ("StatefulSet", "spec.serviceName", ALWAYS),
     ("StatefulSet", "spec.volumeClaimTemplates", ALWAYS),
@@ -198,9 +199,9 @@ fn definition(change: Change) {
     let versions = change.at("spec.versions");
     let marked =
         versions.old.items().filter(|version| version.at("storage").is_true()).map(|it| it.at("name"));
+    let kept: foldhash::HashSet<&str> = versions.new.items().map(|it| it.at("name").text()).collect();
     for stored in marked.chain(change.old.at("status.storedVersions").items()) {
-        let is_kept = versions.new.items().any(|version| version.at("name").data == stored.data);
-        if !is_kept && versions.new.is_set() {
+        if !kept.contains(stored.text()) && versions.new.is_set() {
             let name = crate::field::quoted(stored.text());
             versions
                 .new

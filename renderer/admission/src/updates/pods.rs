@@ -70,7 +70,7 @@ fn completions(spec: Change) {
     let old = written.old.int().or((!parallelism.old.is_set()).then_some(1));
     let new = match written.new.int() {
         // A default that was filled in stays.
-        None if !written.old.is_set() || spec.is_live => return,
+        None if spec.is_live || !written.old.is_set() && !parallelism.old.is_set() => return,
         // One is the default only while parallelism is missing too, and a default of that stays as well.
         None => (parallelism.old.is_set() && !parallelism.new.is_set()).then_some(1),
         given => given,
@@ -92,6 +92,9 @@ pub fn pod(change: Change) {
         "imagePullPolicy" => owner.at("image").differs(),
         "activeDeadlineSeconds" | "tolerations" | "schedulingGates" => true,
         "nodeSelector" | "nodeAffinity" if is_gated => true,
+        "enableServiceLinks" => {
+            [owner.old, owner.new].iter().all(|it| it.at("enableServiceLinks").data.as_bool() != Some(false))
+        }
         "requests" => requests(owner.old).eq(requests(owner.new)),
         // Admission adds to a pod: fields, and also volumes, mounts, variables and containers.
         _ if owner.is_live => {
@@ -109,7 +112,7 @@ pub fn pod(change: Change) {
     deadline.new.refuse_if(is_later, "the deadline of an existing Pod can only come sooner");
     let gates = spec.at("schedulingGates");
     for gate in gates.new.items() {
-        let is_new = !gates.old.items().any(|old| old.data == gate.data);
+        let is_new = !gates.old.data.as_list().unwrap_or_default().contains(gate.data);
         gate.refuse_if(is_new && !change.is_live, "an existing Pod cannot get a scheduling gate");
     }
     if !change.is_live {

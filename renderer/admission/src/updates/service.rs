@@ -9,7 +9,11 @@ pub fn service(change: Change) {
     if kinds.contains(&"ExternalName") {
         return;
     }
-    let (old, new) = (spec.old.at("clusterIP"), spec.new.at("clusterIP"));
+    let (old, written) = (spec.old.at("clusterIP").nonempty(), spec.new.at("clusterIP"));
+    let new = written.nonempty();
+    if !new.since(22) && !new.is_set() && (written.is_set() || old.is_set() && !change.is_live) {
+        new.refuse("before Kubernetes 1.22, an existing Service's clusterIP cannot be emptied");
+    }
     // An address that the server chose is not known here, so a new one may be that very address.
     if new.is_set() && old.data != new.data && (old.is_set() || new.text() == "None") {
         new.refuse(

@@ -25,6 +25,8 @@ pub fn check(container: Field, is_init: bool, volumes: &Volumes) {
     let restart = container.at("restartPolicy");
     if container.since(35) {
         restart.one_of(&["Always", "OnFailure", "Never"]);
+    } else if container.since(34) {
+        // The values that a gate allows are dropped without it.
     } else if container.since(29) && is_init {
         restart.one_of(&["Always"]);
     } else if container.since(29) {

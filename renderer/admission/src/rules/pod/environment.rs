@@ -75,7 +75,10 @@ pub fn resource_field(reference: Field) {
     let units: &[&str] = match name {
         _ if !resource.is_set() => return,
         Some("cpu") => &["1m", "1"],
-        Some(name) if matches!(name, "memory" | "ephemeral-storage") || name.starts_with("hugepages-") => {
+        Some(name)
+            if matches!(name, "memory" | "ephemeral-storage")
+                || name.starts_with("hugepages-") && reference.since(23) =>
+        {
             &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"]
         }
         _ => {

@@ -18,6 +18,7 @@ pub fn pod(object: Field) {
     let spec = object.at("spec");
     security::annotations(object.at("metadata.annotations"), spec);
     check_spec(spec, &[], true);
+    host_name(spec);
     for container in containers(spec) {
         let image = container.at("image");
         image.refuse_if(image.text().trim() != image.text(), "an image cannot start or end with white space");
@@ -29,8 +30,13 @@ pub fn pod(object: Field) {
     );
 }
 
-/// `claims` are the names of a StatefulSet's claim templates, which become volumes.
-pub fn template<'a>(template: Field<'a>, claims: &[&'a str]) {
+pub fn template(template: Field) {
+    stateful_template(template, &[]);
+    host_name(template.at("spec"));
+}
+
+/// A StatefulSet gives each pod its host name, and a volume for each of the `claims`.
+pub fn stateful_template<'a>(template: Field<'a>, claims: &[&'a str]) {
     metadata::labels_and_annotations(template.at("metadata"));
     security::annotations(template.at("metadata.annotations"), template.at("spec"));
     check_spec(template.at("spec"), claims, false);
@@ -63,18 +69,22 @@ fn check_spec<'a>(spec: Field<'a>, claims: &[&'a str], is_pod: bool) {
         spec.at(key).nonempty().is(Syntax::Subdomain);
     }
     spec.at("runtimeClassName").is(Syntax::Subdomain);
-    spec.at("hostname").nonempty().is(Syntax::DnsLabel);
-    spec.at("subdomain").nonempty().is(Syntax::DnsLabel);
     spec.at("activeDeadlineSeconds").within(1, i32::MAX.into());
     for gate in spec.at("readinessGates").items() {
         gate.at("conditionType").required().is(Syntax::QualifiedName);
     }
     if spec.since(34) {
         resource_claims(spec.at("resourceClaims"));
+        resources::of_pod(spec);
     }
     names(spec);
     placement::check(spec);
     security::pod(spec);
+}
+
+fn host_name(spec: Field) {
+    spec.at("hostname").nonempty().is(Syntax::DnsLabel);
+    spec.at("subdomain").nonempty().is(Syntax::DnsLabel);
 }
 
 fn resource_claims(claims: Field) {

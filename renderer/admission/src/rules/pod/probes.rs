@@ -18,7 +18,7 @@ pub fn check(container: Field) {
         if key != "readinessProbe" {
             let threshold = probe.at("successThreshold");
             threshold.refuse_if(threshold.int() > Some(1), "this can only be 1, except in a readiness probe");
-        } else if probe.since(25) {
+        } else if probe.since(21) {
             grace.forbidden("in a readiness probe");
         }
         if probe.since(25) {
@@ -26,7 +26,9 @@ pub fn check(container: Field) {
         }
     }
     for hook in ["lifecycle.postStart", "lifecycle.preStop"].map(|key| container.at(key)) {
-        hook.if_set(|hook| action(hook, &["exec", "httpGet", "tcpSocket", "sleep"]));
+        // While `sleep` is behind its gate the server drops it, which leaves no action.
+        let kinds = ["exec", "httpGet", "tcpSocket", "sleep"];
+        hook.if_set(|hook| action(hook, if hook.since(30) { &kinds } else { &kinds[..3] }));
     }
 }
 
@@ -48,7 +50,11 @@ pub fn sleeps(container: Field, spec: Field) {
     for sleep in ["lifecycle.postStart.sleep", "lifecycle.preStop.sleep"].map(|key| container.at(key)) {
         let seconds = sleep.at("seconds");
         if sleep.is_set() && spec.since(30) {
-            seconds.at_least(i64::from(!spec.since(33)));
+            if spec.since(33) {
+                seconds.at_least(0)
+            } else {
+                seconds.required().at_least(1)
+            }
             if seconds.int().is_some_and(|seconds| seconds > grace.max(1)) {
                 seconds.refuse(format!("this is longer than the pod's grace period of {grace} seconds"));
             }

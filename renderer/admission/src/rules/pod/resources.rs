@@ -7,14 +7,13 @@ use crate::syntax::Syntax;
 /// `claims` are the pod's own.
 pub fn check(resources: Field, claims: Field) {
     let (limits, requests) = (resources.at("limits"), resources.at("requests"));
-    let all = || limits.entries().chain(requests.entries());
-    for (name, entry) in all() {
+    for (name, entry) in limits.entries().chain(requests.entries()) {
         container_resource(name, entry);
         amount(name, entry);
         let page = name.strip_prefix("hugepages-").and_then(Quantity::parse).map(Quantity::thousandths);
         if let (Some(page @ 1..), Some(size)) = (page, thousandths(entry)) {
-            entry.refuse_if(entry.since(22) && size % page != 0, "this is not a whole number of pages");
-            let has_basis = all().any(|(name, _)| matches!(name, "cpu" | "memory"));
+            entry.refuse_if(entry.since(21) && size % page != 0, "this is not a whole number of pages");
+            let has_basis = [limits, requests].iter().any(|it| it.has("cpu") || it.has("memory"));
             entry.refuse_if(!has_basis, "huge pages need a request or a limit of cpu or memory too");
         }
     }
@@ -36,6 +35,16 @@ pub fn check(resources: Field, claims: Field) {
                 claims.data.as_list().unwrap_or_default().iter().any(|it| it.get("name") == Some(name.data));
             name.refuse_if(name.is_set() && !is_known, "the pod has no resource claim of this name");
         }
+    }
+}
+
+/// What is asked for the pod as a whole.
+pub fn of_pod(spec: Field) {
+    let resources = spec.at("resources");
+    check(resources, spec.at("resourceClaims"));
+    for (name, entry) in resources.at("limits").entries().chain(resources.at("requests").entries()) {
+        let is_shared = matches!(name, "cpu" | "memory") || name.starts_with("hugepages-");
+        entry.refuse_if(!is_shared, "a pod as a whole can ask only for cpu, memory and huge pages");
     }
 }
 

@@ -1,5 +1,7 @@
 //! Security contexts, and the annotations that came before them.
 
+use foldhash::HashSet;
+
 use super::containers;
 use crate::field::{Field, quoted};
 use crate::syntax::Syntax;
@@ -50,7 +52,7 @@ pub fn pod(spec: Field) {
             mount.refuse_if(mount.text() == "Unmasked", "Unmasked needs hostUsers to be false");
         }
     }
-    if spec.since(23) {
+    if spec.since(22) {
         host_processes(spec);
     }
     if spec.since(24) && spec.has("os") {
@@ -97,7 +99,7 @@ fn profile(profile: Field) {
 
 fn sysctl(name: Field, spec: Field) {
     let is_part = |part: &str| Syntax::DnsLabel.allows(&part.replace('_', "-")) || part.len() > 63;
-    let separators: &[char] = if spec.since(23) { &['.', '/'] } else { &['.'] };
+    let separators: &[char] = if spec.since(25) { &['.', '/'] } else { &['.'] };
     if name.len() > 253 || !name.text().split(separators).all(is_part) {
         name.refuse(format!("{} is not the name of a kernel parameter", quoted(name.text())));
     }
@@ -139,11 +141,11 @@ fn operating_system(spec: Field) {
 }
 
 pub fn annotations(annotations: Field, spec: Field) {
+    let names: HashSet<&str> = containers(spec).map(|container| container.at("name").text()).collect();
     for (key, entry) in annotations.entries() {
         let is_local = entry.text().starts_with("localhost/");
         if let Some(name) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/") {
-            let is_known = containers(spec).any(|container| container.at("name").text() == name);
-            entry.refuse_if(!is_known, "the pod has no container of the name in this key");
+            entry.refuse_if(!names.contains(name), "the pod has no container of the name in this key");
             let is_profile = is_local || matches!(entry.text(), "" | "runtime/default" | "unconfined");
             entry.refuse_if(!is_profile, "this must be runtime/default, unconfined or localhost/NAME");
         } else if key == "seccomp.security.alpha.kubernetes.io/pod"

@@ -46,9 +46,7 @@ const POD_FIELDS: &[&str] =
 pub fn check<'a>(list: Field<'a>, claims: &[&'a str]) -> Volumes<'a> {
     let mut volumes: Volumes = claims.iter().map(|name| (*name, true)).collect();
     let own: Vec<Field> = list.items().filter(|it| !volumes.contains_key(it.at("name").text())).collect();
-    if claims.is_empty() {
-        list.unique("name");
-    }
+    distinct(own.iter().map(|volume| volume.at("name")));
     for volume in own {
         volume.at("name").required().is(Syntax::DnsLabel);
         let sources: Vec<&str> = volume.entries().map(|(key, _)| key).filter(|key| *key != "name").collect();
@@ -58,6 +56,12 @@ pub fn check<'a>(list: Field<'a>, claims: &[&'a str]) -> Volumes<'a> {
             .insert(volume.at("name").text(), volume.has("persistentVolumeClaim") || volume.has("ephemeral"));
     }
     volumes
+}
+
+/// Whether a security policy can name this kind. It has a spelling of its own for some.
+pub fn is_source(kind: &str) -> bool {
+    let others = ["cephFS", "downwardAPI", "emptyDir", "ephemeral", "fc", "flocker", "projected"];
+    others.contains(&kind) || NEEDS.iter().any(|(name, _)| *name == kind)
 }
 
 pub fn source(kind: &str, source: Field) {
@@ -85,6 +89,9 @@ pub fn source(kind: &str, source: Field) {
         "ephemeral" if source.since(21) => source.at("volumeClaimTemplate").required().if_set(claim_template),
         "gitRepo" => source.at("directory").is(Syntax::RelativePath),
         "awsElasticBlockStore" | "gcePersistentDisk" => source.at("partition").within(0, 255),
+        "fc" if source.at("targetWWNs").is_empty() == source.at("wwids").is_empty() => {
+            source.refuse("this has either targetWWNs or wwids");
+        }
         "iscsi" | "fc" => source.at("lun").within(0, 255),
         "azureDisk" => {
             source.at("cachingMode").one_of(&["None", "ReadOnly", "ReadWrite"]);
