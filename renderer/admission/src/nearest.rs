@@ -27,18 +27,11 @@ pub fn suggest<'s, O: Outline<'s>>(unknown: Field, name: &str, owners: &[(O, usi
         .or_else(|| within(name.len() / 3))
 }
 
-/// The nearest place that has a field of this name: in a map around it, or one level into such a map.
+/// The nearest place that has a field of this name: in a map around it, or up to two levels into such a map.
 fn place<'s, O: Outline<'s>>(unknown: Field, name: &str, owners: &[(O, usize)]) -> Option<String> {
-    let has_it = |node: O| node.fields().iter().any(|(known, _)| *known == name);
-    let (depth, below) = owners.iter().rev().take(REACH).find_map(|&(owner, depth)| {
-        if has_it(owner) {
-            return Some((depth, String::new()));
-        }
-        let mut fields = owner.fields().into_iter().filter(|(key, _)| *key != "status");
-        fields.find_map(|(key, node)| match node.item() {
-            Some(item) => has_it(item).then(|| (depth, format!(".{key}[]"))),
-            None => has_it(node).then(|| (depth, format!(".{key}"))),
-        })
+    let (depth, below) = [0, 1, 2].into_iter().find_map(|levels| {
+        let mut around = owners.iter().rev().take(REACH);
+        around.find_map(|&(owner, depth)| Some((depth, way_down(owner, name, levels)?)))
     })?;
     let above = unknown.path().into_iter().take(depth).map(|step| match step {
         Step::Index(index) => format!("[{index}]"),
@@ -47,4 +40,16 @@ fn place<'s, O: Outline<'s>>(unknown: Field, name: &str, owners: &[(O, usize)]) 
     let path = format!("{}{below}.{name}", above.collect::<String>());
     // At the top, the leading dot is all that tells a place from a name.
     Some(if depth == 0 && below.is_empty() { path } else { path.trim_start_matches('.').into() })
+}
+
+/// The keys that lead to a map with a field `name`, exactly `levels` below `node`.
+fn way_down<'s, O: Outline<'s>>(node: O, name: &str, levels: usize) -> Option<String> {
+    let mut fields = node.fields().into_iter().filter(|(key, _)| *key != "status");
+    if levels == 0 {
+        return fields.any(|(known, _)| known == name).then(String::new);
+    }
+    fields.find_map(|(key, child)| {
+        let rest = way_down(child.item().unwrap_or(child), name, levels - 1)?;
+        Some(format!(".{key}{}{rest}", if child.item().is_some() { "[]" } else { "" }))
+    })
 }

@@ -48,6 +48,11 @@ fn an_unknown_field_is_refused_or_dropped_with_the_nearest_name_or_place() {
         (pod("nodeSelector: {}", ""), "spec.containers.0.nodeSelector", Some("spec.nodeSelector")),
         (pod("limits: {}", ""), "spec.containers.0.limits", Some("spec.containers[0].resources.limits")),
         (pod("", "env: []"), "spec.env", Some("spec.containers[].env")),
+        (
+            pod("", "securityContext: {privileged: true}"),
+            "spec.securityContext.privileged",
+            Some("spec.containers[].securityContext.privileged"),
+        ),
         (pod("", "zebra: 1"), "spec.zebra", None),
     ] {
         let [strict, lenient] =
