@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use chartproof::internal::fits;
 use chartproof::project::{Entry, Project, Runner};
-use chartproof::{Fetcher, Mode, Renderer};
+use chartproof::{Fetcher, KubeSettings, Mode, Renderer};
 use clap::{Args, Command};
 
 use super::Global;
@@ -130,7 +130,12 @@ pub fn renderer() -> Renderer {
 }
 
 pub fn runner(renderer: Renderer, fetcher: Fetcher, global: &Global) -> Runner {
-    let runner = Runner::new(renderer, fetcher, global.kube.settings()).limits(global.limits());
+    lasting_runner(renderer, fetcher, global.kube.settings().for_one_run(), global)
+}
+
+/// A runner that asks its clusters as `kube` says.
+pub fn lasting_runner(renderer: Renderer, fetcher: Fetcher, kube: KubeSettings, global: &Global) -> Runner {
+    let runner = Runner::new(renderer, fetcher, kube).limits(global.limits());
     let runner = std::env::var("TZ").into_iter().fold(runner, Runner::time_zone);
     global.helm.into_iter().fold(runner, Runner::helm)
 }

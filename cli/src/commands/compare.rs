@@ -62,13 +62,11 @@ impl Run for Compare {
         ProjectArgs::refuse_beside_chart(global)?;
         let (source, fetcher) = (&self.release.source, global.fetch.fetcher());
         let mut comparison = self.report.comparison().modes(modes);
-        let mut reference = source.reference(chart)?;
+        let reference = source.reference(chart)?;
         if let Some(path) = &self.path {
             // A clone seldom has its dependencies checked in.
             let local = ChartRef::path(path).resolve_dependencies(true);
             comparison = comparison.path(source.load(&local, &fetcher, global)?);
-            // The question is what is published now, and a version can be published twice.
-            reference = reference.refresh(true);
         }
         let loaded = source.load(&reference, &fetcher, global)?;
         let release = self.release.release(name, loaded, None, &fetcher, global)?;

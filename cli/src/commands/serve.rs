@@ -31,7 +31,12 @@ impl Run for Serve {
         let workers = self.jobs.map_or(cores.max(8), NonZeroUsize::get);
         let renderer = Renderer::new();
         let methods = Methods {
-            runner: project::runner(renderer.clone(), global.fetch.settings().build(), global),
+            runner: project::lasting_runner(
+                renderer.clone(),
+                global.fetch.settings().build(),
+                global.kube.settings(),
+                global,
+            ),
             renderer,
             limits: global.limits(),
         };

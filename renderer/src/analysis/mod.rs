@@ -6,6 +6,7 @@
 
 pub(crate) mod admission;
 pub(crate) mod causes;
+pub(crate) mod deployed;
 pub(crate) mod fields;
 pub(crate) mod generated;
 mod inventory;

@@ -118,7 +118,6 @@ impl Session {
 
     /// The CustomResourceDefinitions that the cluster has for these groups and kinds. One that may not be
     /// read is left out.
-    #[allow(dead_code, reason = "checks of custom resources call it")]
     pub fn definitions(&self, kinds: &BTreeSet<(String, String)>) -> Result<Vec<Data>> {
         let found = |answer| if let Answer::Found(crd) = answer { Some(crd) } else { None };
         Ok(self.answers_about(kinds)?.into_iter().filter_map(found).collect())

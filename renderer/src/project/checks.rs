@@ -48,9 +48,7 @@ impl Runner {
             extra.push(("path", digest.hex()));
             comparison = comparison.path(chart);
         }
-        // A version can be published anew, and that is just what a local side is there to show.
-        let chart = spec.chart.clone().refresh(spec.path.is_some());
-        let job = Job { name: "compare", entry, chart, comparison, extra };
+        let job = Job { name: "compare", entry, chart: spec.chart.clone(), comparison, extra };
         let mut checked =
             self.check(&job, |release| self.renderer.compare_modes(release, &job.comparison))?;
         if is_defaulted {

@@ -65,7 +65,8 @@ fn of_chart(renderer: &Renderer, chart: Chart, limits: &Limits) -> Result<Vec<(S
     // Many charts do not render without values, so one is rendered only if that could add something.
     let may_print_one = |bytes| memmem::find(bytes, b"kind: CustomResourceDefinition").is_some();
     if files.is_empty() || under("templates/").any(|file| may_print_one(&file.bytes)) {
-        let manifest = renderer.render(&Release::new("add-on", chart.clone()).limits(limits.clone()));
+        let release = Release::new("add-on", chart.clone()).limits(limits.clone());
+        let manifest = renderer.render(&release.skip_schema_validation(true));
         let manifest = manifest.map_err(|error| {
             error.with_hint(
                 "this chart was rendered to find its CRDs; render it with its values, and give that file",

@@ -234,7 +234,8 @@ impl Release {
             (&self.kube_version, &self.time_zone),
             (self.switches, &self.post_renderer)
         );
-        let served = self.cluster.as_ref().map(|cluster| cluster.discovery(&self.limits)).transpose()?;
+        let served =
+            self.cluster.as_ref().map(|cluster| cluster.current_discovery(&self.limits)).transpose()?;
         let digest = self.values.digest(&self.limits)?.bytes(self.chart.digest()).bytes(settings);
         Ok(served.iter().fold(digest, |digest, served| digest.bytes(served.digest())).hex())
     }
