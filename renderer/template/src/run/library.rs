@@ -11,6 +11,7 @@ use super::Template;
 use crate::context::Context;
 use crate::error::{Fault, Result};
 use crate::heap::Str;
+use crate::spelling;
 use crate::syntax::{Program, SyntaxError, defined_twice};
 
 /// Owns what a render comes by as it runs, so that its values can borrow from it.
@@ -54,7 +55,7 @@ impl<'h> Library<'h> {
     }
 
     /// Parses a file, and adds it and its definitions. They replace earlier ones of their names.
-    pub fn add_file(&mut self, cx: &Context<'h>, file: &'h Text, source: &Bytes) -> Result<()> {
+    pub fn add_file(&mut self, cx: &Context<'h>, file: &'h Text, source: &Bytes) -> Result<&'h Program> {
         let located = |error| syntax_fault(error, source, file, false);
         let program = self.program(cx, source).map_err(located)?;
         for definition in &program.definitions {
@@ -66,7 +67,7 @@ impl<'h> Library<'h> {
         }
         self.define(file.as_bytes(), Template { program, body: &program.main, file, in_tpl: false });
         cx.heap.charge(program.definitions.len() * size_of::<Entry<'_>>())?;
-        cx.spend(program.definitions.len() as u64 + 1)
+        cx.spend(program.definitions.len() as u64 + 1).map(|()| program)
     }
 
     fn program(&self, cx: &Context<'h>, source: &Bytes) -> Result<&'h Program, SyntaxError> {
@@ -94,7 +95,14 @@ impl<'h> Library<'h> {
     #[inline]
     pub(super) fn find(&self, name: &[u8]) -> Result<(usize, Template<'h>)> {
         let found = self.by_name.get(name).and_then(|&index| Some((index, self.entries[index].template?)));
-        found.ok_or_else(|| Fault::new(format!("no template {:?} is defined", String::from_utf8_lossy(name))))
+        found.ok_or_else(|| self.unknown(name))
+    }
+
+    #[cold]
+    fn unknown(&self, name: &[u8]) -> Fault {
+        let defined = self.by_name.iter().filter(|&(_, &index)| self.entries[index].template.is_some());
+        let hint = spelling::hint(name, defined.map(|(&name, _)| name));
+        Fault::new(format!("no template {:?} is defined{hint}", String::from_utf8_lossy(name)))
     }
 
     pub(super) fn includes(&mut self, entry: usize) -> &mut usize {
