@@ -69,6 +69,8 @@ pub use base::mode::Mode;
 pub use chart::Chart;
 pub use checks::diff::Subject;
 pub use checks::drift::{Desired, Drift};
+#[doc(hidden)]
+pub use checks::unittest;
 pub use checks::values::MergedValues;
 pub use cluster::{Capabilities, Cluster, ClusterSource, KubeSettings, ObjectQuery, Recorder};
 pub use manifest::{Document, Object};

@@ -16,6 +16,7 @@ mod serve;
 mod show;
 mod sweep;
 mod test;
+mod unittest;
 mod values;
 mod version;
 
@@ -56,6 +57,7 @@ const TABLE: &[Row] = &[
     row::<registry::Registry>(&["registry"]),
     row::<cache::Cache>(&["cache"]),
     row::<test::Test>(&["test"]),
+    row::<unittest::Unittest>(&["unittest"]),
     row::<init::Init>(&["init"]),
     row::<values::Values>(&["values"]),
     row::<serve::Serve>(&["serve"]),

@@ -28,3 +28,4 @@ mod repository;
 mod run;
 mod saved;
 mod serve;
+mod unittest;

@@ -6,4 +6,5 @@ pub(crate) mod drift;
 pub(crate) mod golden;
 mod losses;
 mod sweep;
+pub mod unittest;
 pub(crate) mod values;

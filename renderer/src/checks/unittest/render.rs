@@ -1,0 +1,335 @@
+//! Renders the templates of one test, and reads what they print.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use chartproof_gocompat::{Data, Map, Text, utf8, yaml};
+use chartproof_template::{self as template, ChartScope, Entropy, Facts, Job, KubeVersion, Output};
+
+use super::document::read_manifests;
+use super::go_errors::{self, Refusal};
+use super::schema_errors::SchemaErrors;
+use super::setup::Setup;
+use super::suite::{Suite, Test};
+use super::templates::{self, Patterns, full_name};
+use super::value::{Shape, Value};
+use super::{HELM, Options, post_render};
+use crate::base::atomic::write_file;
+use crate::base::names::path_text;
+use crate::values::{self, Prepared};
+use crate::{Chart, Error, ErrorKind, Location, Release, Renderer, Result};
+
+/// The one key of the document that stands for a `.txt` file, or for a template's error.
+pub(super) const RAW: &str = "raw";
+/// What Helm's library tells templates unless its build says otherwise, and helm-unittest's does not.
+pub(super) const KUBE_VERSION: (&str, &str) = ("1", "20");
+
+/// A chart, with what all its tests share.
+pub(super) struct Subject<'a> {
+    renderer: &'a Renderer,
+    options: &'a Options,
+    pub chart: Chart,
+    /// The chart as Helm would install it.
+    installable: Chart,
+    schema_errors: SchemaErrors,
+    pub counts: Mutex<template::Coverage>,
+}
+
+/// One test's render, before it runs.
+pub(super) struct Request<'a> {
+    pub subject: &'a Subject<'a>,
+    pub suite: &'a Suite,
+    pub test: &'a Test,
+    pub route: &'a str,
+    pub kube_version: &'a KubeVersion,
+    pub values: Map,
+}
+
+/// What assertions see of a render.
+#[derive(Default)]
+pub(super) struct Rendered {
+    /// By the template's full name.
+    pub documents: BTreeMap<String, Vec<Value>>,
+    /// Those that an assertion is about unless it or its test names others.
+    pub default_templates: Vec<String>,
+    /// The one file that every assertion is about, after a post-renderer that lost the templates' names.
+    pub only_file: Option<String>,
+    /// Why the chart did not render, and Helm's words for that if they belong to no template.
+    pub failure: Option<(Error, Option<String>)>,
+    /// What each template printed, unless a post-renderer has changed it.
+    printed: BTreeMap<String, String>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(chart: Chart, renderer: &'a Renderer, options: &'a Options) -> Result<Self> {
+        let (installable, schema_errors) = (installable(&chart, options)?, SchemaErrors::new(&chart));
+        Ok(Subject { renderer, options, chart, installable, schema_errors, counts: Mutex::default() })
+    }
+
+    fn prepare(&self, values: &Map) -> Result<Prepared> {
+        let Options { helm, limits, .. } = self.options;
+        let mut prepared =
+            values::prepare(&self.installable, values, helm.unwrap_or(HELM).dialect(), false, limits)?;
+        prepared.scope.is_library = self.chart.metadata().kind == "library";
+        Ok(prepared)
+    }
+
+    fn job<'j>(&'j self, prepared: &'j Prepared, setup: &'j Setup, kube_version: &'j KubeVersion) -> Job<'j> {
+        let or = |own: &'j str, default| if own.is_empty() { default } else { own };
+        let Setup { api_versions, provider, .. } = setup;
+        let (is_upgrade, revision) = (setup.is_upgrade, setup.revision);
+        Job {
+            chart: &prepared.scope,
+            values: &prepared.values,
+            release_name: or(&setup.name, "RELEASE-NAME"),
+            namespace: or(&setup.namespace, "NAMESPACE"),
+            facts: Facts { api_versions, kube_version, lookup: provider.as_lookup(), is_upgrade, revision },
+            flavor: &self.options.helm.unwrap_or(HELM).dialect().flavor,
+            entropy: Entropy::Real,
+            enable_dns: false,
+            time_zone: None,
+            budget: self.options.limits.budget(),
+        }
+    }
+
+    /// A place in a template, under the path of its file.
+    fn on_disk(&self, place: Location) -> Location {
+        let file = templates::file_of(&self.chart, &place.file);
+        Location { file: file.map_or(place.file, |file| file.display().to_string()), ..place }
+    }
+
+    fn failure(&self, cause: template::Error) -> Error {
+        let error = Error::of_template(cause);
+        let bare = Error::new(error.kind(), error.message());
+        let bare = error.hint().into_iter().fold(bare, Error::with_hint);
+        error.locations().iter().map(|place| self.on_disk(place.clone())).fold(bare, Error::at)
+    }
+}
+
+/// helm-unittest also renders a library, and a chart whose dependencies have not been fetched.
+fn installable(chart: &Chart, options: &Options) -> Result<Chart> {
+    let (metadata, missing) = (chart.metadata(), chart.missing_dependencies());
+    if metadata.kind != "library" && missing.is_empty() {
+        return Ok(chart.clone());
+    }
+    let mut fields = metadata.to_map();
+    fields.remove("type");
+    let present = metadata.dependencies().iter().filter(|entry| !missing.contains(entry));
+    fields.insert("dependencies", present.map(|entry| entry.to_map().into()).collect::<Vec<Data>>());
+    let text = yaml::write(&fields.into());
+    chart.with_files(
+        [("Chart.yaml".into(), Some(text.into())), ("requirements.yaml".into(), None)],
+        &options.limits,
+    )
+}
+
+pub(super) fn kube_version(major: &str, minor: &str) -> KubeVersion {
+    KubeVersion {
+        version: format!("v{major}.{minor}.0"),
+        major: major.into(),
+        minor: minor.into(),
+        printed: None,
+    }
+}
+
+/// What each template of a chart of suites prints, by its full name.
+pub(super) fn print_suites(
+    renderer: &Renderer,
+    chart: &Chart,
+    options: &Options,
+) -> Result<BTreeMap<String, String>> {
+    let subject = Subject::new(chart.clone(), renderer, options)?;
+    let api_versions = options.helm.unwrap_or(HELM).dialect().builtin_apis.split_ascii_whitespace();
+    let api_versions = api_versions.map(Text::from).collect();
+    let setup = Setup { name: "TEST-SUITE-RELEASE".into(), revision: 1, api_versions, ..Setup::default() };
+    let (prepared, version) = (subject.prepare(&Map::new())?, kube_version(KUBE_VERSION.0, KUBE_VERSION.1));
+    let output = template::render(&subject.job(&prepared, &setup, &version), &renderer.cache);
+    Ok(texts(&output.map_err(|cause| subject.failure(cause))?))
+}
+
+fn texts(output: &Output) -> BTreeMap<String, String> {
+    let text = |range: &std::ops::Range<usize>| utf8::lossy(&output.text[range.clone()]).into_owned();
+    output.files.iter().map(|(name, range)| (name.to_string(), text(range))).collect()
+}
+
+fn raw_document(text: &str) -> Vec<Value> {
+    vec![Value::of(Shape::Map(vec![(Value::string(RAW), Value::string(text))]))]
+}
+
+impl Request<'_> {
+    /// An error is one that no assertion can expect. A failure that one can is part of the result.
+    pub fn render(&self) -> Result<Rendered> {
+        let Subject { options, renderer, chart, .. } = self.subject;
+        let setup = &self.test.setup;
+        if !setup.name.is_empty()
+            && let Err(error) = Release::new(&setup.name, chart.clone()).check_name()
+        {
+            return Ok(self.refused(error, Refusal { file: None, text: go_errors::BAD_RELEASE_NAME.into() }));
+        }
+        let prepared = match self.prepare() {
+            Err(error) if error.kind() == ErrorKind::Values => {
+                return Ok(self.refused(error.clone(), Refusal { file: None, text: error.message().into() }));
+            }
+            prepared => prepared?,
+        };
+        match if options.skips_schema { Ok(()) } else { prepared.schemas.validate(&prepared.values) } {
+            Err(error) if error.kind() == ErrorKind::Values => {
+                let text = self.subject.schema_errors.message(
+                    chart,
+                    &prepared.scope,
+                    &prepared.values,
+                    error.message(),
+                );
+                return Ok(self.refused(error, Refusal { file: None, text }));
+            }
+            verdict => verdict?,
+        }
+        let job = self.subject.job(&prepared, setup, self.kube_version);
+        let output = if options.measures_coverage {
+            let (output, counts) = template::render_covered(&job, &renderer.cache);
+            self.subject.counts.lock().unwrap_or_else(PoisonError::into_inner).add(&counts);
+            output
+        } else {
+            template::render(&job, &renderer.cache)
+        };
+        match output {
+            Ok(output) => self.read(texts(&output), &prepared),
+            Err(cause) => match (go_errors::refusal(&cause), self.subject.failure(cause)) {
+                (Some(refusal), error) => Ok(self.refused(error, refusal)),
+                (None, error) => Err(error),
+            },
+        }
+    }
+
+    fn prepare(&self) -> Result<Prepared> {
+        let mut prepared = self.subject.prepare(&self.values)?;
+        let (wanted, excluded) =
+            (Patterns::new(self.route, &self.wanted()), Patterns::new(self.route, &self.suite.excluded));
+        let name = self.subject.chart.name();
+        templates::narrow(&mut prepared.scope, name, &|name| wanted.fit(name) && !excluded.fit(name));
+        self.set_versions(&mut prepared.scope);
+        prepared.scope.subcharts.iter_mut().for_each(|subchart| self.set_versions(subchart));
+        Ok(prepared)
+    }
+
+    fn set_versions(&self, scope: &mut ChartScope) {
+        let Setup { chart_version, app_version, .. } = &self.test.setup;
+        for (key, version) in [("version", chart_version), ("appVersion", app_version)] {
+            if !version.is_empty() {
+                scope.metadata.insert(key, version.as_str());
+            }
+        }
+    }
+
+    fn wanted(&self) -> Vec<String> {
+        if self.suite.templates.is_empty() { vec!["**".into()] } else { self.suite.templates.clone() }
+    }
+
+    /// The suite's own list, unless that has a glob: then all that is `printed`.
+    fn default_templates<'n>(&self, printed: impl Iterator<Item = &'n str>) -> Vec<String> {
+        let wanted = self.wanted();
+        match wanted.iter().any(|name| name.contains('*')) {
+            true => printed.map(str::to_owned).collect(),
+            false => wanted.iter().map(|name| full_name(self.route, name)).collect(),
+        }
+    }
+
+    /// An error becomes the document of the template that it names. One in a partial goes to all of the suite's.
+    fn refused(&self, error: Error, Refusal { file, text }: Refusal) -> Rendered {
+        let blamed = match file {
+            None => Vec::new(),
+            Some(file) if file.rsplit('/').next().is_some_and(|base| base.starts_with('_')) => {
+                self.wanted().iter().map(|name| full_name(self.route, name)).collect()
+            }
+            Some(file) => vec![file],
+        };
+        Rendered {
+            default_templates: self.default_templates(blamed.iter().map(String::as_str)),
+            documents: blamed.iter().map(|name| (name.clone(), raw_document(&text))).collect(),
+            failure: Some((error, blamed.is_empty().then_some(text))),
+            ..Rendered::default()
+        }
+    }
+
+    fn read(&self, printed: BTreeMap<String, String>, prepared: &Prepared) -> Result<Rendered> {
+        let Subject { options, chart, .. } = self.subject;
+        if let Some(folder) = &options.debug_folder {
+            printed.iter().try_for_each(|(name, text)| write_file(&folder.join(name), text.as_bytes()))?;
+        }
+        let crds = if self.suite.includes_crds { &prepared.crds[..] } else { &[] };
+        let names = printed.keys().map(String::as_str).chain(crds.iter().map(|file| &*file.name));
+        let mut rendered =
+            Rendered { default_templates: self.default_templates(names), ..Rendered::default() };
+        let mut changed = None;
+        match (&self.test.setup.post_renderer, &options.run_program) {
+            (Some(program), Some(run)) => {
+                changed = Some(post_render::run(&printed, program, chart.name(), run)?)
+            }
+            (Some(_), None) => {
+                return Err(Error::new(ErrorKind::PostRenderer, "post-renderers cannot be run here"));
+            }
+            (None, _) => rendered.printed = printed,
+        }
+        let mut documents = BTreeMap::new();
+        for file in crds {
+            documents.insert(
+                file.name.to_string(),
+                read_manifests(&file.name, &utf8::lossy(&file.bytes), &options.limits)?,
+            );
+        }
+        for (name, text) in changed.as_ref().unwrap_or(&rendered.printed) {
+            let read = match name.rsplit('.').next() {
+                Some("txt") => raw_document(text),
+                Some("yaml" | "yml" | "tpl") => read_manifests(name, text, &options.limits)
+                    .map_err(|error| self.not_yaml(name, &error, &rendered))?,
+                _ => continue,
+            };
+            documents.insert(name.clone(), read);
+        }
+        let is_only =
+            |name: &&String| changed.is_some() && documents.len() == 1 && name.ends_with(post_render::WHOLE);
+        Ok(Rendered { only_file: documents.keys().find(is_only).cloned(), documents, ..rendered })
+    }
+
+    fn not_yaml(&self, name: &str, cause: &Error, rendered: &Rendered) -> Error {
+        let place =
+            cause.locations().first().and_then(|place| place.line.zip(place.column)).unwrap_or((1, 1));
+        let message = format!("what {name} prints is not valid at its line {}: {}", place.0, cause.message());
+        let origin = self.origins(rendered, &[(name, place)]).pop().unwrap_or_default().0;
+        origin.into_iter().fold(Error::new(cause.kind(), message), Error::at)
+    }
+
+    /// For each line and column of a template's output, what printed it and the key of its value. This renders
+    /// again, so that only a test that fails pays for the map.
+    pub fn origins(
+        &self,
+        rendered: &Rendered,
+        places: &[(&str, (usize, usize))],
+    ) -> Vec<(Vec<Location>, Option<String>)> {
+        let Ok(prepared) = self.prepare() else { return Vec::new() };
+        let job = self.subject.job(&prepared, &self.test.setup, self.kube_version);
+        let Ok((output, map)) = template::render_mapped(&job, &self.subject.renderer.cache) else {
+            return Vec::new();
+        };
+        let origin = |name: &str, (line, column): (usize, usize)| {
+            let range = &output.files.iter().find(|(own, _)| **own == *name)?.1;
+            let text = str::from_utf8(&output.text[range.clone()]).ok()?;
+            let lines: Vec<_> = text.split_inclusive('\n').collect();
+            // Something random may have moved the lines since the first render.
+            let (before, own) = lines.split_at_checked(line.checked_sub(1)?)?;
+            let own = own.first().filter(|_| {
+                rendered.printed.get(name).is_some_and(|first| first.lines().count() == lines.len())
+            })?;
+            let start = range.start + before.iter().map(|line| line.len()).sum::<usize>();
+            let at = start + own.char_indices().nth(column.saturating_sub(1)).map_or(0, |(at, _)| at);
+            let origin = map.origin(at)?;
+            let key = map.first_from_values(at..start + own.len()).and_then(|origin| origin.values_path);
+            let sites = std::iter::once(&origin.site).chain(&origin.callers).filter(|site| !site.in_tpl);
+            Some((
+                sites.map(|site| self.subject.on_disk(Location::of_site(site))).collect(),
+                key.as_deref().map(path_text),
+            ))
+        };
+        places.iter().map(|&(name, place)| origin(name, place).unwrap_or_default()).collect()
+    }
+}

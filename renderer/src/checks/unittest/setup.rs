@@ -1,0 +1,119 @@
+//! The keys that a suite and a test both have: values, and what templates are told.
+
+use chartproof_gocompat::{Data, Map, Text};
+
+use super::fields::Field;
+use super::provider::Provider;
+use crate::{Location, Result};
+
+pub(super) const KEYS: [&str; 7] =
+    ["values", "set", "release", "chart", "capabilities", "kubernetesProvider", "postRenderer"];
+/// Helm's own bound for `--set`.
+const LARGEST_INDEX: usize = 65_536;
+const MOST_STEPS: usize = 100;
+
+/// A text that is not given is empty. A test's setup includes its suite's, but for `values` and `set`.
+#[derive(Default)]
+pub(super) struct Setup {
+    /// Values files, from the suite's folder, each with where it is named.
+    pub values: Vec<(String, Location)>,
+    /// Each entry of `set`, as values. One that is wrong fails only the tests that have it.
+    pub set: Vec<Result<Map>>,
+    pub name: String,
+    pub namespace: String,
+    pub revision: u32,
+    pub is_upgrade: bool,
+    pub chart_version: String,
+    pub app_version: String,
+    pub major: String,
+    pub minor: String,
+    pub api_versions: Vec<Text>,
+    pub provider: Provider,
+    /// A program and its arguments.
+    pub post_renderer: Option<(String, Vec<String>)>,
+}
+
+impl Setup {
+    pub fn read(map: Field<'_>, suite: &Setup) -> Result<Setup> {
+        let release = map.get("release").with_keys(&["name", "namespace", "revision", "upgrade"])?;
+        let chart = map.get("chart").with_keys(&["version", "appVersion"])?;
+        let capabilities =
+            map.get("capabilities").with_keys(&["majorVersion", "minorVersion", "apiVersions"])?;
+        let post_renderer = map.get("postRenderer").with_keys(&["cmd", "args"])?;
+        let (program, arguments) = (post_renderer.get("cmd").text()?, post_renderer.get("args").texts()?);
+
+        let mut api_versions: Vec<Text> = Vec::new();
+        // With `apiVersions:` and nothing after it, a test does without the suite's.
+        if !capabilities.value.and_then(|map| map.get("apiVersions")).is_some_and(|own| own.is_null()) {
+            api_versions.extend(capabilities.get("apiVersions").texts()?.into_iter().map(Text::from));
+            api_versions.extend(suite.api_versions.iter().cloned());
+        }
+        let values = map.get("values").items()?.into_iter().map(|file| Ok((file.text()?, file.location())));
+        Ok(Setup {
+            values: values.collect::<Result<_>>()?,
+            set: map.get("set").entries()?.into_iter().map(|(path, value)| assignment(path, value)).collect(),
+            name: release.get("name").text_or(&suite.name)?,
+            namespace: release.get("namespace").text_or(&suite.namespace)?,
+            revision: release.get("revision").number()?.filter(|&own| own != 0).unwrap_or(suite.revision),
+            is_upgrade: release.get("upgrade").flag()? || suite.is_upgrade,
+            chart_version: chart.get("version").text_or(&suite.chart_version)?,
+            app_version: chart.get("appVersion").text_or(&suite.app_version)?,
+            major: capabilities.get("majorVersion").text_or(&suite.major)?,
+            minor: capabilities.get("minorVersion").text_or(&suite.minor)?,
+            api_versions,
+            provider: Provider::read(map.get("kubernetesProvider"), &suite.provider)?,
+            post_renderer: if program.is_empty() {
+                suite.post_renderer.clone()
+            } else {
+                Some((program, arguments))
+            },
+        })
+    }
+}
+
+enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+fn assignment(path: &str, field: Field<'_>) -> Result<Map> {
+    let steps = steps(path).ok_or_else(|| {
+        field
+            .error(format!("`{path}` is not a path that `set` takes"))
+            .with_hint("write a.b for a key, a[0] for an item, and a.[b.c] for a key that has dots")
+    })?;
+    let value = field.value.map_or(Data::Null, |value| value.to_data());
+    let nested = steps.into_iter().rev().fold(value, |inner, step| match step {
+        Step::Key(key) => Map::from_iter([(key, inner)]).into(),
+        Step::Index(index) => {
+            std::iter::repeat_n(Data::Null, index).chain([inner]).collect::<Vec<_>>().into()
+        }
+    });
+    Ok(nested.as_map().cloned().unwrap_or_default())
+}
+
+/// Unlike in `--set`, a backslash means nothing here.
+fn steps(path: &str) -> Option<Vec<Step<'_>>> {
+    if path.contains([',', '{', '}', '=']) || path.is_empty() || path.ends_with('.') {
+        return None;
+    }
+    let (mut steps, mut rest) = (Vec::new(), path);
+    while steps.len() < MOST_STEPS {
+        let key;
+        (key, rest) = match rest.strip_prefix('[') {
+            Some(bracketed) => bracketed.split_once(']')?,
+            None => rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())),
+        };
+        steps.push(Step::Key(key));
+        while let Some(bracketed) = rest.strip_prefix('[').filter(|_| steps.len() < MOST_STEPS) {
+            let index;
+            (index, rest) = bracketed.split_once(']')?;
+            steps.push(Step::Index(index.parse().ok().filter(|&index| index <= LARGEST_INDEX)?));
+        }
+        if rest.is_empty() {
+            return Some(steps);
+        }
+        rest = rest.strip_prefix('.')?;
+    }
+    None
+}

@@ -1,0 +1,1 @@
+//! Properties of the readers of suites and of paths.
