@@ -108,3 +108,36 @@ fn markup_in_a_name_or_a_value_stays_text() {
         "{texts:?}"
     );
 }
+
+#[test]
+fn the_coverage_page_colours_each_line_and_keeps_markup_as_text() {
+    let markup = "# </td><script>alert(1)</script><img src=x onerror=alert(2)>";
+    let template = format!("a: {}\n{{{{ if .Values.on }}}}\n{markup}\n{{{{ end }}}}\n", "x".repeat(400));
+    let suite = "tests: [asserts: [exists: {path: a}]]";
+    let sandbox = Sandbox::with_chart(&[("templates/<b>.yaml", &template), ("tests/a_test.yaml", suite)]);
+    sandbox.run(&["unittest", "--coverage=page.html", "demo"]).exits(0);
+    let question = r#"
+        document.querySelector(".files a").click();
+        const rows = all(":target .source tr");
+        return {
+          title: texts("h1"),
+          files: texts(".files a"),
+          states: rows.map(row => row.className),
+          colours: new Set(rows.map(row => window.getComputedStyle(row).backgroundColor)).size,
+          missed: texts(".missed .text"),
+          notes: texts(".note"),
+          made: all("script, img, [src], link").length,
+          overflows: document.documentElement.scrollWidth > window.innerWidth,
+        };"#;
+    let expected = json!({
+        "title": ["66.6% of lines and 50.0% of branches ran"],
+        "files": ["demo/templates/<b>.yaml"],
+        "states": ["ran", "partly", "missed", "idle"],
+        "colours": 4,
+        "missed": [markup],
+        "notes": ["never true"],
+        "made": 0,
+        "overflows": false,
+    });
+    assert_eq!(ask(&sandbox.read("page.html"), 390, question), expected);
+}

@@ -87,9 +87,6 @@ impl Lines {
             actual.iter().for_each(|text| self.value("actual:", text));
         }
         self.places("from", &mismatch.origin);
-        if let Some(key) = &mismatch.values_key {
-            self.push(FAINT, "  ", &format!("with the value of {key}"));
-        }
     }
 
     fn error(&mut self, error: &Error) {
@@ -162,6 +159,7 @@ pub fn report(outcome: &Outcome, elapsed: Duration) -> String {
     let tests = Tally::of(outcome.suites().flat_map(|suite| &suite.tests));
     let counts = [(tests.failed, "failed"), (tests.errors, "with an error"), (tests.passed, "passed")];
     let counts = listed(counts.into_iter().chain([(tests.skipped, "skipped")]));
+    let counts = if counts.is_empty() { "none ran" } else { &counts };
     let style = if tests.failed + tests.errors > 0 { RED } else { GREEN };
     text += &format!("Tests:     {style}{counts}{style:#}\n");
     let snapshots = outcome.snapshots;

@@ -29,7 +29,7 @@ static TABLE: &[Row] = &[
     row(&["equalRaw"], &["notEqualRaw"], &["value"], Check::Document(is::equal_raw)),
     row(&["exists", "isNotNull"], &["notExists", "isNull"], &["path"], Check::Document(is::exists)),
     row(&["isNullOrEmpty", "isEmpty"], &["isNotNullOrEmpty", "isNotEmpty"], &["path"], Check::Field(is::empty)),
-    row(&["greaterOrEqual"], &["notGreaterOrEqual"], &["path", "value"], Check::Field(is::at_least)),
+    row(&[AT_LEAST], &["notGreaterOrEqual"], &["path", "value"], Check::Field(is::at_least)),
     row(&["lessOrEqual"], &["notLessOrEqual"], &["path", "value"], Check::Field(is::at_most)),
     row(&["matchRegex"], &["notMatchRegex"], &["path", "pattern", "decodeBase64"], Check::Field(is::matching)),
     row(&["matchRegexRaw"], &["notMatchRegexRaw"], &["pattern"], Check::Document(is::matching_raw)),
@@ -46,6 +46,7 @@ static TABLE: &[Row] = &[
     row(&["matchSnapshotRaw"], &[], &[], Check::Template(is::like_raw_snapshot)),
 ];
 
+const AT_LEAST: &str = "greaterOrEqual";
 const FAILED: &str = "failedTemplate";
 const COMMON_KEYS: [&str; 4] = ["template", "documentIndex", "documentSelector", "not"];
 
@@ -100,6 +101,11 @@ impl Assertion {
     /// Whether it can hold only if the render fails. Any other can hold only if the render succeeds.
     pub fn needs_failure(&self) -> bool {
         self.name == FAILED
+    }
+
+    /// Whether helm-unittest lets it hold whichever of two values is greater.
+    pub fn ignores_order(&self) -> bool {
+        self.is_negated && self.row.names == [AT_LEAST]
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {

@@ -29,6 +29,8 @@ pub(super) struct Discovery<'a> {
     pub values: &'a Map,
     /// The globs that have matched no file so far.
     pub unmatched: Vec<String>,
+    /// The subcharts that have suites, but are not enabled.
+    pub switched_off: Vec<String>,
 }
 
 impl Discovery<'_> {
@@ -73,9 +75,11 @@ impl Discovery<'_> {
         for subchart in package.subcharts.iter().filter(|_| !options.skips_subcharts) {
             let name = &subchart.package.metadata.name;
             let entry = package.metadata.dependencies().iter().find(|entry| entry.key() == name);
+            let (folder, route) = (folder.join("charts").join(name), format!("{route}/charts/{name}"));
             if entry.is_none_or(|entry| is_enabled(entry, values)) {
-                let (folder, route) = (folder.join("charts").join(name), format!("{route}/charts/{name}"));
                 self.add(&subchart.package, &folder, &route, values, out)?;
+            } else if !self.files(&folder, true)?.is_empty() {
+                self.switched_off.push(route);
             }
         }
         Ok(())

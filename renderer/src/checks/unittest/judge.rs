@@ -91,6 +91,6 @@ fn add_origins(mismatches: &mut [Mismatch], request: &Request<'_>, rendered: &Re
         .map(|it| (it.template.as_deref().unwrap_or_default(), it.place.unwrap_or_default()));
     let origins = request.origins(rendered, &places.collect::<Vec<_>>());
     for (mismatch, origin) in mismatches.iter_mut().zip(origins) {
-        (mismatch.origin, mismatch.values_key) = origin;
+        mismatch.origin = origin;
     }
 }

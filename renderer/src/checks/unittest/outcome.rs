@@ -91,8 +91,7 @@ pub struct Mismatch {
     pub is_diff: bool,
     /// The template line that printed the field, or the nearest field above it; then the calls that led there.
     pub origin: Vec<Location>,
-    /// The key in the values that the field came from, where that is certain.
-    pub values_key: Option<String>,
+
     /// The field's line and column in what the template printed.
     pub(super) place: Option<(usize, usize)>,
 }

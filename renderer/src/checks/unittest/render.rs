@@ -15,7 +15,7 @@ use super::templates::{self, Patterns, full_name};
 use super::value::{Shape, Value};
 use super::{HELM, Options, post_render};
 use crate::base::atomic::write_file;
-use crate::base::names::path_text;
+
 use crate::values::{self, Prepared};
 use crate::{Chart, Error, ErrorKind, Location, Release, Renderer, Result};
 
@@ -295,17 +295,13 @@ impl Request<'_> {
         let place =
             cause.locations().first().and_then(|place| place.line.zip(place.column)).unwrap_or((1, 1));
         let message = format!("what {name} prints is not valid at its line {}: {}", place.0, cause.message());
-        let origin = self.origins(rendered, &[(name, place)]).pop().unwrap_or_default().0;
+        let origin = self.origins(rendered, &[(name, place)]).pop().unwrap_or_default();
         origin.into_iter().fold(Error::new(cause.kind(), message), Error::at)
     }
 
-    /// For each line and column of a template's output, what printed it and the key of its value. This renders
+    /// For each line and column of a template's output, what printed it. This renders
     /// again, so that only a test that fails pays for the map.
-    pub fn origins(
-        &self,
-        rendered: &Rendered,
-        places: &[(&str, (usize, usize))],
-    ) -> Vec<(Vec<Location>, Option<String>)> {
+    pub fn origins(&self, rendered: &Rendered, places: &[(&str, (usize, usize))]) -> Vec<Vec<Location>> {
         let Ok(prepared) = self.prepare() else { return Vec::new() };
         let job = self.subject.job(&prepared, &self.test.setup, self.kube_version);
         let Ok((output, map)) = template::render_mapped(&job, &self.subject.renderer.cache) else {
@@ -323,12 +319,9 @@ impl Request<'_> {
             let start = range.start + before.iter().map(|line| line.len()).sum::<usize>();
             let at = start + own.char_indices().nth(column.saturating_sub(1)).map_or(0, |(at, _)| at);
             let origin = map.origin(at)?;
-            let key = map.first_from_values(at..start + own.len()).and_then(|origin| origin.values_path);
+
             let sites = std::iter::once(&origin.site).chain(&origin.callers).filter(|site| !site.in_tpl);
-            Some((
-                sites.map(|site| self.subject.on_disk(Location::of_site(site))).collect(),
-                key.as_deref().map(path_text),
-            ))
+            Some(sites.map(|site| self.subject.on_disk(Location::of_site(site))).collect())
         };
         places.iter().map(|&(name, place)| origin(name, place).unwrap_or_default()).collect()
     }

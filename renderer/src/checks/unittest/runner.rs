@@ -52,7 +52,13 @@ fn run(renderer: &Renderer, charts: &[PathBuf], options: &Options) -> Result<Out
     }
     values.iter().for_each(|file| overlay(&mut merged, file));
 
-    let mut discovery = Discovery { renderer, options, values: &merged, unmatched: options.files.clone() };
+    let mut discovery = Discovery {
+        renderer,
+        options,
+        values: &merged,
+        unmatched: options.files.clone(),
+        switched_off: Vec::new(),
+    };
     let mut open = |path: &PathBuf| {
         let chart = Chart::open(path, &options.limits)?;
         Ok((discovery.suites(&chart, path)?, Subject::new(chart, renderer, options)?))
@@ -60,7 +66,8 @@ fn run(renderer: &Renderer, charts: &[PathBuf], options: &Options) -> Result<Out
     let opened: Vec<Result<_>> = charts.iter().map(&mut open).collect();
     // A chart that cannot be read is the better explanation.
     if opened.iter().all(Result::is_ok) {
-        let has_suites = opened.iter().flatten().any(|(found, _)| !found.is_empty());
+        let has_suites =
+            !discovery.switched_off.is_empty() || opened.iter().flatten().any(|(found, _)| !found.is_empty());
         let default = (!has_suites).then(|| options.files.first().map_or(DEFAULT_GLOB, String::as_str));
         if let Some(pattern) = discovery.unmatched.first().map(String::as_str).or(default) {
             let error = Error::input(format!("no suite matches `{pattern}`"));
@@ -73,6 +80,10 @@ fn run(renderer: &Renderer, charts: &[PathBuf], options: &Options) -> Result<Out
     let kube_version = render::kube_version(KUBE_VERSION.0, KUBE_VERSION.1);
     let mut run =
         Run { renderer, options, values, kube_version, outcome: Outcome { began, ..Outcome::default() } };
+    let switched_off = discovery.switched_off.iter();
+    run.outcome
+        .warnings
+        .extend(switched_off.map(|route| format!("{route} is not enabled, so its suites do not run")));
     for (path, opened) in charts.iter().zip(opened) {
         let (name, suites) = match opened {
             Ok((found, subject)) => (subject.chart.name().to_owned(), run.chart(found, &subject)),
@@ -168,6 +179,11 @@ impl Run<'_> {
         let (names, mut snapshots) = (templates::all_names(chart), BTreeMap::new());
         for Found { file, route, suite: slot } in found {
             let Ok(suite) = slot else { continue };
+            let assertions = suite.tests.iter().flat_map(|test| &test.assertions);
+            self.outcome.warnings.extend(assertions.filter(|it| it.ignores_order()).map(|it| {
+                let place = format!("{}:{}", file.display(), it.line);
+                format!("{place}: as in helm-unittest, `not` with greaterOrEqual compares only types; use lessOrEqual")
+            }));
             let path = Snapshots::path(file, &suite.snapshot_id);
             let mut verdict = names.as_ref().map_or(Ok(()), |names| self.check_globs(suite, route, names));
             if !snapshots.contains_key(&path) {

@@ -40,7 +40,7 @@ impl Taker {
         let number = texts.len() + 1;
         let stored = self.stored.get(&number).map(String::as_str);
         let (count, kept) = match stored {
-            Some(stored) if stored == text || !is_compared => (&mut counts.passed, stored),
+            Some(stored) if stored == text || !(is_compared || self.updates) => (&mut counts.passed, stored),
             Some(stored) if !self.updates => (&mut counts.failed, stored),
             _ => (&mut counts.written, text),
         };

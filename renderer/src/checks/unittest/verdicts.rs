@@ -200,7 +200,9 @@ pub(super) fn empty(case: &Case<'_>, value: &Value) -> Judged {
 }
 
 pub(super) fn at_least(case: &Case<'_>, value: &Value) -> Judged {
-    ordered(case, value, Ordering::is_ge, "be at least the value")
+    // Negated, it holds in helm-unittest whatever the order, and that program's own examples rely on this.
+    let holds = if case.assertion.is_negated { |_| false } else { Ordering::is_ge };
+    ordered(case, value, holds, "be at least the value")
 }
 
 pub(super) fn at_most(case: &Case<'_>, value: &Value) -> Judged {

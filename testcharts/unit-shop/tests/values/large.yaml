@@ -1,0 +1,4 @@
+replicas: 5
+env:
+  LOG: debug
+  REGION: eu

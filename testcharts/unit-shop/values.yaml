@@ -1,0 +1,9 @@
+replicas: 2
+image:
+  repository: example.com/shop
+  tag: ""
+env: {}
+ingress:
+  enabled: false
+  host: ""
+  tlsSecret: ""
