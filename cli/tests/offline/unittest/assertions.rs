@@ -122,6 +122,9 @@ fn failed_template_sees_helms_words() {
 {{ if .Values.deep }}{{ .Values.a.b }}{{ end }}
 {{ if .Values.call }}{{ include "absent" . }}{{ end }}
 {{ if .Values.loop }}{{ range until 100000000 }}{{ end }}{{ end }}
+{{ if .Values.pipe }}{{ .Values.absent | indent 2 }}{{ end }}
+{{ if .Values.word }}{{ .Values.word.x }}{{ end }}
+{{ if .Values.within }}{{ include "h" . }}{{ end }}
 {{ .Values.text }}"#;
     let schema = r#"{"properties": {"size": {"maximum": 1000}, "mode": {"enum": ["a", "b"]},
         "tls": {"required": ["key"], "additionalProperties": false}, "port": {"type": ["string", "null"]}}}"#;
@@ -129,6 +132,7 @@ fn failed_template_sees_helms_words() {
         ("templates/a.yaml", template),
         ("templates/b.yaml", "b: 1"),
         ("templates/_stop.tpl", r#"{{ define "stop" }}{{ fail .Values.stop }}{{ end }}"#),
+        ("templates/_h.tpl", r#"{{ define "h" }}{{ .Values.a.b }}{{ end }}"#),
         ("values.schema.json", schema),
     ];
     #[rustfmt::skip]
@@ -142,6 +146,9 @@ fn failed_template_sees_helms_words() {
         ("error", "set: {stop: x}, asserts: [notFailedTemplate: {}]"),
         ("passed", "set: {deep: true}, asserts: [failedTemplate: {errorMessage: 'nil pointer evaluating interface {}.b'}]"),
         ("passed", "set: {call: true}, asserts: [failedTemplate: {errorPattern: '^error calling include: template: no template .absent. associated'}]"),
+        ("passed", "set: {pipe: true}, asserts: [failedTemplate: {errorMessage: invalid value; expected string}]"),
+        ("passed", "set: {word: a}, asserts: [failedTemplate: {errorPattern: 'field x in type interface {}'}]"),
+        ("passed", r#"set: {within: true}, asserts: [failedTemplate: {errorPattern: 'demo/templates/_h.tpl:1:26: executing "h" at <.Values.a.b>: nil'}]"#),
         ("error", "set: {loop: true}, asserts: [failedTemplate: {}]"),
         ("error", "set: {text: '['}, asserts: [failedTemplate: {}]"),
         ("passed", "release: {name: Upper}, asserts: [failedTemplate: {errorPattern: invalid release name}]"),

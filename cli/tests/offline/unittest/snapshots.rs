@@ -90,3 +90,13 @@ fn patterns_take_the_place_of_the_stored_text() {
         sandbox.run(&["unittest", "demo"]).exits(code);
     }
 }
+
+#[test]
+fn a_key_has_its_shape_but_never_matches_a_snapshot() {
+    let template = r#"{{/* for now */}}key: {{ (genCA "a" 1).Cert | b64enc }}"#;
+    let suite = "tests: [{it: shape, asserts: [matchRegex: {path: key, pattern: '^-----BEGIN CERTIFICATE-----\\n', \
+        decodeBase64: true}]}, {it: stored, asserts: [matchSnapshot: {}]}]";
+    let sandbox = Sandbox::with_chart(&[("templates/a.yaml", template), ("tests/a_test.yaml", suite)]);
+    sandbox.run(&["unittest", "demo"]).exits(0);
+    has_all(&sandbox.run(&["unittest", "demo"]).exits(1), &["- stored\n", "1 failed, 1 passed"]);
+}

@@ -47,6 +47,7 @@ apis: {{ toJson .Capabilities.APIVersions }}"#;
         ("passed", "capabilities: {apiVersions: [b/v1]}, asserts: [equal: {path: apis, value: [b/v1, a/v1]}]"),
         ("passed", "capabilities: {apiVersions: null}, asserts: [isEmpty: {path: apis}]"),
         ("passed", "capabilities: {minorVersion: 31}, asserts: [equal: {path: kube, value: v1.31.0}]"),
+        ("passed", "capabilities: {minorVersion: 1.5, other: 1}, asserts: [equal: {path: kube, value: v1.31.0}]"),
         ("skipped", "capabilities: {minorVersion: 9}, skip: {reason: later}, asserts: [exists: {path: x}]"),
         ("passed", "asserts: [equal: {path: kube, value: v1.31.0}]"),
         ("error", "values: [absent.yaml], asserts: [exists: {path: kube}]"),
@@ -202,4 +203,13 @@ fn helm_unittests_allowances_are_ours() {
     ran.exits(0);
     let too_new = format!("skip: {{minimumVersion: 99.0.0}}\n{suite}");
     has_all(&run(&files, &too_new, &[]).exits(0), &["SKIP", "needs helm-unittest 99.0.0"]);
+}
+
+#[test]
+fn a_chart_that_makes_keys_still_has_the_real_clock() {
+    let template = "{{ if false }}{{ genCA \"a\" 1 }}{{ end }}seconds: {{ now | unixEpoch }}";
+    let seconds = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let bound = |name: &str, value: u64| format!("{name}: {{path: seconds, value: {value}}}");
+    let (low, high) = (bound("greaterOrEqual", seconds - 86_400), bound("lessOrEqual", seconds + 86_400));
+    run(&[("templates/a.yaml", template)], &format!("tests: [asserts: [{low}, {high}]]"), &[]).exits(0);
 }

@@ -6,7 +6,7 @@ use chartproof_gocompat::{Data, Map};
 use rayon::prelude::*;
 
 use super::suite::{self, Suite};
-use super::{HELM, Options, glob, render};
+use super::{HELM, Options, glob, subject};
 use crate::base::input::read_file;
 use crate::chart::values_file::overlay;
 use crate::chart::{Dependency, Package};
@@ -110,7 +110,7 @@ impl Discovery<'_> {
     fn printed(&self, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let chart = Chart::open(path, &self.options.limits)?;
         let prefix = chart.name().len() + 1;
-        let files = render::print_suites(self.renderer, &chart, self.options)?;
+        let files = subject::print_suites(self.renderer, &chart, self.options)?;
         Ok(files.into_iter().map(|(name, text)| (path.join(&name[prefix..]), text.into_bytes())).collect())
     }
 

@@ -67,7 +67,9 @@ pub(super) fn read_manifests(name: &str, whole: &str, limits: &Limits) -> Result
 
 /// The text of a file of the user's, in whichever encoding their editor chose.
 pub(super) fn saved_text(file: &str, bytes: &[u8]) -> Result<String> {
-    String::from_utf8(decode(file, bytes)?.into_owned()).map_err(|fault| {
+    // YAML ends a line at a lone carriage return too, and `split` must not miss a suite that starts after one.
+    let text = String::from_utf8(decode(file, bytes)?.into_owned());
+    text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n")).map_err(|fault| {
         let line = memchr::memchr_iter(b'\n', &fault.as_bytes()[..fault.utf8_error().valid_up_to()]).count();
         Error::input("the file is not UTF-8")
             .at(Location::position(file, line + 1, 1))

@@ -7,6 +7,7 @@ mod assertion;
 mod coverage;
 mod discovery;
 mod document;
+mod entropy;
 mod fields;
 mod glob;
 mod go_errors;
@@ -22,6 +23,7 @@ mod schema_errors;
 mod selection;
 mod setup;
 mod snapshot;
+mod subject;
 mod suite;
 mod templates;
 #[cfg(test)]

@@ -1,39 +1,25 @@
 //! Renders the templates of one test, and reads what they print.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 
-use chartproof_gocompat::{Data, Map, Text, utf8, yaml};
-use chartproof_template::{self as template, ChartScope, Entropy, Facts, Job, KubeVersion, Output};
+use chartproof_gocompat::{Map, utf8};
+use chartproof_template::{self as template, ChartScope, KubeVersion};
 
 use super::document::read_manifests;
 use super::go_errors::{self, Refusal};
-use super::schema_errors::SchemaErrors;
+use super::post_render;
 use super::setup::Setup;
+use super::subject::{Subject, texts};
 use super::suite::{Suite, Test};
 use super::templates::{self, Patterns, full_name};
 use super::value::{Shape, Value};
-use super::{HELM, Options, post_render};
 use crate::base::atomic::write_file;
-
-use crate::values::{self, Prepared};
-use crate::{Chart, Error, ErrorKind, Location, Release, Renderer, Result};
+use crate::values::Prepared;
+use crate::{Error, ErrorKind, Location, Release, Result};
 
 /// The one key of the document that stands for a `.txt` file, or for a template's error.
 pub(super) const RAW: &str = "raw";
-/// What Helm's library tells templates unless its build says otherwise, and helm-unittest's does not.
-pub(super) const KUBE_VERSION: (&str, &str) = ("1", "20");
-
-/// A chart, with what all its tests share.
-pub(super) struct Subject<'a> {
-    renderer: &'a Renderer,
-    options: &'a Options,
-    pub chart: Chart,
-    /// The chart as Helm would install it.
-    installable: Chart,
-    schema_errors: SchemaErrors,
-    pub counts: Mutex<template::Coverage>,
-}
 
 /// One test's render, before it runs.
 pub(super) struct Request<'a> {
@@ -58,98 +44,6 @@ pub(super) struct Rendered {
     pub failure: Option<(Error, Option<String>)>,
     /// What each template printed, unless a post-renderer has changed it.
     printed: BTreeMap<String, String>,
-}
-
-impl<'a> Subject<'a> {
-    pub fn new(chart: Chart, renderer: &'a Renderer, options: &'a Options) -> Result<Self> {
-        let (installable, schema_errors) = (installable(&chart, options)?, SchemaErrors::new(&chart));
-        Ok(Subject { renderer, options, chart, installable, schema_errors, counts: Mutex::default() })
-    }
-
-    fn prepare(&self, values: &Map) -> Result<Prepared> {
-        let Options { helm, limits, .. } = self.options;
-        let mut prepared =
-            values::prepare(&self.installable, values, helm.unwrap_or(HELM).dialect(), false, limits)?;
-        prepared.scope.is_library = self.chart.metadata().kind == "library";
-        Ok(prepared)
-    }
-
-    fn job<'j>(&'j self, prepared: &'j Prepared, setup: &'j Setup, kube_version: &'j KubeVersion) -> Job<'j> {
-        let or = |own: &'j str, default| if own.is_empty() { default } else { own };
-        let Setup { api_versions, provider, .. } = setup;
-        let (is_upgrade, revision) = (setup.is_upgrade, setup.revision);
-        Job {
-            chart: &prepared.scope,
-            values: &prepared.values,
-            release_name: or(&setup.name, "RELEASE-NAME"),
-            namespace: or(&setup.namespace, "NAMESPACE"),
-            facts: Facts { api_versions, kube_version, lookup: provider.as_lookup(), is_upgrade, revision },
-            flavor: &self.options.helm.unwrap_or(HELM).dialect().flavor,
-            entropy: Entropy::Real,
-            enable_dns: false,
-            time_zone: None,
-            budget: self.options.limits.budget(),
-        }
-    }
-
-    /// A place in a template, under the path of its file.
-    fn on_disk(&self, place: Location) -> Location {
-        let file = templates::file_of(&self.chart, &place.file);
-        Location { file: file.map_or(place.file, |file| file.display().to_string()), ..place }
-    }
-
-    fn failure(&self, cause: template::Error) -> Error {
-        let error = Error::of_template(cause);
-        let bare = Error::new(error.kind(), error.message());
-        let bare = error.hint().into_iter().fold(bare, Error::with_hint);
-        error.locations().iter().map(|place| self.on_disk(place.clone())).fold(bare, Error::at)
-    }
-}
-
-/// helm-unittest also renders a library, and a chart whose dependencies have not been fetched.
-fn installable(chart: &Chart, options: &Options) -> Result<Chart> {
-    let (metadata, missing) = (chart.metadata(), chart.missing_dependencies());
-    if metadata.kind != "library" && missing.is_empty() {
-        return Ok(chart.clone());
-    }
-    let mut fields = metadata.to_map();
-    fields.remove("type");
-    let present = metadata.dependencies().iter().filter(|entry| !missing.contains(entry));
-    fields.insert("dependencies", present.map(|entry| entry.to_map().into()).collect::<Vec<Data>>());
-    let text = yaml::write(&fields.into());
-    chart.with_files(
-        [("Chart.yaml".into(), Some(text.into())), ("requirements.yaml".into(), None)],
-        &options.limits,
-    )
-}
-
-pub(super) fn kube_version(major: &str, minor: &str) -> KubeVersion {
-    KubeVersion {
-        version: format!("v{major}.{minor}.0"),
-        major: major.into(),
-        minor: minor.into(),
-        printed: None,
-    }
-}
-
-/// What each template of a chart of suites prints, by its full name.
-pub(super) fn print_suites(
-    renderer: &Renderer,
-    chart: &Chart,
-    options: &Options,
-) -> Result<BTreeMap<String, String>> {
-    let subject = Subject::new(chart.clone(), renderer, options)?;
-    let api_versions = options.helm.unwrap_or(HELM).dialect().builtin_apis.split_ascii_whitespace();
-    let api_versions = api_versions.map(Text::from).collect();
-    let setup = Setup { name: "TEST-SUITE-RELEASE".into(), revision: 1, api_versions, ..Setup::default() };
-    let (prepared, version) = (subject.prepare(&Map::new())?, kube_version(KUBE_VERSION.0, KUBE_VERSION.1));
-    let output = template::render(&subject.job(&prepared, &setup, &version), &renderer.cache);
-    Ok(texts(&output.map_err(|cause| subject.failure(cause))?))
-}
-
-fn texts(output: &Output) -> BTreeMap<String, String> {
-    let text = |range: &std::ops::Range<usize>| utf8::lossy(&output.text[range.clone()]).into_owned();
-    output.files.iter().map(|(name, range)| (name.to_string(), text(range))).collect()
 }
 
 fn raw_document(text: &str) -> Vec<Value> {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,8 +13,9 @@ use chartproof_template::KubeVersion;
 use rayon::prelude::*;
 
 use super::discovery::{DEFAULT_GLOB, Discovery, Found};
-use super::render::{self, KUBE_VERSION, Request, Subject};
+use super::render::Request;
 use super::snapshot::{Snapshots, Taken};
+use super::subject::{self, KUBE_VERSION, Subject};
 use super::suite::{Suite, Test};
 use super::templates::{self, Patterns};
 use super::{
@@ -77,7 +79,7 @@ fn run(renderer: &Renderer, charts: &[PathBuf], options: &Options) -> Result<Out
         }
     }
 
-    let kube_version = render::kube_version(KUBE_VERSION.0, KUBE_VERSION.1);
+    let kube_version = subject::kube_version(KUBE_VERSION.0, KUBE_VERSION.1);
     let mut run =
         Run { renderer, options, values, kube_version, outcome: Outcome { began, ..Outcome::default() } };
     let switched_off = discovery.switched_off.iter();
@@ -186,9 +188,9 @@ impl Run<'_> {
             }));
             let path = Snapshots::path(file, &suite.snapshot_id);
             let mut verdict = names.as_ref().map_or(Ok(()), |names| self.check_globs(suite, route, names));
-            if !snapshots.contains_key(&path) {
-                let read = Snapshots::read(path.clone(), &self.options.limits);
-                verdict = verdict.and(read.map(|read| drop(snapshots.insert(path, read))));
+            if let Entry::Vacant(entry) = snapshots.entry(path) {
+                let read = Snapshots::read(entry.key().clone(), &self.options.limits);
+                verdict = verdict.and(read.map(|read| _ = entry.insert(read)));
             }
             if let Err(error) = verdict {
                 *slot = Err(error);
@@ -223,7 +225,7 @@ impl Run<'_> {
                 let KubeVersion { major, minor, .. } = &self.kube_version;
                 let [major, minor] = [(&test.setup.major, major), (&test.setup.minor, minor)]
                     .map(|(own, last)| if own.is_empty() || test.skip.is_some() { last } else { own });
-                self.kube_version = render::kube_version(major, minor);
+                self.kube_version = subject::kube_version(major, minor);
                 tasks.push(Task {
                     found,
                     suite,

@@ -182,10 +182,9 @@ fn first_fault(schema: &Data, value: &Data) -> Option<String> {
 
 /// The faults that need no look at another schema.
 fn own_faults(schema: &Data, value: &Data) -> Vec<String> {
-    type Bound = (&'static str, fn(f64, f64) -> bool);
-    let (low, high): (fn(f64, f64) -> bool, fn(f64, f64) -> bool) =
-        (|got, want| got < want, |got, want| got > want);
-    let (size, bounds): (f64, &[Bound]) = match value {
+    type Breaks = fn(f64, f64) -> bool;
+    let (low, high): (Breaks, Breaks) = (|got, want| got < want, |got, want| got > want);
+    let (size, bounds): (f64, &[(&str, Breaks)]) = match value {
         Data::Str(text) => (text.chars().count() as f64, &[("minLength", low), ("maxLength", high)]),
         Data::List(items) => (items.len() as f64, &[("minItems", low), ("maxItems", high)]),
         Data::Map(map) => (map.len() as f64, &[("minProperties", low), ("maxProperties", high)]),

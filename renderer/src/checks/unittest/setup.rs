@@ -4,6 +4,7 @@ use chartproof_gocompat::{Data, Map, Text};
 
 use super::fields::Field;
 use super::provider::Provider;
+use super::value::{Meaning, Value};
 use crate::{Location, Result};
 
 pub(super) const KEYS: [&str; 7] =
@@ -34,20 +35,48 @@ pub(super) struct Setup {
 }
 
 impl Setup {
-    pub fn read(map: Field<'_>, suite: &Setup) -> Result<Setup> {
-        let release = map.get("release").with_keys(&["name", "namespace", "revision", "upgrade"])?;
-        let chart = map.get("chart").with_keys(&["version", "appVersion"])?;
+    pub fn of_suite(map: Field<'_>) -> Result<Setup> {
         let capabilities =
             map.get("capabilities").with_keys(&["majorVersion", "minorVersion", "apiVersions"])?;
+        Ok(Setup {
+            major: capabilities.get("majorVersion").text()?,
+            minor: capabilities.get("minorVersion").text()?,
+            api_versions: capabilities.get("apiVersions").texts()?.into_iter().map(Text::from).collect(),
+            ..Setup::read(map, &Setup::default())?
+        })
+    }
+
+    /// In a test's `capabilities`, helm-unittest passes over whatever has an unknown key or the wrong type.
+    pub fn of_test(map: Field<'_>, suite: &Setup) -> Result<Setup> {
+        let capabilities = map.get("capabilities");
+        capabilities.entries()?;
+        let version = |key, otherwise: &str| {
+            let own = capabilities.get(key);
+            let is_taken = matches!(own.value.and_then(Value::meaning), Some(Meaning::Int(_) | Meaning::Str));
+            if is_taken { own.text_or(otherwise) } else { Ok(otherwise.into()) }
+        };
+        // With `apiVersions:` and no list after it, a test does without the suite's too.
+        let own =
+            capabilities.value.and_then(|map| map.get("apiVersions")).map_or(Some(&[][..]), Value::as_list);
+        let api_versions = own.into_iter().flat_map(|own| {
+            own.iter().filter_map(Value::as_str).map(Text::from).chain(suite.api_versions.iter().cloned())
+        });
+        Ok(Setup {
+            major: version("majorVersion", &suite.major)?,
+            minor: version("minorVersion", &suite.minor)?,
+            api_versions: api_versions.collect(),
+            ..Setup::read(map, suite)?
+        })
+    }
+
+    /// All but `capabilities`.
+    fn read(map: Field<'_>, suite: &Setup) -> Result<Setup> {
+        let release = map.get("release").with_keys(&["name", "namespace", "revision", "upgrade"])?;
+        let chart = map.get("chart").with_keys(&["version", "appVersion"])?;
+
         let post_renderer = map.get("postRenderer").with_keys(&["cmd", "args"])?;
         let (program, arguments) = (post_renderer.get("cmd").text()?, post_renderer.get("args").texts()?);
 
-        let mut api_versions: Vec<Text> = Vec::new();
-        // With `apiVersions:` and nothing after it, a test does without the suite's.
-        if !capabilities.value.and_then(|map| map.get("apiVersions")).is_some_and(|own| own.is_null()) {
-            api_versions.extend(capabilities.get("apiVersions").texts()?.into_iter().map(Text::from));
-            api_versions.extend(suite.api_versions.iter().cloned());
-        }
         let values = map.get("values").items()?.into_iter().map(|file| Ok((file.text()?, file.location())));
         Ok(Setup {
             values: values.collect::<Result<_>>()?,
@@ -58,15 +87,14 @@ impl Setup {
             is_upgrade: release.get("upgrade").flag()? || suite.is_upgrade,
             chart_version: chart.get("version").text_or(&suite.chart_version)?,
             app_version: chart.get("appVersion").text_or(&suite.app_version)?,
-            major: capabilities.get("majorVersion").text_or(&suite.major)?,
-            minor: capabilities.get("minorVersion").text_or(&suite.minor)?,
-            api_versions,
+
             provider: Provider::read(map.get("kubernetesProvider"), &suite.provider)?,
             post_renderer: if program.is_empty() {
                 suite.post_renderer.clone()
             } else {
                 Some((program, arguments))
             },
+            ..Setup::default()
         })
     }
 }

@@ -63,7 +63,7 @@ fn with_even_backslashes(text: &str) -> String {
 impl Suite {
     fn read(map: Field<'_>) -> Result<Suite> {
         let map = map.with_keys(&[SUITE_KEYS, setup::KEYS].concat())?;
-        let setup = Setup::read(map, &Setup::default())?;
+        let setup = Setup::of_suite(map)?;
         let skip = skip_reason(map.get("skip").with_keys(&["reason", "minimumVersion"])?)?;
         let tests =
             map.get("tests").items()?.into_iter().map(|test| Test::read(test, &setup, skip.as_deref()));
@@ -126,7 +126,7 @@ impl Test {
             name: map.get("it").text()?,
             line: map.line(),
             skip: suite_skip.map(str::to_owned).or(Some(reason).filter(|reason| !reason.is_empty())),
-            setup: Setup::read(map, suite)?,
+            setup: Setup::of_test(map, suite)?,
             assertions,
         })
     }

@@ -122,7 +122,7 @@ proptest! {
     }
 
     #[test]
-    fn every_test_of_every_suite_is_read(sizes in prop::collection::vec(1..4usize, 1..4), name in "[ -~é]{0,12}", end in "\r?\n") {
+    fn every_test_of_every_suite_is_read(sizes in prop::collection::vec(1..4usize, 1..4), name in "[ -~é]{0,12}", end in "\r|\n|\r\n") {
         let test = format!("- it: {}\n  asserts: [exists: {{path: a}}]\n", serde_json::json!(name));
         let text: String = sizes.iter().map(|&size| format!("---\n# c\ntests:\n{}", test.repeat(size))).collect();
         let count = count_tests(text.replace('\n', &end).as_bytes(), true, &Limits::default());
