@@ -249,7 +249,7 @@ fn type_of(value: &Data) -> &'static str {
         Data::Null => "null",
         Data::Bool(_) => "boolean",
         Data::Int(_) | Data::Float(_) => "number",
-        Data::Str(_) => "string",
+        Data::Str(_) | Data::RawStr(_) => "string",
         Data::List(_) => "array",
         Data::Map(_) => "object",
     }
