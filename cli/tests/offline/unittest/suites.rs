@@ -213,3 +213,10 @@ fn a_chart_that_makes_keys_still_has_the_real_clock() {
     let (low, high) = (bound("greaterOrEqual", seconds - 86_400), bound("lessOrEqual", seconds + 86_400));
     run(&[("templates/a.yaml", template)], &format!("tests: [asserts: [{low}, {high}]]"), &[]).exits(0);
 }
+
+#[test]
+fn a_test_that_needs_a_real_key_gets_one() {
+    // Every Ed25519 key in PKCS #8 starts with these bytes (RFC 8410).
+    let suite = "tests: [asserts: [matchRegex: {path: key, pattern: MC4CAQAwBQYDK2VwBCIEI}]]";
+    run(&[("templates/a.yaml", "key: {{ genPrivateKey \"ed25519\" | quote }}")], suite, &[]).exits(0);
+}

@@ -1,8 +1,9 @@
 //! Where a test's random values come from.
 //!
 //! Making one RSA key takes longer than a hundred tests, and no assertion can say more of a fresh key than
-//! its shape. A seeded render has stand-ins of that shape. It also has a made-up clock and checks no given
-//! key, so it is used only for a chart that makes keys and depends on neither.
+//! its shape. A seeded render has stand-ins of that shape, though not of the exact length, so a test that fails
+//! with them runs again. Such a render also has a made-up clock and checks no given key, so it is used only
+//! for a chart that makes keys and depends on neither.
 
 use std::hash::{BuildHasher, RandomState};
 

@@ -2,15 +2,26 @@
 
 use std::cell::RefCell;
 
+use chartproof_template::Entropy;
+
 use super::assertion::Assertion;
 use super::render::{Rendered, Request};
 use super::selection::Selected;
-use super::snapshot::Taker;
+use super::snapshot::{Taken, Taker};
 use super::value::Value;
 use super::verdicts::Case;
 use super::{Mismatch, Verdict};
 
-pub(super) fn verdict(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) -> Verdict {
+pub(super) fn verdict(request: Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) -> Verdict {
+    let verdict = attempt(&request, snapshots, fails_fast);
+    if !verdict.is_failure() || request.subject.entropy == Entropy::Real {
+        return verdict;
+    }
+    snapshots.borrow_mut().taken = Taken::default();
+    attempt(&Request { is_second_try: true, ..request }, snapshots, fails_fast)
+}
+
+fn attempt(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) -> Verdict {
     let assertions = &request.test.assertions;
     let rendered = match request.render() {
         Ok(Rendered { failure: Some((error, _)), .. })

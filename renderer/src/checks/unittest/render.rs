@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::PoisonError;
 
 use chartproof_gocompat::{Map, utf8};
-use chartproof_template::{self as template, ChartScope, KubeVersion};
+use chartproof_template::{self as template, ChartScope, Entropy, Job, KubeVersion};
 
 use super::document::read_manifests;
 use super::go_errors::{self, Refusal};
@@ -29,6 +29,8 @@ pub(super) struct Request<'a> {
     pub route: &'a str,
     pub kube_version: &'a KubeVersion,
     pub values: Map,
+    /// Whether the test has failed with stand-ins for keys, and now gets real ones.
+    pub is_second_try: bool,
 }
 
 /// What assertions see of a render.
@@ -78,8 +80,8 @@ impl Request<'_> {
             }
             verdict => verdict?,
         }
-        let job = self.subject.job(&prepared, setup, self.kube_version);
-        let output = if options.measures_coverage {
+        let job = self.job(&prepared);
+        let output = if options.measures_coverage && !self.is_second_try {
             let (output, counts) = template::render_covered(&job, &renderer.cache);
             self.subject.counts.lock().unwrap_or_else(PoisonError::into_inner).add(&counts);
             output
@@ -93,6 +95,11 @@ impl Request<'_> {
                 (None, error) => Err(error),
             },
         }
+    }
+
+    fn job<'j>(&'j self, prepared: &'j Prepared) -> Job<'j> {
+        let job = self.subject.job(prepared, &self.test.setup, self.kube_version);
+        if self.is_second_try { Job { entropy: Entropy::Real, ..job } } else { job }
     }
 
     fn prepare(&self) -> Result<Prepared> {
@@ -197,7 +204,7 @@ impl Request<'_> {
     /// again, so that only a test that fails pays for the map.
     pub fn origins(&self, rendered: &Rendered, places: &[(&str, (usize, usize))]) -> Vec<Vec<Location>> {
         let Ok(prepared) = self.prepare() else { return Vec::new() };
-        let job = self.subject.job(&prepared, &self.test.setup, self.kube_version);
+        let job = self.job(&prepared);
         let Ok((output, map)) = template::render_mapped(&job, &self.subject.renderer.cache) else {
             return Vec::new();
         };

@@ -263,9 +263,16 @@ impl Run<'_> {
             let verdict = match &test.skip {
                 Some(reason) => Verdict::Skipped(reason.clone()),
                 None => task.values(&self.values, &files).map_or_else(Verdict::Error, |values| {
-                    let request =
-                        Request { subject, suite, test, route: &task.found.route, kube_version, values };
-                    judge::verdict(&request, &taker, options.fails_fast)
+                    let request = Request {
+                        subject,
+                        suite,
+                        test,
+                        route: &task.found.route,
+                        kube_version,
+                        values,
+                        is_second_try: false,
+                    };
+                    judge::verdict(request, &taker, options.fails_fast)
                 }),
             };
             if options.fails_fast && verdict.is_failure() {

@@ -23,7 +23,7 @@ pub(super) struct Subject<'a> {
     /// The chart as Helm would install it.
     installable: Chart,
     pub schema_errors: SchemaErrors,
-    entropy: Entropy,
+    pub entropy: Entropy,
     pub counts: Mutex<template::Coverage>,
 }
 
