@@ -6,5 +6,6 @@ pub(crate) mod drift;
 pub(crate) mod golden;
 mod losses;
 mod sweep;
+pub mod unittest;
 mod validate;
 pub(crate) mod values;
