@@ -14,9 +14,9 @@ use crate::{Error, Helm, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mode {
-    /// `helm upgrade --install`, Pulumi's `Release`, and Flux.
+    /// `helm upgrade --install`, Pulumi's `Release`, and Terraform's `helm_release`.
     Release,
-    /// `helm template`, kustomize, and `helmfile template`.
+    /// `helm template` and `helmfile template`.
     Template,
     /// Pulumi's `helm.v3.Chart` with no cluster known.
     Chart,
@@ -26,6 +26,12 @@ pub enum Mode {
     ChartV4,
     /// Argo CD.
     ArgoCd,
+    /// Flux's `HelmRelease`.
+    Flux,
+    /// kustomize's `helmCharts`.
+    Kustomize,
+    /// Terraform's data source `helm_template`.
+    Terraform,
 }
 
 impl Mode {
@@ -185,6 +191,46 @@ pub(crate) enum Nameless {
     Fails,
 }
 
+const RELEASE: Behaviour = Behaviour {
+    mode: Mode::Release,
+    name: "release",
+    tool: "Helm",
+    helm: None,
+    builtin: Builtin::None,
+    discovery: Discovered::Everything,
+    api_input: None,
+    kube_version: VersionSource::Cluster,
+    version_input: None,
+    has_lookup: true,
+    history: History::Stored,
+    hooks: Hooks::Run,
+    crds: Crds::InstalledFirst,
+    nameless: Nameless::Fails,
+    fills_namespace: false,
+    apply: None,
+    way_out: "change the chart",
+};
+
+const TEMPLATE: Behaviour = Behaviour {
+    mode: Mode::Template,
+    name: "template",
+    tool: "helm template",
+    helm: None,
+    builtin: Builtin::Helms,
+    discovery: Discovered::Nothing,
+    api_input: Some(Setting::Flag("--api-versions")),
+    kube_version: VersionSource::HelmsDefault,
+    version_input: Some(Setting::Flag("--kube-version")),
+    has_lookup: false,
+    history: History::Told,
+    hooks: Hooks::Printed,
+    crds: Crds::OnRequest,
+    nameless: Nameless::Printed,
+    fills_namespace: false,
+    apply: None,
+    way_out: "render with --dry-run=server",
+};
+
 const CHART: Behaviour = Behaviour {
     mode: Mode::Chart,
     name: "chart",
@@ -206,45 +252,9 @@ const CHART: Behaviour = Behaviour {
 };
 
 /// In the order of [`Mode`]'s variants.
-static TABLE: [Behaviour; 6] = [
-    Behaviour {
-        mode: Mode::Release,
-        name: "release",
-        tool: "Helm",
-        helm: None,
-        builtin: Builtin::None,
-        discovery: Discovered::Everything,
-        api_input: None,
-        kube_version: VersionSource::Cluster,
-        version_input: None,
-        has_lookup: true,
-        history: History::Stored,
-        hooks: Hooks::Run,
-        crds: Crds::InstalledFirst,
-        nameless: Nameless::Fails,
-        fills_namespace: false,
-        apply: None,
-        way_out: "change the chart",
-    },
-    Behaviour {
-        mode: Mode::Template,
-        name: "template",
-        tool: "helm template",
-        helm: None,
-        builtin: Builtin::Helms,
-        discovery: Discovered::Nothing,
-        api_input: Some(Setting::Flag("--api-versions")),
-        kube_version: VersionSource::HelmsDefault,
-        version_input: Some(Setting::Flag("--kube-version")),
-        has_lookup: false,
-        history: History::Told,
-        hooks: Hooks::Printed,
-        crds: Crds::OnRequest,
-        nameless: Nameless::Printed,
-        fills_namespace: false,
-        apply: None,
-        way_out: "render with --dry-run=server",
-    },
+static TABLE: [Behaviour; 9] = [
+    RELEASE,
+    TEMPLATE,
     CHART,
     Behaviour {
         mode: Mode::ChartLive,
@@ -284,5 +294,28 @@ static TABLE: [Behaviour; 6] = [
         fills_namespace: false,
         apply: Some(Apply::ClientSide),
         way_out: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences",
+    },
+    Behaviour { mode: Mode::Flux, name: "flux", tool: "Flux", ..RELEASE },
+    Behaviour {
+        mode: Mode::Kustomize,
+        name: "kustomize",
+        tool: "kustomize",
+        api_input: Some(Setting::Key("apiVersions")),
+        version_input: Some(Setting::Key("kubeVersion")),
+        history: History::AlwaysInstall,
+        way_out: "set the value in valuesInline",
+        ..TEMPLATE
+    },
+    Behaviour {
+        mode: Mode::Terraform,
+        name: "terraform",
+        tool: "helm_template",
+        helm: Some(Helm::V3),
+        api_input: Some(Setting::Key("api_versions")),
+        kube_version: VersionSource::Fixed("v1.20.0"),
+        version_input: Some(Setting::Key("kube_version")),
+        history: History::AlwaysInstall,
+        way_out: "use the resource helm_release",
+        ..TEMPLATE
     },
 ];

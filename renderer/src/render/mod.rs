@@ -7,6 +7,7 @@ mod plan;
 mod post_render;
 mod release;
 mod renderer;
+pub(crate) mod settings;
 mod source_map;
 mod world;
 

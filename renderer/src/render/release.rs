@@ -5,6 +5,7 @@ use std::sync::Arc;
 use chartproof_gocompat::Text;
 
 use crate::render::post_render::PostRenderer;
+use crate::render::settings::ToolSettings;
 use crate::{Chart, Cluster, Error, Helm, Limits, Mode, Result, Values};
 
 /// Helm leaves ten of a Kubernetes name's 63 characters for charts to add.
@@ -25,6 +26,7 @@ pub struct Release {
     pub(crate) kube_version: Option<String>,
     pub(crate) time_zone: Option<String>,
     pub(crate) switches: Switches,
+    pub(crate) tool: ToolSettings,
     pub(crate) post_renderer: Option<PostRenderer>,
     pub(crate) limits: Limits,
     pub(crate) secret_values: Vec<String>,
@@ -62,6 +64,7 @@ impl Release {
             kube_version: None,
             time_zone: None,
             switches: Switches::default(),
+            tool: ToolSettings::default(),
             post_renderer: None,
             limits: Limits::default(),
             secret_values: Vec::new(),
@@ -232,7 +235,7 @@ impl Release {
             "{names:?} {:?} {:?} {:?}",
             self.api_versions,
             (&self.kube_version, &self.time_zone),
-            (self.switches, &self.post_renderer)
+            (self.switches, &self.tool, &self.post_renderer)
         );
         let served =
             self.cluster.as_ref().map(|cluster| cluster.current_discovery(&self.limits)).transpose()?;
@@ -242,6 +245,13 @@ impl Release {
 
     pub(crate) fn namespace_or_default(&self) -> &str {
         self.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or("default")
+    }
+
+    /// Where `mode` keeps Helm's record of the release.
+    pub(crate) fn storage_namespace(&self, mode: Mode) -> &str {
+        let flux = &self.tool.flux;
+        let named = flux.storage_namespace.as_deref().or(flux.namespace.as_deref());
+        named.filter(|_| mode == Mode::Flux).unwrap_or(self.namespace_or_default())
     }
 
     pub(crate) fn mode_or_default(&self) -> Mode {

@@ -94,7 +94,7 @@ fn history(inputs: &Inputs, behaviour: &Behaviour) -> Result<(bool, u32)> {
         History::Told => (release.switches.is_upgrade, 1),
         History::Stored => {
             let session = inputs.cluster(behaviour.mode)?;
-            let stored = session.stored_revision(release.namespace_or_default(), &release.name)?;
+            let stored = session.stored_revision(release.storage_namespace(behaviour.mode), &release.name)?;
             let last = stored.or(release.switches.is_upgrade.then_some(1));
             (last.is_some(), last.unwrap_or(0).saturating_add(1))
         }

@@ -1,0 +1,71 @@
+//! What a tool's own object, such as a `HelmRelease` or an `Application`, says beyond chart and values.
+
+use std::collections::BTreeMap;
+
+/// The defaults are those of an object that says nothing. Each mode reads only its own tool's part.
+///
+/// What Helm has a flag for is a setting of [`Release`](crate::Release) itself: Argo CD's `skipCrds`, `skipTests`,
+/// `skipSchemaValidation`, `kubeVersion` and `apiVersions`, and Flux's `disableHooks` and
+/// `disableSchemaValidation`. Flux's `postRenderers` are the release's post-renderer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ToolSettings {
+    pub flux: FluxSettings,
+    pub argocd: ArgoCdSettings,
+}
+
+/// From a `HelmRelease`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FluxSettings {
+    /// Its `metadata.name`, with which every object is labelled. By default the release's name.
+    pub name: Option<String>,
+    /// Its `metadata.namespace`, likewise. By default the release's namespace.
+    pub namespace: Option<String>,
+    /// `spec.storageNamespace`: where Helm's record is kept. By default [`namespace`](Self::namespace).
+    pub storage_namespace: Option<String>,
+    /// `spec.install.crds`.
+    pub install_crds: CrdPolicy,
+    /// `spec.upgrade.crds`.
+    pub upgrade_crds: CrdPolicy,
+    /// The digest of an `OCIRepository`'s artifact, as `sha256:…`. Its start goes into `.Chart.Version`.
+    pub chart_digest: Option<String>,
+    /// `spec.commonMetadata.labels`.
+    pub common_labels: BTreeMap<String, String>,
+    /// `spec.commonMetadata.annotations`.
+    pub common_annotations: BTreeMap<String, String>,
+    /// `spec.postRenderStrategy`.
+    pub post_render_strategy: PostRenderStrategy,
+    /// Whether `spec.install.serverSideApply` is `false`.
+    pub applies_client_side: bool,
+}
+
+/// What Flux does with the definitions in `crds/`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum CrdPolicy {
+    Skip,
+    /// Creates those that are missing.
+    #[default]
+    Create,
+    /// Also updates those that exist.
+    CreateReplace,
+}
+
+/// How hooks go through Flux's post-rendering.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum PostRenderStrategy {
+    /// In one stream with the objects.
+    #[default]
+    Combined,
+    /// In a stream of their own.
+    Separate,
+    /// Not at all.
+    NoHooks,
+}
+
+/// From an `Application`'s `spec.syncPolicy.syncOptions`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ArgoCdSettings {
+    /// `ServerSideApply=true`.
+    pub applies_server_side: bool,
+    /// `Replace=true`.
+    pub replaces: bool,
+}
