@@ -68,7 +68,7 @@ pub use base::limits::{Cancel, Limit, Limits};
 pub use base::mode::Mode;
 pub use chart::Chart;
 pub use checks::diff::Subject;
-pub use checks::drift::{Desired, Drift};
+pub use checks::drift::{Desired, Drift, StoredValues};
 #[doc(hidden)]
 pub use checks::unittest;
 pub use checks::values::MergedValues;

@@ -67,6 +67,10 @@ pub struct ReleaseArgs {
     #[arg(long)]
     pub(super) skip_schema_validation: bool,
 
+    /// Take over objects that exist and are not the release's, so that none blocks it
+    #[arg(long)]
+    take_ownership: bool,
+
     /// Let getHostByName ask the resolver
     #[arg(long)]
     enable_dns: bool,
@@ -116,7 +120,7 @@ pub struct ReleaseArgs {
 struct Ignored {
     #[arg(long = "atomic", hide = true, aliases = [
         "create-namespace", "disable-openapi-validation", "force", "force-conflicts", "force-replace", "hide-notes",
-        "render-subchart-notes", "replace", "rollback-on-failure", "server-side", "take-ownership", "wait-for-jobs",
+        "render-subchart-notes", "replace", "rollback-on-failure", "server-side", "wait-for-jobs",
     ])]
     _switch: bool,
 
@@ -161,6 +165,7 @@ impl ReleaseArgs {
             .is_upgrade(self.is_upgrade)
             .skip_schema_validation(self.skip_schema_validation)
             .enable_dns(self.enable_dns)
+            .take_ownership(self.take_ownership)
             .validate(self.validate)
             .dry_run_on_server(on_server)
             .secret_values(&self.secret_value)

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use chartproof::{Desired, Mode, Renderer};
+use chartproof::{Desired, Mode, Renderer, StoredValues};
 use clap::Args;
 
 use super::Run;
@@ -39,6 +39,18 @@ pub struct Drift {
     #[arg(long, short = 'A', conflicts_with_all = ["name", "manifest"])]
     all_namespaces: bool,
 
+    /// Keep the installed values and the old chart's defaults, as helm upgrade does
+    #[arg(long, requires = "chart")]
+    reuse_values: bool,
+
+    /// Drop the installed values, even if none are given
+    #[arg(long, requires = "chart")]
+    reset_values: bool,
+
+    /// Keep the installed values, on the new chart's defaults
+    #[arg(long, requires = "chart")]
+    reset_then_reuse_values: bool,
+
     /// Leave out what this field manager wrote, with * for any text
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     ignore_manager: Vec<String>,
@@ -64,6 +76,14 @@ impl Run for Drift {
         drift = drift.comparison(self.report.comparison()).limits(limits.clone());
         drift = self.ignore_manager.iter().fold(drift, chartproof::Drift::ignore_manager);
         drift = global.release_namespace().into_iter().fold(drift, chartproof::Drift::namespace);
+        // In Helm's order of precedence.
+        drift =
+            drift.stored_values(match (self.reset_values, self.reuse_values, self.reset_then_reuse_values) {
+                (true, ..) => StoredValues::Reset,
+                (_, true, _) => StoredValues::Reuse,
+                (.., true) => StoredValues::ResetThenReuse,
+                _ => StoredValues::UnlessGiven,
+            });
         drift = global.helm.into_iter().fold(drift, chartproof::Drift::helm);
 
         let report = match (self.name.as_deref(), self.chart.as_deref(), self.manifest.as_deref()) {

@@ -20,6 +20,7 @@ mod report_builder;
 mod run;
 pub(crate) mod secrets;
 pub(crate) mod sources;
+pub(crate) mod upgrade;
 pub(crate) mod validity;
 pub(crate) mod variance;
 

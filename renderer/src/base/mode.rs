@@ -90,6 +90,10 @@ pub(crate) struct Behaviour {
     pub nameless: Nameless,
     /// How the tool sends objects to the server, unless that is as its Helm does.
     pub apply: Option<Apply>,
+    pub immutable: Immutable,
+    pub keeps: Keeps,
+    /// Whether it takes over an object that exists and is not the release's.
+    pub adopts: bool,
     /// Whether the tool writes the release's namespace into objects that have none.
     pub fills_namespace: bool,
     /// What to use instead, for a loss that no input of the tool can mend.
@@ -191,6 +195,26 @@ pub(crate) enum Nameless {
     Fails,
 }
 
+/// What an upgrade does when a field changes that the server holds fixed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Immutable {
+    Fails,
+    /// It deletes the object and creates it again.
+    Replaces,
+    /// The same, but only for an object with the sync options `Force=true,Replace=true`.
+    ReplacesIfForced,
+}
+
+/// What keeps an object in the cluster once the chart no longer has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Keeps {
+    /// `helm.sh/resource-policy: keep`.
+    ByResourcePolicy,
+    /// The sync option `Prune=false`.
+    BySyncOption,
+    Nothing,
+}
+
 const RELEASE: Behaviour = Behaviour {
     mode: Mode::Release,
     name: "release",
@@ -208,6 +232,9 @@ const RELEASE: Behaviour = Behaviour {
     nameless: Nameless::Fails,
     fills_namespace: false,
     apply: None,
+    immutable: Immutable::Fails,
+    keeps: Keeps::ByResourcePolicy,
+    adopts: false,
     way_out: "change the chart",
 };
 
@@ -228,6 +255,9 @@ const TEMPLATE: Behaviour = Behaviour {
     nameless: Nameless::Printed,
     fills_namespace: false,
     apply: None,
+    immutable: Immutable::Fails,
+    keeps: Keeps::ByResourcePolicy,
+    adopts: false,
     way_out: "render with --dry-run=server",
 };
 
@@ -248,6 +278,9 @@ const CHART: Behaviour = Behaviour {
     nameless: Nameless::Dropped,
     apply: Some(Apply::ServerSide),
     fills_namespace: true,
+    immutable: Immutable::Replaces,
+    keeps: Keeps::Nothing,
+    adopts: true,
     way_out: "use helm.v3.Release",
 };
 
@@ -265,6 +298,7 @@ static TABLE: [Behaviour; 9] = [
     },
     Behaviour {
         mode: Mode::ChartV4,
+        keeps: Keeps::ByResourcePolicy,
         name: "chart-v4",
         tool: "helm.v4.Chart",
         discovery: Discovered::Everything,
@@ -293,9 +327,12 @@ static TABLE: [Behaviour; 9] = [
         nameless: Nameless::Fails,
         fills_namespace: false,
         apply: Some(Apply::ClientSide),
+        immutable: Immutable::ReplacesIfForced,
+        keeps: Keeps::BySyncOption,
+        adopts: true,
         way_out: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences",
     },
-    Behaviour { mode: Mode::Flux, name: "flux", tool: "Flux", ..RELEASE },
+    Behaviour { mode: Mode::Flux, name: "flux", tool: "Flux", adopts: true, ..RELEASE },
     Behaviour {
         mode: Mode::Kustomize,
         name: "kustomize",

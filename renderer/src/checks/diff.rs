@@ -5,13 +5,17 @@ use std::sync::Arc;
 use chartproof_template::Trace;
 use sha2::{Digest, Sha256};
 
+use crate::analysis::admission::{Found, Judge};
 use crate::analysis::causes::explain;
-use crate::analysis::object_diff::{ObjectDiff, diff_objects, drop_ignored};
-use crate::analysis::validity::invalid;
+use crate::analysis::object_diff::{diff_objects, drop_ignored};
+use crate::analysis::validity::{Unserved, invalid};
 use crate::analysis::{Analysis, Comparison, FIRST_SEED, Problem, ReportBuilder, Run};
+use crate::analysis::{RenderedObject, upgrade};
 use crate::render::{Inputs, Plan};
+use crate::report::FindingKind;
 use crate::report::Report;
 use crate::{Cluster, Limits, Release, Renderer, Result};
+use foldhash::HashSet;
 
 /// One side of [`Renderer::diff`], or what [`Renderer::validate`] checks.
 #[derive(Clone, Copy)]
@@ -89,7 +93,8 @@ impl<'a> Subject<'a> {
 impl Renderer {
     /// Compares two releases or manifests object by object, as the sides `old` and `new`.
     ///
-    /// It is an error when `old` does not render.
+    /// It also says what an upgrade from one to the other would fail on or destroy. It is an error when `old` does
+    /// not render.
     pub fn diff(&self, old: Subject<'_>, new: Subject<'_>, comparison: &Comparison) -> Result<Report> {
         let releases: Vec<&Release> = [old, new].iter().filter_map(Subject::as_release).collect();
         let modes: Vec<_> = releases.iter().map(|release| release.mode_or_default()).collect();
@@ -117,18 +122,61 @@ impl Renderer {
             Ok(run)
         };
         let (old, new) = (add("old", old, true)?, add("new", new, false)?);
-        builder.add(&new.name, changes(&analysis, &old, &new));
+        let mut verdict = upgrade::verdict(&analysis, &old, &new)?;
+        verdict.extend(new_faults(&analysis, &old, &new)?);
+        verdict.problems.extend(upgrade::unread(&analysis, &old, &new));
+        add_changes(&analysis, &mut builder, [&old, &new], verdict);
         builder.finish(&analysis)
     }
 }
 
-/// What differs between two sides, with the causes.
-pub(super) fn changes(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> ObjectDiff {
+/// What the server would refuse of `new`, and did not of `old`.
+pub(crate) fn new_faults(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
+    let judge = Judge::new(analysis, new, &[old])?.after(old).with_own_crds();
+    let mut found = judge.rejected(Some(&Judge::new(analysis, old, &[])?));
+    if let Some((served, before)) = judge.served.as_ref().zip(old.objects()) {
+        let is_told = |object: &RenderedObject| {
+            judge.knows(object)
+                || before.get(&object.key).is_some_and(|it| it.api_version() == object.api_version())
+        };
+        let unserved = Unserved::of((old, new), served, judge.is_mock, is_told);
+        found.notes.extend(unserved.note());
+        found.problems.extend(unserved.problems);
+    }
+    Ok(found)
+}
+
+/// Adds what differs between two sides, with the causes, and the verdict on going from one to the other. It says
+/// whether version labels were folded into a note.
+pub(super) fn add_changes(
+    analysis: &Analysis<'_>,
+    builder: &mut ReportBuilder,
+    [old, new]: [&Arc<Run>; 2],
+    mut verdict: Found,
+) -> bool {
     let mut found = diff_objects(analysis, old, new);
+    // No label is harmless on an object that the upgrade fails on.
+    let blocked = verdict.problems.iter().filter(|it| it.finding.kind == FindingKind::Blocked);
+    let blocked: HashSet<_> = blocked.filter_map(|it| it.finding.resource.as_ref()).collect();
+    let is_blocked = |it: &mut Problem| it.actual.as_ref().is_some_and(|it| blocked.contains(&it.resource()));
+    let mut whole: Vec<_> = found.problems.extract_if(.., is_blocked).collect();
     found.settle(analysis, false);
-    let mut faults = invalid(old, new);
-    found.ignored += drop_ignored(analysis, &mut faults);
-    found.problems.extend(faults.into_iter().chain(Problem::of_failure(old, new)));
+    whole.extend(invalid(old, new));
+    found.ignored += drop_ignored(analysis, &mut whole) + drop_ignored(analysis, &mut verdict.problems);
+    found.problems.extend(whole.into_iter().chain(Problem::of_failure(old, new)));
     explain(analysis, &mut found.problems);
-    found
+    let kept = verdict.notes.iter().filter(|note| note.topic == "kept");
+    let kept: HashSet<_> = kept.flat_map(|note| &note.resources).collect();
+    for Problem { finding, .. } in found.problems.iter_mut().filter(|it| it.finding.message.is_empty()) {
+        if finding.kind == FindingKind::Missing
+            && finding.resource.as_ref().is_some_and(|it| kept.contains(it))
+        {
+            finding.message = "the upgrade leaves it in the cluster, as its annotation asks".into();
+        }
+    }
+    found.problems.extend(verdict.problems);
+    builder.notes.extend(verdict.notes.into_iter().filter(|note| note.topic != "kept"));
+    let spans_versions = found.spans_versions();
+    builder.add(&new.name, found);
+    spans_versions
 }

@@ -7,7 +7,7 @@ use crate::analysis::admission::{self, Judge};
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::validity::{Unserved, invalid};
-use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, Verdict, note};
+use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, Verdict, note, upgrade};
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
 use crate::{Comparison, Mode, Release, Renderer, Result};
@@ -78,6 +78,9 @@ impl Renderer {
         for run in &runs {
             let beside = if run.plan.is_none() { &files[..] } else { &[] };
             let mut found = faults(&analysis, &mut builder, run, beside, cluster.is_mock())?;
+            if !cluster.is_mock() {
+                found.extend(upgrade::taken(&Judge::new(&analysis, run, &[])?)?);
+            }
             builder.ignored += drop_ignored(&analysis, &mut found);
             builder.problems.extend(found);
         }

@@ -68,6 +68,10 @@ impl Session {
         })
     }
 
+    pub fn is_mock(&self) -> bool {
+        self.cluster.is_mock()
+    }
+
     /// The kind of the objects that Helm stores its releases in.
     pub fn release_kind(&self) -> Result<&'static str> {
         self.cluster.origin.backend.release_kind()

@@ -53,7 +53,8 @@ impl Inputs {
     /// A note on the user's values that are not among `reads`, if there are any.
     pub fn unread_note(&self, reads: &[Vec<Text>]) -> Option<Note> {
         const LISTED: usize = 8;
-        let unread = values::unread(&self.given, reads, &self.release.chart);
+        let unread =
+            values::unread_with_hints(&self.given, &self.prepared.values, reads, &self.release.chart);
         let (listed, others) = unread.split_at(unread.len().min(LISTED));
         let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
         let message = format!("set, but read by no template: {}{others}", listed.join(", "));
@@ -159,6 +160,13 @@ impl Plan {
     pub fn is_helm_release(&self) -> bool {
         self.mode.behaviour().history == History::Stored
             || self.inputs.release.mode.is_none() && self.mode == Mode::Template
+    }
+
+    /// Whether the tool refuses an object that exists and is not the release's.
+    pub fn checks_ownership(&self) -> bool {
+        self.is_helm_release()
+            && !self.mode.behaviour().adopts
+            && !self.inputs.release.switches.take_ownership
     }
 
     /// Whether an upgrade creates the files of `crds/` that are new, and whether it updates those that exist.

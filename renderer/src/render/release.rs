@@ -47,6 +47,7 @@ pub(crate) struct Switches {
     pub enable_dns: bool,
     pub validate: bool,
     pub dry_run_on_server: bool,
+    pub take_ownership: bool,
 }
 
 impl Release {
@@ -156,6 +157,12 @@ impl Release {
     /// Leaves `crds/` alone in the modes that install them, as `--skip-crds` does.
     pub fn skip_crds(mut self, on: bool) -> Self {
         self.switches.skip_crds = on;
+        self
+    }
+
+    /// Helm's `--take-ownership`: an object that exists and is not the release's blocks nothing.
+    pub fn take_ownership(mut self, on: bool) -> Self {
+        self.switches.take_ownership = on;
         self
     }
 

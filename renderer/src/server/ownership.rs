@@ -76,7 +76,8 @@ impl<'a> Ownership<'a> {
             let signature = if is_helms { "meta.helm.sh/release-name" } else { LAST_APPLIED };
             let signature = ["f:metadata", "f:annotations", &format!("f:{signature}")];
             let is_signed = manager.fields.at(&signature).is_some();
-            let is_tool = name == "helm" || name == "argocd-controller" || name.starts_with("pulumi");
+            let is_tool = matches!(name, "helm" | "helm-controller" | "argocd-controller")
+                || name.starts_with("pulumi");
             let is_likely = if is_helms { is_signed } else { is_tool };
             let is_possible =
                 manager.can_deploy(is_helms) && (is_signed || shared > 0 && (is_tool || !is_helms));

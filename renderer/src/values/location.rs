@@ -10,7 +10,6 @@ use crate::{Limits, Location};
 
 impl Values {
     /// Where the last entry that set `path` did so. A flag has only its name for a place.
-    #[allow(dead_code, reason = "findings that lead to a values key call it")]
     pub(crate) fn location(&self, path: &[Step], dialect: &Dialect, limits: &Limits) -> Option<Location> {
         let origin = self.origin(path, dialect, limits).ok()??;
         let position = || {

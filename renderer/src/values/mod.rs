@@ -31,7 +31,7 @@ pub use entries::Values;
 use family::Family;
 pub(crate) use path::{parse_path, place};
 pub(crate) use schemas::Schemas;
-pub(crate) use unread::unread;
+pub(crate) use unread::{Reads, unread, unread_with_hints};
 
 /// A chart and its values, ready to render.
 #[derive(Debug)]

@@ -1,4 +1,4 @@
-//! What the API server and the tool refuse of a render: as an install here, and as an upgrade in `upgrade`.
+//! What the API server and the tool refuse of a render: when it is installed.
 
 mod locate;
 mod release;
@@ -29,6 +29,8 @@ pub(crate) struct Judge<'a> {
     pub apply: Apply,
     minor: u32,
     pub served: Option<Arc<Discovery>>,
+    /// Whether there is no real cluster to ask.
+    pub is_mock: bool,
     /// The group and kind of each definition that the server was given.
     defined: HashSet<(String, String)>,
 }
@@ -37,6 +39,13 @@ pub(crate) struct Judge<'a> {
 pub(crate) struct Found {
     pub problems: Vec<Problem>,
     pub notes: Vec<Note>,
+}
+
+impl Found {
+    pub fn extend(&mut self, other: Found) {
+        self.problems.extend(other.problems);
+        self.notes.extend(other.notes);
+    }
 }
 
 /// The field and the reason, as a cause states them.
@@ -75,6 +84,7 @@ impl<'a> Judge<'a> {
             apply,
             minor,
             served,
+            is_mock: session.is_none_or(|session| session.is_mock()),
             defined: HashSet::default(),
         };
 
@@ -102,6 +112,35 @@ impl<'a> Judge<'a> {
         in_cluster.iter().flatten().for_each(|definition| judge.define(definition));
         winning.into_iter().for_each(|object| judge.define(&analysis.objects.complete(object).data));
         Ok(judge)
+    }
+
+    /// Takes the definitions of `earlier`, which was deployed before, to be served.
+    pub fn after(mut self, earlier: &Run) -> Self {
+        let objects = earlier.objects().into_iter().flat_map(|objects| objects.created());
+        let definitions: Vec<_> =
+            objects.map(|it| &*it.data).filter(|data| defined_scope(data).is_some()).collect();
+        if !definitions.is_empty() {
+            self.served = self.served.map(|served| Arc::new(served.with_crds(definitions)));
+        }
+        self
+    }
+
+    /// Takes the definitions in the run's `crds/` over those that the cluster has.
+    pub fn with_own_crds(mut self) -> Self {
+        let (analysis, objects) = (self.analysis, self.run.objects());
+        for file in objects
+            .iter()
+            .flat_map(|it| &it.entries)
+            .filter(|it| it.role == Role::Crd && !self.is_mock)
+            .collect::<Vec<_>>()
+        {
+            if defined_scope(&file.data)
+                .is_some_and(|((group, kind), _)| self.defined.contains(&(group.into(), kind.into())))
+            {
+                self.define(&analysis.objects.complete(file).data);
+            }
+        }
+        self
     }
 
     pub fn define(&mut self, definition: &chartproof_gocompat::Data) {
@@ -194,9 +233,8 @@ impl<'a> Judge<'a> {
                 found.problems.push(problem);
             }
         }
-        if other.is_none_or(|other| release::too_large(other).is_none()) {
-            found.problems.extend(release::too_large(self));
-        }
+        let is_new = |_: &Problem| other.is_none_or(|other| release::too_large(other).is_none());
+        found.problems.extend(release::too_large(self).filter(is_new));
         let sides = vec![self.run.name.clone()];
         let about = |note: Note, resources| Note { sides: sides.clone(), resources, ..note };
         found.notes.extend(

@@ -90,12 +90,15 @@ impl<'a> Masking<'a> {
     pub fn finding(&self, problem: &Problem) -> Finding {
         let mut finding = problem.finding.clone();
         finding.resource.iter_mut().for_each(|resource| self.resource(resource));
+        let is_failure = matches!(finding.kind, FindingKind::RenderFailed | FindingKind::Blocked)
+            && problem.side.outcome.is_err();
+        finding.advice = finding.advice.map(|advice| self.text(&advice));
         finding.message = match finding.kind {
-            FindingKind::RenderFailed => self.failure(&problem.side, &finding.message),
+            _ if is_failure => self.failure(&problem.side, &finding.message),
             FindingKind::Rejected | FindingKind::Blocked => self.quoting(&finding.message),
             _ => self.text(&finding.message),
         };
-        if let (FindingKind::RenderFailed, Err(error)) = (finding.kind, &problem.side.outcome) {
+        if let (true, Err(error)) = (is_failure, &problem.side.outcome) {
             finding.locations = self.located(&problem.side, error).locations().to_vec();
         }
         finding.locations = finding.locations.into_iter().map(|at| self.location(at)).collect();

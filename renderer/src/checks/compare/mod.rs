@@ -167,6 +167,9 @@ impl ModeComparison<'_> {
         let ModeComparison { analysis, builder, reference, .. } = self;
         builder.add_side(reference);
         let mut problems = faults(analysis, builder, reference, &[], self.is_mock)?;
+        let second = crate::analysis::upgrade::verdict(analysis, reference, reference)?;
+        problems.extend(second.problems);
+        builder.notes.extend(second.notes.into_iter().filter(|note| note.topic != "kept"));
         builder.ignored += drop_ignored(analysis, &mut problems);
         builder.problems.extend(problems);
         if let Some(upgrade) = &self.upgrade {

@@ -7,35 +7,47 @@ use chartproof_gocompat::Data;
 use chartproof_template::Trace;
 
 use super::objects::{Autoscalers, Live, read_each};
-use super::storage::{self, Stored};
+use super::target::Target;
 use super::verdict::{Drifted, Judged};
 use super::{Drift, Source};
+use crate::analysis::admission::Found;
 use crate::analysis::fields::Difference;
-use crate::analysis::{Analysis, FIRST_SEED, Inventory, Problem, RenderedObject, ReportBuilder, Run, note};
+use crate::analysis::object_diff::drop_ignored;
+use crate::analysis::upgrade::Upgrade;
+use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, ReportBuilder, Run, note};
 use crate::base::names::fits;
+use crate::checks::diff::new_faults;
 use crate::cluster::Session;
 use crate::manifest::Fate;
-use crate::render::{Inputs, Plan};
+use crate::manifest::Role;
 use crate::report::{Change, FieldPath, Finding, FindingKind, Note, Report, Resource};
 use crate::server::apply::{Method, Prediction, Versions};
 use crate::server::defaults::is_path;
 use crate::server::{Key, is_secret};
-use crate::{Error, Mode, Release, Renderer, Result};
+use crate::{Renderer, Result};
+use chartproof_admission::Apply;
 
-const DESIRED: &str = "desired";
 const LIVE: &str = "live";
 
 pub(super) fn check(
     renderer: &Renderer,
     source: Source<'_>,
     drift: &Drift,
-    session: &Session,
+    session: &Arc<Session>,
 ) -> Result<Report> {
     let mut analysis = Analysis::new(renderer, &drift.comparison, &drift.limits);
-    (analysis.objects.served, analysis.objects.counts_all_crds) = (Some(session.discovery()?), false);
+    analysis.objects.counts_all_crds = false;
+    analysis.use_session(session.clone())?;
     let target = Target::of(source, drift, session, &analysis)?;
     let desired = target.desired.outcome.clone()?;
+    let deployed = target.stored.as_ref().map(|(_, objects)| objects.clone()).unwrap_or_default();
+    let deployed = Run::new(LIVE, None, Ok(deployed), Trace::default());
+    let apply =
+        target.method.map(|it| if it == Method::HelmPatch { Apply::Lenient } else { Apply::ServerSide });
     let mut findings = Findings {
+        upgrade: Upgrade::new(&analysis, &deployed, &target.desired)?.applying(apply),
+        deployed: &deployed,
+        gone: Vec::new(),
         analysis: &analysis,
         drift,
         target: &target,
@@ -54,89 +66,16 @@ pub(super) fn check(
     findings.finish()
 }
 
-/// What should be in the cluster, and what Helm last put there.
-struct Target {
-    desired: Arc<Run>,
-    /// What the report calls the desired side's source, unless that is a render.
-    source: Option<String>,
-    stored: Option<(Stored, Arc<Inventory>)>,
-    method: Option<Method>,
-    notes: Vec<Note>,
-}
-
-impl Target {
-    fn of(source: Source<'_>, drift: &Drift, session: &Session, analysis: &Analysis<'_>) -> Result<Self> {
-        let namespace = drift.namespace.as_deref().unwrap_or("default");
-        let read = |namespace: &str, name: &str| -> Result<_> {
-            let Some(stored) = storage::read(session, namespace, name, &drift.limits)? else {
-                return Ok(None);
-            };
-            let objects = analysis.objects.read(
-                &format!("the manifest of {name}"),
-                stored.manifest.as_bytes(),
-                namespace,
-            )?;
-            Ok(Some((stored, objects)))
-        };
-        let run = |objects| Run::new(DESIRED, None, Ok(objects), Trace::default());
-        let absent = |namespace: &str, name: &str| {
-            format!("Helm stores no release named {name:?} in the namespace {namespace:?}")
-        };
-        let (mut notes, mut helm) = (Vec::new(), drift.helm);
-        let (desired, source, stored) = match source {
-            Source::Installed(name) => {
-                let (stored, objects) = read(namespace, name)?.ok_or_else(|| {
-                    Error::input(absent(namespace, name)).with_hint(
-                        "-n names another namespace. Pulumi's Chart and Argo CD store none: give the chart with --as, or --manifest",
-                    )
-                })?;
-                let source = format!("{}, revision {}", stored.chart, stored.revision);
-                (run(objects.clone()), Some(source), Some((stored, objects)))
-            }
-            Source::Manifest { name, text } => {
-                let objects = analysis.objects.read(name, text, namespace)?;
-                // As when the command that should have filled a pipe has failed.
-                if objects.entries.is_empty() && objects.broken.is_empty() {
-                    return Err(Error::input(format!(
-                        "{name} holds no object, so there is nothing to check"
-                    )));
-                }
-                (run(objects), Some(name.into()), None)
-            }
-            Source::Release(release) => {
-                helm = release.helm.or(helm);
-                let namespace = release.namespace.clone().or_else(|| drift.namespace.clone());
-                let release = Release { namespace, helm, ..release.clone().cluster(drift.cluster.clone()) };
-                let (mode, namespace) = (release.mode_or_default(), release.namespace_or_default());
-                let stored = if mode == Mode::Release { read(namespace, &release.name)? } else { None };
-                if mode == Mode::Release && stored.is_none() {
-                    notes.push(note("not-installed", absent(namespace, &release.name)));
-                }
-                let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&[mode]))?);
-                let run = analysis.run(DESIRED, Plan::new(inputs, mode, FIRST_SEED)?);
-                ReportBuilder::require(analysis, &run, true)?;
-                (run, None, stored)
-            }
-        };
-        let method = stored.as_ref().map(|(stored, _)| {
-            let can = helm.is_none_or(|helm| helm.dialect().applies_server_side);
-            if stored.is_server_side && can { Method::ServerSide } else { Method::HelmPatch }
-        });
-        if let Some((Stored { revision, unfinished: Some((last, status)), .. }, _)) = &stored {
-            let message = format!(
-                "revision {last} is {status}, and may be applied in part; the next upgrade starts from revision {revision}"
-            );
-            notes.push(note("unfinished-release", message));
-        }
-        Ok(Target { desired, source, stored, method, notes })
-    }
-}
-
 struct Findings<'a> {
     analysis: &'a Analysis<'a>,
     drift: &'a Drift,
     target: &'a Target,
     desired: &'a Inventory,
+    /// What Helm has stored, which is nothing for another tool.
+    deployed: &'a Arc<Run>,
+    upgrade: Upgrade<'a>,
+    /// The live objects that the chart no longer has.
+    gone: Vec<RenderedObject>,
     live: Inventory,
     /// Each with its entry, and the fields that differ.
     found: Vec<(Finding, RenderedObject, Vec<Difference>)>,
@@ -160,7 +99,7 @@ impl<'a> Findings<'a> {
                 target.stored.is_none() && entry.annotation("argocd.argoproj.io/hook").is_some();
             if entry.fate == Fate::Hook || is_argo_hook {
                 self.note("hooks", "hooks come and go, and are not checked", entry);
-            } else if entry.fate == Fate::Dropped || is_overwritten() {
+            } else if entry.fate == Fate::Dropped && !self.is_installed_once(entry) || is_overwritten() {
                 continue;
             } else if generated.is_some_and(|generated| generated.names(entry)) {
                 self.report(FindingKind::Unchecked, entry, "each render gives it another name");
@@ -178,6 +117,29 @@ impl<'a> Findings<'a> {
             );
         }
         entries
+    }
+
+    /// Whether it is from `crds/`, and the next upgrade leaves it as it is if it exists.
+    fn is_installed_once(&self, entry: &RenderedObject) -> bool {
+        entry.role == Role::Crd && self.target.stored.is_some() && !self.upgrade.applies_crd_files().1
+    }
+
+    /// Looks at a definition that the chart has in `crds/`. A field that only the cluster has may be a default.
+    fn add_crd_file(&mut self, entry: &RenderedObject, live: &Live) {
+        let differs = |live: &Data| {
+            let versions = Versions::new(&entry.data, live);
+            let fields = Judged { object: versions, admits: &|_, _| None }.verdict(self.target.method).fields;
+            fields.iter().any(|field| field.desired.is_some() && is_path(&field.path.0[..1], &["spec"]))
+        };
+        match live {
+            Live::Absent if !self.upgrade.applies_crd_files().0 => {
+                self.upgrade.unapplied(entry, "the cluster lacks it")
+            }
+            Live::Absent => self.report(FindingKind::Missing, entry, "the next upgrade creates it"),
+            Live::Found(live) if differs(live) => self.upgrade.unapplied(entry, "the cluster's differs"),
+            Live::Found(_) => {}
+            Live::Unreadable(reason) => self.note("crds", format!("crds/ is not checked: {reason}"), entry),
+        }
     }
 
     fn note(&mut self, topic: &'static str, message: impl Into<String>, entry: &RenderedObject) {
@@ -198,6 +160,10 @@ impl<'a> Findings<'a> {
         let is_desired = self.desired.get(&entry.key).is_some();
         let stored = self.target.stored.as_ref();
         let previous = stored.and_then(|(_, objects)| objects.counterpart(&entry.key, self.desired));
+        if self.is_installed_once(entry) {
+            self.add_crd_file(entry, &live);
+            return Ok(());
+        }
         match live {
             Live::Unreadable(reason) => self.report(FindingKind::Unchecked, entry, reason),
             Live::Absent if !is_desired => {}
@@ -206,12 +172,8 @@ impl<'a> Findings<'a> {
             }
             Live::Absent => self.report(FindingKind::Missing, entry, "the next upgrade creates it"),
             Live::Found(live) if !is_desired => {
-                let policy = live.at(&["metadata", "annotations", "helm.sh/resource-policy"]);
-                let fate = if policy.and_then(Data::as_str) == Some("keep") {
-                    "leaves it behind"
-                } else {
-                    "deletes it"
-                };
+                let fate = if self.upgrade.keeps(&live) { "leaves it behind" } else { "deletes it" };
+                self.gone.push(RenderedObject { data: Arc::new(live), ..entry.clone() });
                 self.report(
                     FindingKind::Extra,
                     entry,
@@ -226,7 +188,10 @@ impl<'a> Findings<'a> {
                 self.report(FindingKind::Missing, entry, "it is being deleted, which no upgrade stops");
             }
             Live::Found(live) => {
-                self.compare(entry, previous, &live, autoscalers)?;
+                let is_new =
+                    previous.is_none() && entry.role == Role::Object && self.target.desired.plan.is_some();
+                let is_taken = is_new && self.upgrade.of_adoption(&live, entry, "the cluster has it already");
+                self.compare(entry, previous, (&live, is_taken), autoscalers)?;
                 // Masking needs what the live Secrets hold. Any other object can be let go.
                 let data = if is_secret(&entry.data) { Arc::new(live) } else { entry.data.clone() };
                 self.live.add(RenderedObject {
@@ -243,7 +208,7 @@ impl<'a> Findings<'a> {
         &mut self,
         entry: &RenderedObject,
         previous: Option<&RenderedObject>,
-        live: &Data,
+        (live, is_taken): (&Data, bool),
         autoscalers: &mut Autoscalers<'_>,
     ) -> Result<()> {
         let generated = self.target.desired.generated(self.analysis);
@@ -256,7 +221,15 @@ impl<'a> Findings<'a> {
             _ => versions.after_last_applied(),
         };
         let judged = Judged { object: versions, admits };
-        let verdict = judged.verdict(self.target.method);
+        let mut verdict = judged.verdict(self.target.method);
+        // Only what the upgrade sends can be refused, and the server takes an object whole or not at all.
+        let is_sent = verdict.fields.iter().any(|field| field.prediction != Prediction::Keep);
+        let is_sent = is_sent || generated.is_some();
+        let is_refused = is_taken || is_sent && !self.upgrade.of_update(live, entry).is_empty();
+        for field in verdict.fields.iter_mut().filter(|it| is_refused && it.prediction == Prediction::Revert)
+        {
+            field.prediction = Prediction::Conflict;
+        }
         if verdict.is_untracked && judged.object.desired.get("spec").is_some() {
             self.note(
                 "no-managed-fields",
@@ -307,8 +280,33 @@ impl<'a> Findings<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Result<Report> {
-        let Target { desired, source, stored, notes, .. } = self.target;
+    /// What the upgrade to a new render fails on or destroys.
+    fn verdict(&mut self) -> Result<Found> {
+        let Some(stored) = self.deployed.objects().filter(|_| self.target.desired.plan.is_some()) else {
+            return Ok(Found::default());
+        };
+        self.upgrade.of_stored_apis(stored);
+        self.upgrade.of_deleted(&self.gone.iter().collect::<Vec<_>>(), [stored, self.desired, self.desired]);
+        if self.target.stored.is_some() {
+            self.upgrade.of_custom_resources(stored, self.desired)?;
+        }
+        let mut found = std::mem::take(&mut self.upgrade.found);
+        found.notes.retain(|note| note.topic != "kept");
+        let is_install =
+            self.target.desired.plan.iter().any(|plan| plan.is_helm_release() && !plan.world.is_upgrade);
+        for problem in
+            found.problems.iter_mut().filter(|it| is_install && it.finding.kind == FindingKind::Blocked)
+        {
+            problem.finding.kind = FindingKind::Rejected;
+        }
+        found.extend(new_faults(self.analysis, self.deployed, &self.target.desired)?);
+        self.ignored += drop_ignored(self.analysis, &mut found.problems);
+        Ok(found)
+    }
+
+    fn finish(mut self) -> Result<Report> {
+        let verdict = self.verdict()?;
+        let Target { desired, source, notes, .. } = self.target;
         let live = Run::new(LIVE, None, Ok(Arc::new(self.live)), Trace::default());
         let mut builder =
             ReportBuilder { ignored: self.ignored, notes: notes.clone(), ..ReportBuilder::default() };
@@ -319,9 +317,9 @@ impl<'a> Findings<'a> {
         }
         builder.sides[1].0.cluster = Some(self.drift.cluster.label());
         // A value that a new render no longer has may still be live, and secret.
-        let deployed =
-            stored.as_ref().map(|(_, objects)| Run::new(LIVE, None, Ok(objects.clone()), Trace::default()));
-        builder.also_masked.extend(deployed);
+        builder.also_masked.push(self.deployed.clone());
+        builder.problems.extend(verdict.problems);
+        builder.notes.extend(verdict.notes);
         for (finding, entry, differences) in self.found {
             let expected = (finding.kind != FindingKind::Extra).then_some(&entry);
             let problem = Problem { differences, ..Problem::new(finding.kind, desired, &live, "") };

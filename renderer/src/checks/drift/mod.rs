@@ -1,16 +1,19 @@
 //! Holds the live objects against what was deployed, or is about to be.
 //!
-//! `storage` reads Helm's record of a release, and `objects` reads the live objects. For each of them
+//! `storage` reads Helm's record of a release, `target` what is desired, and `objects` reads the live objects. For each of them
 //! `verdict` keeps the differences that the server did not make by itself, and says what the next deploy does to them.
 //! `check` joins these, and hands the result to the masking that comparisons use.
 
 mod check;
 mod objects;
 mod storage;
+mod target;
+mod values;
 mod verdict;
 
 use std::sync::Arc;
 
+pub use self::values::StoredValues;
 use crate::cluster::Session;
 use crate::report::{Report, Suite};
 use crate::{Cluster, Comparison, Error, Helm, Limits, Release, Renderer, Result};
@@ -33,6 +36,7 @@ pub struct Drift {
     helm: Option<Helm>,
     comparison: Comparison,
     ignored_managers: Vec<String>,
+    stored_values: StoredValues,
     limits: Limits,
 }
 
@@ -45,6 +49,7 @@ impl Drift {
             helm: None,
             comparison: Comparison::new(),
             ignored_managers: Vec::new(),
+            stored_values: StoredValues::default(),
             limits: Limits::default(),
         }
     }
@@ -68,6 +73,11 @@ impl Drift {
     pub fn ignore_manager(mut self, manager: impl Into<String>) -> Self {
         self.ignored_managers.push(manager.into());
         self
+    }
+
+    /// What the upgrade to a [`Desired::release`] does with the values that are installed.
+    pub fn stored_values(self, stored_values: StoredValues) -> Self {
+        Drift { stored_values, ..self }
     }
 
     /// What the check may spend, and what cancels it.
@@ -122,7 +132,7 @@ impl Renderer {
     /// The cluster is only read. An object that may not be read is an
     /// [`Unchecked`](crate::report::FindingKind::Unchecked) finding.
     pub fn drift(&self, desired: Desired<'_>, drift: &Drift) -> Result<Report> {
-        check::check(self, desired.0, drift, &*drift.session()?)
+        check::check(self, desired.0, drift, &drift.session()?)
     }
 
     /// Does the same for every release that Helm has stored, in every namespace.

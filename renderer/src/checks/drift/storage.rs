@@ -5,7 +5,7 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use chartproof_gocompat::Data;
+use chartproof_gocompat::{Data, Map};
 use serde::Deserialize;
 
 use super::objects::items;
@@ -19,7 +19,12 @@ pub(super) struct Stored {
     pub revision: u32,
     /// The chart's name and version.
     pub chart: String,
+    /// Where its objects go, which under Flux need not be where it is stored.
+    pub namespace: String,
     pub manifest: String,
+    /// The values that the user gave, and the chart's own.
+    pub values: Map,
+    pub defaults: Map,
     pub is_server_side: bool,
     /// The number and status of the latest revision, unless that is `deployed`.
     pub unfinished: Option<(u32, String)>,
@@ -29,13 +34,16 @@ pub(super) struct Stored {
 struct Record {
     #[serde(default)]
     manifest: String,
+    namespace: Option<String>,
+    config: Option<Data>,
     apply_method: Option<String>,
     chart: Option<RecordedChart>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct RecordedChart {
     metadata: Option<RecordedMetadata>,
+    values: Option<Data>,
 }
 
 #[derive(Default, Deserialize)]
@@ -102,18 +110,36 @@ pub(super) fn read(
         let is_secret = query.kind == "Secret";
         decode(&read_one(session, query, &what)?, is_secret, &what, limits)
     };
-    let Record { manifest, mut apply_method, chart } = record(base)?;
+    let Record { manifest, namespace: target, config, mut apply_method, chart } = record(base)?;
     if last.number != base.number {
         apply_method = record(last)?.apply_method;
     }
-    let chart = chart.and_then(|chart| chart.metadata).unwrap_or_default();
+    let RecordedChart { metadata, values: defaults } = chart.unwrap_or_default();
+    let chart = metadata.unwrap_or_default();
+    let table =
+        |values: Option<Data>| values.and_then(|it| with_floats(&it).as_map().cloned()).unwrap_or_default();
     Ok(Some(Stored {
         revision: base.number,
         chart: format!("{} {}", chart.name, chart.version),
+        namespace: target.filter(|it| !it.is_empty()).unwrap_or_else(|| namespace.into()),
         manifest,
+        values: table(config),
+        defaults: table(defaults),
         is_server_side: apply_method.as_deref() == Some("ssa"),
         unfinished: (last.status != "deployed").then(|| (last.number, last.status.into())),
     }))
+}
+
+/// Helm reads every number of its record as a float, also one that `--set` gave as an integer.
+fn with_floats(value: &Data) -> Data {
+    match value {
+        Data::Int(number) => Data::Float(*number as f64),
+        Data::List(items) => items.iter().map(with_floats).collect::<Vec<_>>().into(),
+        Data::Map(map) => {
+            Data::Map(map.iter().map(|(key, value)| (key.clone(), with_floats(value))).collect())
+        }
+        other => other.clone(),
+    }
 }
 
 fn query(session: &Session) -> Result<ObjectQuery> {

@@ -10,9 +10,10 @@ use std::sync::Arc;
 use chartproof_template::Trace;
 
 pub(crate) use self::file::Header;
-use super::diff::changes;
+use super::diff::{add_changes, new_faults};
 use crate::analysis::secrets::find::is_given_secrets;
-use crate::analysis::{Analysis, FIRST_SEED, Inventory, ReportBuilder, Run, Verdict, note};
+use crate::analysis::upgrade;
+use crate::analysis::{Analysis, FIRST_SEED, Inventory, RenderedObject, ReportBuilder, Run, Verdict, note};
 use crate::render::{Inputs, Plan};
 use crate::report::{Finding, FindingKind, Note, Report};
 use crate::{Comparison, Limits, Object, Release, Renderer, Result};
@@ -41,8 +42,7 @@ impl Golden<'_> {
         header.iter().try_for_each(|header| header.check_version(file))?;
         let mut analysis = Analysis::new(self.renderer, comparison, &release.limits);
         analysis.objects.counts_tests = true;
-        analysis.objects.served =
-            release.cluster.as_ref().map(|it| it.discovery(&release.limits)).transpose()?;
+        release.cluster.as_ref().map(|cluster| analysis.use_cluster(cluster)).transpose()?;
         let real = self.run(&analysis)?;
         let (objects, notes) =
             self.objects(&analysis, &real, header.map_or(file::VERSION, |it| it.version))?;
@@ -65,15 +65,20 @@ impl Golden<'_> {
                 if !old.iter().map(|it| &it.data).eq(objects.iter().map(|it| &it.data)) {
                     let old = add_side(&analysis, &mut builder, ("old", file), old, namespace);
                     let new = add_side(&analysis, &mut builder, ("new", "the render"), objects, namespace);
-                    let found = changes(&analysis, &old, &new);
-                    if found.problems.is_empty() && found.ignored == 0 {
+                    let mut verdict = upgrade::verdict_by(&analysis, [&old, &new], &real)?;
+                    let mut faults = new_faults(&analysis, &old, &real)?;
+                    faults
+                        .problems
+                        .retain(|fault| fault.actual.as_ref().is_some_and(|it| differs([&*old, &*new], it)));
+                    verdict.extend(faults);
+                    let spans_versions = add_changes(&analysis, &mut builder, [&old, &new], verdict);
+                    if builder.problems.is_empty() && builder.ignored == 0 {
                         whole = Some(Finding::new(
                             FindingKind::Changed,
                             "new",
-                            stale_message(file, found.spans_versions()),
+                            stale_message(file, spans_versions),
                         ));
                     }
-                    builder.add(&new.name, found);
                 }
             }
         }
@@ -119,6 +124,13 @@ impl Golden<'_> {
     }
 }
 
+/// Whether the render's object differs from the golden. One that does not has no new fault, though the labels in a
+/// golden may hide its old ones.
+fn differs(sides: [&Run; 2], object: &RenderedObject) -> bool {
+    let [old, new] = sides.map(|side| side.objects().and_then(|it| it.get(&object.key)).map(|it| &it.data));
+    old != new
+}
+
 /// What is a mere note between two manifests still makes a golden stale.
 fn stale_message(file: &str, spans_versions: bool) -> String {
     match spans_versions {
@@ -157,7 +169,7 @@ pub(crate) fn lost(
     let mut builder = ReportBuilder::default();
     let old = add_side(&analysis, &mut builder, ("old", file), file::read(file, text, limits)?, namespace);
     let new = add_side(&analysis, &mut builder, ("new", "no release"), Vec::new(), namespace);
-    builder.add(&new.name, changes(&analysis, &old, &new));
+    add_changes(&analysis, &mut builder, [&old, &new], upgrade::verdict(&analysis, &old, &new)?);
     let mut report = builder.finish(&analysis)?;
     let message =
         format!("no release calls for {file}; if that is meant, `chartproof test --update` removes it");

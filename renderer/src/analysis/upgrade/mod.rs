@@ -1,0 +1,145 @@
+//! What an upgrade from one run to another does beyond its changes: where it fails, and what it destroys.
+//!
+//! `render` makes the render that the upgrade applies. `blocked`, `crds` and `losses` each judge one object at a
+//! time, so that `drift` can feed them the live objects as they arrive.
+
+mod blocked;
+mod crds;
+mod losses;
+mod render;
+mod unread;
+
+use std::sync::Arc;
+
+use chartproof_admission::Apply;
+use foldhash::HashSet;
+
+pub(crate) use self::blocked::taken;
+pub(crate) use self::unread::unread;
+use super::admission::{Found, Judge, Locator};
+use super::{Analysis, Inventory, Problem, RenderedObject, Run};
+use crate::Result;
+use crate::manifest::{Fate, Role};
+use crate::render::Plan;
+use crate::server::Key;
+
+pub(crate) struct Upgrade<'a> {
+    analysis: &'a Analysis<'a>,
+    old: &'a Arc<Run>,
+    /// The server, and the render that is sent to it.
+    judge: Judge<'a>,
+    locator: Locator<'a>,
+    pub found: Found,
+}
+
+/// What the upgrade from `old` to `new` refuses and destroys. A run may be its own `new`: that is its second deploy.
+pub(crate) fn verdict(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
+    let (Ok(before), Some(installed)) = (&old.outcome, new.objects()) else { return Ok(Found::default()) };
+    let applied = render::as_upgrade(analysis, before, new)?;
+    if Arc::ptr_eq(old, &applied) {
+        return Ok(Found::default());
+    }
+    let failure = render::failure(old, &applied, installed);
+    let applied = if failure.is_some() { new } else { &applied };
+    let mut upgrade = Upgrade::new(analysis, old, applied)?;
+    upgrade.found.problems.extend(failure);
+    upgrade.of_objects(before, applied.objects().unwrap_or(installed), installed)?;
+    Ok(upgrade.found)
+}
+
+/// The same for two sides that stand for renders, as goldens do. `real` is the render behind `new`.
+pub(crate) fn verdict_by(
+    analysis: &Analysis<'_>,
+    [old, new]: [&Arc<Run>; 2],
+    real: &Arc<Run>,
+) -> Result<Found> {
+    let (Some(before), Some(after)) = (old.objects(), new.objects()) else { return Ok(Found::default()) };
+    let mut upgrade = Upgrade::new(analysis, old, real)?;
+    upgrade.of_objects(before, after, after)?;
+    Ok(upgrade.found)
+}
+
+impl<'a> Upgrade<'a> {
+    pub fn new(analysis: &'a Analysis<'a>, old: &'a Arc<Run>, new: &'a Arc<Run>) -> Result<Self> {
+        let judge = Judge::new(analysis, new, &[old])?;
+        Ok(Upgrade { analysis, old, judge, locator: Locator::new(analysis, new), found: Found::default() })
+    }
+
+    /// For a release that was last applied otherwise than its Helm would install it.
+    pub fn applying(mut self, apply: Option<Apply>) -> Self {
+        self.judge.apply = apply.unwrap_or(self.judge.apply);
+        self
+    }
+
+    /// `None` for a manifest, which Helm 4 is taken to apply.
+    fn plan(&self) -> Option<&'a Plan> {
+        self.judge.run.plan.as_ref().or(self.old.plan.as_ref())
+    }
+
+    fn is_helm_release(&self) -> bool {
+        self.plan().is_none_or(Plan::is_helm_release)
+    }
+
+    /// `installed` is what an install of the new side makes, and `after` what the upgrade to it does.
+    fn of_objects(&mut self, before: &Inventory, after: &Inventory, installed: &Inventory) -> Result<()> {
+        self.of_stored_apis(before);
+        self.of_crd_files(before, after);
+        self.of_custom_resources(before, after)?;
+        let mut added = Vec::new();
+        for object in after.entries.iter().filter(|it| it.role != Role::Crd && is_sent_in_upgrade(it)) {
+            self.of_upgrade_only(object, installed);
+            match before.counterpart(&object.key, after).filter(|old| is_in_cluster(old)) {
+                Some(old) => self.of_pair(&self.analysis.objects.complete(old), object),
+                None => added.push(object),
+            }
+        }
+        self.of_strangers(&added)?;
+        let is_gone = |old: &&RenderedObject| {
+            let is_kept_up = |new: &RenderedObject| match new.role {
+                Role::Crd => self.manages_crd_files(),
+                _ => new.fate == Fate::Applied,
+            };
+            self.is_managed(old) && !after.counterpart(&old.key, before).is_some_and(is_kept_up)
+        };
+        let mut seen = HashSet::default();
+        let gone = before.entries.iter().filter(is_gone);
+        let gone: Vec<_> = gone.filter(|old| seen.insert(Key { repeat: 0, ..old.key.clone() })).collect();
+        self.of_deleted(&gone, [before, after, installed]);
+        Ok(())
+    }
+
+    /// Whether the tool keeps `object` up to date, and deletes it once the chart no longer has it.
+    fn is_managed(&self, object: &RenderedObject) -> bool {
+        object.fate == Fate::Applied && (object.role != Role::Crd || self.manages_crd_files())
+    }
+
+    fn manages_crd_files(&self) -> bool {
+        self.plan().is_some_and(|plan| !plan.is_helm_release() && plan.upgrades_crds().1)
+    }
+
+    fn push(&mut self, mut problem: Problem, advice: impl Into<String>) {
+        problem.finding.advice = Some(advice.into());
+        self.found.problems.push(problem);
+    }
+}
+
+fn is_sent_in_upgrade(object: &RenderedObject) -> bool {
+    match (object.role, object.fate) {
+        (Role::Hook(events), Fate::Hook) => events.upgrade,
+        (_, fate) => fate == Fate::Applied,
+    }
+}
+
+/// Whether an install leaves the object behind.
+fn is_in_cluster(object: &RenderedObject) -> bool {
+    match (object.role, object.fate) {
+        (Role::Hook(events), Fate::Hook) => events.install && !has_delete_policy(object, "hook-succeeded"),
+        (Role::Crd, _) => object.counts,
+        (_, fate) => fate == Fate::Applied,
+    }
+}
+
+fn has_delete_policy(hook: &RenderedObject, policy: &str) -> bool {
+    let policies = hook.annotation("helm.sh/hook-delete-policy").unwrap_or("before-hook-creation");
+    policies.split(',').any(|it| it.trim().eq_ignore_ascii_case(policy))
+}
