@@ -1,4 +1,4 @@
-//! Progress bars for downloads, on a terminal only.
+//! Progress bars for downloads and long checks, on a terminal only.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
@@ -33,6 +33,20 @@ pub fn show(progress: Progress<'_>) {
         }
         _ => {}
     }
+}
+
+/// Runs `work`, which says how many of how many `things` it has done.
+pub fn counting<T>(things: &'static str, work: impl FnOnce(&(dyn Fn(usize, usize) + Sync)) -> T) -> T {
+    let style = ProgressStyle::with_template("{bar:24} {pos} of {len} {msg}");
+    let bar = ProgressBar::no_length()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(things);
+    let result = work(&|done, all| {
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
+    });
+    bar.finish_and_clear();
+    result
 }
 
 fn bar(url: &str, total: Option<u64>) -> ProgressBar {

@@ -1,7 +1,9 @@
 use std::path::Path;
 
 use chartproof::project::{Entry, Project, Runner};
+use chartproof::unittest::Coverage;
 
+use super::unittest::coverage::CoverageArgs;
 use super::{Run, SUCCESS};
 use crate::args::Global;
 use crate::args::project::{self, ProjectArgs};
@@ -22,6 +24,9 @@ pub struct Test {
 
     #[command(flatten)]
     report: ReportArgs,
+
+    #[command(flatten)]
+    coverage: CoverageArgs,
 }
 
 impl Run for Test {
@@ -32,18 +37,41 @@ impl Run for Test {
         let entries = self.project.select(project.tests()?, global)?;
         let runner = project::checker(global);
         if self.update {
-            return self.update(&project, &entries, &runner, global);
+            let code = self.update(&project, &entries, &runner, global)?;
+            return Ok(code.max(self.cover(&entries, &runner)?));
         }
         let options = self.report.comparison();
         let mut suite = batch::check(&entries, &self.project, |entry| runner.test(entry, &options))?;
         if self.project.is_whole(global) && self.project.is_first_shard() {
             suite.join(runner.lost_releases(&project, &options)?);
         }
-        self.report.finish(&suite, &batch::folders(&entries))
+        let code = self.report.finish(&suite, &batch::folders(&entries))?;
+        Ok(code.max(self.cover(&entries, &runner)?))
     }
 }
 
 impl Test {
+    fn cover(&self, entries: &[Entry], runner: &Runner) -> Result<u8> {
+        let mut coverage = Coverage::default();
+        if self.coverage.is_wanted() {
+            // A release that does not load has failed its check already.
+            batch::run(
+                entries,
+                self.project.jobs,
+                |entry| runner.coverage(entry),
+                |_, counts| {
+                    counts.into_iter().for_each(|counts| coverage.join(counts));
+                    Ok(())
+                },
+            )?;
+        }
+        // Standard output holds the report, which may be for a program.
+        self.coverage.finish(&coverage, |table| {
+            anstream::eprint!("{table}");
+            Ok(())
+        })
+    }
+
     fn update(&self, project: &Project, entries: &[Entry], runner: &Runner, global: &Global) -> Result<u8> {
         let say =
             |verb: &str, path: &Path| output::print(&*output::plain(&format!("{verb} {}\n", path.display())));

@@ -6,9 +6,9 @@ use super::compare::Modes;
 use crate::args::project::{self, ProjectArgs};
 use crate::args::release::ReleaseArgs;
 use crate::args::{Global, manifests};
-use crate::batch;
 use crate::failure::{Failure, Result};
 use crate::report::{Folders, ReportArgs, UNCHECKED};
+use crate::{batch, progress};
 
 /// Say what the API server would refuse of a chart or of manifests, with no cluster
 #[derive(Debug, clap::Args)]
@@ -24,6 +24,10 @@ pub struct Validate {
     /// The ways of installing, or all [default: release]
     #[arg(long = "as", value_name = "MODES", value_delimiter = ',', value_parser = Modes::parse)]
     modes: Vec<Modes>,
+
+    /// Also try each boolean of the chart's values, and each choice of its schema's enums
+    #[arg(long, requires = "inputs")]
+    explore: bool,
 
     #[command(flatten)]
     report: ReportArgs,
@@ -55,8 +59,14 @@ impl Run for Validate {
             }
         };
         let (release, renderer) = (self.release.load((name, last), None, global)?, Renderer::new());
-        let report =
-            renderer.validate(&[Subject::release(&release)], &self.report.comparison().modes(modes))?;
+        if self.explore && modes.len() > 1 {
+            return Err(Failure::new("--explore takes one mode"));
+        }
+        let comparison = self.report.comparison().modes(modes);
+        let report = match self.explore {
+            true => progress::counting("settings", |show| renderer.explore(&release, &comparison, show))?,
+            false => renderer.validate(&[Subject::release(&release)], &comparison)?,
+        };
         // The process ends here, and takes its memory back faster than freeing it piece by piece would.
         std::mem::forget((release, renderer));
         self.report.finish(&report.into(), &[Folders::new([last])])
@@ -67,7 +77,10 @@ impl Validate {
     fn run_manifests(&self, global: &Global) -> Result<u8> {
         let chart_flags = ReleaseArgs::augment_args(clap::Command::new("validate"));
         let flag = global.first_given(chart_flags, &["cluster", "with_api", "with_crds"]);
-        if let Some(flag) = flag.or((!self.modes.is_empty()).then(|| "--as".into())) {
+        if let Some(flag) = flag
+            .or((!self.modes.is_empty()).then(|| "--as".into()))
+            .or(self.explore.then(|| "--explore".into()))
+        {
             return Err(Failure::new(format!("{flag} is for rendering a chart, and these are manifests")));
         }
         let texts =

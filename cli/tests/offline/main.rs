@@ -14,6 +14,7 @@ mod fetcher;
 mod formats;
 mod functions;
 mod goldens;
+mod hazards;
 #[cfg(unix)]
 mod limits;
 mod live;
@@ -29,3 +30,4 @@ mod run;
 mod saved;
 mod serve;
 mod unittest;
+mod verdicts;

@@ -11,6 +11,9 @@ mod control_plane;
 mod drift;
 mod fetching;
 mod goldens;
+#[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
+#[path = "../offline/hazards.rs"]
+mod hazards;
 mod manual;
 mod plugin;
 mod ports;
@@ -21,4 +24,5 @@ mod registry_server;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
 #[path = "../offline/run.rs"]
 mod run;
+mod upgrades;
 mod verdicts;

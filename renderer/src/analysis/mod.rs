@@ -35,7 +35,7 @@ use self::reader::ObjectReader;
 pub(crate) use self::report_builder::{ReportBuilder, Verdict, note};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
 use crate::cluster::Session;
-use crate::render::Plan;
+use crate::render::{Mapped, Plan};
 use crate::report::{FieldPath, Resource};
 use crate::{Cluster, Limits, Manifest, Renderer, Result};
 
@@ -76,6 +76,10 @@ impl<'a> Analysis<'a> {
 
     pub fn logged(&self, plan: &Plan, from_the_start: bool) -> Result<(Manifest, Vec<Call>)> {
         plan.logged(self.cache, from_the_start)
+    }
+
+    pub fn mapped(&self, plan: &Plan) -> Result<Mapped> {
+        plan.mapped(self.cache)
     }
 
     pub fn experiment(&self, plan: &Plan, experiment: &Experiment<'_>) -> Outcome {

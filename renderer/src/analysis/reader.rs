@@ -120,6 +120,12 @@ impl<'a> ObjectReader<'a> {
         Ok(Arc::new(inventory))
     }
 
+    /// Lets go of the documents that no run holds any more, but for those of `crds/`.
+    pub fn forget(&self) {
+        let is_wanted = |object: &Arc<Data>| Arc::strong_count(object) > 1 || defined_scope(object).is_some();
+        lock(&self.parsed).retain(|_, objects| objects.iter().any(is_wanted));
+    }
+
     fn collect(&self, found: &[Found<'_>], namespace: &str) -> Inventory {
         let defined: HashMap<(&str, &str), Scope> =
             found.iter().filter_map(|it| defined_scope(&it.data)).collect();

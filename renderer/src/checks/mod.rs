@@ -3,6 +3,7 @@
 mod compare;
 pub(crate) mod diff;
 pub(crate) mod drift;
+mod explore;
 pub(crate) mod golden;
 mod losses;
 mod sweep;

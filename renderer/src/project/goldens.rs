@@ -14,6 +14,7 @@ use crate::base::atomic::{self, Readers};
 use crate::base::digest::Digest;
 use crate::base::input;
 use crate::checks::golden::{self, Golden, Header};
+use crate::checks::unittest::Coverage;
 use crate::report::Suite;
 use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result};
 
@@ -42,6 +43,11 @@ impl Runner {
         self.check(&job, |release| {
             self.golden(entry, release, &entry.golden_name()).check(&name, text.as_deref(), &job.comparison)
         })
+    }
+
+    /// Which lines and branches run in the render of an entry of [`Project::tests`].
+    pub fn coverage(&self, entry: &Entry) -> Result<Coverage> {
+        Coverage::of(&self.renderer, &self.release(entry)?)
     }
 
     /// Writes the golden of an entry of [`Project::tests`], whole or not at all. Gives its path if it changed.

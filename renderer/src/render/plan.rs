@@ -43,7 +43,7 @@ impl Inputs {
     }
 
     /// The cluster, which `mode` cannot do without.
-    pub(super) fn cluster(&self, mode: Mode) -> Result<&Arc<Session>> {
+    pub fn cluster(&self, mode: Mode) -> Result<&Arc<Session>> {
         self.session.as_ref().ok_or_else(|| {
             Error::input(format!("rendering as {mode} needs a cluster"))
                 .with_hint("name one with --cluster: a version such as 1.34, a snapshot file, or live")

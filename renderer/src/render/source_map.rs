@@ -67,6 +67,11 @@ impl Plan {
         Ok(Mapped { documents, text, map })
     }
 
+    /// Which lines and branches run, up to any error.
+    pub fn covered(&self, cache: &Cache) -> template::Coverage {
+        template::render_covered(&self.job(), cache).1
+    }
+
     /// `error`, led by the template's line if it is about output that is not YAML.
     pub fn located(&self, error: Error, cache: &Cache) -> Error {
         let place = || {

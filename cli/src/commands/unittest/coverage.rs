@@ -57,12 +57,12 @@ impl CoverageArgs {
         self.coverage.is_some() || self.min_coverage.is_some() || self.min_branch_coverage.is_some()
     }
 
-    /// Prints the table, writes the files, and gives the exit code. It does nothing unless it is wanted.
-    pub fn finish(&self, coverage: &Coverage) -> Result<u8> {
+    /// Hands the table to `print`, writes the files, and gives the exit code. It does nothing unless it is wanted.
+    pub fn finish(&self, coverage: &Coverage, print: fn(&str) -> Result<()>) -> Result<u8> {
         if !self.is_wanted() {
             return Ok(SUCCESS);
         }
-        super::print(&table(coverage))?;
+        print(&table(coverage))?;
         for (path, format) in self.coverage.iter().flatten().filter_map(|path| Some((path, format_of(path)?)))
         {
             write_file(path, format(coverage)?.as_bytes())?;

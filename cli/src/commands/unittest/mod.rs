@@ -131,7 +131,7 @@ impl Run for Unittest {
         }
         print(&text::report(&outcome, began.elapsed()))?;
         let has_failed = outcome.suites().any(SuiteOutcome::has_failed);
-        Ok(self.coverage.finish(&outcome.coverage)?.max(has_failed.into()))
+        Ok(self.coverage.finish(&outcome.coverage, print)?.max(has_failed.into()))
     }
 }
 

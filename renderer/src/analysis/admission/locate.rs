@@ -92,7 +92,7 @@ impl<'a> Locator<'a> {
     }
 
     fn mapped(&self) -> Option<&Mapped> {
-        self.mapped.get_or_init(|| self.run.plan.as_ref()?.mapped(self.analysis.cache).ok()).as_ref()
+        self.mapped.get_or_init(|| self.analysis.mapped(self.run.plan.as_ref()?).ok()).as_ref()
     }
 
     fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chartproof_admission::{Apply, Refusal, Server, Verdict};
+use chartproof_gocompat::{Data, Step};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -33,6 +34,7 @@ pub(crate) struct Judge<'a> {
     pub is_mock: bool,
     /// The group and kind of each definition that the server was given.
     defined: HashSet<(String, String)>,
+    definitions: Vec<Data>,
 }
 
 #[derive(Default)]
@@ -86,6 +88,7 @@ impl<'a> Judge<'a> {
             served,
             is_mock: session.is_none_or(|session| session.is_mock()),
             defined: HashSet::default(),
+            definitions: Vec::new(),
         };
 
         let custom = judge.sent().filter(|object| !is_kubernetes_group(object.api_version()));
@@ -143,9 +146,10 @@ impl<'a> Judge<'a> {
         self
     }
 
-    pub fn define(&mut self, definition: &chartproof_gocompat::Data) {
+    pub fn define(&mut self, definition: &Data) {
         self.defined.extend(defined_scope(definition).map(|((group, kind), _)| (group.into(), kind.into())));
         self.server.define(definition);
+        self.definitions.push(definition.clone());
     }
 
     /// Whether one of the definitions gives this object's kind a schema.
@@ -170,17 +174,26 @@ impl<'a> Judge<'a> {
         self.server.create(&self.analysis.objects.complete(object).data, self.apply)
     }
 
-    /// What is refused in installing the run. What is also refused of `other`, on its own server, is left out.
-    pub fn rejected(&self, other: Option<&Judge<'_>>) -> Found {
-        let Some(objects) = self.run.objects() else { return Found::default() };
-        let counterpart = |object: &RenderedObject| {
-            other?.run.objects()?.counterpart(&object.key, objects).filter(|it| it.counts)
-        };
+    /// What stands for `object` in the run of `other`.
+    fn counterpart<'b>(
+        &self,
+        object: &RenderedObject,
+        other: Option<&Judge<'b>>,
+    ) -> Option<&'b RenderedObject> {
+        other?.run.objects()?.counterpart(&object.key, self.run.objects()?).filter(|it| it.counts)
+    }
+
+    /// The verdict on each object, less what is also said of `other` on its own server.
+    pub fn new_verdicts(&self, other: Option<&Judge<'_>>) -> Vec<(&'a RenderedObject, Verdict)> {
+        let counterpart = |object: &RenderedObject| self.counterpart(object, other);
         let is_judged_alike =
             other.is_some_and(|other| other.apply == self.apply && other.minor == self.minor);
+        let is_defined_alike = other.is_some_and(|other| other.definitions == self.definitions);
         let is_new = |object: &&RenderedObject| {
             let is_unchanged = counterpart(object).is_some_and(|old| old.data == object.data);
-            !(is_unchanged && is_judged_alike && is_kubernetes_group(object.api_version()))
+            !(is_unchanged
+                && is_judged_alike
+                && (is_defined_alike || is_kubernetes_group(object.api_version())))
         };
         let judged = |object: &'a RenderedObject| {
             let mut verdict = self.verdict(object);
@@ -193,11 +206,15 @@ impl<'a> Judge<'a> {
             (object, verdict)
         };
         let sent: Vec<_> = self.sent().filter(is_new).collect();
-        let verdicts: Vec<_> = match sent.len() < WORTH_THREADS {
+        match sent.len() < WORTH_THREADS {
             true => sent.into_iter().map(judged).collect(),
             false => sent.into_par_iter().map(judged).collect(),
-        };
+        }
+    }
 
+    /// What is refused in installing the run, and not in installing `other`.
+    pub fn rejected(&self, other: Option<&Judge<'_>>) -> Found {
+        let (verdicts, counterpart) = (self.new_verdicts(other), |object| self.counterpart(object, other));
         let (locator, mut found) = (Locator::new(self.analysis, self.run), Found::default());
         let mut early: HashMap<_, _> = release::used_before_defined(self).into_iter().collect();
         if let Some(other) = other {
@@ -255,12 +272,7 @@ impl<'a> Judge<'a> {
 /// An item that was put in before it moves a fault, and makes it no new one.
 fn is_same_fault(a: &Refusal, b: &Refusal) -> bool {
     let keys = |refusal: &Refusal| {
-        refusal
-            .path
-            .iter()
-            .filter(|step| matches!(step, chartproof_gocompat::Step::Key(_)))
-            .cloned()
-            .collect::<Vec<_>>()
+        refusal.path.iter().filter(|step| matches!(step, Step::Key(_))).cloned().collect::<Vec<_>>()
     };
     a.message == b.message && keys(a) == keys(b)
 }

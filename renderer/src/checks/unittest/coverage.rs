@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use chartproof_template::{self as template, BranchKind, Cache, ChartScope, FileCoverage};
 
 use super::templates::{file_in, file_of};
-use crate::{Chart, Helm, Limits};
+use crate::analysis::FIRST_SEED;
+use crate::render::{Inputs, Plan};
+use crate::{Chart, Helm, Limits, Release, Renderer, Result};
 
 /// The counts of any number of renders. Subcharts that came as archives are left out: they are others' work.
 #[derive(Debug, Default)]
@@ -40,6 +43,28 @@ impl Coverage {
     /// The files that have anything to run, by path.
     pub fn files(&self) -> impl Iterator<Item = (&Path, &CoveredFile)> {
         self.files.iter().filter(|(_, file)| !file.lines.is_empty()).map(|(path, file)| (&**path, file))
+    }
+
+    /// Adds the counts of other renders.
+    pub fn join(&mut self, other: Coverage) {
+        for (path, more) in other.files {
+            let file = self.files.entry(path).or_default();
+            file.source = more.source;
+            more.lines.into_iter().for_each(|(line, count)| *file.lines.entry(line).or_default() += count);
+            for (key, branch) in more.branches {
+                file.branches.entry(key).or_insert(CoveredBranch { count: 0, ..branch }).count +=
+                    branch.count;
+            }
+        }
+    }
+
+    /// The counts of the render that a golden holds.
+    pub(crate) fn of(renderer: &Renderer, release: &Release) -> Result<Coverage> {
+        let (mode, mut coverage) = (release.mode_or_default(), Coverage::default());
+        let helm = release.helm_for(&[mode]);
+        let plan = Plan::new(Arc::new(Inputs::new(release.clone(), helm)?), mode, FIRST_SEED)?;
+        coverage.add(&release.chart, &plan.covered(&renderer.cache), helm, &release.limits, &renderer.cache);
+        Ok(coverage)
     }
 
     /// Adds the `counts` of renders of `chart`, and those of its templates that none of them reached.
