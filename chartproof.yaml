@@ -24,5 +24,6 @@ releases:
   - {name: refuses-offline, chart: ./testcharts/refuses-offline}
   - {name: spread-secret, chart: ./testcharts/spread-secret}
   - {name: two-facts, chart: ./testcharts/two-facts}
+  - {name: unit-shop, chart: ./testcharts/unit-shop}
   - {name: unrelated-check, chart: ./testcharts/unrelated-check}
   - {name: upgrade-only, chart: ./testcharts/upgrade-only}

@@ -9,6 +9,7 @@
 //! {{- end }}
 //! kind: Ingress
 //! metadata: {name: {{ .Values.name }} }
+//! spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}
 //! "#;
 //! let files = [("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}"), ("templates/ingress.yaml", ingress)];
 //! let release = Release::new("shop", Chart::from_files(files, &Limits::default())?)

@@ -211,7 +211,7 @@ pub fn upgrades() -> Vec<Case> {
             "claim-template",
             database("db", "1Gi"),
             database("db", "2Gi"),
-            &["blocked StatefulSet/db a.yaml:14"],
+            &["blocked StatefulSet/db a.yaml:16"],
         ),
         upgrade("headless", service(""), service("clusterIP: None,"), &["blocked Service/db a.yaml:4"]),
         upgrade("job", job("migrate", "a"), job("migrate", "b"), &["blocked Job/migrate a.yaml:6"]),

@@ -95,11 +95,8 @@ fn a_golden_gives_the_same_verdicts() {
         sandbox.write("chartproof.yaml", project("old"));
         sandbox.run(&["test", "--update"]).exits(0);
         sandbox.write("chartproof.yaml", project("new"));
-        let report: Value = serde_json::from_str(&json(&sandbox, "test")).unwrap();
-        let check = report.get("checks").map_or(&report, |checks| &checks[0]);
         let place = |text: &str| text.rsplit_once(' ').unwrap().0.to_owned();
-        let found: Vec<_> =
-            verdicts(&check.get("report").unwrap_or(check).to_string()).iter().map(|it| place(it)).collect();
+        let found: Vec<_> = verdicts(&json(&sandbox, "test")).iter().map(|it| place(it)).collect();
         assert_eq!(found, case.expected(4).iter().map(|it| place(it)).collect::<Vec<_>>(), "{name}");
     }
 }
@@ -257,7 +254,7 @@ fn goldens_have_coverage_too() {
     assert!(sandbox.read("lines.info").contains("DA:6,0"));
     sandbox.write(
         "chartproof.yaml",
-        "version: 1\nreleases: [{name: a, chart: ./demo}, {name: b, chart: ./demo, values: {more: true}}]\n",
+        "version: 1\nreleases: [{name: a, chart: ./demo}, {name: b, chart: ./demo, values: [{inline: {more: true}}]}]\n",
     );
     sandbox.run(&["test", "--update", "--min-coverage", "100"]).exits(0);
 }

@@ -82,7 +82,10 @@ impl<'a> Upgrade<'a> {
 
     /// `installed` is what an install of the new side makes, and `after` what the upgrade to it does.
     fn of_objects(&mut self, before: &Inventory, after: &Inventory, installed: &Inventory) -> Result<()> {
-        self.of_stored_apis(before);
+        // Where nothing changes there is no upgrade to judge.
+        if !before.entries.iter().map(|it| &it.data).eq(installed.entries.iter().map(|it| &it.data)) {
+            self.of_stored_apis(before);
+        }
         self.of_crd_files(before, after);
         self.of_custom_resources(before, after)?;
         let mut added = Vec::new();

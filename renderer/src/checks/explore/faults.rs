@@ -119,8 +119,10 @@ fn is_left_empty(trial: &Run, own: &Setting, object: &RenderedObject, refusal: &
         let section = parents.iter().try_fold(&plan.values, |map, key| map.get(key)?.as_map());
         return section.is_some_and(|section| offers_empty(section, &field.to_lowercase()));
     };
-    let is_filled_wrongly = refusal.nearest.is_some() || refusal.message.contains("unknown field");
-    !is_filled_wrongly && (is_empty(value) && !refusal.message.contains("must be a") || has_empty_part(value))
+    // An empty value of the wrong type, or under a misspelt key, is refused however the user fills it.
+    let is_misplaced =
+        ["has no such field", ", but is a "].iter().any(|words| refusal.message.contains(words));
+    !is_misplaced && (is_empty(value) || has_empty_part(value))
 }
 
 fn offers_empty(section: &chartproof_gocompat::Map, field: &str) -> bool {

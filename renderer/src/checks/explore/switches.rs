@@ -18,8 +18,12 @@ impl Setting {
             text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
         };
         let keys: Vec<_> = self.path.iter().map(|key| escaped(key, "\\.,=[")).collect();
-        format!("{}={}", keys.join("."), escaped(&self.value.scalar_text().unwrap_or_default(), "\\,{"))
+        format!("{}={}", keys.join("."), escaped(&text(&self.value).unwrap_or_default(), "\\,{"))
     }
+}
+
+fn text(value: &Data) -> Option<Text> {
+    value.as_bool().map(|it| it.to_string().into()).or_else(|| value.scalar_text())
 }
 
 /// Each trial's settings: the switches above it that are off, then its own. Those with the fewest come first.
@@ -66,9 +70,7 @@ impl<'a> Search<'a> {
                 }
                 _ => schema.and_then(|it| it.get("enum")?.as_list()).unwrap_or_default().to_vec(),
             };
-            for choice in
-                choices.into_iter().filter(|it| it != value && it.scalar_text().is_some() && !it.is_null())
-            {
+            for choice in choices.into_iter().filter(|it| it != value && text(it).is_some()) {
                 let setting = self.setting(key, choice);
                 if self.above.last() != Some(&setting) {
                     self.found.push([&self.above[..], &[setting]].concat());

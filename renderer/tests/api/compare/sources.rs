@@ -126,11 +126,12 @@ fn a_version_label_in_a_selector_is_a_finding() {
         ]))
     };
     let report = diff(&with("1.0.0"), &with("1.1.0"));
-    assert_eq!(
-        changes(&report.findings[0]),
-        [r#"spec.selector.matchLabels["helm.sh/chart"]: "shop-1.0.0" > "shop-1.1.0""#]
+    assert_eq!(findings(&report), ["blocked new Deployment rel-shop", "changed new Deployment rel-shop"]);
+    assert!(
+        changes(&report.findings[1])
+            .contains(&r#"spec.selector.matchLabels["helm.sh/chart"]: "shop-1.0.0" > "shop-1.1.0""#.into())
     );
-    assert_eq!(causes(&report.findings[0]), ["shop/Chart.yaml:4 Chart.yaml version"]);
+    assert_eq!(causes(&report.findings[1]), ["shop/Chart.yaml:4 Chart.yaml version"]);
 }
 
 #[test]
@@ -156,7 +157,7 @@ fn a_change_within_the_schema_of_a_crd() {
     assert_eq!(findings(&diff(&with(&text), &with(&text.replace("type: object", "type: 'object'")))), NONE);
     let report = diff(&with(&text), &with(&format!("---\n{}", text.replace("type: object", "type: array"))));
     assert_eq!(
-        changes(&report.findings[0]),
+        changes(report.findings.last().unwrap()),
         [r#"spec.versions[name=v1].schema.openAPIV3Schema.type: "object" > "array""#]
     );
     assert_eq!(causes(&report.findings[0]), ["demo/crds/a.yaml:18 file crds/a.yaml"]);

@@ -32,7 +32,7 @@ fn another_api_version_is_one_change() {
 #[test]
 fn a_move_to_another_group_is_one_change() {
     let ingress = "apiVersion: {{ if semverCompare \">=1.21-0\" .Capabilities.KubeVersion.Version }}networking.k8s.io/v1\
-        {{ else }}extensions/v1beta1{{ end }}\nkind: Ingress\nmetadata:\n  name: a\n";
+        {{ else }}extensions/v1beta1{{ end }}\nkind: Ingress\nmetadata:\n  name: a\nspec: {rules: [{host: a.example.com}]}\n";
     let report = compare(&release(inline(&[("templates/a.yaml", ingress)])), &[Chart]);
     assert_eq!(findings(&report), ["changed chart Ingress a", "unserved chart Ingress a"]);
     assert_eq!(report.findings[1].replacement.as_deref(), Some("networking.k8s.io/v1"));
@@ -124,7 +124,10 @@ fn a_chart_that_refuses_upgrades_still_has_unstable_values() {
     let secret = std::fs::read_to_string(folder("kept-password/templates/secret.yaml")).unwrap();
     let notes = "{{ if .Release.IsUpgrade }}{{ fail \"give the password\" }}{{ end }}";
     let chart = inline(&[("templates/a.yaml", &secret), ("templates/NOTES.txt", notes)]);
-    assert_eq!(findings(&compare(&release(chart), &[Template])), ["unstable template Secret rel"]);
+    assert_eq!(
+        findings(&compare(&release(chart), &[Template])),
+        ["blocked release", "unstable template Secret rel"]
+    );
 }
 
 #[test]
