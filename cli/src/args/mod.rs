@@ -19,8 +19,8 @@ const NAMESPACE_VARIABLE: &str = "HELM_NAMESPACE";
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
-    /// The Helm to behave as [default: 4, or 3 where a Pulumi mode takes part]
-    #[arg(long, global = true, env = HELM_VARIABLE, value_name = "3|4")]
+    /// The Helm to behave as: 3, 4, 3.18, 3.20, 3.21 or 4.2.4 [default: the one that the mode's tool ships, or 4]
+    #[arg(long, global = true, env = HELM_VARIABLE, value_name = "VERSION")]
     pub helm: Option<Helm>,
 
     /// The release's namespace [default: that of the kubeconfig's context]

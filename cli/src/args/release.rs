@@ -201,7 +201,7 @@ impl ReleaseArgs {
             None | Some("client" | "") => Ok(false),
             Some("server") => Ok(true),
             // Helm 3 reads "no dry run" as leave to ask the cluster. Helm 4 refuses it.
-            Some("none" | "false") if helm == Helm::V3 => Ok(true),
+            Some("none" | "false") if helm.major() == 3 => Ok(true),
             Some(value) if booleans::parse(value) == Some(true) => Ok(false),
             Some(value) => Err(Failure::new(format!("--dry-run is client or server, not {value:?}"))),
         }

@@ -49,7 +49,7 @@ impl Run for Render {
         let Some(target) = self.positionals.name_and_chart() else { return self.run_project(global) };
         ProjectArgs::refuse_beside_chart(global)?;
         // Helm 3 writes the files first, and gives its post-renderer the empty manifest that is left.
-        let bypassed = match self.output_dir.is_some() && global.helm == Some(Helm::V3) {
+        let bypassed = match self.output_dir.is_some() && global.helm.unwrap_or_default().major() == 3 {
             true => std::mem::take(&mut self.release.post_renderer).program(global)?,
             false => None,
         };

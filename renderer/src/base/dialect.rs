@@ -1,12 +1,14 @@
-//! How Helm 3 and Helm 4 differ outside templates: one row for each.
+//! How releases of Helm differ outside templates: one row for each.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use chartproof_template::Flavor;
 
+use super::builtin_apis::{CLIENT_GO_0_33, CLIENT_GO_0_34, CLIENT_GO_0_35, CLIENT_GO_0_36};
 use crate::{Error, Result};
 
-/// The major version of Helm to behave as.
+/// The release of Helm to behave as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Helm {
@@ -15,31 +17,57 @@ pub enum Helm {
     /// Helm 4, as of 4.2.0.
     #[default]
     V4,
+    /// Helm 3.18.5.
+    V3_18,
+    /// Helm 3.20.2.
+    V3_20,
+    /// Helm 3.21.4.
+    V3_21,
+    /// Helm 4.2.4.
+    V4_2_4,
 }
 
 impl Helm {
-    /// The exact release that this dialect follows, such as `4.2.0`.
+    /// The exact release, such as `4.2.0`.
     pub fn version(self) -> &'static str {
-        self.dialect().flavor.helm_version.trim_start_matches('v')
+        self.dialect().flavor.helm_version().trim_start_matches('v')
+    }
+
+    /// 3 or 4.
+    pub fn major(self) -> u8 {
+        self.dialect().flavor.major
     }
 
     pub(crate) fn dialect(self) -> &'static Dialect {
-        match self {
-            Helm::V3 => &HELM_3,
-            Helm::V4 => &HELM_4,
-        }
+        &TABLE[self as usize]
+    }
+
+    /// This release as a library within another program.
+    pub(crate) fn embedded(self) -> &'static Dialect {
+        static EMBEDDED: LazyLock<Vec<Dialect>> = LazyLock::new(|| {
+            TABLE.iter().map(|row| Dialect { flavor: row.flavor.embedded(), ..*row }).collect()
+        });
+        &EMBEDDED[self as usize]
     }
 }
 
 impl FromStr for Helm {
     type Err = Error;
 
-    fn from_str(major: &str) -> Result<Self> {
-        match major {
-            "3" => Ok(Helm::V3),
-            "4" => Ok(Helm::V4),
-            _ => Err(Error::input(format!("the Helm dialect is 3 or 4, not {major:?}"))),
-        }
+    /// Reads a version, or its start: `3.18.5`, `3.18` or `3`.
+    fn from_str(text: &str) -> Result<Self> {
+        let (start, all) = (text.strip_prefix('v').unwrap_or(text), || TABLE.iter().map(|row| row.helm));
+        let is_meant = |helm: &Helm| {
+            helm.version().strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        all().find(is_meant).ok_or_else(|| {
+            let mut versions: Vec<_> = all().map(Helm::version).collect();
+            versions.sort_unstable();
+            Error::input(format!(
+                "the Helm release is 3 or 4, or one of {}, not {text:?}",
+                versions.join(", ")
+            ))
+        })
     }
 }
 
@@ -50,12 +78,10 @@ pub(crate) struct Dialect {
     pub flavor: Flavor,
     /// What `helm template` says when it is told no version.
     pub default_kube_version: &'static str,
-    /// Whether `-eks-a737599` in `--kube-version` reaches templates.
-    pub keeps_kube_version_suffix: bool,
+    pub kube_versions: KubeVersions,
     /// The API versions compiled into Helm, separated by spaces, in the order that templates see.
     pub builtin_apis: &'static str,
-    /// Whether a file's last document keeps the white space at its end.
-    pub keeps_trailing_space: bool,
+    pub splitting: Splitting,
     /// Whether an upgrade uses server-side apply where the last deploy did.
     pub applies_server_side: bool,
     /// Kinds that are installed first, in order. Others follow by name.
@@ -68,18 +94,24 @@ pub(crate) struct Dialect {
     pub divides_shown_crds: bool,
     /// Whether a values file is all its documents merged, not only the first.
     pub merges_values_documents: bool,
-    /// Whether a `null` among a chart's own defaults is removed, and one that meets no default stays.
+    /// Whether a `null` among a chart's own defaults is removed.
     pub drops_default_nulls: bool,
+    /// Whether a nested `null` stays where its default is `null` too.
+    pub keeps_null_over_null: bool,
     /// Whether `--set-json` also takes a whole object.
     pub set_json_takes_object: bool,
     /// Whether `--set` passes over a last key whose `[` is not closed.
     pub set_ignores_open_index: bool,
-    /// Whether an unknown `apiVersion` in the root's Chart.yaml, and a name of dots, are refused.
-    pub checks_chart_identity: bool,
+    /// Whether an unknown `apiVersion` in the root's Chart.yaml is refused.
+    pub checks_chart_api_version: bool,
+    /// Whether a chart named `.` or `..` is refused.
+    pub refuses_dots_as_name: bool,
     /// Whether each alias of a subchart has its own copy of that subchart's dependencies.
     pub aliases_own_their_dependencies: bool,
     /// Whether a schema's `$ref` to a URN that nothing defines accepts any value, instead of failing.
     pub schemas_ignore_urns: bool,
+    /// Whether a schema's `$ref` may be an HTTP address.
+    pub schemas_fetch: bool,
     /// What a post-renderer is given.
     pub post_renders: Stage,
     /// Whether a post-renderer's bare name is that of a plugin, and not of a program on the `PATH`.
@@ -95,13 +127,67 @@ pub(crate) enum Stage {
     Manifest,
 }
 
-static HELM_3: Dialect = Dialect {
+/// How `--kube-version` is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum KubeVersions {
+    /// As a semantic version, which is completed to three numbers and keeps its suffix.
+    Semantic,
+    /// For its numbers alone.
+    Numbers,
+    /// As it is written, `-eks-a737599` included.
+    Verbatim,
+}
+
+/// Which documents of a file keep the white space at their ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Splitting {
+    TrimsAll,
+    KeepsLast,
+    KeepsAll,
+}
+
+/// In the order of [`Helm`]'s variants. Of the rows that start with a version, the first is meant.
+static TABLE: [Dialect; 6] = [
+    HELM_3,
+    HELM_4,
+    Dialect {
+        helm: Helm::V3_18,
+        flavor: Flavor::HELM_3_18,
+        default_kube_version: "v1.33.0",
+        kube_versions: KubeVersions::Semantic,
+        builtin_apis: CLIENT_GO_0_33,
+        schemas_fetch: false,
+        ..HELM_3
+    },
+    HELM_3_20,
+    Dialect {
+        helm: Helm::V3_21,
+        flavor: Flavor::HELM_3_21,
+        default_kube_version: "v1.36.0",
+        builtin_apis: CLIENT_GO_0_36,
+        ..HELM_3_20
+    },
+    Dialect { helm: Helm::V4_2_4, flavor: Flavor::HELM_4_2_4, splitting: Splitting::KeepsAll, ..HELM_4 },
+];
+
+const HELM_3_20: Dialect = Dialect {
+    helm: Helm::V3_20,
+    flavor: Flavor::HELM_3_20,
+    default_kube_version: "v1.35.0",
+    builtin_apis: CLIENT_GO_0_35,
+    keeps_null_over_null: true,
+    refuses_dots_as_name: true,
+    schemas_ignore_urns: true,
+    ..HELM_3
+};
+
+const HELM_3: Dialect = Dialect {
     helm: Helm::V3,
     flavor: Flavor::HELM_3,
     default_kube_version: "v1.34.0",
-    keeps_kube_version_suffix: false,
+    kube_versions: KubeVersions::Numbers,
     builtin_apis: CLIENT_GO_0_34,
-    keeps_trailing_space: false,
+    splitting: Splitting::TrimsAll,
     applies_server_side: false,
     install_order: INSTALL_ORDER.split_at(INSTALL_ORDER.len() - WEBHOOK_KINDS).0,
     has_one_server_mode: false,
@@ -109,22 +195,25 @@ static HELM_3: Dialect = Dialect {
     divides_shown_crds: false,
     merges_values_documents: false,
     drops_default_nulls: false,
+    keeps_null_over_null: false,
     set_json_takes_object: false,
     set_ignores_open_index: false,
-    checks_chart_identity: false,
+    checks_chart_api_version: false,
+    refuses_dots_as_name: false,
     aliases_own_their_dependencies: false,
     schemas_ignore_urns: false,
+    schemas_fetch: true,
     post_renders: Stage::Manifest,
     post_renderers_are_plugins: false,
 };
 
-static HELM_4: Dialect = Dialect {
+const HELM_4: Dialect = Dialect {
     helm: Helm::V4,
     flavor: Flavor::HELM_4,
     default_kube_version: "v1.36.0",
-    keeps_kube_version_suffix: true,
+    kube_versions: KubeVersions::Verbatim,
     builtin_apis: CLIENT_GO_0_36,
-    keeps_trailing_space: true,
+    splitting: Splitting::KeepsLast,
     applies_server_side: true,
     install_order: INSTALL_ORDER,
     has_one_server_mode: true,
@@ -132,11 +221,14 @@ static HELM_4: Dialect = Dialect {
     divides_shown_crds: true,
     merges_values_documents: true,
     drops_default_nulls: true,
+    keeps_null_over_null: true,
     set_json_takes_object: true,
     set_ignores_open_index: true,
-    checks_chart_identity: true,
+    checks_chart_api_version: true,
+    refuses_dots_as_name: true,
     aliases_own_their_dependencies: true,
     schemas_ignore_urns: true,
+    schemas_fetch: true,
     post_renders: Stage::Files,
     post_renderers_are_plugins: true,
 };
@@ -154,38 +246,3 @@ const INSTALL_ORDER: &[&str] = &[
     "HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob", "IngressClass", "Ingress", "APIService",
     "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
 ];
-
-const CLIENT_GO_0_34: &str = "\
-    v1 admissionregistration.k8s.io/v1 admissionregistration.k8s.io/v1alpha1 \
-    admissionregistration.k8s.io/v1beta1 internal.apiserver.k8s.io/v1alpha1 apps/v1 apps/v1beta1 \
-    apps/v1beta2 authentication.k8s.io/v1 authentication.k8s.io/v1alpha1 authentication.k8s.io/v1beta1 \
-    authorization.k8s.io/v1 authorization.k8s.io/v1beta1 autoscaling/v1 autoscaling/v2 autoscaling/v2beta1 \
-    autoscaling/v2beta2 batch/v1 batch/v1beta1 certificates.k8s.io/v1 certificates.k8s.io/v1beta1 \
-    certificates.k8s.io/v1alpha1 coordination.k8s.io/v1alpha2 coordination.k8s.io/v1beta1 \
-    coordination.k8s.io/v1 discovery.k8s.io/v1 discovery.k8s.io/v1beta1 events.k8s.io/v1 \
-    events.k8s.io/v1beta1 extensions/v1beta1 flowcontrol.apiserver.k8s.io/v1 \
-    flowcontrol.apiserver.k8s.io/v1beta1 flowcontrol.apiserver.k8s.io/v1beta2 \
-    flowcontrol.apiserver.k8s.io/v1beta3 networking.k8s.io/v1 networking.k8s.io/v1beta1 node.k8s.io/v1 \
-    node.k8s.io/v1alpha1 node.k8s.io/v1beta1 policy/v1 policy/v1beta1 rbac.authorization.k8s.io/v1 \
-    rbac.authorization.k8s.io/v1beta1 rbac.authorization.k8s.io/v1alpha1 resource.k8s.io/v1 \
-    resource.k8s.io/v1beta2 resource.k8s.io/v1beta1 resource.k8s.io/v1alpha3 scheduling.k8s.io/v1alpha1 \
-    scheduling.k8s.io/v1beta1 scheduling.k8s.io/v1 storage.k8s.io/v1beta1 storage.k8s.io/v1 \
-    storage.k8s.io/v1alpha1 storagemigration.k8s.io/v1alpha1 apiextensions.k8s.io/v1beta1 \
-    apiextensions.k8s.io/v1";
-
-pub(crate) const CLIENT_GO_0_36: &str = "\
-    v1 admissionregistration.k8s.io/v1 admissionregistration.k8s.io/v1alpha1 \
-    admissionregistration.k8s.io/v1beta1 internal.apiserver.k8s.io/v1alpha1 apps/v1 apps/v1beta1 \
-    apps/v1beta2 authentication.k8s.io/v1 authentication.k8s.io/v1alpha1 authentication.k8s.io/v1beta1 \
-    authorization.k8s.io/v1 authorization.k8s.io/v1beta1 autoscaling/v1 autoscaling/v2 batch/v1 \
-    batch/v1beta1 certificates.k8s.io/v1 certificates.k8s.io/v1beta1 certificates.k8s.io/v1alpha1 \
-    coordination.k8s.io/v1alpha2 coordination.k8s.io/v1beta1 coordination.k8s.io/v1 discovery.k8s.io/v1 \
-    discovery.k8s.io/v1beta1 events.k8s.io/v1 events.k8s.io/v1beta1 extensions/v1beta1 \
-    flowcontrol.apiserver.k8s.io/v1 flowcontrol.apiserver.k8s.io/v1beta1 \
-    flowcontrol.apiserver.k8s.io/v1beta2 flowcontrol.apiserver.k8s.io/v1beta3 networking.k8s.io/v1 \
-    networking.k8s.io/v1beta1 node.k8s.io/v1 node.k8s.io/v1alpha1 node.k8s.io/v1beta1 policy/v1 \
-    policy/v1beta1 rbac.authorization.k8s.io/v1 rbac.authorization.k8s.io/v1beta1 \
-    rbac.authorization.k8s.io/v1alpha1 resource.k8s.io/v1 resource.k8s.io/v1beta2 resource.k8s.io/v1beta1 \
-    resource.k8s.io/v1alpha3 scheduling.k8s.io/v1alpha2 scheduling.k8s.io/v1beta1 scheduling.k8s.io/v1 \
-    storage.k8s.io/v1beta1 storage.k8s.io/v1 storage.k8s.io/v1alpha1 storagemigration.k8s.io/v1beta1 \
-    apiextensions.k8s.io/v1beta1 apiextensions.k8s.io/v1";

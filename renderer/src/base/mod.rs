@@ -2,6 +2,7 @@
 
 #[cfg_attr(not(feature = "fetch"), allow(dead_code))]
 pub(crate) mod atomic;
+mod builtin_apis;
 pub(crate) mod dialect;
 pub(crate) mod digest;
 pub(crate) mod error;

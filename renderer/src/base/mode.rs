@@ -7,7 +7,8 @@ use std::str::FromStr;
 
 use chartproof_admission::Apply;
 
-use crate::base::dialect::CLIENT_GO_0_36;
+use super::builtin_apis::CLIENT_GO_0_36;
+use super::dialect::Dialect;
 use crate::{Error, Helm, Result};
 
 /// A way of installing a chart. Each shows templates its own idea of the cluster.
@@ -74,8 +75,10 @@ pub(crate) struct Behaviour {
     pub name: &'static str,
     /// The tool, as a sentence names it.
     pub tool: &'static str,
-    /// The Helm that the tool is built on, where its user has no choice.
+    /// The Helm that the tool ships, where its user has no choice.
     pub helm: Option<Helm>,
+    /// Whether that is a library within the tool, and no program.
+    pub embeds_helm: bool,
     pub builtin: Builtin,
     pub discovery: Discovered,
     /// The tool's name for a list of API versions. One that it takes replaces what it discovers.
@@ -94,6 +97,12 @@ pub(crate) struct Behaviour {
     pub fills_namespace: bool,
     /// What to use instead, for a loss that no input of the tool can mend.
     pub way_out: &'static str,
+}
+
+impl Behaviour {
+    pub fn shipped_helm(&self) -> Option<&'static Dialect> {
+        self.helm.map(if self.embeds_helm { Helm::embedded } else { Helm::dialect })
+    }
 }
 
 /// How a tool's user writes an input.
@@ -196,6 +205,7 @@ const RELEASE: Behaviour = Behaviour {
     name: "release",
     tool: "Helm",
     helm: None,
+    embeds_helm: false,
     builtin: Builtin::None,
     discovery: Discovered::Everything,
     api_input: None,
@@ -216,6 +226,7 @@ const TEMPLATE: Behaviour = Behaviour {
     name: "template",
     tool: "helm template",
     helm: None,
+    embeds_helm: false,
     builtin: Builtin::Helms,
     discovery: Discovered::Nothing,
     api_input: Some(Setting::Flag("--api-versions")),
@@ -235,7 +246,8 @@ const CHART: Behaviour = Behaviour {
     mode: Mode::Chart,
     name: "chart",
     tool: "Chart",
-    helm: Some(Helm::V3),
+    helm: Some(Helm::V3_20),
+    embeds_helm: true,
     builtin: Builtin::Own(CLIENT_GO_0_36),
     discovery: Discovered::Nothing,
     api_input: Some(Setting::Key("apiVersions")),
@@ -280,7 +292,8 @@ static TABLE: [Behaviour; 9] = [
         mode: Mode::ArgoCd,
         name: "argocd",
         tool: "Argo CD",
-        helm: None,
+        helm: Some(Helm::V4_2_4),
+        embeds_helm: false,
         builtin: Builtin::Helms,
         discovery: Discovered::Watchable,
         api_input: Some(Setting::Key("spec.source.helm.apiVersions")),
@@ -295,7 +308,14 @@ static TABLE: [Behaviour; 9] = [
         apply: Some(Apply::ClientSide),
         way_out: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences",
     },
-    Behaviour { mode: Mode::Flux, name: "flux", tool: "Flux", ..RELEASE },
+    Behaviour {
+        mode: Mode::Flux,
+        name: "flux",
+        tool: "Flux",
+        helm: Some(Helm::V4_2_4),
+        embeds_helm: true,
+        ..RELEASE
+    },
     Behaviour {
         mode: Mode::Kustomize,
         name: "kustomize",
@@ -310,7 +330,8 @@ static TABLE: [Behaviour; 9] = [
         mode: Mode::Terraform,
         name: "terraform",
         tool: "helm_template",
-        helm: Some(Helm::V3),
+        helm: Some(Helm::V3_18),
+        embeds_helm: true,
         api_input: Some(Setting::Key("api_versions")),
         kube_version: VersionSource::Fixed("v1.20.0"),
         version_input: Some(Setting::Key("kube_version")),

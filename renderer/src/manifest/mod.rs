@@ -28,7 +28,7 @@ pub(crate) fn in_install_order(
 ) -> Result<(Vec<Document>, Vec<String>)> {
     let mut pieces = Vec::new();
     for (source, printed) in files {
-        let ranges = split::documents(printed, dialect.keeps_trailing_space);
+        let ranges = split::documents(printed, dialect.splitting);
         pieces.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
     }
     let (mut rendered, mut warnings) = (Vec::new(), Vec::new());

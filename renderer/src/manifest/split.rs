@@ -5,12 +5,33 @@ use std::ops::Range;
 use chartproof_gocompat::utf8;
 use memchr::memmem;
 
+use crate::base::dialect::Splitting;
+
 /// The documents of `text`, without blank ones.
 ///
-/// Helm cuts at every line that starts with `---`, whatever follows on it and even inside a block
-/// scalar. A cut takes the white space on both sides with it, so of two such lines in a row the
-/// second starts the next document.
-pub(crate) fn documents(text: &[u8], keep_trailing_space: bool) -> Vec<Range<usize>> {
+/// Helm cuts at every line that starts with `---`, whatever follows on it and even inside a block scalar.
+pub(crate) fn documents(text: &[u8], splitting: Splitting) -> Vec<Range<usize>> {
+    match splitting {
+        Splitting::KeepsAll => between_lines(text),
+        _ => between_spaces(text, splitting == Splitting::KeepsLast),
+    }
+}
+
+/// A cut takes nothing from the document before it.
+fn between_lines(text: &[u8]) -> Vec<Range<usize>> {
+    let first = text.len() - utf8::trim_left_space(text).len();
+    let later = memmem::find_iter(&text[first..], b"\n---").map(|offset| first + offset + 1);
+    let cuts = text[first..].starts_with(b"---").then_some(first).into_iter().chain(later);
+    let mut start = first;
+    let pieces = cuts.chain([text.len()]).map(|end| {
+        let body = utf8::trim_left_space(&text[std::mem::replace(&mut start, end + 3)..end]);
+        end - body.len()..end
+    });
+    pieces.filter(|piece| !piece.is_empty()).collect()
+}
+
+/// A cut takes the white space on both sides with it, so of two in a row the second starts the next document.
+fn between_spaces(text: &[u8], keep_trailing_space: bool) -> Vec<Range<usize>> {
     let text = if keep_trailing_space { text } else { trim_end(text) };
     let first = text.len() - utf8::trim_left_space(text).len();
     let skip_space = |from: usize| from + text[from..].iter().take_while(|byte| is_space(byte)).count();

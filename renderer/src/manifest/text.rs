@@ -26,7 +26,7 @@ pub(crate) fn joined(documents: &[&Document], verbatim: Option<&[u8]>) -> Vec<u8
 /// The bytes that `helm template --show-only` prints of the manifest `whole`.
 pub(crate) fn show_only(whole: &[u8], patterns: &[impl AsRef<str>], dialect: &Dialect) -> Result<Vec<u8>> {
     // Helm cuts its own output up again, so later documents in a file of `crds/` have no source.
-    let pieces = split::documents(whole, dialect.keeps_trailing_space);
+    let pieces = split::documents(whole, dialect.splitting);
     let pieces: Vec<_> = pieces.into_iter().map(|range| (source_of(&whole[range.clone()]), range)).collect();
     let mut text = Vec::new();
     for pattern in patterns {

@@ -1,14 +1,21 @@
 //! The Kubernetes version that a user or a tool passes to Helm.
 
+use chartproof_gocompat::semver;
 use chartproof_template::KubeVersion;
 
+use crate::base::dialect::KubeVersions;
 use crate::{Error, Result};
 
 /// Reads a version as `--kube-version` does: two or more numbers, and then anything at all.
-pub(crate) fn parse(text: &str, keep_suffix: bool) -> Result<KubeVersion> {
+pub(crate) fn parse(text: &str, reading: KubeVersions) -> Result<KubeVersion> {
     let invalid = || {
         Error::input(format!("{text:?} is not a Kubernetes version")).with_hint("write it as 1.34 or v1.34.2")
     };
+    if reading == KubeVersions::Semantic {
+        let version = semver::Version::parse(text).map_err(|_| invalid())?;
+        let (major, minor) = (version.major.to_string(), version.minor.to_string());
+        return Ok(KubeVersion { version: format!("v{version}"), major, minor, printed: None });
+    }
     let trimmed = text.trim_start();
     let unprefixed = trimmed.strip_prefix('v').unwrap_or(trimmed);
     let mut numbers = Vec::new();
@@ -27,7 +34,7 @@ pub(crate) fn parse(text: &str, keep_suffix: bool) -> Result<KubeVersion> {
     }
     let plain = format!("v{}", numbers.join("."));
     let (major, minor) = (numbers[0].clone(), numbers[1].clone());
-    Ok(if keep_suffix {
+    Ok(if reading == KubeVersions::Verbatim {
         let version = if text.starts_with('v') { text.to_owned() } else { format!("v{text}") };
         KubeVersion { version, major, minor, printed: Some(plain) }
     } else {

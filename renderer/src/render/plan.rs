@@ -15,7 +15,7 @@ use crate::cluster::{Discovery, Session};
 use crate::render::post_render::PostRenderer;
 use crate::report::Note;
 use crate::values::{self, Prepared, slips};
-use crate::{Chart, Document, Error, ErrorKind, Helm, Location, Manifest, Mode, Release, Result};
+use crate::{Chart, Document, Error, ErrorKind, Location, Manifest, Mode, Release, Result};
 
 /// The part of a render that no mode changes, so that the sides of a comparison share it.
 #[derive(Clone)]
@@ -30,11 +30,11 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub fn new(mut release: Release, helm: Helm) -> Result<Self> {
+    pub fn new(mut release: Release, dialect: &'static Dialect) -> Result<Self> {
         release.post_renderer = release.post_renderer.map(PostRenderer::afresh);
         release.limits.check_cancelled()?;
         release.check_name()?;
-        let (dialect, limits) = (helm.dialect(), &release.limits);
+        let limits = &release.limits;
         let given = release.values.merge(dialect, limits)?;
         let validate = !release.switches.skip_schema_validation;
         let prepared = Arc::new(values::prepare(&release.chart, &given, dialect, validate, limits)?);
@@ -188,9 +188,10 @@ impl Plan {
         let Prepared { kube_version: Some(range), scope, .. } = &*self.inputs.prepared else { return Ok(()) };
         let shown = &self.world.kube_version;
         let version = semver::Version::parse(shown.printed.as_ref().unwrap_or(&shown.version));
-        if version
-            .is_ok_and(|version| semver::Range::parse(range).is_ok_and(|range| range.contains(&version)))
-        {
+        let prereleases = self.inputs.dialect.flavor.prereleases();
+        if version.is_ok_and(|version| {
+            semver::Range::parse(range).is_ok_and(|range| range.admits(&version, prereleases))
+        }) {
             return Ok(());
         }
         let message = format!(

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chartproof_gocompat::Text;
 
+use crate::base::dialect::Dialect;
 use crate::render::post_render::PostRenderer;
 use crate::render::settings::ToolSettings;
 use crate::{Chart, Cluster, Error, Helm, Limits, Mode, Result, Values};
@@ -105,7 +106,7 @@ impl Release {
         Release { mode: Some(mode), ..self }
     }
 
-    /// The Helm to behave as. Without one it is Helm 4, or Helm 3 where a Pulumi mode takes part.
+    /// The Helm to behave as. Without one it is the one that the mode's tool ships, or else Helm 4.
     pub fn helm(self, helm: Helm) -> Self {
         Release { helm: Some(helm), ..self }
     }
@@ -230,7 +231,13 @@ impl Release {
     /// [post-renderer](Self::post_renderer), and tells only whether there is one.
     pub fn fingerprint(&self) -> Result<String> {
         let mode = self.mode_or_default();
-        let names = (env!("CARGO_PKG_VERSION"), &self.name, &self.namespace, mode, self.helm_for(&[mode]));
+        let names = (
+            env!("CARGO_PKG_VERSION"),
+            &self.name,
+            &self.namespace,
+            mode,
+            self.helm_for(&[mode]).flavor.helm_version(),
+        );
         let settings = format!(
             "{names:?} {:?} {:?} {:?}",
             self.api_versions,
@@ -263,9 +270,10 @@ impl Release {
         })
     }
 
-    /// The one dialect in which all of `modes` are rendered.
-    pub(crate) fn helm_for(&self, modes: &[Mode]) -> Helm {
-        self.helm.or_else(|| modes.iter().find_map(|mode| mode.behaviour().helm)).unwrap_or_default()
+    /// The one Helm with which all of `modes` are rendered: the user's, or else that of the first tool that ships one.
+    pub(crate) fn helm_for(&self, modes: &[Mode]) -> &'static Dialect {
+        let shipped = || modes.iter().find_map(|mode| mode.behaviour().shipped_helm());
+        self.helm.map(Helm::dialect).or_else(shipped).unwrap_or(Helm::default().dialect())
     }
 
     pub(crate) fn check_name(&self) -> Result<()> {

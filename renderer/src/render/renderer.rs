@@ -82,7 +82,7 @@ impl Renderer {
         if !self.cache.is_cold() || bytes < WORTH_A_THREAD {
             return work();
         }
-        let flavor = &release.helm_for(&[release.mode_or_default()]).dialect().flavor;
+        let flavor = &release.helm_for(&[release.mode_or_default()]).flavor;
         let is_done = AtomicBool::new(false);
         let parse = || {
             schema.inspect(|schema| schema.read_ahead(limits));

@@ -61,7 +61,7 @@ impl Plan {
         let (text, mut documents) = (Bytes::from(output.text), Vec::new());
         for (source, range) in output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt")) {
             let printed = text.slice(range);
-            let ranges = split::documents(&printed, self.inputs.dialect.keeps_trailing_space);
+            let ranges = split::documents(&printed, self.inputs.dialect.splitting);
             documents.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
         }
         Ok(Mapped { documents, text, map })

@@ -6,6 +6,7 @@ use chartproof_gocompat::Text;
 use chartproof_template::{Facts, KubeVersion, Lookup};
 
 use super::{Inputs, kube_version};
+use crate::base::dialect::KubeVersions;
 use crate::base::mode::{Behaviour, Builtin, Crds, Discovered, History, VersionSource};
 use crate::cluster::Discovery;
 use crate::{Error, Mode, Result};
@@ -125,17 +126,19 @@ fn api_versions(inputs: &Inputs, behaviour: &Behaviour, discovery: Option<&Disco
 }
 
 fn version(inputs: &Inputs, behaviour: &Behaviour, discovery: Option<&Discovery>) -> Result<KubeVersion> {
-    let keep_suffix = inputs.dialect.keeps_kube_version_suffix;
+    let reading = inputs.dialect.kube_versions;
     let given = inputs.release.kube_version.as_deref().filter(|text| !text.is_empty());
     // Helm refuses a malformed version even where it goes on to ignore it.
-    let given = given.map(|text| kube_version::parse(text, keep_suffix)).transpose()?;
+    let given = given.map(|text| kube_version::parse(text, reading)).transpose()?;
     let given = given.filter(|_| behaviour.version_input.is_some());
     let known = given.or_else(|| discovery.map(|discovery| discovery.kube_version.clone()));
     match (behaviour.kube_version, known) {
-        (VersionSource::ClusterNumbers, Some(known)) => kube_version::parse(&known.version, false),
+        (VersionSource::ClusterNumbers, Some(known)) => {
+            kube_version::parse(&known.version, KubeVersions::Numbers)
+        }
         (_, Some(known)) => Ok(known),
-        (VersionSource::Fixed(version), None) => kube_version::parse(version, false),
-        (_, None) => kube_version::parse(inputs.dialect.default_kube_version, keep_suffix),
+        (VersionSource::Fixed(version), None) => kube_version::parse(version, KubeVersions::Numbers),
+        (_, None) => kube_version::parse(inputs.dialect.default_kube_version, reading),
     }
 }
 

@@ -131,8 +131,8 @@ impl<'a> Merge<'a> {
     /// Gives `values` whatever it lacks from `defaults`, at every level.
     pub fn fill(&mut self, values: Table, defaults: Table, nulls: Nulls) -> Result<()> {
         let entries = self.tables.listed(defaults);
-        if self.dialect.drops_default_nulls {
-            // Helm 4 writes each null into the defaults, which shows where those are shared.
+        if self.dialect.keeps_null_over_null {
+            // Helm writes each null into the defaults, which shows where those are shared.
             for (key, _) in
                 self.tables.listed(values).into_iter().filter(|(_, slot)| matches!(slot, Slot::Null))
             {
@@ -143,7 +143,7 @@ impl<'a> Merge<'a> {
             match self.tables.get(values, &key) {
                 None => self.tables.set(values, key, default),
                 Some(Slot::Null) if nulls == Nulls::Keep => {}
-                Some(Slot::Null) if self.dialect.drops_default_nulls && matches!(default, Slot::Null) => {}
+                Some(Slot::Null) if self.dialect.keeps_null_over_null && matches!(default, Slot::Null) => {}
                 Some(Slot::Null) => drop(self.tables.entries(values).remove(&key)),
                 Some(given) => self.under(&key, |merge| merge.meet(given, default, nulls))?,
             }

@@ -74,7 +74,12 @@ pub(crate) fn prepare(
         crds: family.crds(),
         kube_version: Some(metadata.kube_version.clone()).filter(|range| !range.is_empty()),
         warnings,
-        schemas: Schemas::new(family.schemas(), chart.retriever(), dialect, limits),
+        schemas: Schemas::new(
+            family.schemas(),
+            chart.retriever().filter(|_| dialect.schemas_fetch),
+            dialect,
+            limits,
+        ),
     };
     if validate_schemas {
         prepared.schemas.validate(&prepared.values)?;
@@ -89,10 +94,8 @@ fn check_installable(chart: &Chart, dialect: &Dialect) -> Result<()> {
         dotted = dotted.or(matches!(&*package.metadata.name, "." | "..").then_some(&package.place));
     });
     let (place, message) = match (dotted, &*metadata.api_version) {
-        (Some(place), _) if dialect.checks_chart_identity => {
-            (place, "a chart cannot be named by dots".into())
-        }
-        (_, other) if dialect.checks_chart_identity && !matches!(other, "v1" | "v2") => {
+        (Some(place), _) if dialect.refuses_dots_as_name => (place, "a chart cannot be named by dots".into()),
+        (_, other) if dialect.checks_chart_api_version && !matches!(other, "v1" | "v2") => {
             (&metadata.name, format!("`apiVersion` is v1 or v2, not {other:?}"))
         }
         _ if metadata.kind == "library" => (&metadata.name, "a library chart cannot be installed".into()),

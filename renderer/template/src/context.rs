@@ -1,14 +1,16 @@
 //! What a function may use of the render that calls it.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use crate::call::Args;
 use crate::entropy::Draws;
 use crate::error::{Fault, Result};
+use crate::flavor::Minor;
 use crate::functions::crypto::{Orders, RsaKeys};
 use crate::heap::{Heap, Str, Value};
+use crate::objects::capabilities::ApiIndex;
 use crate::{Budget, Cache, Entropy, Flavor, Limit, format, stack};
 
 /// How many steps pass between two looks at the clock and the cancellation flag.
@@ -19,6 +21,8 @@ const BYTES_A_STEP: usize = 256;
 pub struct Context<'h> {
     pub heap: &'h Heap<'h>,
     pub flavor: &'h Flavor,
+    pub used_minor: Cell<bool>,
+    pub api_indexes: RefCell<Vec<ApiIndex<'h>>>,
     pub budget: Budget<'h>,
     pub(crate) cache: &'h Cache,
     pub(crate) draws: Draws<'h>,
@@ -42,6 +46,8 @@ impl<'h> Context<'h> {
         Context {
             heap,
             flavor,
+            used_minor: Cell::new(false),
+            api_indexes: RefCell::default(),
             budget,
             cache,
             draws: Draws::new(entropy),
@@ -52,6 +58,12 @@ impl<'h> Context<'h> {
             next_check: Cell::new(0),
             nesting: Cell::new(0),
         }
+    }
+
+    /// What differs within one major version of Helm. Ask only where the answer matters.
+    pub fn minor(&self) -> &'h Minor {
+        self.used_minor.set(true);
+        &self.flavor.minor
     }
 
     /// Counts `steps` of work, each about the cost of one action, and notices cancellation. Call it

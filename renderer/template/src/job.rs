@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use bytes::Bytes;
-use chartproof_gocompat::{Data, Map, Text, toml};
+use chartproof_gocompat::{Data, Map, Text};
 
+use crate::Flavor;
 use crate::error::Fault;
-use crate::objects::capabilities;
 use crate::{ErrorKind, Limit, Site};
 
 /// Everything that one render depends on.
@@ -182,69 +182,8 @@ impl Default for Budget<'_> {
     }
 }
 
-/// How one release of Helm differs from another inside templates.
-#[derive(Debug)]
-pub struct Flavor {
-    /// `.Capabilities.HelmVersion.Version`.
-    pub helm_version: &'static str,
-    /// Functions that this release does not have.
-    pub(crate) absent_functions: &'static [&'static str],
-    /// The Go type of `.Values`.
-    pub(crate) values_type: &'static str,
-    /// The Go type of `.Capabilities.APIVersions`.
-    pub(crate) version_set_type: &'static str,
-    /// The Go types of the rest of `.Capabilities`.
-    pub(crate) capabilities: &'static capabilities::Types,
-    /// Whether `.Chart` is a struct, or else a map.
-    pub(crate) chart_is_struct: bool,
-    /// The format that `toToml` gives `strconv.FormatFloat`.
-    pub(crate) toml_float_format: u8,
-    /// What `fromToml` reads.
-    pub(crate) toml_version: toml::Version,
-    /// Whether very long versions and ranges are refused, and an increment that overflows.
-    pub(crate) bounded_semver: bool,
-    /// Whether `urlParse` checks IPv6 addresses and stray colons.
-    pub(crate) strict_url_hosts: bool,
-    /// Whether a CA's key identifier is a cut SHA-256, or else a SHA-1.
-    pub(crate) sha256_key_ids: bool,
-}
-
-impl Flavor {
-    /// The functions that not every release has.
-    pub(crate) const OPTIONAL_FUNCTIONS: &[&str] = &["mustToYaml", "mustToToml"];
-
-    /// Helm 3.19.0.
-    pub const HELM_3: Flavor = Flavor {
-        helm_version: "v3.19.0",
-        absent_functions: Self::OPTIONAL_FUNCTIONS,
-        values_type: "chartutil.Values",
-        version_set_type: "chartutil.VersionSet",
-        capabilities: &capabilities::HELM_3,
-        chart_is_struct: true,
-        toml_float_format: b'f',
-        toml_version: toml::Version::V1_0,
-        bounded_semver: false,
-        strict_url_hosts: false,
-        sha256_key_ids: false,
-    };
-    /// Helm 4.2.0.
-    pub const HELM_4: Flavor = Flavor {
-        helm_version: "v4.2.0",
-        absent_functions: &[],
-        values_type: "common.Values",
-        version_set_type: "common.VersionSet",
-        capabilities: &capabilities::HELM_4,
-        chart_is_struct: false,
-        toml_float_format: b'g',
-        toml_version: toml::Version::V1_1,
-        bounded_semver: true,
-        strict_url_hosts: true,
-        sha256_key_ids: true,
-    };
-}
-
 /// What the templates printed.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Output {
     /// The output of every file, one after another.
     pub text: Vec<u8>,
@@ -255,4 +194,6 @@ pub struct Output {
     pub used_entropy: bool,
     /// Whether a template called `lookup`, or resolved a host name.
     pub used_lookup: bool,
+    /// Whether another release of the same major Helm may print something else. Only a traced render knows.
+    pub used_minor: bool,
 }

@@ -9,6 +9,7 @@ mod context;
 mod coverage;
 mod entropy;
 mod error;
+mod flavor;
 mod format;
 mod functions;
 mod heap;
@@ -26,9 +27,10 @@ mod trace;
 pub use cache::Cache;
 pub use coverage::{Branch, BranchKind, Coverage, FileCoverage, Line};
 pub use error::{Error, ErrorKind, Limit};
+pub use flavor::Flavor;
 pub use functions::crypto::CertificateNames;
 pub use job::{
-    Budget, ChartScope, Entropy, Experiment, Facts, File, Flavor, Job, KubeVersion, Lookup, Output, Query,
+    Budget, ChartScope, Entropy, Experiment, Facts, File, Job, KubeVersion, Lookup, Output, Query,
 };
 pub use source_map::{Origin, SourceMap};
 pub use trace::{Call, Fact, FactRead, Site, Trace};
@@ -121,7 +123,13 @@ fn run_job<'h>(
             files.push((source.path.clone(), machine.clean_file(part)));
         }
         let (text, used_lookup) = machine.finish();
-        Ok(Output { text, files, used_entropy: cx.draws.used(), used_lookup })
+        Ok(Output {
+            text,
+            files,
+            used_entropy: cx.draws.used(),
+            used_lookup,
+            used_minor: cx.used_minor.get(),
+        })
     });
     rendered.map_err(Fault::into_error)
 }

@@ -3,7 +3,7 @@
 mod range;
 mod version;
 
-pub use range::Range;
+pub use range::{Prereleases, Range};
 pub use version::Version;
 
 /// Why a text is not a version or a range.

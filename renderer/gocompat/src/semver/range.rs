@@ -11,6 +11,15 @@ pub struct Range {
     alternatives: Vec<Vec<Comparison>>,
 }
 
+/// When a range admits a version such as `1.30.4-eks`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prereleases {
+    /// Where any comparison of an alternative names a prerelease.
+    ByAlternative,
+    /// Where each one does, but for `!=` with a whole version, as before Helm 3.19.
+    ByComparison,
+}
+
 #[derive(Clone, Debug)]
 struct Comparison {
     operator: Operator,
@@ -61,9 +70,20 @@ impl Range {
 
     /// Whether the version is in the range. A prerelease counts only for an alternative that names one.
     pub fn contains(&self, version: &Version) -> bool {
+        self.admits(version, Prereleases::ByAlternative)
+    }
+
+    /// Whether the version is in the range, under either rule for prereleases.
+    pub fn admits(&self, version: &Version, prereleases: Prereleases) -> bool {
+        let names_one = |one: &Comparison| !one.version.prerelease.is_empty();
+        let is_open = |all: &[Comparison]| match prereleases {
+            Prereleases::ByAlternative => all.iter().any(names_one),
+            Prereleases::ByComparison => {
+                all.iter().all(|one| names_one(one) || (one.operator, one.given) == (Operator::NotEqual, 3))
+            }
+        };
         self.alternatives.iter().any(|all| {
-            (version.prerelease.is_empty() || all.iter().any(|one| !one.version.prerelease.is_empty()))
-                && all.iter().all(|one| one.holds(version))
+            (version.prerelease.is_empty() || is_open(all)) && all.iter().all(|one| one.holds(version))
         })
     }
 }

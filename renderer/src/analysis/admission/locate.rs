@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use super::fact;
 use crate::Location;
 use crate::analysis::{Analysis, Problem, RenderedObject, Run};
+use crate::base::dialect::Splitting;
 use crate::base::input::object_options;
 use crate::base::names::path_text;
 use crate::manifest::{Role, split};
@@ -163,7 +164,7 @@ impl<'a> Locator<'a> {
                     counted = start;
                     (text.slice(start..range.end), lines)
                 };
-                split::documents(text, false).into_iter().map(numbered).collect()
+                split::documents(text, Splitting::TrimsAll).into_iter().map(numbered).collect()
             }
             None => {
                 let all = self.mapped().map_or(&[][..], |mapped| &mapped.documents);

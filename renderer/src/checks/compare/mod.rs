@@ -134,7 +134,7 @@ fn sides(analysis: &Analysis<'_>, inputs: &Arc<Inputs>, modes: &[Mode]) -> Resul
     let Some(copy) = &analysis.comparison.path else { return Ok(sides) };
     let copied = match copy.digest() == inputs.release.chart.digest() {
         true => Ok(inputs.clone()),
-        false => Inputs::new(inputs.release.clone().chart(copy.clone()), inputs.dialect.helm)
+        false => Inputs::new(inputs.release.clone().chart(copy.clone()), inputs.dialect)
             .map(|copied| Arc::new(Inputs { session: inputs.session.clone(), ..copied })),
     };
     for &mode in modes {

@@ -43,7 +43,7 @@ pub use outcome::{ChartOutcome, Mismatch, Outcome, SnapshotCounts, SuiteOutcome,
 /// The release of helm-unittest whose suites these are, for `skip.minimumVersion`.
 pub const VERSION: &str = "1.1.0";
 /// The Helm that is built into that release.
-const HELM: Helm = Helm::V3;
+const HELM: Helm = Helm::V3_20;
 
 /// Runs a program with arguments on an input, and gives what it prints.
 pub type RunProgram = dyn Fn(&str, &[String], &[u8]) -> Result<Vec<u8>> + Send + Sync;

@@ -38,7 +38,7 @@ pub(crate) fn filter_files(
     let options = inputs.release.limits.yaml();
     let mut marked = Vec::new();
     for (source, printed) in files {
-        for range in split::documents(printed, inputs.dialect.keeps_trailing_space) {
+        for range in split::documents(printed, inputs.dialect.splitting) {
             let text = &printed[range];
             for mut document in objects(text, &options).map_err(|error| unreadable(source, text, &error))? {
                 let annotations = annotations(&mut document.root).ok_or_else(|| {

@@ -5,6 +5,7 @@ use chartproof_gocompat::{Text, yaml};
 use foldhash::HashMap;
 
 use super::{PostRenderer, generated_source};
+use crate::base::dialect::Splitting;
 use crate::manifest::{Role, split};
 use crate::{Document, Result};
 
@@ -24,14 +25,14 @@ pub(crate) fn filter_manifest(
     let mut by_name = HashMap::default();
     for document in documents {
         if document.is_crd_file() {
-            let pieces = split::documents(&document.bytes, false).into_iter();
+            let pieces = split::documents(&document.bytes, Splitting::TrimsAll).into_iter();
             let heads = pieces.filter_map(|range| yaml::head(&document.bytes[range], &options).ok());
             by_name.extend(heads.map(|head| ((head.kind, head.name), document)));
         } else {
             by_name.entry((document.kind.clone(), document.name.clone())).or_insert(document);
         }
     }
-    let pieces = split::documents(&output, false).into_iter().enumerate();
+    let pieces = split::documents(&output, Splitting::TrimsAll).into_iter().enumerate();
     let filtered = pieces.map(|(index, range)| {
         let piece = output.slice(range);
         let first_line = piece.split(|&byte| byte == b'\n').next().unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use chartproof_gocompat::semver::{Range, Version};
+use chartproof_gocompat::semver::{Prereleases, Range, Version};
 use chartproof_gocompat::utf8;
 
 use crate::call::{FromValue, functions};
@@ -18,7 +18,7 @@ functions! {
 }
 
 fn parse(cx: &Context<'_>, text: &[u8]) -> Result<Version> {
-    if cx.flavor.bounded_semver && text.len() > Version::LONGEST {
+    if text.len() > Version::LONGEST && cx.minor().bounded_semver {
         return Err(Fault::new(format!("the version is longer than {} bytes", Version::LONGEST)));
     }
     Version::parse(&utf8::lossy(text)).map_err(fault)
@@ -30,10 +30,13 @@ fn fault(error: chartproof_gocompat::semver::Error) -> Fault {
 
 fn semver_compare(cx: &Context<'_>, range: Str<'_>, version: Str<'_>) -> Result<bool> {
     let range = utf8::lossy(range);
-    if cx.flavor.bounded_semver && Range::is_oversized(&range) {
+    if Range::is_oversized(&range) && cx.minor().bounded_semver {
         return Err(Fault::new("the constraint is too long, or has too many alternatives"));
     }
-    Ok(Range::parse(&range).map_err(fault)?.contains(&parse(cx, version)?))
+    let (range, version) = (Range::parse(&range).map_err(fault)?, parse(cx, version)?);
+    let holds = range.contains(&version);
+    let is_disputed = holds != range.admits(&version, Prereleases::ByComparison);
+    Ok(if is_disputed { range.admits(&version, cx.minor().prereleases) } else { holds })
 }
 
 fn semver<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Struct<'h>> {
@@ -144,7 +147,7 @@ fn increment<'h>(cx: &Context<'h>, own: Struct<'h>, place: usize) -> Result<Stru
     let mut numbers = [version.major, version.minor, version.patch];
     let (next, overflowed) =
         numbers[place].overflowing_add((place < 2 || version.prerelease.is_empty()).into());
-    if overflowed && cx.flavor.bounded_semver {
+    if overflowed && cx.minor().bounded_semver {
         return Err(Fault::new("the next version does not fit in 64 bits"));
     }
     numbers[place] = next;

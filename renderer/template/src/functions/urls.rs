@@ -15,7 +15,7 @@ functions! {
 }
 
 fn parse(cx: &Context<'_>, what: &str, text: &[u8]) -> Result<Url> {
-    Url::parse(text, cx.flavor.strict_url_hosts)
+    Url::parse(text, cx.minor().strict_url_hosts)
         .map_err(|error| Fault::new(format!("unable to parse {what}: {error}")))
 }
 

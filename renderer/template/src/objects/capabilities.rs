@@ -14,8 +14,6 @@ pub struct Types {
     /// loses it, and them, in any function's argument.
     addressed_kube_version: StructType,
     build_info: StructType,
-    /// The values of `build_info` behind the version.
-    build: &'static [&'static str],
 }
 
 impl std::fmt::Debug for Types {
@@ -51,7 +49,6 @@ pub static HELM_3: Types = Types {
         fields: BUILD_INFO.split_at(4).0,
         methods: no_methods,
     },
-    build: &["5a0d4fe6c2109282bf961d07bc4a04b93e54a156", "clean", "go1.25.1"],
 };
 
 pub static HELM_4: Types = Types {
@@ -63,7 +60,6 @@ pub static HELM_4: Types = Types {
         methods: kube_version_methods,
     },
     build_info: StructType { name: "version.BuildInfo", fields: BUILD_INFO, methods: no_methods },
-    build: &["3e5ed4bb52cdc2b6984150f9ae4b97fd441b52f9", "clean", "go1.26.3", "v1.36"],
 };
 
 functions! {
@@ -83,12 +79,12 @@ functions! {
 
 pub fn capabilities<'h>(cx: &Context<'h>, facts: &Facts<'h>) -> Result<Value<'h>> {
     let types = cx.flavor.capabilities;
-    let build: Vec<_> =
-        [cx.flavor.helm_version].iter().chain(types.build).map(|text| Value::text(text)).collect();
+    // The tracer notes it when a template looks into these.
+    let build = &cx.flavor.minor.build.map(Value::text)[..types.build_info.fields.len()];
     let parts = [
         Value::Struct(kube_version(cx, &types.kube_version, facts)?),
         api_versions(cx, facts)?,
-        Value::Struct(cx.heap.record(&types.build_info, &build)?),
+        Value::Struct(cx.heap.record(&types.build_info, build)?),
     ];
     cx.heap.record(&types.capabilities, &parts).map(Value::Struct)
 }
@@ -112,6 +108,10 @@ pub fn kube_version<'h>(cx: &Context<'h>, ty: &'static StructType, facts: &Facts
 pub fn is_kube_version(cx: &Context<'_>, record: Struct<'_>) -> bool {
     let types = cx.flavor.capabilities;
     record.is(&types.kube_version) || record.is(&types.addressed_kube_version)
+}
+
+pub fn is_build_info(cx: &Context<'_>, record: Struct<'_>) -> bool {
+    record.is(&cx.flavor.capabilities.build_info)
 }
 
 /// `record` as a field of another struct.
@@ -147,6 +147,25 @@ fn printed_version(version: Struct<'_>) -> Value<'_> {
     printed.map_or(git_version(version), |(_, value)| value)
 }
 
-fn has<'h>(apis: Value<'h>, api: Str<'h>) -> bool {
-    matches!(apis, Value::List(apis) if apis.iter().any(|known| known.as_str() == Some(api)))
+fn has<'h>(cx: &Context<'h>, apis: Value<'h>, api: Str<'h>) -> bool {
+    let Value::List(apis) = apis else { return false };
+    if apis.len() >= WORTH_AN_INDEX {
+        let (address, mut indexes) =
+            ((apis.cells().as_ptr().addr(), apis.len()), cx.api_indexes.borrow_mut());
+        if indexes.len() < MOST_INDEXES && indexes.iter().all(|(known, _)| *known != address) {
+            indexes.push((address, apis.iter().filter_map(Value::as_str).collect()));
+        }
+        if let Some((_, index)) = indexes.iter().find(|(known, _)| *known == address) {
+            return index.contains(api);
+        }
+    }
+    apis.iter().any(|known| known.as_str() == Some(api))
 }
+
+/// A list of APIs by its address and length, and what it holds.
+pub type ApiIndex<'h> = ((usize, usize), foldhash::HashSet<Str<'h>>);
+
+/// A shorter list is searched sooner than it is indexed, by any chart that asks a few questions.
+const WORTH_AN_INDEX: usize = 256;
+/// The job's list, and an experiment's.
+const MOST_INDEXES: usize = 2;

@@ -57,7 +57,7 @@ fn glob<'h>(cx: &Context<'h>, files: Files<'h>, pattern: Str<'h>) -> Result<Map<
 fn lines<'h>(cx: &Context<'h>, files: Files<'h>, name: Str<'h>) -> Result<List<'h>> {
     let text = get(files, name);
     if text.is_empty() {
-        if files.0.contains(name) {
+        if files.0.contains(name) && !cx.minor().splits_empty_files {
             return Err(Fault::new("the file is empty, which Helm cannot split into lines"));
         }
         return cx.heap.list(ListType::Strings, []);

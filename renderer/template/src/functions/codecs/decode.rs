@@ -116,7 +116,8 @@ fn failure<'h>(cx: &Context<'h>, message: &str, wanted: Wanted) -> Result<Value<
 
 pub fn from_toml<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Value<'h>> {
     cx.spend(text.len() as u64 / 8)?;
-    match stack::ensure(|| toml::read(text, cx.flavor.toml_version)) {
+    let version = cx.minor().toml_version;
+    match stack::ensure(|| toml::read(text, version)) {
         Ok(table) => import_toml(cx, &table),
         Err(error) => failure(cx, go_text(cx, &error)?, Wanted::Map),
     }

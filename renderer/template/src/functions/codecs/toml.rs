@@ -232,7 +232,7 @@ impl<'h> Writer<'_, 'h> {
             return self.push(if number.is_nan() { "nan" } else { "inf" });
         }
         let start = self.out.len();
-        strconv::format_float(self.out, number, self.cx.flavor.toml_float_format, None);
+        strconv::format_float(self.out, number, self.cx.minor().toml_float_format, None);
         if !self.out[start..].iter().any(|byte| matches!(byte, b'.' | b'e')) {
             self.push(".0");
         }

@@ -116,7 +116,7 @@ pub fn issue(
     let (issuer_name, signer) = issuer.map_or((&name, key), |(issuer, key)| (&issuer.name, key));
     let authority_id =
         issuer.and_then(|(issuer, _)| issuer.key_id.as_deref()).filter(|_| *issuer_name != name);
-    let key_id = subject.is_ca.then(|| match cx.flavor.sha256_key_ids {
+    let key_id = subject.is_ca.then(|| match cx.minor().sha256_key_ids {
         true => Sha256::digest(key.public())[..20].to_vec(),
         false => Sha1::digest(key.public()).to_vec(),
     });

@@ -23,6 +23,9 @@ use values::ValueReads;
 
 pub struct Tracer<'h> {
     experiment: Option<&'h Experiment<'h>>,
+    /// The experiment's places, and its list of APIs once a place has been shown it.
+    chosen: HashSet<&'h Site>,
+    other_apis: Option<Value<'h>>,
     output: Text,
     sites: Vec<Site>,
     /// The position in `sites` of each span of a program in a file, by their addresses.
@@ -37,6 +40,8 @@ impl<'h> Tracer<'h> {
     pub fn new(experiment: Option<&'h Experiment<'h>>) -> Self {
         Tracer {
             experiment,
+            chosen: experiment.iter().flat_map(|experiment| experiment.at).collect(),
+            other_apis: None,
             output: "".into(),
             sites: Vec::new(),
             site_numbers: HashMap::default(),
@@ -69,7 +74,7 @@ impl<'h> Tracer<'h> {
         let spots = std::iter::once(&place.spot).chain(place.callers());
         let chain: Vec<usize> = spots.map(|spot| self.site_number(cx, spot)).collect();
         let site = &self.sites[chain[0]];
-        let shown = self.experiment.filter(|experiment| experiment.at.contains(site));
+        let shown = self.experiment.filter(|_| self.chosen.contains(site));
         let key = (fact, chain);
         if !self.seen.contains(&key) {
             let asked = match &key.0 {
@@ -101,7 +106,10 @@ impl<'h> Tracer<'h> {
         api: Str<'h>,
     ) -> Result<Value<'h>> {
         match self.read(cx, place, Fact::ApiHas(String::from_utf8_lossy(api).into()))? {
-            Some(facts) => capabilities::api_versions(cx, facts),
+            Some(facts) => {
+                let other = self.other_apis.map_or_else(|| capabilities::api_versions(cx, facts), Ok)?;
+                Ok(*self.other_apis.insert(other))
+            }
             None => Ok(apis),
         }
     }
@@ -120,6 +128,10 @@ impl<'h> Tracer<'h> {
             Value::Struct(record) if capabilities::is_kube_version(cx, record) => {
                 let facts = self.read(cx, place, Fact::KubeVersion)?;
                 facts.map(|facts| capabilities::kube_version(cx, record.ty(), facts).map(Value::Struct))
+            }
+            Value::Struct(record) if capabilities::is_build_info(cx, record) => {
+                cx.used_minor.set(true);
+                None
             }
             Value::Map(map) if release::is_release(map) => self
                 .read(cx, place, Fact::Upgrade)?
