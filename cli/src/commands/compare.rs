@@ -19,8 +19,8 @@ pub struct Compare {
     #[command(flatten)]
     positionals: Positionals,
 
-    /// The ways of installing to hold against release: template, chart, chart-live, chart-v4, argocd, or all
-    /// [default: template]
+    /// The ways of installing to hold against release: template, chart, chart-live, chart-v4, argocd, flux,
+    /// kustomize, terraform, or all [default: template]
     #[arg(long = "as", value_name = "MODES", value_delimiter = ',', value_parser = Modes::parse)]
     modes: Vec<Modes>,
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use chartproof::project::Entry;
-use chartproof::{ErrorKind, Helm, Manifest, Mode, Release, Renderer};
+use chartproof::{ErrorKind, Manifest, Mode, Release, Renderer};
 
 use super::{Run, SUCCESS};
 use crate::args::Global;

@@ -109,8 +109,14 @@ impl From<Map> for Data {
 }
 
 /// A map that iterates in the byte order of its keys, as Go's templates and JSON encoder do.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Map(Arc<Sorted<Data>>);
+
+impl PartialEq for Map {
+    fn eq(&self, other: &Map) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
 
 impl Map {
     /// An empty map.

@@ -70,7 +70,7 @@ impl Lookup for Deployed {
     }
 }
 
-fn is_left_behind(entry: &RenderedObject) -> bool {
+pub(super) fn is_left_behind(entry: &RenderedObject) -> bool {
     let cleaned_up =
         entry.annotation("helm.sh/hook-delete-policy").is_some_and(|it| it.contains("hook-succeeded"));
     entry.counts && if let Role::Hook(events) = entry.role { events.install && !cleaned_up } else { true }

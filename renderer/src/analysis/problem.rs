@@ -22,6 +22,8 @@ pub(crate) struct Problem {
     pub differences: Vec<Difference>,
     /// What a tool's inputs would have to say, where they can undo all the causes.
     pub wants: Option<Wants>,
+    /// Whether a fix was found. A long one is given once for the report, and not with each finding.
+    pub has_fix: bool,
     /// The values that its causes show.
     pub shown_values: Vec<Data>,
 }
@@ -50,6 +52,7 @@ impl Problem {
             actual: None,
             differences: Vec::new(),
             wants: None,
+            has_fix: false,
             shown_values: Vec::new(),
         }
     }
@@ -110,18 +113,34 @@ impl Problem {
         }
     }
 
-    fn fields_agree(&self, trial: &RenderedObject) -> bool {
-        let Some(expected) = &self.expected else { return false };
-        if self.actual.as_ref().is_some_and(|actual| Arc::ptr_eq(&actual.data, &trial.data)) {
-            return false;
+    /// [`is_gone`](Self::is_gone) for each field of a changed object, or else for the whole.
+    pub fn parts_gone(&self, trial: &Outcome) -> Vec<bool> {
+        if self.finding.kind != FindingKind::Changed || self.differences.is_empty() {
+            return vec![self.is_gone(trial)];
         }
-        let reported: BTreeSet<_> = self.differences.iter().map(|it| it.expected_path.0.as_slice()).collect();
-        differences(&expected.data, &trial.data).iter().all(|left| {
-            let path = left.expected_path.0.as_slice();
-            let is_below = (0..=path.len()).any(|length| reported.contains(&path[..length]));
-            let is_above = reported.range(path..).next().is_some_and(|next| next.starts_with(path));
+        let entry =
+            || trial.as_ref().ok()?.counterpart(&self.expected.as_ref()?.key, self.reference.objects()?);
+        entry().and_then(|entry| self.agreeing(entry)).unwrap_or_else(|| vec![false; self.differences.len()])
+    }
+
+    fn fields_agree(&self, trial: &RenderedObject) -> bool {
+        self.agreeing(trial).is_some_and(|fields| !fields.contains(&false))
+    }
+
+    /// For each field, whether `trial` has it as expected. `None` where it is the side's own object.
+    fn agreeing(&self, trial: &RenderedObject) -> Option<Vec<bool>> {
+        if self.actual.as_ref().is_some_and(|actual| Arc::ptr_eq(&actual.data, &trial.data)) {
+            return None;
+        }
+        let left = differences(&self.expected.as_ref()?.data, &trial.data);
+        let left: BTreeSet<_> = left.iter().map(|it| it.expected_path.0.as_slice()).collect();
+        let agrees = |field: &Difference| {
+            let path = field.expected_path.0.as_slice();
+            let is_below = (0..=path.len()).any(|length| left.contains(&path[..length]));
+            let is_above = left.range(path..).next().is_some_and(|next| next.starts_with(path));
             !is_below && !is_above
-        })
+        };
+        Some(self.differences.iter().map(agrees).collect())
     }
 
     fn keeps_as(&self, second_deploy: &Inventory, trial: &Inventory) -> bool {

@@ -9,9 +9,10 @@ use foldhash::HashMap;
 use super::{Inventory, Outcome, RenderedObject};
 use crate::base::gate::lock;
 use crate::base::input;
+use crate::base::mode::Crds;
 use crate::base::names::{group_of, within_own_chart};
 use crate::cluster::{Discovery, Scope, is_kubernetes_group};
-use crate::manifest::{Events, Fate, Role};
+use crate::manifest::{Aside, Events, Fate, Role};
 use crate::server::{Key, defined_scope};
 use crate::{Cluster, Document, Error, Limits, Location, Manifest, Object, Result};
 
@@ -27,6 +28,8 @@ struct Found<'a> {
     source: &'a Text,
     role: Role,
     fate: Fate,
+    aside: Option<Aside>,
+    is_rewritten: bool,
     is_printed: bool,
     whole: Option<(Bytes, usize)>,
 }
@@ -89,7 +92,16 @@ impl<'a> ObjectReader<'a> {
                 Some(events) => (Role::Hook(events), Fate::Hook),
                 None => (Role::Object, Fate::Applied),
             };
-            Found { data: Arc::new(data.clone()), source, role, fate, is_printed: true, whole: None }
+            Found {
+                data: Arc::new(data.clone()),
+                source,
+                role,
+                fate,
+                aside: None,
+                is_rewritten: false,
+                is_printed: true,
+                whole: None,
+            }
         });
         self.collect(&found.collect::<Vec<_>>(), namespace)
     }
@@ -104,12 +116,28 @@ impl<'a> ObjectReader<'a> {
 
     pub fn inventory(&self, manifest: &Manifest) -> Outcome {
         let mut found = Vec::with_capacity(manifest.all.len());
+        let takes_only_definitions = manifest.mode.behaviour().crds == Crds::ByPolicy;
         for document in &manifest.all {
             let &Document { ref source, ref bytes, role, fate, is_printed, .. } = document;
             let objects = if role == Role::Crd { self.outline(document)? } else { self.parse(document)? };
             found.extend(objects.iter().enumerate().map(|(place, data)| {
                 let whole = (role == Role::Crd).then(|| (bytes.clone(), place));
-                Found { data: data.clone(), source, role, fate, is_printed, whole }
+                let is_stray = role == Role::Crd && takes_only_definitions && defined_scope(data).is_none();
+                let (fate, aside) = if is_stray {
+                    (Fate::Dropped, Some(Aside::NoDefinition))
+                } else {
+                    (fate, document.aside.clone())
+                };
+                Found {
+                    data: data.clone(),
+                    source,
+                    role,
+                    fate,
+                    aside,
+                    is_rewritten: document.rewritten.is_some(),
+                    is_printed,
+                    whole,
+                }
             }));
         }
         let mut inventory = self.collect(&found, manifest.inputs.release.namespace_or_default());
@@ -124,14 +152,14 @@ impl<'a> ObjectReader<'a> {
         let defined: HashMap<(&str, &str), Scope> =
             found.iter().filter_map(|it| defined_scope(&it.data)).collect();
         let (mut inventory, namespace) = (Inventory::default(), Text::from(namespace));
-        for &Found { ref data, source, role, fate, is_printed, ref whole } in found {
+        for &Found { ref data, source, role, fate, ref aside, is_rewritten, is_printed, ref whole } in found {
             let text = |key| data.get(key).and_then(Data::as_str).unwrap_or_default();
             let (api_version, kind) = (text("apiVersion"), text("kind"));
             let scope = self
                 .scope(api_version, kind)
                 .or_else(|| defined.get(&(group_of(api_version), kind)).copied());
             let counts = match role {
-                Role::Crd if self.counts_all_crds => true,
+                Role::Crd if self.counts_all_crds => aside.is_none(),
                 Role::Hook(events) if events.is_only_test() && !self.counts_tests => false,
                 _ => fate != Fate::Dropped,
             };
@@ -142,7 +170,9 @@ impl<'a> ObjectReader<'a> {
                 source: source.clone(),
                 role,
                 fate,
+                aside: aside.clone(),
                 counts,
+                is_rewritten,
                 is_printed,
                 whole: whole.clone(),
             });
@@ -172,6 +202,9 @@ impl<'a> ObjectReader<'a> {
     }
 
     fn parse(&self, document: &Document) -> Result<Parsed> {
+        if let Some(objects) = &document.rewritten {
+            return Ok(objects.iter().cloned().map(Arc::new).collect());
+        }
         let memory = || lock(&self.parsed);
         if let Some(parsed) = memory().get(document.bytes()) {
             return Ok(parsed.clone());

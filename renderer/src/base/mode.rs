@@ -1,6 +1,6 @@
 //! The ways of installing a chart: one row for each.
 //!
-//! The Pulumi rows follow pulumi-kubernetes 4.32, and the Argo CD row follows Argo CD 3.6.
+//! docs/modes.md names the version of each tool that its row follows.
 
 use std::fmt;
 use std::str::FromStr;
@@ -91,12 +91,40 @@ pub(crate) struct Behaviour {
     pub hooks: Hooks,
     pub crds: Crds,
     pub nameless: Nameless,
+    pub kustomizes: Option<Kustomizes>,
+    /// Whether of two objects with one identity, only the later is applied.
+    pub last_wins: bool,
+    /// Whether the chart's own values.yaml is also passed as the first values file.
+    pub passes_defaults: bool,
+    pub validate: Validate,
+    /// The tool's word for a run that renders and applies although nothing changed, if it has such runs.
+    pub rerun: Option<&'static str>,
     /// How the tool sends objects to the server, unless that is as its Helm does.
     pub apply: Option<Apply>,
+    pub immutable: Immutable,
+    pub keeps: Keeps,
+    /// Whether it takes over an object that exists and is not the release's.
+    pub adopts: bool,
     /// Whether the tool writes the release's namespace into objects that have none.
     pub fills_namespace: bool,
-    /// What to use instead, for a loss that no input of the tool can mend.
-    pub way_out: &'static str,
+    pub way_out: WayOut,
+}
+
+/// What to do about a finding that no input of the tool fixes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WayOut {
+    /// Where templates are told something else than by an install.
+    pub fact: &'static str,
+    /// Where a hook or a file of `crds/` is treated otherwise.
+    pub treatment: &'static str,
+    /// Where a value is made anew.
+    pub unstable: &'static str,
+}
+
+impl WayOut {
+    const fn always(advice: &'static str) -> Self {
+        WayOut { fact: advice, treatment: advice, unstable: advice }
+    }
 }
 
 impl Behaviour {
@@ -188,8 +216,28 @@ pub(crate) enum Hooks {
 pub(crate) enum Crds {
     /// Applied before the first render, which then sees their kinds.
     InstalledFirst,
+    /// As Flux's `install.crds` and `upgrade.crds` say, before the render. Other kinds than definitions are dropped.
+    ByPolicy,
     OnRequest,
     Included,
+}
+
+/// How a render goes through kustomize, which reads YAML otherwise than Helm does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kustomizes {
+    /// As the input of `kustomize build`.
+    AsBuild,
+    /// Through its library, which adds Flux's labels.
+    AsPostRenderer,
+}
+
+/// What the tool's own `validate` setting brings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Validate {
+    Nothing,
+    Discovery,
+    /// What `--validate` and `--dry-run=server` bring in its Helm.
+    AsHelm,
 }
 
 /// What a tool does with a document that lacks an `apiVersion` or a `kind`.
@@ -198,6 +246,26 @@ pub(crate) enum Nameless {
     Printed,
     Dropped,
     Fails,
+}
+
+/// What an upgrade does when a field changes that the server holds fixed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Immutable {
+    Fails,
+    /// It deletes the object and creates it again.
+    Replaces,
+    /// The same, but only for an object with the sync options `Force=true,Replace=true`.
+    ReplacesIfForced,
+}
+
+/// What keeps an object in the cluster once the chart no longer has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Keeps {
+    /// `helm.sh/resource-policy: keep`.
+    ByResourcePolicy,
+    /// The sync option `Prune=false`.
+    BySyncOption,
+    Nothing,
 }
 
 const RELEASE: Behaviour = Behaviour {
@@ -216,9 +284,17 @@ const RELEASE: Behaviour = Behaviour {
     hooks: Hooks::Run,
     crds: Crds::InstalledFirst,
     nameless: Nameless::Fails,
+    kustomizes: None,
+    last_wins: false,
+    passes_defaults: false,
+    validate: Validate::Nothing,
+    rerun: None,
     fills_namespace: false,
     apply: None,
-    way_out: "change the chart",
+    immutable: Immutable::Fails,
+    keeps: Keeps::ByResourcePolicy,
+    adopts: false,
+    way_out: WayOut::always("change the chart"),
 };
 
 const TEMPLATE: Behaviour = Behaviour {
@@ -237,9 +313,20 @@ const TEMPLATE: Behaviour = Behaviour {
     hooks: Hooks::Printed,
     crds: Crds::OnRequest,
     nameless: Nameless::Printed,
+    kustomizes: None,
+    last_wins: false,
+    passes_defaults: false,
+    validate: Validate::AsHelm,
+    rerun: None,
     fills_namespace: false,
     apply: None,
-    way_out: "render with --dry-run=server",
+    immutable: Immutable::Fails,
+    keeps: Keeps::ByResourcePolicy,
+    adopts: false,
+    way_out: WayOut {
+        treatment: "use helm upgrade --install",
+        ..WayOut::always("render with --dry-run=server")
+    },
 };
 
 const CHART: Behaviour = Behaviour {
@@ -258,9 +345,20 @@ const CHART: Behaviour = Behaviour {
     hooks: Hooks::PlainObjects,
     crds: Crds::Included,
     nameless: Nameless::Dropped,
+    kustomizes: None,
+    last_wins: false,
+    passes_defaults: false,
+    validate: Validate::Nothing,
+    rerun: Some("update"),
     apply: Some(Apply::ServerSide),
     fills_namespace: true,
-    way_out: "use helm.v3.Release",
+    immutable: Immutable::Replaces,
+    keeps: Keeps::Nothing,
+    adopts: true,
+    way_out: WayOut {
+        unstable: "set the value, or use helm.v3.Release",
+        ..WayOut::always("use helm.v3.Release")
+    },
 };
 
 /// In the order of [`Mode`]'s variants.
@@ -277,6 +375,7 @@ static TABLE: [Behaviour; 9] = [
     },
     Behaviour {
         mode: Mode::ChartV4,
+        keeps: Keeps::ByResourcePolicy,
         name: "chart-v4",
         tool: "helm.v4.Chart",
         discovery: Discovered::Everything,
@@ -304,9 +403,22 @@ static TABLE: [Behaviour; 9] = [
         hooks: Hooks::SyncPhases,
         crds: Crds::Included,
         nameless: Nameless::Fails,
+        kustomizes: None,
+        last_wins: true,
+        passes_defaults: false,
+        validate: Validate::Nothing,
+        rerun: Some("sync"),
         fills_namespace: false,
         apply: Some(Apply::ClientSide),
-        way_out: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences",
+        immutable: Immutable::ReplacesIfForced,
+        keeps: Keeps::BySyncOption,
+        adopts: true,
+        way_out: WayOut {
+            fact: "if the chart has a value for what it detects, set that in spec.source.helm.valuesObject",
+            treatment: "give the object a name of its own or another argocd.argoproj.io/hook, or switch it off in the values",
+            unstable: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences \
+                and sync with RespectIgnoreDifferences=true",
+        },
     },
     Behaviour {
         mode: Mode::Flux,
@@ -314,6 +426,10 @@ static TABLE: [Behaviour; 9] = [
         tool: "Flux",
         helm: Some(Helm::V4_2_4),
         embeds_helm: true,
+        crds: Crds::ByPolicy,
+        kustomizes: Some(Kustomizes::AsPostRenderer),
+        adopts: true,
+        way_out: WayOut::always("change the chart, or patch the object in spec.postRenderers"),
         ..RELEASE
     },
     Behaviour {
@@ -323,7 +439,10 @@ static TABLE: [Behaviour; 9] = [
         api_input: Some(Setting::Key("apiVersions")),
         version_input: Some(Setting::Key("kubeVersion")),
         history: History::AlwaysInstall,
-        way_out: "set the value in valuesInline",
+        kustomizes: Some(Kustomizes::AsBuild),
+        passes_defaults: true,
+        validate: Validate::Nothing,
+        way_out: WayOut::always("set the value in valuesInline, or patch the object"),
         ..TEMPLATE
     },
     Behaviour {
@@ -336,7 +455,12 @@ static TABLE: [Behaviour; 9] = [
         kube_version: VersionSource::Fixed("v1.20.0"),
         version_input: Some(Setting::Key("kube_version")),
         history: History::AlwaysInstall,
-        way_out: "use the resource helm_release",
+        validate: Validate::Discovery,
+        rerun: Some("plan"),
+        way_out: WayOut {
+            unstable: "set the value, or use the resource helm_release",
+            ..WayOut::always("use the resource helm_release")
+        },
         ..TEMPLATE
     },
 ];

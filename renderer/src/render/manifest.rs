@@ -6,12 +6,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 use chartproof_template::Output;
 
-use super::{Inputs, Plan, post_render};
+use super::settings::PostRenderStrategy;
+use super::{Inputs, Plan, fate, kustomize, post_render};
 use crate::base::dialect::Stage;
-use crate::base::mode::{Crds, Hooks, Nameless};
+use crate::base::mode::{Kustomizes, Nameless};
 use crate::cluster::Scope;
-use crate::manifest::{self, Events, Fate, Role, text};
-use crate::{Cluster, Document, Mode, Object, Result};
+use crate::manifest::{self, Aside, Readings, Role, text};
+use crate::report::FieldPath;
+use crate::{Cluster, Document, Error, ErrorKind, Location, Mode, Object, Result};
 
 /// What a release renders to.
 #[derive(Clone)]
@@ -28,30 +30,39 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub(crate) fn of(plan: &Plan, mut output: Output) -> Result<Manifest> {
+    pub(crate) fn of(plan: &Plan, mut output: Output, readings: &Readings) -> Result<Manifest> {
         let Inputs { release, dialect, prepared, .. } = &*plan.inputs;
         let text = Bytes::from(output.text);
         output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let files = output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"));
         let mut files: Vec<_> = files.map(|(source, range)| (source, text.slice(range))).collect();
-        let filter_at = |stage| release.post_renderer.as_ref().filter(|_| dialect.post_renders == stage);
+        let behaviour = plan.mode.behaviour();
+        let spares_hooks = behaviour.kustomizes == Some(Kustomizes::AsPostRenderer)
+            && release.tool.flux.post_render_strategy == PostRenderStrategy::NoHooks;
+        let own_stage = if spares_hooks { Stage::Manifest } else { dialect.post_renders };
+        let filter_at = |stage| release.post_renderer.as_ref().filter(|_| own_stage == stage);
         if let Some(filter) = filter_at(Stage::Files) {
             files = post_render::filter_files(filter, &files, &plan.inputs)?;
         }
-        let (rendered, warnings) = manifest::in_install_order(&files, dialect, &release.limits)?;
+        let (rendered, warnings) = manifest::in_install_order(&files, dialect, readings, &release.limits)?;
         let crds = prepared.crds.iter().map(|file| Document::crd_file(&file.name, file.bytes.clone()));
         let mut all: Vec<_> = crds.chain(rendered).collect();
-        all.iter_mut().for_each(|document| decide_fate(plan, document));
+        all.iter_mut().for_each(|document| fate::decide(plan, document));
         let mut verbatim = None;
         if let Some(filter) = filter_at(Stage::Manifest) {
             let is_given = |it: &mut Document| it.role == Role::Object || it.is_crd_file() && it.is_printed;
             let given: Vec<_> = all.extract_if(.., is_given).collect();
             let (text, mut filtered) = post_render::filter_manifest(filter, &given)?;
-            filtered.iter_mut().for_each(|document| decide_fate(plan, document));
-            verbatim = filtered.iter().all(|document| document.is_printed).then_some(text);
+            filtered.iter_mut().for_each(|document| fate::decide(plan, document));
+            let is_whole = filtered.iter().all(|document| document.is_printed && !document.is_hook());
+            verbatim = (is_whole && behaviour.kustomizes.is_none() && !behaviour.last_wins).then_some(text);
             let hooks = all.partition_point(Document::is_crd_file);
             all.splice(hooks..hooks, filtered);
         }
+        if behaviour.last_wins {
+            fate::keep_last(plan, &mut all)?;
+        }
+        behaviour.kustomizes.map(|way| kustomize::read(plan, way, &mut all, readings)).transpose()?;
         Ok(Manifest {
             all,
             mode: plan.mode,
@@ -61,6 +72,21 @@ impl Manifest {
             warnings,
             verbatim,
         })
+    }
+
+    /// The manifest as the tool hands it on, unless the tool fails on it.
+    pub(super) fn handed_on(mut self, plan: &Plan) -> Result<Manifest> {
+        for Document { source, kind, name, aside, .. } in &self.all {
+            if let Some(Aside::Refused(refusal)) = aside {
+                let (tool, path) = (self.mode.behaviour().tool, FieldPath(refusal.path.clone()));
+                let message = format!("{tool} fails on {kind} {name:?}: {path}: {}", refusal.message);
+                return Err(Error::new(ErrorKind::Manifest, message).at(Location::file(&**source)));
+            }
+        }
+        if self.mode.behaviour().kustomizes.is_some() {
+            kustomize::reprint(plan, &mut self.all)?;
+        }
+        Ok(self)
     }
 
     /// The documents that are printed, in order: `crds/`, objects, hooks.
@@ -140,33 +166,4 @@ impl fmt::Debug for Manifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.documents().map(Document::source)).finish()
     }
-}
-
-fn decide_fate(plan: &Plan, document: &mut Document) {
-    let (behaviour, switches) = (plan.mode.behaviour(), plan.inputs.release.switches);
-    let applied_if = |condition: bool| if condition { Fate::Applied } else { Fate::Dropped };
-    let is_nameless = document.api_version.is_empty() || document.kind.is_empty();
-    let is_switched_off = |events: Events| switches.no_hooks || switches.skip_tests && events.test;
-    document.fate = match document.role {
-        Role::Crd => applied_if(match behaviour.crds {
-            Crds::InstalledFirst => !switches.skip_crds && !plan.world.is_upgrade,
-            Crds::OnRequest => switches.include_crds,
-            Crds::Included => !switches.skip_crds,
-        }),
-        _ if is_nameless && behaviour.nameless == Nameless::Dropped => Fate::Dropped,
-        Role::Object => Fate::Applied,
-        // A real install has no `--skip-tests`: it still runs a hook that is a test among other things.
-        Role::Hook(events) if behaviour.hooks == Hooks::Run && !switches.no_hooks => {
-            events.fate(behaviour.hooks)
-        }
-        Role::Hook(events) if is_switched_off(events) => Fate::Dropped,
-        Role::Hook(_) if behaviour.hooks == Hooks::PlainObjects && switches.include_tests => Fate::Applied,
-        Role::Hook(events) => events.fate(behaviour.hooks),
-    };
-    // An install is printed as `helm template` would print it, so that the two can be set side by side.
-    document.is_printed = match document.role {
-        Role::Crd if behaviour.crds == Crds::InstalledFirst => switches.include_crds,
-        Role::Hook(events) if behaviour.hooks == Hooks::Run => !is_switched_off(events),
-        _ => document.fate != Fate::Dropped,
-    };
 }

@@ -3,19 +3,25 @@
 use std::sync::Arc;
 
 use chartproof_admission::Apply;
-use chartproof_gocompat::{Map, Text, semver};
+use chartproof_gocompat::{Data, Map, Text, semver};
 use chartproof_template::{
     self as template, Cache, Call, ChartScope, Entropy, Experiment, Job, Output, Trace,
 };
 
 use super::World;
+use super::settings::{CrdPolicy, ToolSettings};
 use crate::base::dialect::Dialect;
-use crate::base::mode::History;
-use crate::cluster::{Discovery, Session};
+use crate::base::mode::{Behaviour, Crds, History};
+use crate::chart::values_file::overlay;
+use crate::cluster::{Discovery, Scope, Session};
+use crate::manifest::Readings;
 use crate::render::post_render::PostRenderer;
 use crate::report::Note;
 use crate::values::{self, Prepared, slips};
-use crate::{Chart, Document, Error, ErrorKind, Location, Manifest, Mode, Release, Result};
+use crate::{Chart, Cluster, Document, Error, ErrorKind, Location, Manifest, Mode, Release, Result};
+
+/// How many digits of an artifact's digest Flux puts into the chart's version.
+const DIGEST_IN_VERSION: usize = 12;
 
 /// The part of a render that no mode changes, so that the sides of a comparison share it.
 #[derive(Clone)]
@@ -37,7 +43,7 @@ impl Inputs {
         let limits = &release.limits;
         let given = release.values.merge(dialect, limits)?;
         let validate = !release.switches.skip_schema_validation;
-        let prepared = Arc::new(values::prepare(&release.chart, &given, dialect, validate, limits)?);
+        let prepared = Arc::new(prepare(&release, &given, dialect, validate)?);
         let session = release.cluster.as_ref().map(|cluster| cluster.session(limits));
         Ok(Inputs { release, dialect, given, prepared, session })
     }
@@ -50,10 +56,15 @@ impl Inputs {
         })
     }
 
+    pub fn is_on_mock(&self) -> bool {
+        self.release.cluster.as_ref().is_some_and(Cluster::is_mock)
+    }
+
     /// A note on the user's values that are not among `reads`, if there are any.
     pub fn unread_note(&self, reads: &[Vec<Text>]) -> Option<Note> {
         const LISTED: usize = 8;
-        let unread = values::unread(&self.given, reads, &self.release.chart);
+        let unread =
+            values::unread_with_hints(&self.given, &self.prepared.values, reads, &self.release.chart);
         let (listed, others) = unread.split_at(unread.len().min(LISTED));
         let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
         let message = format!("set, but read by no template: {}{others}", listed.join(", "));
@@ -69,6 +80,37 @@ impl Inputs {
         [slips::of_chart(chart, dialect, limits), values.slips(dialect, limits), reaching].concat()
     }
 
+    /// Whether a deploy in this mode sends `crds/` to the server, or prints them to be sent.
+    pub(super) fn applies_crds(&self, behaviour: &Behaviour, is_upgrade: bool) -> bool {
+        let (switches, flux) = (self.release.switches, &self.release.tool.flux);
+        let policy = if is_upgrade { flux.upgrade_crds } else { flux.install_crds };
+        match behaviour.crds {
+            Crds::OnRequest => switches.include_crds,
+            _ if switches.skip_crds => false,
+            Crds::InstalledFirst => !is_upgrade,
+            Crds::ByPolicy => policy != CrdPolicy::Skip,
+            Crds::Included => true,
+        }
+    }
+
+    /// The merged values as `mode` has them. A default that is passed as a value counts as the user's: a `null`
+    /// stays, and an imported value loses to it.
+    fn values_in(&self, mode: Mode, validate: bool) -> Result<Map> {
+        let Inputs { release, dialect, given, prepared, .. } = self;
+        if !mode.behaviour().passes_defaults {
+            return Ok(prepared.values.clone());
+        }
+        let root = release.chart.root();
+        let mut passed = root.defaults.get(&root.place, dialect, &release.limits)?.clone();
+        overlay(&mut passed, given);
+        let Prepared { values, schemas, .. } = prepare(release, &passed, dialect, false)?;
+        if values == prepared.values {
+            return Ok(prepared.values.clone());
+        }
+        validate.then(|| schemas.validate(&values)).transpose()?;
+        Ok(values)
+    }
+
     /// What the cluster serves once the chart's `crds/` are applied.
     pub fn with_own_crds(&self, served: &Discovery) -> Result<Arc<Discovery>> {
         let mut definitions = Vec::new();
@@ -79,6 +121,19 @@ impl Inputs {
         }
         Ok(Arc::new(served.with_crds(definitions.iter().map(|object| &object.data))))
     }
+}
+
+fn prepare(release: &Release, given: &Map, dialect: &'static Dialect, validate: bool) -> Result<Prepared> {
+    let mut prepared = values::prepare(&release.chart, given, dialect, validate, &release.limits)?;
+    if let Some(digest) = &release.tool.flux.chart_digest {
+        let start = digest.rsplit(':').next().and_then(|digits| digits.get(..DIGEST_IN_VERSION));
+        let (Some(start), Ok(version)) = (start, semver::Version::parse(release.chart.version())) else {
+            return Err(Error::input(format!("the digest {digest:?} cannot go into the chart's version")));
+        };
+        let version = semver::Version { metadata: start.into(), ..version };
+        prepared.scope.metadata.insert("version", version.to_string());
+    }
+    Ok(prepared)
 }
 
 /// One render, fully decided.
@@ -97,28 +152,27 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn new(inputs: Arc<Inputs>, mode: Mode, entropy: Entropy) -> Result<Self> {
         let (world, notes) = World::of(&inputs, mode)?;
-        Ok(Plan { values: inputs.prepared.values.clone(), inputs, mode, world, entropy, notes })
+        let values = inputs.values_in(mode, !inputs.release.switches.skip_schema_validation)?;
+        Ok(Plan { values, inputs, mode, world, entropy, notes })
     }
 
     pub fn run(&self, cache: &Cache) -> Result<Manifest> {
-        Manifest::of(self, self.output(cache)?)
+        Manifest::of(self, self.output(cache)?, &Readings::default())
     }
 
-    /// Runs the plan, and records what its templates read up to any error.
-    pub fn trace(&self, cache: &Cache, experiment: Option<&Experiment<'_>>) -> (Result<Manifest>, Trace) {
+    /// What the templates print, and what they read up to any error.
+    pub fn trace(&self, cache: &Cache, experiment: Option<&Experiment<'_>>) -> (Result<Output>, Trace) {
         if let Err(error) = self.check_kube_version() {
             return (Err(error), Trace::default());
         }
         let (output, trace) = template::render_traced(&self.job(), experiment, cache);
-        (output.map_err(Error::of_template).and_then(|output| Manifest::of(self, output)), trace)
+        (output.map_err(Error::of_template), trace)
     }
 
-    /// Runs the plan, and logs its calls from the first that generates something on, or else `from_the_start`.
-    pub fn logged(&self, cache: &Cache, from_the_start: bool) -> Result<(Manifest, Vec<Call>)> {
+    /// What the templates print, and their calls from the first that generates something on, or else `from_the_start`.
+    pub fn logged(&self, cache: &Cache, from_the_start: bool) -> Result<(Output, Vec<Call>)> {
         self.check_kube_version()?;
-        let (output, log) =
-            template::render_logged(&self.job(), from_the_start, cache).map_err(Error::of_template)?;
-        Ok((Manifest::of(self, output)?, log))
+        template::render_logged(&self.job(), from_the_start, cache).map_err(Error::of_template)
     }
 
     /// What the templates print, before it is read as YAML.
@@ -132,10 +186,10 @@ impl Plan {
     pub fn with_sources(&self, chart: Chart, values: Option<Map>) -> Result<Plan> {
         let Inputs { release, dialect, .. } = &*self.inputs;
         let given = values.unwrap_or_else(|| self.inputs.given.clone());
-        let prepared = Arc::new(values::prepare(&chart, &given, dialect, false, &release.limits)?);
-        let inputs =
-            Inputs { release: release.clone().chart(chart), given, prepared, ..Inputs::clone(&self.inputs) };
-        Ok(Plan { values: inputs.prepared.values.clone(), inputs: Arc::new(inputs), ..self.clone() })
+        let release = release.clone().chart(chart);
+        let prepared = Arc::new(prepare(&release, &given, dialect, false)?);
+        let inputs = Inputs { release, given, prepared, ..Inputs::clone(&self.inputs) };
+        Ok(Plan { values: inputs.values_in(self.mode, false)?, inputs: Arc::new(inputs), ..self.clone() })
     }
 
     /// The text of a template, by its full path such as `shop/charts/db/templates/a.yaml`.
@@ -152,7 +206,33 @@ impl Plan {
     /// How the tool sends this render's objects to the server.
     pub fn apply(&self) -> Apply {
         let helms = if self.inputs.dialect.applies_server_side { Apply::ServerSide } else { Apply::Lenient };
-        self.mode.behaviour().apply.unwrap_or(helms)
+        let ToolSettings { flux, argocd } = &self.inputs.release.tool;
+        match self.mode {
+            Mode::Flux if flux.applies_client_side => Apply::Lenient,
+            Mode::ArgoCd if argocd.replaces => Apply::Lenient,
+            Mode::ArgoCd if argocd.applies_server_side => Apply::ServerSide,
+            mode => mode.behaviour().apply.unwrap_or(helms),
+        }
+    }
+
+    /// How the tool sends `object`, where the object's own sync options say so.
+    pub fn apply_chosen_by(&self, object: &Data) -> Option<Apply> {
+        let options = object.at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"]);
+        let options = options.filter(|_| self.mode == Mode::ArgoCd)?.as_str()?;
+        let has = |option| options.split(',').any(|it| it.trim() == option);
+        let replaces = has("Replace=true") || self.inputs.release.tool.argocd.replaces;
+        (replaces.then_some(Apply::Lenient))
+            .or(has("ServerSideApply=false").then_some(Apply::ClientSide))
+            .or(has("ServerSideApply=true").then_some(Apply::ServerSide))
+    }
+
+    /// Whether the kind is known to have no namespaces.
+    pub(super) fn is_cluster_wide(&self, api_version: &str, kind: &str) -> bool {
+        let served = match &self.inputs.session {
+            Some(session) => session.discovery(),
+            None => Cluster::newest_mock().discovery(&self.inputs.release.limits),
+        };
+        served.is_ok_and(|served| served.scope(api_version, kind) == Some(Scope::Cluster))
     }
 
     /// Whether Helm itself installs this render and keeps a record of it. With no mode named, it is taken to.
@@ -161,10 +241,23 @@ impl Plan {
             || self.inputs.release.mode.is_none() && self.mode == Mode::Template
     }
 
+    /// Whether the tool refuses an object that exists and is not the release's.
+    pub fn checks_ownership(&self) -> bool {
+        self.is_helm_release()
+            && !self.mode.behaviour().adopts
+            && !self.inputs.release.switches.take_ownership
+    }
+
     /// Whether an upgrade creates the files of `crds/` that are new, and whether it updates those that exist.
     pub fn upgrades_crds(&self) -> (bool, bool) {
-        let applies = !self.is_helm_release() && !self.inputs.release.switches.skip_crds;
-        (applies, applies)
+        let behaviour = self.mode.behaviour();
+        let creates = match behaviour.crds {
+            // Whoever applies what is printed is taken to apply them too.
+            Crds::OnRequest => !self.is_helm_release() && !self.inputs.release.switches.skip_crds,
+            _ => self.inputs.applies_crds(behaviour, true),
+        };
+        let replaces = self.inputs.release.tool.flux.upgrade_crds == CrdPolicy::CreateReplace;
+        (creates, creates && (behaviour.crds != Crds::ByPolicy || replaces))
     }
 
     pub(super) fn job(&self) -> Job<'_> {

@@ -6,6 +6,7 @@ use std::thread;
 
 use chartproof_template::{Cache, Entropy};
 
+use crate::manifest::Readings;
 use crate::render::{Inputs, Plan};
 use crate::{Manifest, Release, Result};
 
@@ -44,7 +45,8 @@ impl Renderer {
             plan.output(&self.cache).map(|output| (plan, output))
         })?;
         let slips = plan.inputs.slips(&[&output.text]);
-        let mut manifest = Manifest::of(&plan, output).map_err(|error| plan.located(error, &self.cache))?;
+        let manifest = Manifest::of(&plan, output, &Readings::default());
+        let mut manifest = manifest.map_err(|error| plan.located(error, &self.cache))?.handed_on(&plan)?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
         let others = release

@@ -49,6 +49,8 @@ pub enum CauseKind {
     Value,
     /// A field that is refused. The fact is its path and the reason, and each such cause is enough by itself.
     Field,
+    /// A field that comes of a random value, a generated key or the time.
+    Generated,
 }
 
 impl CauseKind {
@@ -64,6 +66,7 @@ impl CauseKind {
             CauseKind::File => "file",
             CauseKind::Value => "value",
             CauseKind::Field => "field",
+            CauseKind::Generated => "generated",
         }
     }
 }

@@ -109,7 +109,8 @@ pub enum FindingKind {
     AtRisk,
     /// Only this side creates the object.
     Extra,
-    /// On a second deploy `release` keeps a value through `lookup`, and this side makes it anew.
+    /// On a second deploy `release` keeps a value through `lookup`, and this side makes it anew. Or nothing keeps
+    /// it, and this side makes it anew on every sync or plan.
     Unstable,
     /// The chart changed the object, and this way of installing will not.
     Unapplied,

@@ -27,11 +27,12 @@ use chartproof_template::{ChartScope, File};
 
 use crate::base::dialect::Dialect;
 use crate::{Chart, Error, ErrorKind, Limits, Location, Result};
+pub(crate) use entries::Origin;
 pub use entries::Values;
 use family::Family;
 pub(crate) use path::{parse_path, place};
 pub(crate) use schemas::Schemas;
-pub(crate) use unread::unread;
+pub(crate) use unread::{Reads, unread, unread_with_hints};
 
 /// A chart and its values, ready to render.
 #[derive(Debug)]

@@ -3,6 +3,9 @@
 /// Up to this many suspects are tried one by one, and in pairs.
 const FEW: usize = 8;
 
+/// From this many suspects and findings on, all findings are searched at once.
+pub(super) const MANY: usize = 32;
+
 /// Whether changing just these suspects, given in rising order, makes the finding go. `None` when no
 /// more experiments may be run.
 pub(crate) type Test<'a> = dyn FnMut(&[usize]) -> Option<bool> + 'a;

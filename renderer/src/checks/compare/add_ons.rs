@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chartproof_gocompat::Text;
 use chartproof_template::{Fact, FactRead, Trace};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::Result;
 use crate::analysis::object_diff::diff_objects;
@@ -17,6 +17,11 @@ use crate::server::Key;
 
 /// How many combinations of add-ons are tried, besides each one alone and all at once.
 const MOST_COMBINATIONS: usize = 128;
+
+/// With more add-ons than this, those that no template has in common are tried in one render.
+const MOST_ALONE: usize = 32;
+
+type Askers = BTreeMap<Text, BTreeSet<Text>>;
 
 pub(super) type Apis = BTreeSet<Text>;
 
@@ -41,26 +46,37 @@ pub(super) struct AddOnTrials {
 pub(super) fn suppose(analysis: &Analysis<'_>, release: &Arc<Run>) -> AddOnTrials {
     let mut found = AddOnTrials::default();
     let asked_at_first = questions(release);
-    let mut queue: VecDeque<(Apis, Text)> =
-        asked_at_first.keys().map(|api| (Apis::new(), api.clone())).collect();
+    let batches = batches(&asked_at_first);
+    found.is_partial = batches.iter().map(Vec::len).sum::<usize>() < asked_at_first.len();
+    let most = batches.len() + MOST_COMBINATIONS;
+    let mut queue: VecDeque<(Apis, Vec<Text>)> =
+        batches.into_iter().map(|batch| (Apis::new(), batch)).collect();
     let (mut tried, mut everything) = (HashSet::default(), asked_at_first.keys().cloned().collect::<Apis>());
     let mut askers = asked_at_first.clone();
     while let Some((mut apis, added)) = queue.pop_front() {
-        apis.insert(added.clone());
+        apis.extend(added.iter().cloned());
         if !tried.insert(with_versions(&apis)) {
             continue;
         }
-        if tried.len() > asked_at_first.len() + MOST_COMBINATIONS
-            || analysis.limits.check_cancelled().is_err()
-        {
+        if tried.len() > most || analysis.limits.check_cancelled().is_err() {
             found.is_partial = true;
             break;
         }
         let Some(run) = serve(analysis, release, &apis) else { continue };
+        if run.outcome.is_err() && added.len() > 1 {
+            queue.extend(added.chunks(added.len().div_ceil(2)).map(|half| (Apis::new(), half.to_vec())));
+        }
+        let by_template = added
+            .iter()
+            .flat_map(|api| askers.get(api).into_iter().flatten().map(move |it| (it.clone(), api)));
+        let by_template: HashMap<Text, &Text> = by_template.collect();
         for (api, templates) in questions(&run) {
             let is_new = !asked_at_first.get(&api).is_some_and(|known| known.is_superset(&templates));
-            if is_new || askers.get(&added).is_some_and(|known| !known.is_disjoint(&templates)) {
-                queue.push_back((apis.clone(), api.clone()));
+            let related: Apis =
+                templates.iter().filter_map(|it| by_template.get(it).copied().cloned()).collect();
+            if (is_new || !related.is_empty()) && queue.len() < most * MOST_ALONE {
+                let before = if added.len() > 1 && !related.is_empty() { related } else { apis.clone() };
+                queue.push_back((before, vec![api.clone()]));
             }
             everything.insert(api.clone());
             askers.entry(api).or_default().extend(templates);
@@ -80,6 +96,23 @@ pub(super) fn suppose(analysis: &Analysis<'_>, release: &Arc<Run>) -> AddOnTrial
     found
 }
 
+/// The add-ons to try first, as groups of which no template asks about two. Those that fit into none are left out.
+fn batches(askers: &Askers) -> Vec<Vec<Text>> {
+    let mut batches: Vec<(Vec<Text>, HashSet<&Text>)> = Vec::new();
+    for (api, templates) in askers {
+        let is_apart = |taken: &HashSet<&Text>| {
+            askers.len() > MOST_ALONE && templates.iter().all(|it| !taken.contains(it))
+        };
+        let place = batches.iter().position(|(_, taken)| is_apart(taken)).unwrap_or(batches.len());
+        batches.resize_with(batches.len().max(place + 1).min(MOST_ALONE), Default::default);
+        if let Some((apis, taken)) = batches.get_mut(place) {
+            apis.push(api.clone());
+            taken.extend(templates);
+        }
+    }
+    batches.into_iter().map(|(apis, _)| apis).collect()
+}
+
 /// `release` on a cluster that also serves `apis`.
 pub(super) fn serve(analysis: &Analysis<'_>, release: &Run, apis: &Apis) -> Option<Arc<Run>> {
     let mut plan = release.plan.clone()?;
@@ -93,7 +126,7 @@ pub(super) fn serve(analysis: &Analysis<'_>, release: &Run, apis: &Apis) -> Opti
 pub(super) fn with_add_ons(inputs: &Inputs, apis: &Apis) -> Result<Arc<Inputs>> {
     let mut inputs = inputs.clone();
     if let Some(cluster) = inputs.release.cluster.take() {
-        let cluster = apis.iter().try_fold(cluster, |cluster, api| cluster.with_api(api))?;
+        let cluster = cluster.with_apis(apis.iter().map(|api| &**api))?;
         inputs.session = Some(cluster.session(&inputs.release.limits));
         inputs.release.cluster = Some(cluster);
     }
@@ -133,9 +166,18 @@ pub(super) fn at_risk(
             problem.finding.kind == FindingKind::Missing
                 && problem.subject().is_some_and(|entry| told.insert(entry.key.clone()))
         });
+        let mut asked: HashMap<&str, BTreeSet<&Text>> = HashMap::default();
+        for read in release.trace.facts.iter().filter(|_| apis.len() > MOST_ALONE) {
+            if let Fact::ApiHas(api) = &read.fact {
+                asked.entry(&read.output).or_default().extend(apis.get(api));
+            }
+        }
         for Problem { finding, .. } in &mut problems {
             finding.kind = FindingKind::AtRisk;
-            finding.apis = apis.iter().map(|api| api.to_string()).collect();
+            finding.apis = match asked.get(finding.template.as_deref().unwrap_or_default()) {
+                Some(own) if !own.is_empty() => own.iter().map(|api| api.to_string()).collect(),
+                _ => apis.iter().map(|api| api.to_string()).collect(),
+            };
         }
         groups.push(problems);
     }
@@ -143,16 +185,17 @@ pub(super) fn at_risk(
 }
 
 /// The add-on APIs that a traced run asked about in vain, each with the templates that asked.
-fn questions(run: &Run) -> BTreeMap<Text, BTreeSet<Text>> {
-    let mut asked: BTreeMap<Text, BTreeSet<Text>> = BTreeMap::new();
+fn questions(run: &Run) -> Askers {
+    let mut asked = Askers::new();
     let Some(plan) = &run.plan else { return asked };
+    let shown = plan.world.answers();
     for read in &run.trace.facts {
         let apis = match &read.fact {
             Fact::ApiHas(api) => vec![api.clone()],
             Fact::ApiList => mentioned(plan, read),
             _ => continue,
         };
-        for api in apis.into_iter().filter(|api| is_add_on(api) && !plan.world.api_versions.contains(api)) {
+        for api in apis.into_iter().filter(|api| is_add_on(api) && !shown.has(api)) {
             asked.entry(api).or_default().insert(read.output.clone());
         }
     }
@@ -201,4 +244,8 @@ fn with_versions(apis: &Apis) -> Apis {
     let version =
         |api: &Text| api.rsplit_once('/').filter(|(head, _)| head.contains('/')).map(|(head, _)| head.into());
     apis.iter().cloned().chain(apis.iter().filter_map(version)).collect()
+}
+
+pub(super) fn listed(apis: &Apis) -> String {
+    apis.iter().map(|api| &**api).collect::<Vec<_>>().join(", ")
 }

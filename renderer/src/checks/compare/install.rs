@@ -1,0 +1,121 @@
+//! The real install that modes are compared with. There is one for each Helm that takes part.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::add_ons::{self, AddOnTrial};
+use super::notes;
+use crate::analysis::object_diff::drop_ignored;
+use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, note, redeploy, upgrade};
+use crate::checks::validate::faults;
+use crate::render::{Inputs, Plan};
+use crate::{Mode, Result};
+
+pub(super) struct Install {
+    pub inputs: Arc<Inputs>,
+    pub run: Arc<Run>,
+    /// Its second deploy, where that could keep what was generated.
+    pub upgrade: Option<Arc<Run>>,
+    pub trials: Vec<AddOnTrial>,
+}
+
+pub(super) fn run(analysis: &Analysis<'_>, inputs: &Arc<Inputs>, name: &str) -> Result<Arc<Run>> {
+    let run = analysis.run_traced(name, Plan::new(inputs.clone(), Mode::Release, FIRST_SEED)?);
+    ReportBuilder::require(analysis, &run, false)?;
+    Ok(run)
+}
+
+impl Install {
+    /// The install that the report calls `release`, with what is wrong with it.
+    pub fn first(
+        analysis: &Analysis<'_>,
+        builder: &mut ReportBuilder,
+        inputs: Arc<Inputs>,
+        run: Arc<Run>,
+    ) -> Result<Self> {
+        builder.add_side(&run);
+        let mut problems = own_faults(analysis, builder, &run)?;
+        builder.ignored += drop_ignored(analysis, &mut problems);
+        builder.problems.extend(problems);
+        builder.notes.extend(notes::of_install(analysis, &run, inputs.is_on_mock()));
+        Ok(Install { inputs, run, upgrade: None, trials: Vec::new() })
+    }
+
+    /// The install under another Helm. It is a side of its own, such as `release@3.18`, only where it has other
+    /// objects or faults than every `earlier` one.
+    pub fn later(
+        analysis: &Analysis<'_>,
+        builder: &mut ReportBuilder,
+        inputs: Arc<Inputs>,
+        earlier: &[Install],
+    ) -> Result<Self> {
+        let name =
+            format!("{}@{}", Mode::Release, inputs.dialect.flavor.helm_version().trim_start_matches('v'));
+        let mut run = run(analysis, &inputs, &name)?;
+        let twins: Vec<_> = earlier.iter().filter(|it| has_same_outcome(&it.run, &run)).collect();
+        let is_judged = twins
+            .iter()
+            .any(|it| it.inputs.dialect.applies_server_side == inputs.dialect.applies_server_side);
+        let mut aside = ReportBuilder::default();
+        let mut problems = match is_judged && !analysis.comparison.repeats_work {
+            true => Vec::new(),
+            false => own_faults(analysis, &mut aside, &run)?,
+        };
+        let identity =
+            |it: &Problem| (it.finding.kind, it.finding.resource.clone(), it.finding.message.clone());
+        let told: HashSet<_> = builder.problems.iter().map(identity).collect();
+        problems.retain(|problem| !told.contains(&identity(problem)));
+        drop_ignored(analysis, &mut problems);
+        match twins.first().filter(|_| problems.is_empty()) {
+            Some(twin) => {
+                run = Run::new(&twin.run.name, run.plan.clone(), run.outcome.clone(), run.trace.clone())
+            }
+            None => {
+                builder.add_side(&run);
+                builder.problems.extend(problems);
+            }
+        }
+        Ok(Install { inputs, run, upgrade: None, trials: Vec::new() })
+    }
+
+    /// Runs what the sides will be compared with beside the install itself.
+    pub fn prepare(&mut self, analysis: &Analysis<'_>, builder: &mut ReportBuilder, is_random: bool) {
+        self.upgrade = is_random.then(|| redeploy::upgrade(analysis, &self.run)).flatten();
+        let is_told = builder.noted_failures.iter().any(|(_, run)| run.outcome.is_err());
+        if let Some(upgrade) = self.upgrade.as_ref().filter(|_| !is_told) {
+            let setback = note(
+                "second-deploy",
+                "values that an install keeps were not looked for, since a second deploy fails",
+            );
+            builder.noted_failures.push((setback, upgrade.clone()));
+        }
+        if self.inputs.is_on_mock() {
+            let supposed = add_ons::suppose(analysis, &self.run);
+            let message = "the chart asks about more combinations of add-ons than were tried; name yours with --with-api";
+            builder.notes.extend(supposed.is_partial.then(|| note("add-ons-untried", message)));
+            self.trials = supposed.all;
+        }
+    }
+}
+
+/// What is wrong with an install and its second deploy.
+fn own_faults(analysis: &Analysis<'_>, builder: &mut ReportBuilder, run: &Arc<Run>) -> Result<Vec<Problem>> {
+    let is_mock = run.plan.as_ref().is_some_and(|plan| plan.inputs.is_on_mock());
+    let mut problems = faults(analysis, builder, run, &[], is_mock)?;
+    let second = upgrade::verdict(analysis, run, run)?;
+    problems.extend(second.problems);
+    builder.notes.extend(second.notes.into_iter().filter(|note| note.topic != "kept"));
+    Ok(problems)
+}
+
+fn has_same_outcome(a: &Run, b: &Run) -> bool {
+    match (&a.outcome, &b.outcome) {
+        (Ok(a), Ok(b)) => {
+            let (a, b) = ([&a.entries, &a.broken], [&b.entries, &b.broken]);
+            a.into_iter().flatten().map(|it| &it.data).eq(b.into_iter().flatten().map(|it| &it.data))
+        }
+        (Err(a), Err(b)) => a.message() == b.message(),
+        _ => false,
+    }
+}
