@@ -7,8 +7,8 @@ use chartproof_gocompat::{Data, Step};
 
 use crate::analysis::fields::{Difference, differences};
 use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run};
-use crate::base::mode::Nameless;
-use crate::manifest::{Fate, Role};
+use crate::base::mode::{Hooks, Nameless};
+use crate::manifest::{Aside, Events, Fate, Role, SyncHook};
 use crate::report::{FieldPath, FindingKind, Note, Resource};
 use crate::server::Key;
 
@@ -21,6 +21,9 @@ const APP_VERSION_LABEL: &str = "app.kubernetes.io/version";
 pub(crate) enum Harmless {
     HookAsObject,
     HookSkipped,
+    HookPrinted,
+    HookOnEverySync,
+    ObjectAsHook,
     CrdsLeftOut,
     NamespaceFilled,
     Checksums,
@@ -35,6 +38,15 @@ impl Harmless {
                 ("hooks", "install hooks are applied as plain objects, with no order and no clean-up")
             }
             Harmless::HookSkipped => ("skipped-hooks", "hooks for a delete or a rollback are never run"),
+            Harmless::HookPrinted => (
+                "printed-hooks",
+                "hooks are printed like any object, so kubectl apply creates them all at once",
+            ),
+            Harmless::HookOnEverySync => ("sync-hooks", "hooks for an install run again on every sync"),
+            Harmless::ObjectAsHook => (
+                "own-hooks",
+                "these are hooks by Argo CD's own annotation, and are created anew on every sync",
+            ),
             Harmless::CrdsLeftOut => ("crds", "crds/ is left out; --include-crds prints it"),
             Harmless::NamespaceFilled => ("namespace", "objects without a namespace get the release's"),
             Harmless::Checksums => ("checksums", "checksum annotations differ as a result"),
@@ -67,22 +79,40 @@ pub(crate) fn diff_objects(analysis: &Analysis<'_>, reference: &Arc<Run>, side: 
             plan.mode.behaviour().fills_namespace && plan.inputs.release.namespace.is_some()
         }) && !reference.plan.as_ref().is_some_and(|plan| plan.mode.behaviour().fills_namespace);
 
+    let hooks_of = |run: &Run| run.plan.as_ref().map(|plan| plan.mode.behaviour().hooks);
+    let own_way = hooks_of(side).filter(|_| hooks_of(reference) == Some(Hooks::Run));
+    let syncs = own_way == Some(Hooks::SyncPhases);
+
     for expected in home.created() {
         let actual = objects.counterpart(&expected.key, home);
         let hook = if let Role::Hook(events) = expected.role { Some(events) } else { None };
         let problem = match actual {
             None if is_redundant(expected, objects) => continue,
             None => problem(FindingKind::Missing, why_absent(expected, side, objects)),
-            Some(actual) if !actual.counts => match hook {
-                Some(events) if !events.install && !events.upgrade && !events.is_only_test() => {
+            Some(actual) if !actual.counts => match (hook, &actual.aside) {
+                // Where both are plain objects, one of them is lost to Helm as well. That is `invalid`.
+                (None, Some(Aside::Superseded))
+                    if objects.last_of(&actual.key).is_some_and(|last| last.fate == Fate::Applied) =>
+                {
+                    continue;
+                }
+                (Some(events), None) if !events.install && !events.upgrade && !events.is_only_test() => {
                     found.note(Harmless::HookSkipped, expected);
                     continue;
                 }
-                _ if actual.is_only_test() && hook.is_none() => {
-                    problem(FindingKind::Missing, "it is a test hook there".into())
-                }
-                _ => problem(FindingKind::Missing, format!("it is a hook, and {tool} drops it")),
+                _ => problem(FindingKind::Missing, why_dropped(expected, actual, tool)),
             },
+            Some(actual) if syncs && is_deployed(expected) && !is_deployed(actual) => problem(
+                FindingKind::Missing,
+                format!("it is a hook that {tool} runs in no sync that succeeds"),
+            ),
+            Some(actual) if syncs && hook.is_some_and(|events| !events.install) && is_deployed(actual) => {
+                let events = expected.annotation(Events::ANNOTATION).unwrap_or_default();
+                problem(
+                    FindingKind::Extra,
+                    format!("it is a {events} hook, and {tool} runs it on every sync, the first too"),
+                )
+            }
             Some(actual) => {
                 let lost_its_event = expected.fate == Fate::Hook
                     && actual.fate == Fate::Applied
@@ -97,6 +127,12 @@ pub(crate) fn diff_objects(analysis: &Analysis<'_>, reference: &Arc<Run>, side: 
                     let has_namespace = actual.data.at(&["metadata", "namespace"]).is_some();
                     let seen = [
                         (Harmless::HookAsObject, lost_its_event),
+                        (Harmless::HookPrinted, own_way == Some(Hooks::Printed) && actual.fate == Fate::Hook),
+                        (
+                            Harmless::HookOnEverySync,
+                            syncs && hook.is_some_and(|it| it.install && !it.upgrade),
+                        ),
+                        (Harmless::ObjectAsHook, syncs && hook.is_none() && actual.fate == Fate::Hook),
                         (
                             Harmless::CrdsLeftOut,
                             expected.fate == Fate::Applied && actual.fate == Fate::Dropped,
@@ -122,7 +158,13 @@ pub(crate) fn diff_objects(analysis: &Analysis<'_>, reference: &Arc<Run>, side: 
     for actual in objects.created() {
         let expected = home.counterpart(&actual.key, objects);
         if !expected.is_some_and(|expected| expected.counts) && !is_redundant(actual, home) {
-            found.problems.push(problem(FindingKind::Extra, String::new()).about(expected, Some(actual)));
+            let is_test = syncs && expected.is_some_and(RenderedObject::is_only_test);
+            let message = if is_test {
+                format!("it is a test, and {tool} runs it by its own annotation")
+            } else {
+                String::new()
+            };
+            found.problems.push(problem(FindingKind::Extra, message).about(expected, Some(actual)));
         }
     }
     found
@@ -134,6 +176,28 @@ fn is_redundant(entry: &RenderedObject, other: &Inventory) -> bool {
     entry.key.repeat > 0
         && entry.role == Role::Object
         && other.get(&first).is_some_and(|first| first.data == entry.data)
+}
+
+/// Whether an install or an upgrade creates it.
+fn is_deployed(entry: &RenderedObject) -> bool {
+    !matches!(entry.role, Role::Hook(events) if !events.install && !events.upgrade)
+}
+
+fn why_dropped(expected: &RenderedObject, actual: &RenderedObject, tool: &str) -> String {
+    match (&actual.aside, actual.annotation(SyncHook::ANNOTATION)) {
+        (Some(Aside::Superseded), _) => {
+            format!("a later document has the same kind and name, and {tool} keeps only the last")
+        }
+        (Some(Aside::LocalConfig), _) => {
+            format!("it is marked as local configuration, which {tool} leaves out")
+        }
+        (Some(Aside::NoDefinition), _) => format!("{tool} takes only CustomResourceDefinitions from crds/"),
+        _ if actual.is_only_test() && expected.role == Role::Object => "it is a test hook there".into(),
+        (_, Some(phase)) if actual.role == Role::Object || phase.trim() == "Skip" => {
+            format!("it is marked {phase}, and {tool} never applies it")
+        }
+        _ => format!("it is a hook, and {tool} drops it"),
+    }
 }
 
 fn why_absent(expected: &RenderedObject, side: &Run, objects: &Inventory) -> String {
@@ -166,7 +230,7 @@ impl ObjectDiff {
         if Arc::ptr_eq(&expected.data, &actual.data) {
             return Vec::new();
         }
-        if expected.whole.is_some() && expected.data == actual.data {
+        if expected.data == actual.data {
             return Vec::new();
         }
         let mut found =
@@ -174,6 +238,17 @@ impl ObjectDiff {
         // The namespace is part of the identity, by which the two were matched.
         let namespace = [Step::Key("metadata".into()), Step::Key("namespace".into())];
         found.retain(|difference| difference.path.0 != namespace);
+        // kustomize writes an annotation without a value as the server would store it.
+        let is_annotation =
+            |path: &[Step]| matches!(path, [_, Step::Key(table), _] if &**table == "annotations");
+        if side.plan.as_ref().is_some_and(|plan| plan.mode.behaviour().kustomizes.is_some()) {
+            found.retain(|it| {
+                !(is_annotation(&it.path.0)
+                    && it.expected.is_none()
+                    && it.actual == Some("".into())
+                    && expected.data.follow(&it.path.0).is_some())
+            });
+        }
         let before = found.len();
         found.retain(|Difference { path, expected_path, expected: was, actual: is }| {
             let (Some(was), Some(is)) = (was, is) else { return true };

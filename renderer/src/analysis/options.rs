@@ -11,6 +11,8 @@ pub struct Comparison {
     pub(crate) path: Option<Chart>,
     pub(crate) ignores: Vec<Ignore>,
     pub(crate) shows_secrets: bool,
+    /// Reuses no render, for the test that reuse changes no report.
+    pub(crate) repeats_work: bool,
 }
 
 impl Comparison {

@@ -2,8 +2,10 @@
 
 mod document;
 mod hook;
+mod kustomized;
 mod object;
 mod outline;
+mod readings;
 pub(crate) mod split;
 pub(crate) mod text;
 
@@ -11,9 +13,11 @@ use bytes::Bytes;
 use chartproof_gocompat::{Text, yaml};
 
 pub use self::document::Document;
-pub(crate) use self::document::{Fate, Role, unreadable};
-pub(crate) use self::hook::Events;
+pub(crate) use self::document::{Aside, Fate, Role, unreadable};
+pub(crate) use self::hook::{Events, SyncHook};
+pub(crate) use self::kustomized::{Kustomized, LOCAL_CONFIG, refusal};
 pub use self::object::Object;
+pub(crate) use self::readings::Readings;
 use crate::base::dialect::Dialect;
 use crate::{Limits, Result};
 
@@ -24,15 +28,16 @@ const WORTH_A_THREAD: usize = 64 << 10;
 pub(crate) fn in_install_order(
     files: &[(Text, Bytes)],
     dialect: &Dialect,
+    readings: &Readings,
     limits: &Limits,
 ) -> Result<(Vec<Document>, Vec<String>)> {
     let mut pieces = Vec::new();
     for (source, printed) in files {
-        let ranges = split::documents(printed, dialect.keeps_trailing_space);
+        let ranges = split::documents(printed, dialect.splitting);
         pieces.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
     }
     let (mut rendered, mut warnings) = (Vec::new(), Vec::new());
-    for ((source, _), read) in pieces.iter().zip(read_heads(&pieces, limits.yaml())?) {
+    for ((source, _), read) in pieces.iter().zip(read_heads(&pieces, readings, limits.yaml())?) {
         match read {
             Some(document) => rendered.push(document),
             None => warnings.push(format!("{source}: a hook with an unknown event is left out")),
@@ -45,14 +50,23 @@ pub(crate) fn in_install_order(
     Ok((rendered, warnings))
 }
 
-/// [`Document::read`] of each piece, or the first error. Two cores share a large output.
-fn read_heads(pieces: &[(Text, Bytes)], options: yaml::Options) -> Result<Vec<Option<Document>>> {
+/// Each piece as a document, or the first error. Two cores share a large output.
+fn read_heads(
+    pieces: &[(Text, Bytes)],
+    readings: &Readings,
+    options: yaml::Options,
+) -> Result<Vec<Option<Document>>> {
     let read = move |pieces: &[(Text, Bytes)]| -> Result<Vec<_>> {
-        pieces.iter().map(|(source, bytes)| Document::read(source, bytes.clone(), &options)).collect()
+        let read = |(source, bytes): &(Text, Bytes)| {
+            let head = readings.heads.get(bytes, || Document::head(source, bytes, &options))?;
+            Ok(head.map(|head| Document { source: source.clone(), bytes: bytes.clone(), ..head }))
+        };
+        pieces.iter().map(read).collect()
     };
     let (half, mut passed) = (pieces.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() / 2, 0);
-    // A worker of a pool is one of many renders, which keep the cores busy as it is.
-    if half < WORTH_A_THREAD || rayon::current_thread_index().is_some() {
+    // A worker of a pool is one of many renders, which keep the cores busy as it is. A later render of a
+    // check has little left to read.
+    if half < WORTH_A_THREAD || readings.heads.is_warm() || rayon::current_thread_index().is_some() {
         return read(pieces);
     }
     let middle = pieces.iter().take_while(|(_, bytes)| {

@@ -10,13 +10,14 @@ use rayon::prelude::*;
 
 use super::checks::{Job, with_rules};
 use super::{Checked, Entry, Project, Runner};
+use crate::analysis::note;
 use crate::base::atomic::{self, Readers};
 use crate::base::digest::Digest;
 use crate::base::input;
 use crate::checks::golden::{self, Golden, Header};
 use crate::checks::unittest::Coverage;
-use crate::report::Suite;
-use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result};
+use crate::report::{Report, Suite};
+use crate::{Comparison, Error, Fetcher, Helm, KubeSettings, Limits, Mode, Renderer, Result};
 
 const FOLDER: &str = "golden";
 
@@ -27,6 +28,16 @@ impl Runner {
         let (path, name) = (entry.golden_file(), format!("{FOLDER}/{}", entry.golden_path().display()));
         let bytes = self.read_if_there(&path)?;
         let text = bytes.as_ref().map(|bytes| input::decode(&name, bytes)).transpose()?;
+        let version = |bytes: &[u8]| Header::read(bytes).map(|header| header.version);
+        if text.is_none() && entry.is_new_in_all() {
+            let sibling = self.read_if_there(&entry.clone().in_modes([Mode::Release]).golden_file())?;
+            if sibling.as_deref().and_then(version) == Some(1) {
+                let message =
+                    format!("`as: all` has more modes now; `chartproof test --update` writes {name}");
+                let report = Report { notes: vec![note("old-golden", message)], ..Report::default() };
+                return Ok(Checked { report, reason: Some("it has no golden yet".into()) });
+            }
+        }
         let extra = vec![(
             "golden",
             text.as_ref()
@@ -41,6 +52,11 @@ impl Runner {
             extra,
         };
         self.check(&job, |release| {
+            // Version 1 knew one release of each major version.
+            let major = release.helm_for(&[release.mode_or_default()]).helm.major();
+            let first = if major == 3 { Helm::V3 } else { Helm::V4 };
+            let is_old = text.as_deref().and_then(version) == Some(1);
+            let release = &Release { helm: release.helm.or(is_old.then_some(first)), ..release.clone() };
             self.golden(entry, release, &entry.golden_name()).check(&name, text.as_deref(), &job.comparison)
         })
     }
@@ -119,6 +135,13 @@ impl Runner {
 }
 
 impl Entry {
+    /// Whether `as: all` gave it a mode that version 1 of goldens did not have.
+    fn is_new_in_all(&self) -> bool {
+        use Mode::{ArgoCd, Chart, ChartLive, ChartV4, Release, Template};
+        self.spec.modes.iter().copied().eq(Mode::all())
+            && !matches!(self.modes[..], [Release | Template | Chart | ChartLive | ChartV4 | ArgoCd])
+    }
+
     fn golden_name(&self) -> String {
         slashed(&self.relative_path())
     }

@@ -1,12 +1,15 @@
 //! What one way of installing tells templates about the cluster.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use chartproof_gocompat::Text;
-use chartproof_template::{Facts, KubeVersion, Lookup};
+use chartproof_gocompat::{Data, Text};
+use chartproof_template::{Fact, Facts, KubeVersion, Lookup, Query};
+use foldhash::HashSet;
 
 use super::{Inputs, kube_version};
-use crate::base::mode::{Behaviour, Builtin, Crds, Discovered, History, VersionSource};
+use crate::base::dialect::KubeVersions;
+use crate::base::mode::{Behaviour, Builtin, Crds, Discovered, History, Validate, VersionSource};
 use crate::cluster::Discovery;
 use crate::{Error, Mode, Result};
 
@@ -47,6 +50,14 @@ impl World {
         Ok((world, notes))
     }
 
+    pub fn answers(&self) -> Answers<'_> {
+        Answers { world: self, apis: OnceCell::new() }
+    }
+
+    pub fn look_up(&self, query: &Query) -> Result<Option<Data>, String> {
+        self.lookup.as_ref().map_or(Ok(None), |lookup| lookup.lookup(query))
+    }
+
     pub fn facts(&self) -> Facts<'_> {
         Facts {
             api_versions: &self.api_versions,
@@ -58,15 +69,39 @@ impl World {
     }
 }
 
-/// The mode's row, as `--validate` and `--dry-run=server` alter that of `helm template`.
+/// A world that many questions are put to.
+pub(crate) struct Answers<'a> {
+    world: &'a World,
+    apis: OnceCell<HashSet<&'a str>>,
+}
+
+impl Answers<'_> {
+    pub fn has(&self, api: &str) -> bool {
+        self.apis.get_or_init(|| self.world.api_versions.iter().map(|api| &**api).collect()).contains(api)
+    }
+
+    pub fn agrees_with(&self, other: &Answers<'_>, fact: &Fact) -> bool {
+        let (a, b) = (self.world, other.world);
+        match fact {
+            Fact::ApiHas(api) => self.has(api) == other.has(api),
+            Fact::ApiList => a.api_versions == b.api_versions,
+            Fact::KubeVersion => a.kube_version == b.kube_version,
+            Fact::Lookup(query) => a.look_up(query) == b.look_up(query),
+            Fact::Upgrade => (a.is_upgrade, a.revision) == (b.is_upgrade, b.revision),
+        }
+    }
+}
+
+/// The mode's row, as `--validate` and `--dry-run=server` alter it.
 fn with_server_flags(inputs: &Inputs, mode: Mode) -> Result<Behaviour> {
     let mut behaviour = mode.behaviour().clone();
-    if mode != Mode::Template {
+    if behaviour.validate == Validate::Nothing {
         return Ok(behaviour);
     }
     let switches = inputs.release.switches;
-    let (mut discovers, mut looks_up) = (switches.validate, switches.dry_run_on_server);
-    if inputs.dialect.has_one_server_mode {
+    let is_helm = behaviour.validate == Validate::AsHelm;
+    let (mut discovers, mut looks_up) = (switches.validate, is_helm && switches.dry_run_on_server);
+    if is_helm && inputs.dialect.has_one_server_mode {
         if discovers && looks_up {
             return Err(Error::input("Helm 4 takes --validate or --dry-run, not both"));
         }
@@ -103,8 +138,8 @@ fn history(inputs: &Inputs, behaviour: &Behaviour) -> Result<(bool, u32)> {
 
 fn discovery(inputs: &Inputs, behaviour: &Behaviour, is_upgrade: bool) -> Result<Arc<Discovery>> {
     let served = inputs.cluster(behaviour.mode)?.discovery()?;
-    let installs_crds =
-        behaviour.crds == Crds::InstalledFirst && !is_upgrade && !inputs.release.switches.skip_crds;
+    let installs_crds = matches!(behaviour.crds, Crds::InstalledFirst | Crds::ByPolicy)
+        && inputs.applies_crds(behaviour, is_upgrade);
     if installs_crds && !inputs.prepared.crds.is_empty() { inputs.with_own_crds(&served) } else { Ok(served) }
 }
 
@@ -125,17 +160,19 @@ fn api_versions(inputs: &Inputs, behaviour: &Behaviour, discovery: Option<&Disco
 }
 
 fn version(inputs: &Inputs, behaviour: &Behaviour, discovery: Option<&Discovery>) -> Result<KubeVersion> {
-    let keep_suffix = inputs.dialect.keeps_kube_version_suffix;
+    let reading = inputs.dialect.kube_versions;
     let given = inputs.release.kube_version.as_deref().filter(|text| !text.is_empty());
     // Helm refuses a malformed version even where it goes on to ignore it.
-    let given = given.map(|text| kube_version::parse(text, keep_suffix)).transpose()?;
+    let given = given.map(|text| kube_version::parse(text, reading)).transpose()?;
     let given = given.filter(|_| behaviour.version_input.is_some());
     let known = given.or_else(|| discovery.map(|discovery| discovery.kube_version.clone()));
     match (behaviour.kube_version, known) {
-        (VersionSource::ClusterNumbers, Some(known)) => kube_version::parse(&known.version, false),
+        (VersionSource::ClusterNumbers, Some(known)) => {
+            kube_version::parse(&known.version, KubeVersions::Numbers)
+        }
         (_, Some(known)) => Ok(known),
-        (VersionSource::Fixed(version), None) => kube_version::parse(version, false),
-        (_, None) => kube_version::parse(inputs.dialect.default_kube_version, keep_suffix),
+        (VersionSource::Fixed(version), None) => kube_version::parse(version, KubeVersions::Numbers),
+        (_, None) => kube_version::parse(inputs.dialect.default_kube_version, reading),
     }
 }
 

@@ -7,21 +7,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Text};
-use chartproof_template::{Experiment, Fact, FactRead, Lookup, Query, Site};
+use chartproof_template::{Fact, FactRead, Lookup, Query, Site};
 use foldhash::HashMap;
 
-use super::search::{halves, named_by, smallest_set};
+use super::search::{MANY, halves, named_by, smallest_set};
 use super::trials::Trials;
 use super::{line_where, seen};
 use crate::Location;
-use crate::analysis::{Analysis, Outcome, Problem, Run, Wants};
-use crate::render::{Plan, World};
+use crate::analysis::{Analysis, Outcome, Problem, Run, Shown, Wants};
+use crate::render::{Answers, Plan, World};
 use crate::report::{Cause, CauseKind, FindingKind};
 
 const ALLOWANCE: usize = 400;
-
-/// From this many suspects and findings on, all findings are searched at once.
-const MANY: usize = 32;
 
 /// With more deciding entries than this, a template depends on the list of APIs as a whole.
 const FEW_ENTRIES: usize = 3;
@@ -41,6 +38,8 @@ struct Case<'a> {
     analysis: &'a Analysis<'a>,
     expected: &'a World,
     plan: &'a Plan,
+    /// Those of `expected` and of `plan`.
+    answers: [Answers<'a>; 2],
     suspects: Vec<Suspect<'a>>,
     /// The APIs that only one of the two worlds lists.
     entries: Vec<Text>,
@@ -104,7 +103,10 @@ pub(super) fn explain(analysis: &Analysis<'_>, reference: &Run, plan: &Plan, pro
 impl<'a> Case<'a> {
     fn new(analysis: &'a Analysis<'a>, reference: &'a Run, expected: &'a World, plan: &'a Plan) -> Self {
         let (mut suspects, mut places) = (Vec::<Suspect<'a>>::new(), HashMap::default());
-        for read in reference.trace.facts.iter().filter(|read| differs(&read.fact, expected, &plan.world)) {
+        let answers = [expected, &plan.world].map(World::answers);
+        for read in
+            reference.trace.facts.iter().filter(|read| !answers[0].agrees_with(&answers[1], &read.fact))
+        {
             let place = *places.entry((&read.fact, &read.site)).or_insert(suspects.len());
             if place == suspects.len() {
                 suspects.push(Suspect {
@@ -122,7 +124,7 @@ impl<'a> Case<'a> {
                 [expected, &plan.world].map(|world| world.api_versions.iter().collect::<BTreeSet<_>>());
             entries.extend(there.symmetric_difference(&here).map(|api| Text::clone(api)));
         }
-        Case { analysis, expected, plan, suspects, entries }
+        Case { analysis, expected, plan, answers, suspects, entries }
     }
 
     /// Lower for a suspect that is more often the cause of such a problem.
@@ -163,7 +165,7 @@ impl<'a> Case<'a> {
             world.lookup =
                 Some(Arc::new(Chosen { queries, chosen: expected.lookup.clone(), others: world.lookup }));
         }
-        self.analysis.experiment(self.plan, &Experiment { facts: world.facts(), at: &sites })
+        self.analysis.experiment(self.plan, Shown { world, at: sites })
     }
 
     /// Where a cause is a walk over the list of APIs, the few entries that it looks for.
@@ -220,7 +222,7 @@ impl<'a> Case<'a> {
                 (Fact::Lookup(query), _) => {
                     let Query { api_version, kind, namespace, name } = query;
                     let fact = format!("lookup {api_version:?} {kind:?} {namespace:?} {name:?}");
-                    add(CauseKind::Lookup, fact, &|world| describe(answer(&world.lookup, query)));
+                    add(CauseKind::Lookup, fact, &|world| describe(world.look_up(query)));
                     wants = None;
                 }
                 (Fact::Upgrade, _) => {
@@ -237,11 +239,11 @@ impl<'a> Case<'a> {
                 }
             }
             for (question, api) in apis {
-                add(CauseKind::ApiVersions, format!("{question} {api:?}"), &|it| {
-                    it.api_versions.contains(api).to_string()
+                add(CauseKind::ApiVersions, format!("{question} {api:?}"), &|world| {
+                    self.answers[usize::from(!std::ptr::eq(world, self.expected))].has(api).to_string()
                 });
                 // An input can add an API, but never take one away.
-                wants = wants.filter(|_| self.expected.api_versions.contains(api));
+                wants = wants.filter(|_| self.answers[0].has(api));
                 wants.iter_mut().for_each(|wants| wants.apis.extend([api.clone()]));
             }
         }
@@ -296,16 +298,6 @@ fn constraint(problem: &Problem, expected: &World, plan: &Plan) -> Cause {
         seen: seen([&problem.reference, &problem.side], versions),
         via: Vec::new(),
         confirmed: true,
-    }
-}
-
-fn differs(fact: &Fact, a: &World, b: &World) -> bool {
-    match fact {
-        Fact::ApiHas(api) => a.api_versions.contains(api) != b.api_versions.contains(api),
-        Fact::ApiList => a.api_versions != b.api_versions,
-        Fact::KubeVersion => a.kube_version != b.kube_version,
-        Fact::Lookup(query) => answer(&a.lookup, query) != answer(&b.lookup, query),
-        Fact::Upgrade => (a.is_upgrade, a.revision) != (b.is_upgrade, b.revision),
     }
 }
 

@@ -82,7 +82,8 @@ impl Target {
                     {
                         let is_reused;
                         let helm = release.helm_for(&[release.mode_or_default()]);
-                        (release, is_reused) = values::upgraded(release, stored, drift.stored_values, helm)?;
+                        (release, is_reused) =
+                            values::upgraded(release, stored, drift.stored_values, helm.helm)?;
                         let message = format!(
                             "the values of revision {} are kept, as by helm upgrade",
                             stored.revision

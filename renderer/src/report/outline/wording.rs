@@ -77,6 +77,12 @@ pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Opti
             format!("{} would lose it on a cluster that serves {}", list(sides), list(&finding.apis))
         }
         (Changed, None) => format!("{} from {baseline}", clause(sides, "differs", "differ")),
+        (Unstable, _) if !finding.message.is_empty() => {
+            format!(
+                "{}, although nothing changed",
+                clause(sides, "makes it anew on every run", "make it anew on every run")
+            )
+        }
         (Unstable, _) => clauses(&[
             format!("on a second deploy {baseline} keeps this"),
             clause(sides, "makes it anew", "make it anew"),
