@@ -7,6 +7,9 @@ use chartproof::report::{Finding, Section, Suite, printable};
 
 use super::{Fails, Folders};
 
+/// GitHub cuts a message at 4,096 characters.
+const MOST_CHARACTERS: usize = 4000;
+
 /// A file on disk, and a line of it.
 type Place = (PathBuf, Option<usize>);
 
@@ -17,13 +20,10 @@ pub fn annotations(suite: &Suite, folders: &[Folders], fails: Fails) -> String {
         let owner = if check.release.is_some() { format!(" ({})", check.title()) } else { String::new() };
         match &check.outcome {
             Ok(report) => {
-                for finding in &report.findings {
-                    let level = if fails(finding.kind) { "error" } else { "warning" };
+                for (finding, also) in &report.folded_findings() {
+                    let level =
+                        if fails(finding.kind) || also.is_some_and(fails) { "error" } else { "warning" };
                     out += &annotation(level, place(finding, folders), &report.section(finding), &owner);
-                }
-                // Notes go to the log: a step may have only ten annotations of each level.
-                for (note, _) in report.outline().notes {
-                    out += &format!("note{owner}: {note}\n");
                 }
             }
             Err(error) => {
@@ -32,7 +32,10 @@ pub fn annotations(suite: &Suite, folders: &[Folders], fails: Fails) -> String {
             }
         }
     }
-    out + &suite.summary() + "\n"
+    // Notes go to the log: a step may have only ten annotations of each level.
+    let outline = suite.outline();
+    out.extend(outline.notes.iter().map(|(note, _)| format!("note: {note}\n")));
+    out + if outline.sections.is_empty() { &outline.verdict } else { &outline.summary } + "\n"
 }
 
 /// The cause where it is in a local file, or else the nearest thing to it that is.
@@ -56,7 +59,29 @@ fn annotation(level: &str, place: Option<Place>, section: &Section, owner: &str)
     }
     let titles = section.entries.iter().map(|entry| format!("{} {}{owner}", entry.kind, entry.title));
     properties.extend(titles.map(|title| format!("title={}", property(&title))));
-    format!("::{level} {}::{}\n", properties.join(","), message(section.to_string().trim_end()))
+    format!("::{level} {}::{}\n", properties.join(","), message(&body(section)))
+}
+
+/// The cause and the fix, and then as much of the remarks and the diff as there is room for.
+fn body(section: &Section) -> String {
+    let (mut head, mut diff) = (section.clone(), section.clone());
+    let remarks = std::mem::take(&mut head.remarks);
+    head.entries.iter_mut().for_each(|entry| (entry.fields, entry.files) = Default::default());
+    // A way through many helpers may be long.
+    head.excerpts.iter_mut().for_each(|excerpt| excerpt.trail.truncate(3));
+    (diff.excerpts, diff.remarks, diff.advice, diff.fixes) = Default::default();
+    diff.entries.iter_mut().for_each(|entry| entry.verdict = None);
+
+    let mut text = head.to_string();
+    text.extend(remarks.iter().map(|remark| format!("   = {remark}\n")));
+    text.extend(diff.to_string().split_inclusive('\n').skip(1));
+    // It is not documented whether the limit counts an escape as one character or as three.
+    let mut length = 0;
+    let end = text.trim_end().find(|c: char| {
+        length += if matches!(c, '%' | '\n') { 3 } else { c.len_utf16() };
+        length > MOST_CHARACTERS
+    });
+    end.map_or_else(|| text.trim_end().into(), |end| format!("{}…", &text[..end]))
 }
 
 /// GitHub wants paths from the root of the checkout, whichever folder the step runs in.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use chartproof::report::{
-    Check, DiffLine, Entry, Excerpt, FindingKind, LineKind, Outline, Report, Resource, Section, Suite,
-    printable,
+    Check, DiffLine, Entry, Excerpt, FieldDiff, FindingKind, LineKind, Outline, Report, Resource, Section,
+    Suite, printable,
 };
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
@@ -14,12 +14,29 @@ use crate::failure::{Failure, Result};
 /// Longer lines are marked whole: finding the words that differ takes quadratic time.
 const LONGEST_MARKED: usize = 1000;
 
+/// A report with more sections than this shows the minor ones closed.
+const OPEN_SECTIONS: usize = 8;
+
 pub fn page(suite: &Suite) -> Result<String> {
-    let mut checks: Vec<_> = suite.checks.iter().enumerate().map(|(number, it)| check(number, it)).collect();
+    let outline = suite.outline();
+    let links = links(&outline);
+    let mut checks: Vec<_> =
+        suite.checks.iter().enumerate().filter_map(|(number, it)| check(number, it, &links)).collect();
     checks.sort_by_key(|check| check["clean"] == true);
+    let gravest = outline.sections.iter().flat_map(|section| &section.entries).next();
+    let is_long = outline.sections.len() > OPEN_SECTIONS;
+    let sections = outline.sections.iter().enumerate().map(|(place, it)| section(it, anchor(place), is_long));
+    let notes = outline.notes.iter().map(|(text, objects)| json!({"text": text, "objects": objects}));
+    let remedies = outline.remedies.iter().map(|it| json!({"scope": it.scope, "lines": it.lines}));
     let model = json!({
-        "summary": suite.summary(),
-        "clean": suite.is_clean(),
+        "verdict": outline.verdict,
+        "summary": outline.summary,
+        "tone": gravest.map_or("clean", |entry| entry.kind.name()),
+        "overview": outline.overview,
+        "sides": outline.sides,
+        "sections": Value::from_iter(sections),
+        "notes": Value::from_iter(notes),
+        "remedies": Value::from_iter(remedies),
         "checks": checks,
         "version": env!("CARGO_PKG_VERSION"),
     });
@@ -30,38 +47,29 @@ pub fn page(suite: &Suite) -> Result<String> {
         .map_err(|error| Failure::new(format!("cannot make the HTML page: {error}")))
 }
 
-fn check(number: usize, check: &Check) -> Value {
-    let Ok(report) = &check.outcome else {
-        let sections: Vec<_> = check.failure().iter().map(|it| section(it, anchor(number, 0))).collect();
-        return json!({
-            "title": check.title(), "summary": "could not be checked", "clean": false, "sections": sections,
-            "sides": [], "notes": [], "remedies": [], "rows": [],
-        });
-    };
+/// The sides and the grid of a check that was done.
+fn check(number: usize, check: &Check, links: &Links<'_>) -> Option<Value> {
+    let report = check.outcome.as_ref().ok()?;
     let outline = report.outline();
-    let sections = outline.sections.iter().enumerate().map(|(place, it)| section(it, anchor(number, place)));
-    let notes = outline.notes.iter().map(|(text, objects)| json!({"text": text, "objects": objects}));
-    let remedies = outline.remedies.iter().map(|it| json!({"scope": it.scope, "lines": it.lines}));
-    json!({
+    Some(json!({
         "title": check.title(),
         "summary": outline.summary,
         "clean": report.findings.is_empty(),
         "sides": outline.sides,
-        "sections": Value::from_iter(sections),
-        "notes": Value::from_iter(notes),
-        "remedies": Value::from_iter(remedies),
-        "rows": grid(number, report, &outline),
-    })
+        "rows": grid(number, report, links),
+    }))
 }
 
-fn anchor(check: usize, section: usize) -> String {
-    format!("finding-{}-{}", check + 1, section + 1)
+fn anchor(section: usize) -> String {
+    format!("finding-{}", section + 1)
 }
 
-fn section(section: &Section, id: String) -> Value {
+fn section(section: &Section, id: String, is_one_of_many: bool) -> Value {
     let fixes = section.fixes.iter().map(|(caption, lines)| json!({"caption": caption, "lines": lines}));
     json!({
         "id": id,
+        "closed": is_one_of_many && section.is_minor(),
+        "advice": section.advice,
         "kind": section.entries.first().map(|entry| entry.kind.name()),
         "entries": Value::from_iter(section.entries.iter().map(entry)),
         "excerpts": Value::from_iter(section.excerpts.iter().map(excerpt)),
@@ -71,14 +79,17 @@ fn section(section: &Section, id: String) -> Value {
 }
 
 fn entry(entry: &Entry) -> Value {
-    let fields = (entry.fields.iter())
-        .map(|field| json!({"path": field.path, "rows": side_by_side(&field.lines), "remark": field.remark}));
+    let field = |field: &FieldDiff| json!({"path": field.path, "rows": side_by_side(&field.lines), "remark": field.remark});
+    let (folded, fields): (Vec<_>, Vec<_>) = entry.fields.iter().partition(|field| field.is_folded);
+    let tables = [fields, folded].map(|fields| Value::from_iter(fields.into_iter().map(field)));
     json!({
         "kind": entry.kind.name(),
         "title": entry.title,
         "verdict": entry.verdict,
         "legend": entry.fields.iter().any(|field| !field.lines.is_empty()).then_some(&entry.legend),
-        "fields": Value::from_iter(fields),
+        "owners": Value::from_iter(entry.owners.iter().map(|owner| &*owner.label)),
+        "tables": tables,
+        "folded": Value::from_iter(entry.fields.iter().filter(|it| it.is_folded).map(|it| it.remark.as_deref())),
         "files": entry.files,
     })
 }
@@ -146,15 +157,27 @@ fn identity(resource: &Resource) -> (&str, Option<&str>, &str) {
     (&resource.kind, resource.namespace.as_deref(), &resource.name)
 }
 
-/// A row for each object and a cell for each side, the rows with findings first.
-fn grid(check: usize, report: &Report, outline: &Outline) -> Vec<Value> {
-    let (mut links, mut kinds) = (HashMap::new(), HashMap::<_, FindingKind>::new());
+/// The section that tells a finding, by its check, its object and its kind.
+type Links<'a> = HashMap<(usize, (&'a str, Option<&'a str>, &'a str), FindingKind), usize>;
+
+fn links(outline: &Outline) -> Links<'_> {
+    let mut links = Links::new();
     for (place, section) in outline.sections.iter().enumerate() {
-        for (kind, resource) in section.entries.iter().filter_map(|it| Some((it.kind, it.resource.as_ref()?)))
-        {
-            links.entry((identity(resource), kind)).or_insert(place);
+        for entry in &section.entries {
+            let owners = entry.owners.iter().map(|owner| (owner.check, &owner.resource));
+            for (check, resource) in owners.chain(entry.owners.is_empty().then_some((0, &entry.resource))) {
+                if let Some(resource) = resource {
+                    links.entry((check, identity(resource), entry.kind)).or_insert(place);
+                }
+            }
         }
     }
+    links
+}
+
+/// A row for each object and a cell for each side, the rows with findings first.
+fn grid(check: usize, report: &Report, links: &Links<'_>) -> Vec<Value> {
+    let mut kinds = HashMap::<_, FindingKind>::new();
     let mut rows: Vec<(&Resource, &[String])> =
         report.objects.iter().map(|it| (&it.resource, &*it.sides)).collect();
     let mut gravest: HashMap<_, Option<FindingKind>> =
@@ -176,7 +199,7 @@ fn grid(check: usize, report: &Report, outline: &Outline) -> Vec<Value> {
     let rows = rows.iter().map(|&(resource, present)| {
         let cells = report.sides.iter().map(|side| match kinds.get(&(identity(resource), &*side.name)) {
             Some(&kind) => {
-                let link = links.get(&(identity(resource), kind)).map(|place| anchor(check, *place));
+                let link = links.get(&(check, identity(resource), kind)).map(|place| anchor(*place));
                 json!({"state": kind.name(), "link": link})
             }
             None if side.objects.is_none() => json!({"state": "unknown", "link": null}),

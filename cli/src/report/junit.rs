@@ -1,10 +1,11 @@
 //! JUnit XML: a suite for each release and cluster, and a test for each object.
 //!
 //! An object's test keeps its name whether it passes or not, so that CI systems can follow its history.
+//! Readers demand a `time`. It is 0, since objects are not checked one by one, and equal inputs give equal bytes.
 
 use std::collections::BTreeMap;
 
-use chartproof::report::{Check, Finding, FindingKind, Report, Section, Suite, printable};
+use chartproof::report::{Check, FindingKind, Note, Report, Section, Suite, printable};
 
 use super::Fails;
 
@@ -36,8 +37,8 @@ pub fn document(suite: &Suite, fails: Fails) -> String {
         let name = if check.release.is_some() { escape(&check.title()) } else { "chartproof".into() };
         xml += &format!("  <testsuite name=\"{name}\" {}>\n", counts(tests.values()));
         xml.extend(tests.iter().map(|(title, test)| testcase(&name, title, test)));
-        let notes = check.outcome.iter().flat_map(|report| report.outline().notes);
-        let notes: String = notes.map(|(note, _)| format!("note: {}\n", escape(&note))).collect();
+        let notes = check.outcome.iter().flat_map(|report| &report.notes);
+        let notes: String = notes.map(|note| format!("note: {}\n", escape(&note_line(note)))).collect();
         if !notes.is_empty() {
             xml += &format!("    <system-out>{notes}</system-out>\n");
         }
@@ -52,29 +53,35 @@ const WHOLE: &str = "the chart";
 fn tests(check: &Check, fails: Fails) -> BTreeMap<String, Test> {
     let failure = check.failure().map(|section| (Verdict::Error, section));
     let mut tests = BTreeMap::from([(WHOLE.to_owned(), Test(failure.into_iter().collect()))]);
-    let Ok(report @ Report { objects, findings, .. }) = &check.outcome else { return tests };
+    let Ok(report @ Report { objects, .. }) = &check.outcome else { return tests };
     tests.extend(objects.iter().map(|object| (object.resource.to_string(), Test::default())));
-    for finding @ Finding { kind, resource, .. } in findings {
-        let verdict = match *kind {
+    for (finding, also) in &report.folded_findings() {
+        let verdict = match finding.kind {
             FindingKind::Unchecked => Verdict::Error,
-            kind if fails(kind) => Verdict::Failure,
+            kind if fails(kind) || also.is_some_and(fails) => Verdict::Failure,
             _ => Verdict::Passed,
         };
-        let title = resource.as_ref().map_or(WHOLE.into(), ToString::to_string);
+        let title = finding.resource.as_ref().map_or(WHOLE.into(), ToString::to_string);
         tests.entry(title).or_default().0.push((verdict, report.section(finding)));
     }
     tests
+}
+
+fn note_line(Note { sides, message, .. }: &Note) -> String {
+    let line = if sides.is_empty() { message.clone() } else { format!("{}: {message}", sides.join(", ")) };
+    printable(&line).into_owned()
 }
 
 fn counts<'a>(tests: impl Iterator<Item = &'a Test>) -> String {
     let verdicts: Vec<_> = tests.map(Test::verdict).collect();
     let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
     let (failures, errors) = (count(Verdict::Failure), count(Verdict::Error));
-    format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\"", verdicts.len())
+    format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"0\"", verdicts.len())
 }
 
 fn testcase(suite: &str, title: &str, test: &Test) -> String {
-    let start = format!("    <testcase classname=\"{suite}\" name=\"{}\"", escape(&printable(title)));
+    let start =
+        format!("    <testcase classname=\"{suite}\" name=\"{}\" time=\"0\"", escape(&printable(title)));
     let verdict = test.verdict();
     let gravest =
         test.0.iter().filter(|(it, _)| *it == verdict).flat_map(|(_, section)| &section.entries).next();

@@ -162,8 +162,65 @@ fn findings_with_one_cause_are_told_together_and_a_long_list_of_causes_is_cut() 
 #[test]
 fn markdown_fits_in_a_comment_and_says_when_it_was_cut() {
     let mut many = Suite::new();
-    (0..200).for_each(|_| many.join(suite("")));
+    (0..200).for_each(|number| many.join(suite(&number.to_string())));
     let page = markdown::page(&many);
-    assert!(page.len() < 65_536 && page.ends_with("gives all of it.\n"));
-    assert!(page.starts_with("## chartproof · 600 checks, 200 could not be done"));
+    assert!(page.len() < 65_536 && page.contains("gives all of it.\n"));
+    assert!(page.starts_with("## chartproof · 200 checks could not be done, rendering fails"));
+}
+
+/// A Deployment that is blocked and changed, and a claim that is lost and missing.
+fn failing_upgrade(lines: usize) -> Suite {
+    use serde_json::json;
+    let named = |kind| json!({"apiVersion": "v1", "kind": kind, "namespace": "web", "name": "shop"});
+    let finding = |kind, object| json!({"type": kind, "side": "new", "resource": named(object), "fix": null});
+    let cause = |field| json!({"kind": "field", "fact": field, "file": "shop/a.yaml", "line": 7, "length": 0, "confirmed": true});
+    let [mut blocked, mut changed] = ["blocked", "changed"].map(|kind| finding(kind, "Deployment"));
+    let [mut lost, missing] = ["data-loss", "missing"].map(|kind| finding(kind, "PersistentVolumeClaim"));
+    blocked["causes"] = json!([cause("spec.selector: cannot change"), cause("spec.other: cannot change")]);
+    blocked["message"] = "spec.selector: cannot change; spec.other: cannot change".into();
+    blocked["advice"] = "delete it first".into();
+    changed["changes"] =
+        json!([{"path": "spec.script", "expected": "a\nb", "actual": "100%\n".repeat(lines)}]);
+    lost["message"] = "the upgrade deletes the claim".into();
+    let sides = json!([{"name": "old"}, {"name": "new"}]);
+    let report =
+        json!({"version": 1, "sides": sides, "notes": [], "findings": [changed, missing, lost, blocked]});
+    Suite::from_json(&report.to_string()).unwrap()
+}
+
+#[test]
+fn an_object_that_is_blocked_or_loses_data_is_one_finding_with_its_change() {
+    let suite = failing_upgrade(2);
+    for text in [suite.to_string(), markdown::page(&suite), html::page(&suite).unwrap()] {
+        assert!(text.contains("the upgrade fails on 1 object, the upgrade loses data in 1 object"), "{text}");
+        assert!(text.contains("2 findings: 1 blocked, 1 data-loss") && !text.contains("together"), "{text}");
+        let places =
+            ["spec.script", "spec.selector", "delete it first", "deletes the claim"].map(|it| text.find(it));
+        assert!(
+            places[0].is_some() && places.is_sorted() && text.matches("spec.selector").count() == 1,
+            "{text}"
+        );
+    }
+    // Either of the two types may be the one that fails the run.
+    let fails = &|kind| kind == FindingKind::Changed;
+    let annotations = github::annotations(&suite, &[], fails);
+    let levels: Vec<_> =
+        annotations.lines().filter_map(|line| line.strip_prefix("::")?.split(' ').next()).collect();
+    assert_eq!(levels, ["warning", "error"]);
+    let xml = junit::document(&suite, fails);
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let failures = document.descendants().filter(|node| node.has_tag_name("failure"));
+    assert_eq!(Vec::from_iter(failures.map(|node| node.attribute("type"))), [Some("blocked")]);
+    let mut timed = document.descendants().filter(|node| node.tag_name().name().starts_with("test"));
+    assert!(timed.all(|node| node.has_attribute("time")));
+}
+
+#[test]
+fn an_annotation_has_its_cause_and_its_way_through_before_it_is_cut() {
+    let annotations = github::annotations(&failing_upgrade(5000), &[], &|_| true);
+    let line = annotations.lines().find(|line| line.contains("title=blocked")).unwrap();
+    let message = line[2..].split_once("::").unwrap().1;
+    assert!(message.chars().count() <= 4096 && message.ends_with('…'), "{message}");
+    let places = ["shop/a.yaml:7", "delete it first", "spec.script"].map(|part| message.find(part));
+    assert!(places[0].is_some() && places.is_sorted(), "{message}");
 }

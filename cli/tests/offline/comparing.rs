@@ -39,8 +39,12 @@ fn every_report_on_the_test_charts_fits_the_schema_and_prints_in_every_format() 
             let name = chart.file_name().into_string().unwrap();
             let run = |format| compare(&name, &["--as", "all", "--fail-on", "none", "-o", format]).exits(0);
             let count = findings(&run("json")).len();
-            let summary = if count == 0 { "no findings".into() } else { format!("{count} finding") };
-            for format in ["text", "markdown", "html", "github"] {
+            // What several modes share counts once.
+            let told = |text: &str| (1..=count).find(|told| text.contains(&format!("{told} finding")));
+            let text = run("text");
+            assert_eq!(told(&text).is_some(), count > 0, "{text}");
+            let summary = told(&text).map_or("no findings".into(), |told| format!("{told} finding"));
+            for format in ["markdown", "html", "github"] {
                 assert!(run(format).contains(&summary), "{name} as {format}");
             }
             roxmltree::Document::parse(&run("junit")).unwrap();
@@ -112,7 +116,7 @@ fn diff_fetches_two_versions() {
     let server = ChartServer::with_shop(&["1.0.0", "1.1.0", "2.0.0"]);
     let args = ["diff", "shop", "--repo", &server.url, "--old-version", "1.0.0", "--new-version", "^1"];
     let text = Sandbox::new().run(&args).out;
-    assert!(text.contains("old  shop 1.0.0") && text.contains("new  shop 1.1.0"), "{text}");
+    assert!(text.contains("in shop 1.0.0 and shop 1.1.0"), "{text}");
 }
 
 #[test]
@@ -173,7 +177,7 @@ fn sweep_runs_from_one_version_to_another() {
     let chart = testchart("across-versions");
     let sweep = |flags: &[&str]| Sandbox::new().run(&[&["sweep", "shop", &chart], flags].concat());
     let text = sweep(&["--from", "1.21", "--to", "v1.34.2"]).exits(1);
-    let said = ["vanishes at 1.25", "batch/v1beta1 is not served at 1.25; use batch/v1", "appears at 1.30"];
+    let said = ["batch/v1beta1 is not served at 1.25; use batch/v1", "vanishes at 1.25", "appears at 1.30"];
     assert!(said.map(|words| text.find(words).expect(&text)).is_sorted(), "{text}");
     sweep(&["--from", "1.21", "--to", "1.24"]).exits(0);
     sweep(&["--from", "1.30", "--to", "1.21"]).fails(2, "--from 1.30 is later than --to 1.21");

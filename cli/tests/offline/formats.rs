@@ -122,6 +122,8 @@ fn no_secret_shows_in_any_format_unless_asked_for() {
             let printed = ran.err.clone() + &ran.exits(1);
             assert!(!spellings.iter().any(|secret| printed.contains(secret)), "{command:?}: {printed}");
         }
-        assert!(sandbox.run(&[command, &["--show-secrets"]].concat()).exits(1).contains(PASSWORD));
+        assert!(
+            sandbox.run(&[command, &["--show-secrets", "-o", "json"]].concat()).exits(1).contains(PASSWORD)
+        );
     }
 }

@@ -25,6 +25,7 @@ mod reach;
 mod registry;
 mod render;
 mod repository;
+mod reviewing;
 mod run;
 mod saved;
 mod serve;

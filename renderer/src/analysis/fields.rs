@@ -25,8 +25,16 @@ pub(crate) fn differences(expected: &Data, actual: &Data) -> Vec<Difference> {
     walk.found
 }
 
+/// Compares data that Kubernetes does not read, in which a null, an empty map and any order may count.
+pub(super) fn exact_differences(expected: &Data, actual: &Data) -> Vec<Difference> {
+    let mut walk = Walk { is_exact: true, ..Walk::default() };
+    walk.values(Some(expected), Some(actual));
+    walk.found
+}
+
 #[derive(Default)]
 struct Walk {
+    is_exact: bool,
     path: Vec<Step>,
     expected_path: Vec<Step>,
     found: Vec<Difference>,
@@ -34,14 +42,14 @@ struct Walk {
 
 impl Walk {
     fn values(&mut self, expected: Option<&Data>, actual: Option<&Data>) {
-        let expected = expected.filter(|data| !data.is_null());
-        let actual = actual.filter(|data| !data.is_null());
+        let expected = expected.filter(|data| self.is_exact || !data.is_null());
+        let actual = actual.filter(|data| self.is_exact || !data.is_null());
         match (expected, actual) {
             _ if expected == actual => {}
             (Some(Data::Map(expected)), Some(Data::Map(actual))) => self.maps(expected, actual),
             // Naming each entry lets an ignore rule for one label hold where it is the only label.
-            (Some(Data::Map(map)), None) if self.is_table() => self.maps(map, &Map::new()),
-            (None, Some(Data::Map(map))) if self.is_table() => self.maps(&Map::new(), map),
+            (Some(Data::Map(map)), None) if !self.is_exact && self.is_table() => self.maps(map, &Map::new()),
+            (None, Some(Data::Map(map))) if !self.is_exact && self.is_table() => self.maps(&Map::new(), map),
             (Some(Data::List(expected)), Some(Data::List(actual))) => self.lists(expected, actual),
             (Some(Data::Int(whole)), Some(Data::Float(float)))
             | (Some(Data::Float(float)), Some(Data::Int(whole)))
@@ -100,7 +108,7 @@ impl Walk {
 
         let expected_order = expected_names.iter().filter(|name| actual_items.contains_key(name));
         let actual_order = actual_names.iter().filter(|name| expected_items.contains_key(name));
-        if !expected_order.eq(actual_order) && heeds_order(self.field(), actual) {
+        if !expected_order.eq(actual_order) && (self.is_exact || heeds_order(self.field(), actual)) {
             let order =
                 |names: &[Text]| Some(names.iter().cloned().map(Data::Str).collect::<Vec<_>>().into());
             self.record(order(&expected_names), order(&actual_names));

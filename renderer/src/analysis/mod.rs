@@ -7,6 +7,7 @@
 pub(crate) mod admission;
 pub(crate) mod causes;
 pub(crate) mod deployed;
+mod embedded;
 pub(crate) mod fields;
 pub(crate) mod generated;
 mod inventory;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::analysis::object_diff::ObjectDiff;
 use crate::analysis::secrets::Masking;
-use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run};
+use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run, embedded};
 use crate::report::{Finding, FindingKind, Fix, Note, Presence, Report, Side};
 use crate::{Cluster, Error, ErrorKind, Result};
 
@@ -44,6 +44,7 @@ impl ReportBuilder {
             side.helm = Some(plan.inputs.dialect.helm.version().into());
             side.cluster = release.cluster.as_ref().map(|cluster| cluster.label());
             side.source = format!("{} {}", release.chart.name(), release.chart.version());
+            side.app_version = Some(release.chart.metadata().app_version.clone()).filter(|it| !it.is_empty());
             side.digest = Some(release.chart.digest().into());
         }
         &mut self.sides.push_mut((side, run.clone())).0
@@ -89,6 +90,7 @@ impl ReportBuilder {
 
         let findings = self.problems.iter().map(|problem| {
             let mut finding = masking.finding(problem);
+            finding.changes.iter_mut().for_each(|change| change.parts = embedded::parts(change));
             if let Some(entry) = problem.subject().filter(|_| is_about_presence(problem)) {
                 let home =
                     if finding.kind == FindingKind::Extra { &problem.side } else { &problem.reference };

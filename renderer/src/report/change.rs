@@ -20,6 +20,8 @@ pub struct Change {
     pub actual: Option<FieldValue>,
     /// For two blocks of text, the lines that differ, with a few around them.
     pub lines: Vec<DiffLine>,
+    /// For two strings that hold JSON or YAML, the fields that differ within them.
+    pub parts: Vec<Change>,
     /// In drift, the field manager that wrote the live value.
     pub manager: Option<String>,
     /// In drift, when that manager last wrote, in RFC 3339.

@@ -19,7 +19,7 @@ pub use cause::{Cause, CauseKind, Fix, Seen};
 pub use change::{Change, DiffLine, FieldPath, FieldValue, LineKind};
 pub use finding::{FileDifference, FileState, Finding, FindingKind, Resource};
 pub use ignore::Ignore;
-pub use outline::{Entry, Excerpt, FieldDiff, Outline, Remedy, Section};
+pub use outline::{Entry, Excerpt, FieldDiff, Outline, Owner, Remedy, Section};
 pub use printable::printable;
 pub use suite::{Check, Suite};
 
@@ -58,6 +58,9 @@ pub struct Side {
     /// The chart's name and version, or the name of the manifest file.
     #[serde(default)]
     pub source: String,
+    /// The chart's `appVersion`.
+    #[serde(rename = "appVersion", skip_serializing_if = "Option::is_none")]
+    pub app_version: Option<String>,
     /// How many objects it creates. A side that does not render has no count.
     pub objects: Option<usize>,
 }

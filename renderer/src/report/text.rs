@@ -8,6 +8,11 @@ use super::{Entry, Excerpt, FieldDiff, FindingKind, LineKind, Outline, Report, S
 const MARGIN: &str = "         ";
 /// How many objects a note lists.
 const LISTED: usize = 5;
+/// How many items a row of the overview lists.
+const OVERVIEW: usize = 20;
+/// How many lines of a folded field are shown.
+const UNFOLDED: usize = 8;
+const MOST_COLUMNS: usize = 400;
 
 // Only the terminal's own basic colours, which its theme keeps readable.
 const BOLD: &str = "1";
@@ -31,26 +36,26 @@ const COLOURED: Pen = Pen { has_colour: true };
 impl Report {
     /// What [`Display`] prints, in a terminal's colours.
     pub fn coloured(&self) -> impl Display {
-        fmt::from_fn(|f| COLOURED.report(f, self))
+        fmt::from_fn(|f| COLOURED.outline(f, &self.outline()))
     }
 }
 
 impl Suite {
     /// What [`Display`] prints, in a terminal's colours.
     pub fn coloured(&self) -> impl Display {
-        fmt::from_fn(|f| COLOURED.suite(f, self))
+        fmt::from_fn(|f| COLOURED.outline(f, &self.outline()))
     }
 }
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        PLAIN.report(f, self)
+        PLAIN.outline(f, &self.outline())
     }
 }
 
 impl Display for Suite {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        PLAIN.suite(f, self)
+        PLAIN.outline(f, &self.outline())
     }
 }
 
@@ -61,8 +66,11 @@ impl Display for Section {
 }
 
 fn colour_of(kind: FindingKind) -> &'static str {
-    use FindingKind::{Invalid, Missing, RenderFailed, Unchecked, Unserved};
-    if matches!(kind, RenderFailed | Missing | Invalid | Unserved | Unchecked) { GRAVE } else { WARY }
+    if kind.is_grave() { GRAVE } else { WARY }
+}
+
+fn within_width(text: &str) -> String {
+    text.char_indices().nth(MOST_COLUMNS).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 impl Pen {
@@ -78,52 +86,41 @@ impl Pen {
         writeln!(f, "{}{:gap$}{rest}", self.paint(style, word), "")
     }
 
-    fn suite(self, f: &mut Formatter<'_>, suite: &Suite) -> fmt::Result {
-        if let Some(report) = suite.lone() {
-            return self.report(f, report);
-        }
-        // What needs attention comes last, where the eye is when the command ends.
-        let (quiet, loud): (Vec<_>, Vec<_>) = (suite.checks.iter())
-            .partition(|check| check.outcome.as_ref().is_ok_and(|report| report.findings.is_empty()));
-        for check in &quiet {
-            self.headline(f, GOOD, "ok", check.title())?;
-            check.outcome.iter().try_for_each(|report| self.notes(f, &report.outline(), MARGIN))?;
-        }
-        if !quiet.is_empty() {
-            writeln!(f)?;
-        }
-        for check in loud {
-            if let Ok(report) = &check.outcome {
-                writeln!(f, "{}", self.paint(BOLD, format_args!("==> {}", check.title())))?;
-                self.report(f, report)?;
-            }
-            check.failure().iter().try_for_each(|section| self.section(f, section))?;
-            writeln!(f)?;
-        }
-        writeln!(f, "{}", self.paint(if suite.is_clean() { GOOD } else { BOLD }, suite.summary()))
-    }
-
-    fn report(self, f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
-        let outline = report.outline();
+    fn outline(self, f: &mut Formatter<'_>, outline: &Outline) -> fmt::Result {
+        let Some(gravest) = outline.sections.iter().flat_map(|section| &section.entries).next() else {
+            writeln!(f, "{}", self.paint(GOOD, &outline.verdict))?;
+            return self.notes(f, outline);
+        };
+        writeln!(f, "{}\n", self.paint(colour_of(gravest.kind), &outline.verdict))?;
         self.sides(f, &outline.sides)?;
+        self.overview(f, &outline.overview)?;
         for section in &outline.sections {
             self.section(f, section)?;
             writeln!(f)?;
         }
         if !outline.notes.is_empty() {
-            self.notes(f, &outline, "")?;
+            self.notes(f, outline)?;
             writeln!(f)?;
         }
-        writeln!(
-            f,
-            "{}",
-            self.paint(if report.findings.is_empty() { GOOD } else { BOLD }, &outline.summary)
-        )?;
+        // The eye is here when the command ends.
+        writeln!(f, "{}", self.paint(BOLD, &outline.summary))?;
         for remedy in &outline.remedies {
             writeln!(f, "{} {}:", self.paint(GOOD, "smallest fix"), remedy.scope)?;
             remedy.lines.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
         }
         Ok(())
+    }
+
+    /// It is indented, so that a word in the margin is always a type of finding.
+    fn overview(self, f: &mut Formatter<'_>, rows: &[(&str, Vec<String>)]) -> fmt::Result {
+        for (word, items) in rows {
+            let left = (items.len() > OVERVIEW).then(|| format!("and {} more", items.len() - OVERVIEW));
+            for (position, item) in items.iter().take(OVERVIEW).chain(&left).enumerate() {
+                let word = format!("{:9}", if position == 0 { word } else { "" });
+                writeln!(f, "  {}  {}", self.paint(CYAN, word), within_width(item))?;
+            }
+        }
+        if rows.is_empty() { Ok(()) } else { writeln!(f) }
     }
 
     fn sides(self, f: &mut Formatter<'_>, rows: &[[String; 5]]) -> fmt::Result {
@@ -151,16 +148,15 @@ impl Pen {
         if rows.is_empty() { Ok(()) } else { writeln!(f) }
     }
 
-    fn notes(self, f: &mut Formatter<'_>, outline: &Outline, indent: &str) -> fmt::Result {
+    fn notes(self, f: &mut Formatter<'_>, outline: &Outline) -> fmt::Result {
         for (note, objects) in &outline.notes {
-            f.write_str(indent)?;
             self.headline(f, CYAN, "note", note)?;
             let listed = if objects.len() > LISTED { LISTED - 1 } else { objects.len() };
             for object in &objects[..listed] {
-                writeln!(f, "{indent}{MARGIN}  {}", self.paint(FAINT, object))?;
+                writeln!(f, "{MARGIN}  {}", self.paint(FAINT, object))?;
             }
             if let left @ 1.. = objects.len() - listed {
-                writeln!(f, "{indent}{MARGIN}  {}", self.paint(FAINT, format_args!("and {left} more")))?;
+                writeln!(f, "{MARGIN}  {}", self.paint(FAINT, format_args!("and {left} more")))?;
             }
         }
         Ok(())
@@ -170,8 +166,9 @@ impl Pen {
         for (position, entry) in section.entries.iter().enumerate() {
             // A run of objects with one verdict has it once, at its end.
             let next = section.entries.get(position + 1);
-            let is_repeated =
-                next.is_some_and(|next| next.verdict == entry.verdict) && entry.fields.is_empty();
+            let is_repeated = next.is_some_and(|next| next.verdict == entry.verdict)
+                && entry.fields.is_empty()
+                && entry.owners.is_empty();
             self.entry(f, entry, !is_repeated)?;
         }
         let last_line = section.excerpts.iter().filter_map(|excerpt| excerpt.line).max().unwrap_or(0);
@@ -179,6 +176,9 @@ impl Pen {
         section.excerpts.iter().try_for_each(|excerpt| self.excerpt(f, excerpt, width))?;
         let bullet = format!("{:width$} {}", "", self.paint(GUTTER, "="));
         section.remarks.iter().try_for_each(|remark| writeln!(f, "{bullet} {remark}"))?;
+        for advice in &section.advice {
+            writeln!(f, "{bullet} {}: {advice}", self.paint(GOOD, "way through"))?;
+        }
         for (caption, lines) in &section.fixes {
             write!(f, "{bullet} {}:", self.paint(GOOD, caption))?;
             match &lines[..] {
@@ -192,6 +192,10 @@ impl Pen {
 
     fn entry(self, f: &mut Formatter<'_>, entry: &Entry, with_verdict: bool) -> fmt::Result {
         self.headline(f, colour_of(entry.kind), entry.kind.name(), self.paint(BOLD, &entry.title))?;
+        for (position, owner) in entry.owners.iter().enumerate() {
+            let word = if position == 0 { "in" } else { "  " };
+            writeln!(f, "{MARGIN}{}", self.paint(FAINT, format_args!("{word} {}", owner.label)))?;
+        }
         if let Some(verdict) = entry.verdict.as_ref().filter(|_| with_verdict) {
             writeln!(f, "{MARGIN}{verdict}")?;
         }
@@ -208,16 +212,24 @@ impl Pen {
             writeln!(f, ": {} → {}", self.paint(RED, old), self.paint(GREEN, new))?;
         } else {
             writeln!(f)?;
-            for line in &field.lines {
+            let most = if field.is_folded { UNFOLDED } else { usize::MAX };
+            for line in field.lines.iter().take(most) {
                 let (style, sign) = match line.kind {
                     LineKind::Removed => (RED, '-'),
                     LineKind::Added => (GREEN, '+'),
                     LineKind::Same => (FAINT, ' '),
                     LineKind::Gap => (FAINT, '…'),
                 };
-                let text = format!("{sign} {}", line.text);
+                let text = format!("{sign} {}", within_width(&line.text));
                 let text = if line.text.is_empty() { text.trim_end() } else { &text };
                 writeln!(f, "{MARGIN}  {}", self.paint(style, text))?;
+            }
+            if let left @ 1.. = field.lines.len().saturating_sub(most) {
+                writeln!(
+                    f,
+                    "{MARGIN}  {}",
+                    self.paint(FAINT, format_args!("… {left} more, which -o html shows"))
+                )?;
             }
         }
         field.remark.iter().try_for_each(|remark| writeln!(f, "{MARGIN}  {}", self.paint(FAINT, remark)))

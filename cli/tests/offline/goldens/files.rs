@@ -80,7 +80,12 @@ fn environments_set_releases_of_one_name_apart() {
                 .contains(value)
         );
     }
-    assert!(sandbox.run(&["test", "--environment", "prod"]).exits(0).contains("shop in prod\n\n1 check"));
+    assert!(
+        sandbox
+            .run(&["test", "--environment", "prod"])
+            .exits(0)
+            .contains("1 check; no findings in shop in prod\n")
+    );
 }
 
 #[test]

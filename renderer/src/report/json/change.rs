@@ -17,6 +17,8 @@ pub(in crate::report) struct ChangeJson {
     absent: Option<Absent>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lines: Vec<DiffLine>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
     manager: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,7 +37,7 @@ enum Absent {
 
 impl From<Change> for ChangeJson {
     fn from(change: Change) -> Self {
-        let Change { path, expected, actual, lines, manager, time, prediction } = change;
+        let Change { path, expected, actual, lines, parts, manager, time, prediction } = change;
         let absent = match (&expected, &actual) {
             (None, None) => Some(Absent::Both),
             (None, _) => Some(Absent::Expected),
@@ -43,7 +45,17 @@ impl From<Change> for ChangeJson {
             _ => None,
         };
         let [expected, actual] = [expected, actual].map(|value| value.map_or(Data::Null, |value| value.0));
-        ChangeJson { path: path.to_string(), expected, actual, absent, lines, manager, time, prediction }
+        ChangeJson {
+            path: path.to_string(),
+            expected,
+            actual,
+            absent,
+            lines,
+            parts,
+            manager,
+            time,
+            prediction,
+        }
     }
 }
 
@@ -51,12 +63,13 @@ impl TryFrom<ChangeJson> for Change {
     type Error = String;
 
     fn try_from(json: ChangeJson) -> Result<Self, String> {
-        let ChangeJson { path, expected, actual, absent, lines, manager, time, prediction } = json;
+        let ChangeJson { path, expected, actual, absent, lines, parts, manager, time, prediction } = json;
         Ok(Change {
             path: FieldPath::parse(&path).map_err(|cause| format!("in {path:?}, {cause}"))?,
             expected: matches!(absent, None | Some(Absent::Actual)).then_some(FieldValue(expected)),
             actual: matches!(absent, None | Some(Absent::Expected)).then_some(FieldValue(actual)),
             lines,
+            parts,
             manager,
             time,
             prediction,

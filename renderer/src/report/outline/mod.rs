@@ -3,26 +3,39 @@
 //! Each string here has been through [`printable`](super::printable), so a format has only its own
 //! syntax to escape. The wording may change between releases; programs should read the report itself.
 
+mod definition;
 mod excerpt;
+mod field;
+mod folded;
+mod long_lines;
+mod overview;
+mod risk;
 mod section;
+mod shared;
 mod wording;
 
 use std::collections::HashMap;
 
-use super::{Check, Finding, FindingKind, Fix, Report, Suite};
+use super::{Finding, FindingKind, Fix, Report};
 pub use excerpt::Excerpt;
-use section::gather;
-pub use section::{Entry, FieldDiff, Section};
-use wording::{count, list, shown};
+pub use field::FieldDiff;
+use risk::Risk;
+pub use section::{Entry, Owner, Section};
+use wording::{count, gather, list, shown, tally};
 
-/// A [`Report`] in words, for writing a format of one's own. Every string is one line, and
+/// A [`Report`] or a [`Suite`](super::Suite) in words, for writing a format of one's own. Every string is one line, and
 /// [`printable`](super::printable).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outline {
-    /// For each side: its name, source, cluster, Helm and number of objects.
+    /// What the findings come to, such as `the upgrade fails on 1 object, 3 objects change`. With none,
+    /// the one line of a clean run.
+    pub verdict: String,
+    /// What an upgrade changes, under `versions`, `images`, `removed`, `added` and `workloads`.
+    pub overview: Vec<(&'static str, Vec<String>)>,
+    /// For each side: its name, source, cluster, Helm and number of objects. A suite has none.
     pub sides: Vec<[String; 5]>,
-    /// The findings, lost objects first, with those that share their causes in one section.
+    /// The findings, the riskiest first, with those that share their causes in one section.
     pub sections: Vec<Section>,
     /// Each note, with the objects that it is about.
     pub notes: Vec<(String, Vec<String>)>,
@@ -45,29 +58,48 @@ pub struct Remedy {
 impl Report {
     /// The report in words.
     pub fn outline(&self) -> Outline {
-        let mut findings: Vec<&Finding> = self.findings.iter().collect();
-        // A sweep reads best in the order of its versions.
-        let position = |finding: &Finding| self.sides.iter().position(|side| side.name == finding.side);
-        findings.sort_by_key(|finding| (finding.kube_version.as_ref().and(position(finding)), finding.kind));
-
-        let (mut groups, mut places) = (Vec::<Vec<&Finding>>::new(), HashMap::new());
-        for finding in findings {
-            let place = *places.entry(section_key(finding)).or_insert(groups.len());
-            groups.resize_with(groups.len().max(place + 1), Vec::new);
-            groups[place].push(finding);
+        let (sections, mut notes) = (self.sections(), self.note_rows());
+        let summary = tally(&sections, self.ignored);
+        let mut verdict = overview::verdict(&[self], &sections, 0);
+        if sections.is_empty() {
+            let scope = overview::scope(&self.sides);
+            verdict = if scope.is_empty() { summary.clone() } else { format!("{summary} in {scope}") };
+            // A clean run is one line, and that line says which cluster it holds for.
+            for note in self.notes.iter().filter(|note| note.topic == "cluster") {
+                notes.retain(|(text, _)| *text != shown(&note.message));
+                verdict += &format!("; {}", shown(&note.message));
+            }
         }
+        let overview = overview::overview(&[self], &sections);
         Outline {
+            verdict,
+            overview,
             sides: self.side_rows(),
-            sections: groups.iter().map(|group| Section::of(self, group)).collect(),
-            notes: self.note_rows(),
-            summary: self.summary(),
+            sections,
+            notes,
+            summary,
             remedies: self.remedies(),
         }
     }
 
+    fn sections(&self) -> Vec<Section> {
+        let mut findings = self.folded_findings();
+        // A sweep reads best in the order of its versions.
+        let position = |finding: &Finding| self.sides.iter().position(|side| side.name == finding.side);
+        findings.sort_by_cached_key(|(it, _)| (it.kube_version.as_ref().and(position(it)), Risk::of(it)));
+
+        let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
+        for (finding, also) in &findings {
+            let place = *places.entry(section_key(finding)).or_insert(groups.len());
+            groups.resize_with(groups.len().max(place + 1), Vec::new);
+            groups[place].push((&**finding, *also));
+        }
+        groups.iter().map(|group| Section::of(self, group)).collect()
+    }
+
     /// One of the report's findings in words, by itself.
     pub fn section(&self, finding: &Finding) -> Section {
-        Section::of(self, &[finding])
+        Section::of(self, &[(finding, None)])
     }
 
     fn side_rows(&self) -> Vec<[String; 5]> {
@@ -108,22 +140,21 @@ impl Report {
         rows.collect()
     }
 
-    fn summary(&self) -> String {
-        tally(self.findings.iter(), self.ignored)
-    }
-
     /// A fix that serves several sides is told once.
     fn remedies(&self) -> Vec<Remedy> {
         let remedy = |(text, fixes): (&str, Vec<&Fix>)| {
             let sides: Vec<_> = fixes.iter().map(|fix| &*fix.side).collect();
             let mends: usize = fixes.iter().map(|fix| fix.mends).sum();
             let findings = self.findings.iter().filter(|finding| sides.contains(&&*finding.side)).count();
-            let owner = if sides.len() == 1 { "its" } else { "their" };
             let reach = match findings {
-                1 => format!("{owner} finding"),
-                2 if mends >= 2 => format!("both {owner} findings"),
-                _ if mends >= findings => format!("all {findings} of {owner} findings"),
-                _ => format!("{mends} of {owner} {findings} findings"),
+                // What several sides share counts once in the summary, so no number would agree with it.
+                _ if sides.len() > 1 => {
+                    format!("{} their findings", if mends >= findings { "all" } else { "some of" })
+                }
+                1 => "its finding".into(),
+                2 if mends >= 2 => "both its findings".into(),
+                _ if mends >= findings => format!("all {findings} of its findings"),
+                _ => format!("{mends} of its {findings} findings"),
             };
             let scope = shown(format!("for {}, which mends {reach}", list(&sides)));
             Remedy { scope, lines: text.lines().map(shown).collect() }
@@ -135,56 +166,15 @@ impl Report {
 /// Equal for findings that are told together: those with the same causes, whichever side they are on,
 /// and, without a cause, those that say the same of the same object.
 fn section_key(finding: &Finding) -> String {
+    use FindingKind::{Blocked, DataLoss, Rejected, Unapplied, Unread};
+
     let Finding { kind, causes, kube_version, message, locations, resource, .. } = finding;
     let causes: Vec<_> = causes.iter().map(|cause| (&cause.fact, &cause.location, cause.confirmed)).collect();
     if causes.is_empty() || *kind == FindingKind::RenderFailed {
         format!("{:?}", (kube_version, causes, kind, resource, message, locations))
+    } else if matches!(kind, Rejected | Blocked | DataLoss | Unapplied | Unread) {
+        format!("{:?}", (kube_version, causes, kind, message))
     } else {
         format!("{:?}", (kube_version, causes))
-    }
-}
-
-fn tally<'a>(findings: impl Iterator<Item = &'a Finding>, ignored: usize) -> String {
-    let mut kinds: Vec<FindingKind> = findings.map(|finding| finding.kind).collect();
-    kinds.sort_unstable();
-    let parts: Vec<_> =
-        kinds.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0])).collect();
-    let found = match kinds.len() {
-        0 => "no findings".to_owned(),
-        total => format!("{}: {}", count(total, "finding"), parts.join(", ")),
-    };
-    if ignored == 0 { found } else { format!("{found} ({ignored} ignored)") }
-}
-
-impl Suite {
-    /// One line, such as `5 checks, 1 could not be done; 2 findings: 2 missing`.
-    pub fn summary(&self) -> String {
-        if let Some(report) = self.lone() {
-            return report.summary();
-        }
-        let reports = || self.checks.iter().flat_map(|check| &check.outcome);
-        let found = tally(self.findings(), reports().map(|report| report.ignored).sum());
-        let checks = count(self.checks.len(), "check");
-        match self.checks.len() - reports().count() {
-            0 => format!("{checks}; {found}"),
-            failed if failed == self.checks.len() => format!("{checks}, none of which could be done"),
-            failed => format!("{checks}, {failed} could not be done; in the others {found}"),
-        }
-    }
-}
-
-impl Check {
-    /// Such as `web/shop on 1.34`, and [`printable`](super::printable). A lone report's is empty.
-    pub fn title(&self) -> String {
-        let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-        let parts = [("with", &self.scenario), ("in", &self.environment), ("on", &self.cluster)];
-        let rest: String =
-            parts.iter().filter_map(|(word, part)| Some(format!(" {word} {}", part.as_ref()?))).collect();
-        shown(format!("{namespace}{}{rest}", self.release.as_deref().unwrap_or_default()))
-    }
-
-    /// Why the check could not be done, as a section with one `unchecked` entry.
-    pub fn failure(&self) -> Option<Section> {
-        self.outcome.as_ref().err().map(|error| Section::of_error(self.title(), error))
     }
 }

@@ -1,22 +1,15 @@
 //! Findings that are told together.
 
-use std::collections::HashMap;
-use std::hash::Hash;
-
-use super::Excerpt;
-use super::wording::{
-    baseline, clauses, count, list, prediction, remark, shown, shown_line, shown_lines, subject, verdict,
-};
-use crate::report::{
-    CauseKind, Change, DiffLine, FieldValue, Finding, FindingKind, LineKind, Report, Resource,
-};
+use super::risk::Risk;
+use super::wording::{baseline, clauses, count, gather, list, remark, shown, shown_lines, subject, verdict};
+use super::{Excerpt, FieldDiff};
+use crate::report::{CauseKind, Finding, FindingKind, Report, Resource};
 use crate::{Error, Location};
-
-/// Two values that are together no longer than this are shown on one line.
-const INLINE_WIDTH: usize = 64;
 
 /// Between two versions of a chart it can take dozens of files together to make a difference.
 const MOST_CAUSES: usize = 4;
+/// Refused fields beyond the first few get a line each, up to this many.
+const MOST_REFUSALS: usize = 24;
 
 /// Findings that share their causes, in words.
 #[derive(Clone, Debug)]
@@ -28,16 +21,20 @@ pub struct Section {
     pub excerpts: Vec<Excerpt>,
     /// What else there is to say, a line each.
     pub remarks: Vec<String>,
+    /// Ways through, a sentence each. Unlike fixes, they were not tried.
+    pub advice: Vec<String>,
     /// The fixes that were tried: a caption such as `fix, checked`, and the lines to write.
     pub fixes: Vec<(String, Vec<String>)>,
 }
 
-/// One finding, or the same one on several sides.
+/// One finding, or the same one on several sides and in several checks.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Entry {
     /// What sort of finding it is.
     pub kind: FindingKind,
+    /// For `blocked` and `data-loss`, the object's `changed` or `missing`, which this tells too.
+    pub also: Option<FindingKind>,
     /// The object, or what happened where there is none.
     pub title: String,
     /// The object as the report names it, unescaped.
@@ -50,29 +47,32 @@ pub struct Entry {
     pub fields: Vec<FieldDiff>,
     /// The files that differ: how, and which.
     pub files: Vec<(&'static str, String)>,
+    /// In a suite, the checks that have it.
+    pub owners: Vec<Owner>,
+    pub(super) risk: Risk,
+    pub(super) is_failed_check: bool,
 }
 
-/// A [`Change`] in words.
+/// A check of a suite that has an [`Entry`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct FieldDiff {
-    /// The field.
-    pub path: String,
-    /// The change as lines of a diff.
-    pub lines: Vec<DiffLine>,
-    /// The two values, where they are short enough to share a line.
-    pub brief: Option<[String; 2]>,
-    /// In drift, who wrote the value and what becomes of it.
-    pub remark: Option<String>,
+pub struct Owner {
+    /// The check's position in the suite.
+    pub check: usize,
+    /// The check's title, and the object's name there if that is not the entry's title.
+    pub label: String,
+    /// The object as that check names it, unescaped.
+    pub resource: Option<Resource>,
 }
 
 impl Section {
     /// `findings` is not empty, and all have the same causes.
-    pub(super) fn of(report: &Report, findings: &[&Finding]) -> Self {
+    pub(super) fn of(report: &Report, folded: &[(&Finding, Option<FindingKind>)]) -> Self {
+        let findings = &Vec::from_iter(folded.iter().map(|(finding, _)| *finding))[..];
         let first = findings[0];
-        let twins = gather(findings.iter().map(|finding| {
+        let twins = gather(folded.iter().map(|(finding, also)| {
             let Finding { kind, resource, changes, files, apis, .. } = finding;
-            (format!("{:?}", (kind, resource, changes, files, apis)), *finding)
+            ((format!("{:?}", (kind, resource, changes, files, apis)), *also), *finding)
         }));
         let says_no_more = |at: &Location| {
             at.line.is_none() && first.causes.iter().any(|cause| cause.location.file == at.file)
@@ -85,46 +85,43 @@ impl Section {
             excerpts.extend(first.template.iter().map(|file| Excerpt::new(&Location::file(file), "", &[])));
         }
         Section {
-            entries: twins.iter().map(|(_, twins)| Entry::of(report, twins)).collect(),
+            entries: twins.iter().map(|((_, also), twins)| Entry::of(report, twins, *also)).collect(),
             excerpts,
             remarks: remarks(findings),
+            advice: (gather(findings.iter().filter_map(|it| Some((it.advice.as_ref()?, ())))).iter())
+                .map(|(advice, _)| shown(advice))
+                .collect(),
             fixes: fixes(findings),
         }
+    }
+
+    /// Whether it holds only changes to settings and definitions, which a long report may fold away.
+    pub fn is_minor(&self) -> bool {
+        self.entries.iter().all(|entry| entry.risk.is_minor())
     }
 
     pub(super) fn of_error(title: String, error: &Error) -> Self {
         let entry = Entry {
             kind: FindingKind::Unchecked,
+            also: None,
             title,
             resource: None,
             verdict: Some("the check could not be done".into()),
             legend: Default::default(),
             fields: Vec::new(),
             files: Vec::new(),
+            owners: Vec::new(),
+            risk: Risk::UNCHECKED,
+            is_failed_check: true,
         };
         Section {
             entries: vec![entry],
             excerpts: Excerpt::of_failure(error.locations()).into_iter().collect(),
             remarks: shown_lines(error.message()).chain(error.hint().map(shown)).collect(),
+            advice: Vec::new(),
             fixes: Vec::new(),
         }
     }
-}
-
-/// The distinct values of each distinct key, both in the order of their first appearance.
-pub(super) fn gather<K: Clone + Eq + Hash, V: PartialEq>(
-    pairs: impl Iterator<Item = (K, V)>,
-) -> Vec<(K, Vec<V>)> {
-    let (mut gathered, mut places) = (Vec::<(K, Vec<V>)>::new(), HashMap::new());
-    for (key, value) in pairs {
-        let place = *places.entry(key.clone()).or_insert(gathered.len());
-        match gathered.get_mut(place) {
-            Some((_, values)) if values.contains(&value) => {}
-            Some((_, values)) => values.push(value),
-            None => gathered.push((key, vec![value])),
-        }
-    }
-    gathered
 }
 
 fn sides<'a>(findings: &[&'a Finding]) -> Vec<&'a str> {
@@ -133,7 +130,7 @@ fn sides<'a>(findings: &[&'a Finding]) -> Vec<&'a str> {
 
 fn cause_excerpts(findings: &[&Finding]) -> impl Iterator<Item = Excerpt> {
     let mut causes: Vec<_> = findings[0].causes.iter().enumerate().collect();
-    if causes.len() > MOST_CAUSES {
+    if causes.len() > MOST_CAUSES && !is_refused(findings[0]) {
         // The object's own template says most.
         causes.sort_by_key(|(_, cause)| findings[0].template.as_ref() != Some(&cause.location.file));
     }
@@ -168,18 +165,28 @@ fn cause_excerpts(findings: &[&Finding]) -> impl Iterator<Item = Excerpt> {
     })
 }
 
+fn is_refused(finding: &Finding) -> bool {
+    finding.causes.first().is_some_and(|cause| cause.kind == CauseKind::Field)
+}
+
 fn remarks(findings: &[&Finding]) -> Vec<String> {
     let (first, all_sides) = (findings[0], sides(findings));
     let mut remarks = Vec::new();
-    if let left @ 1.. = first.causes.len().saturating_sub(MOST_CAUSES) {
+    let told = if is_refused(first) { MOST_REFUSALS } else { MOST_CAUSES };
+    for cause in first.causes.iter().take(told).skip(MOST_CAUSES) {
+        remarks.push(shown(format!("{} ({})", cause.fact, Excerpt::new(&cause.location, "", &[]).place)));
+    }
+    if let left @ 1.. = first.causes.len().saturating_sub(told) {
         remarks.push(format!("and {}, which -o json lists", count(left, "more cause")));
     }
+    // Each refused field is enough by itself.
+    let joint = first.causes.iter().filter(|cause| cause.kind != CauseKind::Field).count();
     if first.causes.iter().any(|cause| !cause.confirmed) {
         remarks.push("this cause is likely, but no render confirmed it".into());
-    } else if first.causes.len() == 2 {
+    } else if joint == 2 {
         remarks.push("it takes both causes together".into());
-    } else if first.causes.len() > 2 {
-        remarks.push(format!("it takes all {} causes together", first.causes.len()));
+    } else if joint > 2 {
+        remarks.push(format!("it takes all {joint} causes together"));
     }
     let messages = findings.iter().map(|finding| (remark(finding), &*finding.side));
     for (message, sides) in gather(messages.filter(|(message, _)| !message.is_empty())) {
@@ -203,66 +210,31 @@ fn fixes(findings: &[&Finding]) -> Vec<(String, Vec<String>)> {
 }
 
 impl Entry {
-    fn of(report: &Report, twins: &[&Finding]) -> Self {
+    fn of(report: &Report, twins: &[&Finding], also: Option<FindingKind>) -> Self {
         let (finding, sides) = (twins[0], sides(twins));
         let baseline = baseline(report, finding);
         Entry {
             kind: finding.kind,
+            also,
             title: finding.resource.as_ref().map_or_else(|| shown(subject(finding, &sides)), shown),
             resource: finding.resource.clone(),
-            verdict: verdict(finding, baseline, &sides).map(shown),
+            verdict: verdict(report, finding, &sides).map(shown),
             legend: [shown(baseline), shown(list(&sides))],
-            fields: finding.changes.iter().map(|change| FieldDiff::of(change, finding.kind)).collect(),
+            fields: FieldDiff::all_of(finding),
             files: finding.files.iter().map(|file| (file.state.name(), shown(&file.path))).collect(),
+            owners: Vec::new(),
+            risk: Risk::of(finding),
+            is_failed_check: false,
         }
     }
-}
 
-impl FieldDiff {
-    fn of(change: &Change, kind: FindingKind) -> Self {
-        let values = [&change.expected, &change.actual].map(Option::as_ref);
-        let brief = values.map(|value| value.map_or("(none)".into(), scalar));
-        let is_brief = change.lines.is_empty()
-            && !values.iter().flatten().any(|value| value.is_collection())
-            && brief[0].len() + brief[1].len() <= INLINE_WIDTH;
-        let mut lines: Vec<_> = change.lines.iter().map(diff_line).collect();
-        if lines.is_empty() {
-            for (value, kind) in values.into_iter().zip([LineKind::Removed, LineKind::Added]) {
-                lines.extend(value.into_iter().flat_map(block).map(|text| DiffLine { kind, text }));
-            }
-        }
-        let author = change.manager.as_ref().map(|manager| match &change.time {
-            Some(time) => format!("written by {manager} at {time}"),
-            None => format!("written by {manager}"),
-        });
-        let remark: Vec<_> = author.into_iter().chain(change.prediction.as_deref().map(prediction)).collect();
-        // Values that are made anew are random, and say nothing.
-        let is_random = kind == FindingKind::Unstable;
-        FieldDiff {
-            path: shown(&change.path),
-            lines: if is_random { Vec::new() } else { lines },
-            brief: (is_brief && !is_random).then_some(brief),
-            remark: (!remark.is_empty()).then(|| shown(remark.join("; "))),
-        }
+    pub(super) fn is(&self, kind: FindingKind) -> bool {
+        self.kind == kind || self.also == Some(kind)
     }
-}
 
-/// Blanks at the end of a line may be all that differs, so there they are drawn.
-fn diff_line(line: &DiffLine) -> DiffLine {
-    let words = line.text.trim_end_matches(' ');
-    let blanks = if line.kind == LineKind::Same { 0 } else { line.text.len() - words.len() };
-    DiffLine { kind: line.kind, text: shown_line(words) + &"·".repeat(blanks) }
-}
-
-/// Strings keep their quotes, so that `"1"` differs from `1`.
-fn scalar(value: &FieldValue) -> String {
-    if value.as_str() == Some(FieldValue::MASK) { FieldValue::MASK.into() } else { shown(value) }
-}
-
-fn block(value: &FieldValue) -> Vec<String> {
-    match value.as_str() {
-        Some(text) if text.trim_end().contains('\n') => shown_lines(text).collect(),
-        _ if value.is_collection() => shown_lines(&value.to_yaml()).collect(),
-        _ => vec![scalar(value)],
+    /// Each name that its object has in some check.
+    pub(super) fn titles(&self) -> std::collections::BTreeSet<String> {
+        let elsewhere = self.owners.iter().filter_map(|owner| owner.resource.as_ref().map(shown));
+        elsewhere.chain([self.title.clone()]).collect()
     }
 }

@@ -1,8 +1,11 @@
 //! The sentences that say what a finding means.
 
+use std::collections::HashMap;
 use std::fmt::Display;
+use std::hash::Hash;
 
-use crate::report::{Finding, FindingKind, Report, Resource, printable};
+use super::Section;
+use crate::report::{CauseKind, Finding, FindingKind, Report, Resource, printable};
 
 pub(super) fn shown(text: impl Display) -> String {
     printable(&text.to_string()).into_owned()
@@ -30,6 +33,41 @@ pub(super) fn list(names: &[impl AsRef<str>]) -> String {
     }
 }
 
+/// The distinct values of each distinct key, both in the order of their first appearance.
+pub(super) fn gather<K: Clone + Eq + Hash, V: PartialEq>(
+    pairs: impl Iterator<Item = (K, V)>,
+) -> Vec<(K, Vec<V>)> {
+    let (mut gathered, mut places) = (Vec::<(K, Vec<V>)>::new(), HashMap::new());
+    for (key, value) in pairs {
+        let place = *places.entry(key.clone()).or_insert(gathered.len());
+        match gathered.get_mut(place) {
+            Some((_, values)) if values.contains(&value) => {}
+            Some((_, values)) => values.push(value),
+            None => gathered.push((key, vec![value])),
+        }
+    }
+    gathered
+}
+
+/// Such as `3 findings: 2 missing, 1 changed`. What is told once counts once.
+pub(super) fn tally(sections: &[Section], ignored: usize) -> String {
+    let entries = sections.iter().flat_map(|section| &section.entries);
+    let mut kinds: Vec<_> = entries.filter(|entry| !entry.is_failed_check).map(|entry| entry.kind).collect();
+    kinds.sort_unstable();
+    let parts: Vec<_> =
+        kinds.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0])).collect();
+    let found = match kinds.len() {
+        0 => "no findings".to_owned(),
+        total => format!("{}: {}", count(total, "finding"), parts.join(", ")),
+    };
+    if ignored == 0 { found } else { format!("{found} ({ignored} ignored)") }
+}
+
+/// Whether the report is on a step from one state to the next, as those of `diff` and `test` are.
+pub(super) fn is_upgrade(report: &Report) -> bool {
+    report.sides.last().is_some_and(|side| side.name == "new")
+}
+
 fn clause(names: &[impl AsRef<str>], of_one: &str, of_several: &str) -> String {
     format!("{} {}", list(names), if names.len() == 1 { of_one } else { of_several })
 }
@@ -49,9 +87,20 @@ pub(super) fn baseline<'a>(report: &'a Report, finding: &Finding) -> &'a str {
 }
 
 /// What the finding means for `sides`, which all have it.
-pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Option<String> {
+pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Option<String> {
     use FindingKind::{AtRisk, Changed, Extra, Invalid, Missing, Unserved, Unstable};
 
+    if let Some(outcome) = outcome(finding) {
+        let is_mode = |name: &&str| report.sides.iter().any(|side| side.mode.as_deref() == Some(name));
+        return Some(match &finding.kube_version {
+            Some(version) => format!("at {version}, {outcome}"),
+            None if report.sides.len() > 1 && !is_upgrade(report) && sides.iter().any(is_mode) => {
+                format!("as {}, {outcome}", list(sides))
+            }
+            None => outcome.into(),
+        });
+    }
+    let baseline = baseline(report, finding);
     let Some(Resource { api_version: api, .. }) = &finding.resource else {
         // An error of one line stands right below its headline.
         let is_error = finding.kind == FindingKind::RenderFailed && remark(finding).is_empty();
@@ -76,6 +125,7 @@ pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Opti
         (AtRisk, _) => {
             format!("{} would lose it on a cluster that serves {}", list(sides), list(&finding.apis))
         }
+        (Changed, None) if is_upgrade(report) => return None,
         (Changed, None) => format!("{} from {baseline}", clause(sides, "differs", "differ")),
         (Unstable, _) => clauses(&[
             format!("on a second deploy {baseline} keeps this"),
@@ -92,6 +142,20 @@ pub(super) fn verdict(finding: &Finding, baseline: &str, sides: &[&str]) -> Opti
     })
 }
 
+/// What comes of deploying, for the findings that say so.
+fn outcome(finding: &Finding) -> Option<&str> {
+    use FindingKind::{Blocked, DataLoss, Rejected, Unapplied, Unread};
+
+    Some(match (finding.kind, &finding.resource) {
+        (Rejected, Some(_)) => "installing fails on this object",
+        (Rejected, None) => "installing fails",
+        (Blocked, Some(_)) => "the upgrade fails on this object",
+        (Blocked, None) => "the upgrade fails",
+        (DataLoss | Unapplied | Unread, Some(_)) => finding.message.lines().next()?,
+        _ => return None,
+    })
+}
+
 pub(super) fn prediction(word: &str) -> String {
     match word {
         "revert" => "the next upgrade reverts it",
@@ -104,11 +168,18 @@ pub(super) fn prediction(word: &str) -> String {
 
 /// What the message adds to the headline and the verdict.
 pub(super) fn remark(finding: &Finding) -> &str {
+    let repeats_causes = finding
+        .causes
+        .first()
+        .is_some_and(|it| it.kind == CauseKind::Field && finding.message.starts_with(&it.fact));
+    let rest = finding.message.split_once('\n').map_or("", |(_, rest)| rest);
     match (finding.kind, &finding.resource) {
+        (FindingKind::Rejected | FindingKind::Blocked, Some(_)) if repeats_causes => "",
+        (FindingKind::DataLoss | FindingKind::Unapplied | FindingKind::Unread, _) => rest,
         (FindingKind::Unserved | FindingKind::Unstable, Some(_)) => "",
         (FindingKind::RenderFailed, None) if !finding.message.contains('\n') => "",
         (FindingKind::RenderFailed, _) | (_, Some(_)) => &finding.message,
-        (_, None) => finding.message.split_once('\n').map_or("", |(_, rest)| rest),
+        (_, None) => rest,
     }
 }
 

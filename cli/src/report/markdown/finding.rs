@@ -1,0 +1,102 @@
+//! The blocks that tell a finding. Each ends with an empty line.
+
+use chartproof::report::{Entry, Excerpt, LineKind, Section};
+
+use super::syntax::{code, fenced, some, words};
+
+/// How many lines of a folded field are shown.
+const UNFOLDED: usize = 8;
+
+/// How much of a section is told.
+#[derive(Clone, Copy)]
+pub struct Detail {
+    /// Of one block of code, and of the remarks.
+    pub lines: usize,
+    /// Entries that are told, and the checks that each names. Ten times as many entries are named.
+    entries: usize,
+    shows_source: bool,
+}
+
+impl Detail {
+    pub const FULL: Detail = Detail { lines: 120, entries: 20, shows_source: true };
+    pub const SHORT: Detail = Detail { lines: 12, entries: 4, shows_source: false };
+}
+
+pub fn section(section: &Section, detail: Detail) -> String {
+    let (told, named) = section.entries.split_at(detail.entries.min(section.entries.len()));
+    let mut text: String = told.iter().map(|it| entry(it, detail)).collect();
+    if !named.is_empty() {
+        let names: Vec<_> = named.iter().map(|entry| format!("{} {}", entry.kind, entry.title)).collect();
+        text += &format!("For the same reason: {}\n\n", some(&names, detail.entries * 10));
+    }
+    text.extend(section.excerpts.iter().map(|excerpt| place(excerpt, detail)));
+    if !section.remarks.is_empty() {
+        let mut lines: Vec<_> = section.remarks.iter().take(detail.lines).map(|it| words(it)).collect();
+        lines.extend((section.remarks.len() > detail.lines).then(|| "…".into()));
+        text += &format!("> {}\n\n", lines.join("  \n> "));
+    }
+    text.extend(section.advice.iter().map(|advice| format!("**way through:** {}\n\n", words(advice))));
+    text.extend(section.fixes.iter().map(|(caption, lines)| match &lines[..] {
+        [line] => format!("**{}:** {}\n\n", words(caption), code(line)),
+        _ => format!("**{}:**\n\n{}", words(caption), fenced("text", lines, Detail::FULL.lines)),
+    }));
+    text
+}
+
+/// An item of a list.
+pub fn name(entry: &Entry) -> String {
+    let owners = if entry.owners.is_empty() { String::new() } else { format!(" in {}", owners(entry, 1)) };
+    format!("- {}{owners}\n", headline(entry))
+}
+
+fn headline(entry: &Entry) -> String {
+    format!(
+        "{}: {}",
+        entry.kind,
+        if entry.resource.is_some() { code(&entry.title) } else { words(&entry.title) }
+    )
+}
+
+fn owners(entry: &Entry, most: usize) -> String {
+    some(&Vec::from_iter(entry.owners.iter().map(|owner| owner.label.clone())), most)
+}
+
+fn entry(entry: &Entry, detail: Detail) -> String {
+    let mut text = format!("### {}\n\n", headline(entry));
+    if !entry.owners.is_empty() {
+        text += &format!("in {}\n\n", owners(entry, detail.entries));
+    }
+    text.extend(entry.verdict.iter().map(|verdict| words(verdict) + "\n\n"));
+    let mut lines = Vec::new();
+    for field in &entry.fields {
+        lines.push(format!("@@ {} @@", field.path));
+        lines.extend(field.remark.iter().map(|remark| format!("# {remark}")));
+        let most = if field.is_folded { UNFOLDED } else { usize::MAX };
+        lines.extend(field.lines.iter().take(most).map(|line| match line.kind {
+            LineKind::Removed => format!("- {}", line.text),
+            LineKind::Added => format!("+ {}", line.text),
+            LineKind::Gap => "  …".to_owned(),
+            _ => format!("  {}", line.text),
+        }));
+        lines.extend((field.lines.len() > most).then(|| "  …".to_owned()));
+    }
+    let files: Vec<_> = entry.files.iter().map(|(state, path)| format!("{state:8} {path}")).collect();
+    text + &fenced("diff", &lines, detail.lines) + &fenced("text", &files, detail.lines)
+}
+
+fn place(excerpt: &Excerpt, detail: Detail) -> String {
+    let place = format!("In {}", code(&excerpt.place));
+    if !detail.shows_source || (excerpt.source.is_none() && excerpt.trail.is_empty()) {
+        return format!(
+            "{place}{}{}\n\n",
+            if excerpt.label.is_empty() { "" } else { ": " },
+            words(&excerpt.label)
+        );
+    }
+    let number = excerpt.line.map(|line| line.to_string()).unwrap_or_default();
+    let mut lines =
+        Vec::from_iter(excerpt.source.iter().map(|source| format!("{number} | {}", source.concat())));
+    lines.extend(excerpt.pointer().iter().map(|line| format!("{:1$} | {line}", "", number.len())));
+    lines.extend(excerpt.trail.iter().cloned());
+    format!("{place}:\n\n{}", fenced("text", &lines, detail.lines))
+}

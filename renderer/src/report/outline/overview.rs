@@ -1,0 +1,181 @@
+//! What a report opens with: the verdict, and what an upgrade changes at a glance.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chartproof_gocompat::Data;
+
+use super::risk::{Role, is_image};
+use super::wording::{count, gather, is_upgrade, list, shown};
+use super::{Entry, Section};
+use crate::report::{Change, FieldValue, FindingKind, Report, Side};
+
+/// Clauses on what only differs are left out of a verdict that has this many.
+const ENOUGH_CLAUSES: usize = 3;
+
+/// What the findings come to, in one sentence. `failed` checks could not be done.
+pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) -> String {
+    let mut entries: Vec<&Entry> = sections.iter().flat_map(|section| &section.entries).collect();
+    entries.retain(|entry| !entry.is_failed_check);
+    entries.sort_by_key(|entry| entry.risk);
+    let mut found = reports.iter().filter(|report| !report.findings.is_empty());
+    let is_upgrade = found.all(|report| is_upgrade(report));
+    let mut clauses = Vec::from_iter((failed > 0).then(|| count(failed, "check") + " could not be done"));
+    for run in entries.chunk_by(|a, b| a.kind == b.kind) {
+        if run[0].kind.is_grave() || clauses.len() < ENOUGH_CLAUSES {
+            clauses.extend(clause(run, is_upgrade));
+        }
+    }
+    let is_harmless = |entry: &&Entry| {
+        entry.resource.is_some() && (entry.kind == FindingKind::Missing || !entry.kind.is_grave())
+    };
+    let is_whole = failed == 0 && reports.iter().all(|report| report.ignored == 0);
+    match entries.first() {
+        Some(first) if clauses.is_empty() => first.title.clone(),
+        Some(_) if is_upgrade && is_whole && entries.iter().all(is_harmless) => {
+            clauses.join(", ") + "; no finding blocks the upgrade"
+        }
+        _ => clauses.join(", "),
+    }
+}
+
+/// `entries` are of one kind.
+fn clause(entries: &[&Entry], is_upgrade: bool) -> Option<String> {
+    use FindingKind::*;
+    let objects = entries.iter().filter(|entry| entry.resource.is_some()).map(|it| it.titles().len()).sum();
+    let counted = |number, noun, of_one, of_several| {
+        (number > 0)
+            .then(|| format!("{} {}", count(number, noun), if number == 1 { of_one } else { of_several }))
+    };
+    let on = |word| if objects > 0 { format!(" {word} {}", count(objects, "object")) } else { String::new() };
+    let objects = |of_one, of_several| counted(objects, "object", of_one, of_several);
+    match entries[0].kind {
+        RenderFailed => Some("rendering fails".into()),
+        Rejected => Some(format!("installing fails{}", on("on"))),
+        Blocked => Some(format!("the upgrade fails{}", on("on"))),
+        DataLoss => Some(format!("the upgrade loses data{}", on("in"))),
+        Unchecked => Some("not all could be checked".into()),
+        Invalid => objects("is invalid", "are invalid"),
+        Unserved => objects("is not served", "are not served"),
+        Missing if is_upgrade => objects("is removed", "are removed"),
+        Missing => objects("is missing", "are missing"),
+        AtRisk => objects("is at risk", "are at risk"),
+        Unstable => objects("changes on every deploy", "change on every deploy"),
+        Unread => counted(entries.len(), "value", "is no longer read", "are no longer read"),
+        Unapplied => objects("is not updated", "are not updated"),
+        Extra if is_upgrade => objects("is added", "are added"),
+        Extra => objects("is extra", "are extra"),
+        Source => Some("the sources differ".into()),
+        Changed if is_upgrade => objects("changes", "change"),
+        Changed => objects("differs", "differ"),
+    }
+}
+
+/// What was checked, for the one line of a clean run.
+pub(super) fn scope(sides: &[Side]) -> String {
+    let distinct = |part: fn(&Side) -> Option<String>| {
+        let parts = gather(sides.iter().filter_map(part).filter(|it| !it.is_empty()).map(|it| (it, ())));
+        match &Vec::from_iter(parts.into_iter().map(|(part, _)| part))[..] {
+            [first, _, _, _, _, _, _, _, .., last] => format!("{first} to {last}"),
+            parts => list(parts),
+        }
+    };
+    let parts = [
+        ("", distinct(|side| Some(side.source.clone()))),
+        (
+            "as ",
+            distinct(
+                |side| if side.name.contains(':') { Some(side.name.clone()) } else { side.mode.clone() },
+            ),
+        ),
+        ("on ", distinct(|side| side.cluster.clone())),
+        ("with Helm ", distinct(|side| side.helm.clone())),
+        (
+            "",
+            sides
+                .iter()
+                .filter_map(|side| side.objects)
+                .max()
+                .map(|it| count(it, "object"))
+                .unwrap_or_default(),
+        ),
+    ];
+    let parts = parts.iter().filter(|(_, part)| !part.is_empty()).map(|(word, part)| format!("{word}{part}"));
+    shown(Vec::from_iter(parts).join(", "))
+}
+
+/// The rows that have something to list. Only upgrades have any.
+pub(super) fn overview(reports: &[&Report], sections: &[Section]) -> Vec<(&'static str, Vec<String>)> {
+    let upgrades = || reports.iter().filter(|report| is_upgrade(report) && !report.findings.is_empty());
+    if upgrades().next().is_none() {
+        return Vec::new();
+    }
+    let versions = upgrades().filter_map(|report| version_step(report.sides.first()?, report.sides.last()?));
+    let findings = upgrades().flat_map(|report| &report.findings);
+    let images = findings.flat_map(|finding| image_steps(&finding.changes));
+    let objects = |is_listed: fn(&Entry) -> bool| {
+        let entries = sections.iter().flat_map(|section| &section.entries);
+        entries.filter(|entry| entry.resource.is_some() && is_listed(entry)).flat_map(Entry::titles).collect()
+    };
+    let rows: [(_, BTreeSet<String>); 5] = [
+        ("versions", versions.map(shown).collect()),
+        ("images", images.map(shown).collect()),
+        ("removed", objects(|entry| entry.is(FindingKind::Missing))),
+        ("added", objects(|entry| entry.is(FindingKind::Extra))),
+        ("workloads", objects(|entry| entry.is(FindingKind::Changed) && entry.risk.object == Role::Workload)),
+    ];
+    let rows = rows.into_iter().filter(|(_, items)| !items.is_empty());
+    rows.map(|(word, items)| (word, Vec::from_iter(items))).collect()
+}
+
+fn version_step(old: &Side, new: &Side) -> Option<String> {
+    let is_chart = old.mode.is_some() && new.mode.is_some();
+    let app = match (&old.app_version, &new.app_version) {
+        (Some(old), Some(new)) if old != new => format!(", app {old} → {new}"),
+        _ => String::new(),
+    };
+    let differs = old.source != new.source || !app.is_empty();
+    (is_chart && differs).then(|| step(&old.source, &new.source, ' ') + &app)
+}
+
+/// `name 1 → 2`, or both in full where the names differ.
+fn step(old: &str, new: &str, separator: char) -> String {
+    match (old.rsplit_once(separator), new.rsplit_once(separator)) {
+        (Some((name, _)), Some((same, version))) if name == same => format!("{old} → {version}"),
+        _ => format!("{old} → {new}"),
+    }
+}
+
+/// The images that one object trades, gains or loses.
+fn image_steps(changes: &[Change]) -> Vec<String> {
+    let mut steps = Vec::new();
+    // A container that is renamed goes and comes, with its image or with another tag of it.
+    let mut unpaired = BTreeMap::<&str, [Option<&str>; 2]>::new();
+    for change in changes {
+        let values = [&change.expected, &change.actual].map(Option::as_ref);
+        if let (true, [Some(old), Some(new)]) = (is_image(change), values.map(|it| it?.as_str())) {
+            steps.push(step(old, new, ':'));
+            continue;
+        }
+        for (side, FieldValue(value)) in values.iter().enumerate().filter_map(|(at, it)| Some((at, (*it)?))) {
+            each_image(value, is_image(change), &mut |image| {
+                unpaired.entry(image.rsplit_once(':').map_or(image, |it| it.0)).or_default()[side] =
+                    Some(image);
+            });
+        }
+    }
+    steps.extend(
+        unpaired
+            .into_values()
+            .filter(|[old, new]| old != new)
+            .map(|[old, new]| step(old.unwrap_or("(none)"), new.unwrap_or("(none)"), ':')),
+    );
+    steps
+}
+
+fn each_image<'a>(value: &'a Data, is_image: bool, found: &mut dyn FnMut(&'a str)) {
+    match value {
+        Data::Map(map) => map.iter().for_each(|(key, value)| each_image(value, &**key == "image", found)),
+        Data::List(items) => items.iter().for_each(|item| each_image(item, false, found)),
+        _ => value.as_str().filter(|_| is_image).into_iter().for_each(found),
+    }
+}
