@@ -1,199 +1,153 @@
 // Package chartproof talks to a running `chartproof serve`.
 //
 // One Client serves any number of goroutines. It keeps one process, which shares charts, clusters and
-// parsed templates between all requests.
+// parsed templates between all requests, and starts it again if it dies.
 package chartproof
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"os/exec"
 	"sync"
 )
 
-// Client is a connection to one `chartproof serve` process.
+// ErrEnded says that a request got no answer: the Client is closed, or the server died twice over it.
+var ErrEnded = errors.New("chartproof serve has ended")
+
+// Client is a connection to `chartproof serve`.
 type Client struct {
-	process *exec.Cmd
-	input   io.WriteCloser
-	lines   chan []byte   // to the goroutine that writes, so that a full pipe does not outlast a context
-	closing chan struct{} // closed by Close
-	done    chan struct{} // closed when the process has ended; exit then says how
-	exit    error
-	close   sync.Once
-
-	lock    sync.Mutex
-	lastID  uint64
-	waiting map[uint64]chan answer
-}
-
-// The id comes first, so that even the refusal of an overlong request can carry it.
-type request struct {
-	ID      uint64 `json:"id,omitempty"`
-	Method  string `json:"method"`
-	Params  any    `json:"params"`
-	Cluster string `json:"cluster,omitempty"`
-}
-
-type answer struct {
-	ID       uint64          `json:"id"`
-	Result   json.RawMessage `json:"result"`
-	Warnings []Finding       `json:"warnings"`
-	Error    *Error          `json:"error"`
+	lock     sync.Mutex
+	process  *process
+	isClosed bool
 }
 
 // Start runs a command such as exec.Command("chartproof", "serve"), and takes over its standard input
-// and output.
-func Start(process *exec.Cmd) (*Client, error) {
-	input, err := process.StdinPipe()
+// and output. Only Close ends the Client: a process that the command's own context kills is started again.
+func Start(command *exec.Cmd) (*Client, error) {
+	process, err := launch(command)
 	if err != nil {
 		return nil, err
 	}
-	output, err := process.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := process.Start(); err != nil {
-		return nil, err
-	}
-	client := &Client{
-		process: process,
-		input:   input,
-		lines:   make(chan []byte),
-		closing: make(chan struct{}),
-		done:    make(chan struct{}),
-		waiting: map[uint64]chan answer{},
-	}
-	go client.write()
-	go client.read(output)
-	return client, nil
+	return &Client{process: process}, nil
 }
 
 // Close lets the requests that were sent finish, and waits for the process to end.
 func (c *Client) Close() error {
-	c.close.Do(func() { close(c.closing) })
-	<-c.done
-	return c.exit
+	c.lock.Lock()
+	c.isClosed = true
+	process := c.process
+	c.lock.Unlock()
+	return process.stop()
 }
 
-// Render renders a release, given by the keys that it has in chartproof.yaml.
+// Render renders a release, given by the keys that it has in chartproof.yaml and those of a request.
 func (c *Client) Render(ctx context.Context, release any) (*Rendered, error) {
 	var rendered Rendered
-	warnings, err := c.call(ctx, request{Method: "render", Params: release}, &rendered)
+	answer, err := c.decode(ctx, request{Method: "render", Params: release}, &rendered)
 	if err != nil {
 		return nil, err
 	}
-	rendered.Warnings = warnings
+	rendered.Warnings, rendered.Notes = answer.Warnings, answer.Notes
 	return &rendered, nil
 }
 
-// Compare holds each mode of a release against a real install.
+// Compare compares each mode of a release with a real install.
 func (c *Client) Compare(ctx context.Context, release any) (*Report, error) {
-	var report Report
-	if _, err := c.call(ctx, request{Method: "compare", Params: release}, &report); err != nil {
+	return c.report(ctx, "compare", release)
+}
+
+// Validate says whether the cluster would take a release.
+func (c *Client) Validate(ctx context.Context, release any) (*Report, error) {
+	return c.report(ctx, "validate", release)
+}
+
+// Drift says what was changed in the cluster since the last deploy.
+func (c *Client) Drift(ctx context.Context, release any) (*Report, error) {
+	return c.report(ctx, "drift", release)
+}
+
+// Version says what the server is, and what it can do.
+func (c *Client) Version(ctx context.Context) (*Version, error) {
+	var version Version
+	if _, err := c.decode(ctx, request{Method: "version"}, &version); err != nil {
 		return nil, err
 	}
+	return &version, nil
+}
+
+// PulumiChart answers the provider's template call for a helm.v3.Chart, with Objects, Warnings and Notes.
+// The cluster is "live", a mock such as "1.34", a snapshot file, or empty for none. Each document that
+// Pulumi would drop in silence is a warning.
+func (c *Client) PulumiChart(ctx context.Context, jsonOpts, cluster string) (*Rendered, error) {
+	var objects []Object
+	asked := request{Method: "pulumi.template", Params: json.RawMessage(jsonOpts), Cluster: cluster}
+	answer, err := c.decode(ctx, asked, &objects)
+	if err != nil {
+		return nil, err
+	}
+	return &Rendered{Objects: objects, Warnings: answer.Warnings, Notes: answer.Notes}, nil
+}
+
+// PulumiTemplate is PulumiChart for a caller that wants no notes.
+func (c *Client) PulumiTemplate(ctx context.Context, jsonOpts, cluster string) ([]Object, []Finding, error) {
+	rendered, err := c.PulumiChart(ctx, jsonOpts, cluster)
+	if err != nil {
+		return nil, nil, err
+	}
+	return rendered.Objects, rendered.Warnings, nil
+}
+
+// Call gives the answer to any method with its result as it came, for what a newer server has added.
+func (c *Client) Call(ctx context.Context, method string, params any) (*Answer, error) {
+	return c.call(ctx, request{Method: method, Params: params})
+}
+
+func (c *Client) report(ctx context.Context, method string, release any) (*Report, error) {
+	var report Report
+	answer, err := c.decode(ctx, request{Method: method, Params: release}, &report)
+	if err != nil {
+		return nil, err
+	}
+	report.Notes = append(report.Notes, answer.Notes...)
 	return &report, nil
 }
 
-// PulumiTemplate answers the provider's own template call. The cluster is "live", a mock such as "1.34",
-// a snapshot file, or empty for none. Each document that Pulumi would drop in silence is a warning.
-func (c *Client) PulumiTemplate(ctx context.Context, jsonOpts, cluster string) ([]Object, []Finding, error) {
-	var objects []Object
-	warnings, err := c.call(ctx, request{Method: "pulumi.template", Params: json.RawMessage(jsonOpts), Cluster: cluster}, &objects)
-	return objects, warnings, err
-}
-
-func (c *Client) call(ctx context.Context, asked request, result any) ([]Finding, error) {
-	reply := make(chan answer, 1)
-	c.lock.Lock()
-	c.lastID++
-	asked.ID = c.lastID
-	c.waiting[asked.ID] = reply
-	c.lock.Unlock()
-	defer func() {
-		c.lock.Lock()
-		delete(c.waiting, asked.ID)
-		c.lock.Unlock()
-	}()
-
-	if err := c.send(ctx, asked); err != nil {
+func (c *Client) decode(ctx context.Context, asked request, result any) (*Answer, error) {
+	answer, err := c.call(ctx, asked)
+	if err != nil {
 		return nil, err
 	}
-	var got answer
-	select {
-	case got = <-reply:
-	case <-ctx.Done():
-		go c.send(context.Background(), request{Method: "cancel", Params: map[string]uint64{"id": asked.ID}})
-		return nil, ctx.Err()
-	case <-c.done:
-		// The answer may have come just before the end.
-		if len(reply) == 0 {
-			return nil, c.gone()
-		}
-		got = <-reply
-	}
-	if got.Error != nil {
-		return nil, got.Error
-	}
-	return got.Warnings, json.Unmarshal(got.Result, result)
+	return answer, json.Unmarshal(answer.Result, result)
 }
 
-func (c *Client) send(ctx context.Context, asked request) error {
-	line, err := json.Marshal(asked)
-	if err != nil {
-		return err
-	}
-	select {
-	case c.lines <- append(line, '\n'):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-c.done:
-		return c.gone()
-	}
-}
-
-func (c *Client) gone() error {
-	return errors.Join(errors.New("chartproof serve has ended"), c.exit)
-}
-
-func (c *Client) write() {
-	defer c.input.Close()
-	for {
-		select {
-		case line := <-c.lines:
-			if _, err := c.input.Write(line); err != nil {
-				return
-			}
-		case <-c.closing:
-			return
-		case <-c.done:
-			return
+// No method writes to a cluster, so a request that a dying server left open is sent again. Once is
+// enough: it may be what kills the server.
+func (c *Client) call(ctx context.Context, asked request) (answer *Answer, err error) {
+	for range 2 {
+		var process *process
+		if process, err = c.running(); err != nil {
+			break
+		}
+		if answer, err = process.call(ctx, asked); !errors.Is(err, ErrEnded) {
+			break
 		}
 	}
+	return answer, err
 }
 
-func (c *Client) read(output io.Reader) {
-	defer close(c.done)
-	decoder := json.NewDecoder(bufio.NewReader(output))
-	for {
-		var got answer
-		if err := decoder.Decode(&got); err == io.EOF {
-			c.exit = c.process.Wait()
-			return
-		} else if err != nil {
-			c.exit = errors.Join(fmt.Errorf("cannot read an answer: %w", err), c.process.Process.Kill(), c.process.Wait())
-			return
-		}
-		c.lock.Lock()
-		if reply, ok := c.waiting[got.ID]; ok {
-			reply <- got
-			delete(c.waiting, got.ID)
-		}
-		c.lock.Unlock()
+func (c *Client) running() (*process, error) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if c.isClosed {
+		return nil, ErrEnded
 	}
+	if c.process.hasEnded() {
+		process, err := c.process.again()
+		if err != nil {
+			return nil, errors.Join(ErrEnded, err)
+		}
+		c.process = process
+	}
+	return c.process, nil
 }

@@ -2,11 +2,14 @@ package chartproof
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -76,5 +79,89 @@ func TestAnOverlongRequestFailsAlone(t *testing.T) {
 	}
 	if report, err := client.Compare(context.Background(), release(Object{})); err != nil || len(report.Findings) != 0 {
 		t.Fatal(report, err)
+	}
+}
+
+func TestADeadServerIsStartedAgain(t *testing.T) {
+	client, release := start(t, "{apiVersion: v1, kind: A}")
+	for range 3 {
+		if err := client.process.command.Process.Kill(); err != nil {
+			t.Fatal(err)
+		}
+		rendered, err := client.Render(context.Background(), release(Object{}))
+		if err != nil || rendered.Chart.Version != "1.0.0" {
+			t.Fatal(rendered, err)
+		}
+	}
+	if err := client.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := client.Version(context.Background()); !errors.Is(err, ErrEnded) {
+		t.Fatal("a closed client answered: ", err)
+	}
+}
+
+func TestAServerThatKeepsDyingIsAnError(t *testing.T) {
+	client, err := Start(exec.Command(os.Getenv("CHARTPROOF"), "serve", "--no-such-flag"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := client.Version(context.Background()); !errors.Is(err, ErrEnded) || client.Close() == nil {
+		t.Fatal(err)
+	}
+}
+
+func TestValidateAndVersion(t *testing.T) {
+	client, release := start(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: 1}}")
+	report, err := client.Validate(context.Background(), release(Object{}))
+	if err != nil || report.Findings[0].Type != "rejected" || report.Findings[0].Causes[0].Kind != "field" {
+		t.Fatal(report, err)
+	}
+	version, err := client.Version(context.Background())
+	if err != nil || version.Protocol != 1 || !slices.Contains(version.Methods, "validate") {
+		t.Fatal(version, err)
+	}
+}
+
+func TestEveryFieldOfAReportHasItsPlace(t *testing.T) {
+	type schema struct {
+		Ref        string `json:"$ref"`
+		Properties map[string]*schema
+		Items      *schema
+		OneOf      []*schema
+		Defs       map[string]*schema `json:"$defs"`
+	}
+	var root schema
+	text, err := os.ReadFile("../../docs/schemas/report.schema.json")
+	if err := errors.Join(err, json.Unmarshal(text, &root)); err != nil {
+		t.Fatal(err)
+	}
+	seen := map[*schema]bool{}
+	var walk func(*schema, reflect.Type)
+	walk = func(node *schema, holder reflect.Type) {
+		for holder.Kind() == reflect.Pointer || holder.Kind() == reflect.Slice {
+			holder = holder.Elem()
+		}
+		if node == nil || seen[node] {
+			return
+		}
+		seen[node] = true
+		for _, same := range append(node.OneOf, node.Items, root.Defs[strings.TrimPrefix(node.Ref, "#/$defs/")]) {
+			walk(same, holder)
+		}
+		for key, property := range node.Properties {
+			fields := reflect.VisibleFields(holder)
+			if at := slices.IndexFunc(fields, func(it reflect.StructField) bool { return it.Tag.Get("json") == key }); at < 0 {
+				t.Errorf("%s lacks %q", holder, key)
+			} else {
+				walk(property, fields[at].Type)
+			}
+		}
+	}
+	walk(&root, reflect.TypeFor[Report]())
+	for name, definition := range root.Defs {
+		if !seen[definition] {
+			t.Errorf("no type stands for %q", name)
+		}
 	}
 }

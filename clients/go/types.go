@@ -1,60 +1,56 @@
 package chartproof
 
+import "encoding/json"
+
 // Object is a Kubernetes object.
 type Object = map[string]any
+
+// Answer is what Client.Call gives.
+type Answer struct {
+	Result   json.RawMessage `json:"result"`
+	Warnings []Finding       `json:"warnings"`
+	Notes    []Note          `json:"notes"`
+}
 
 // Rendered is the result of Client.Render.
 type Rendered struct {
 	Manifest string   `json:"manifest"`
 	Objects  []Object `json:"objects"`
+	Chart    Chart    `json:"chart"`
+	// ReleaseNotes is what NOTES.txt prints. It may hold secrets.
+	ReleaseNotes string `json:"notes"`
 	// Warnings name the documents that are not among Objects, because nothing can apply them.
 	Warnings []Finding `json:"-"`
+	// Notes are what else there is to know, such as that the chart came from a stale cache.
+	Notes []Note `json:"-"`
 }
 
-// Report is the result of Client.Compare.
-type Report struct {
-	Findings []Finding `json:"findings"`
-	Notes    []Note    `json:"notes"`
-}
-
-// Finding is one difference that matters.
-type Finding struct {
-	// Type is "missing", "at-risk", "changed" and so on.
-	Type     string    `json:"type"`
-	Side     string    `json:"side"`
-	Resource *Resource `json:"resource"`
-	Message  string    `json:"message"`
-	Causes   []Cause   `json:"causes"`
-	Fix      string    `json:"fix"`
-}
-
-// Resource names an object.
-type Resource struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace"`
+// Chart is the chart that a version or a range came to.
+type Chart struct {
 	Name       string `json:"name"`
+	Version    string `json:"version"`
+	AppVersion string `json:"appVersion"`
+	Digest     string `json:"digest"`
+	Deprecated bool   `json:"deprecated"`
 }
 
-// Cause is the place where a template read the fact that decided a Finding.
-type Cause struct {
-	File      string `json:"file"`
-	Line      int    `json:"line"`
-	Fact      string `json:"fact"`
-	Confirmed bool   `json:"confirmed"`
+// Version is the result of Client.Version.
+type Version struct {
+	Version  string   `json:"version"`
+	Protocol int      `json:"protocol"`
+	Methods  []string `json:"methods"`
+	Modes    []string `json:"modes"`
 }
 
-// Note is a difference that loses nothing, or a limit of the check.
-type Note struct {
-	Topic   string `json:"topic"`
-	Message string `json:"message"`
-}
-
-// Error is the server's refusal of one request. The Client goes on working.
+// Error is the server's refusal of one request, or why a Check could not be done. The Client goes on working.
 type Error struct {
 	// Kind is "template", "values", "cluster", "limit" and so on.
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
+	Kind      string     `json:"kind"`
+	Message   string     `json:"message"`
+	Limit     string     `json:"limit"`
+	Hint      string     `json:"hint"`
+	Locations []Location `json:"locations"`
+	Notes     []Note     `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -84,8 +84,11 @@ pub use values::Values;
 /// What our own command line shares with the library. It is no part of the API.
 #[doc(hidden)]
 pub mod internal {
+    pub use chartproof_template::Watcher;
+
     pub use crate::base::atomic::write_file;
     pub use crate::base::digest::file_digest;
     pub use crate::base::input::read_file;
     pub use crate::base::names::fits;
+    pub use crate::project::request::{Connections, Request};
 }

@@ -1,6 +1,7 @@
 use std::num::NonZeroUsize;
 
 use chartproof::Renderer;
+use chartproof::internal::Connections;
 
 use super::{Run, SUCCESS};
 use crate::args::{Global, project};
@@ -38,8 +39,9 @@ impl Run for Serve {
                 global,
             ),
             renderer,
+            connections: Connections::new(global.kube.settings()),
             limits: global.limits(),
         };
-        serve::run(&methods, workers, self.max_request_bytes).map(|()| SUCCESS)
+        serve::run(methods, workers, self.max_request_bytes).map(|()| SUCCESS)
     }
 }

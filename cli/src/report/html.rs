@@ -87,7 +87,7 @@ fn entry(entry: &Entry) -> Value {
         "title": entry.title,
         "verdict": entry.verdict,
         "legend": entry.fields.iter().any(|field| !field.lines.is_empty()).then_some(&entry.legend),
-        "owners": Value::from_iter(entry.owners.iter().map(|owner| &*owner.label)),
+        "owners": entry.owner_labels(),
         "tables": tables,
         "folded": Value::from_iter(entry.fields.iter().filter(|it| it.is_folded).map(|it| it.remark.as_deref())),
         "files": entry.files,

@@ -1,39 +1,72 @@
 //! What each method of `serve` does.
 
+use std::process::Command;
+use std::sync::Arc;
+
+use chartproof::internal::{Connections, Request as Params, Watcher};
 use chartproof::project::{Entry, Runner};
 use chartproof::report::Report;
-use chartproof::{Cancel, Comparison, Limits, Manifest, Object, Renderer};
-use serde_json::Value;
+use chartproof::{Cancel, Comparison, Limits, Manifest, Mode, Object, Renderer};
+use serde_json::{Value, json};
 
 use super::protocol::{Fault, Request, Success, as_json};
+use crate::args::post_renderer::Program;
+
+/// It goes up only if a client of today would break, which is not planned.
+const PROTOCOL: u32 = 1;
+const METHODS: [&str; 7] = ["render", "compare", "validate", "drift", "pulumi.template", "version", "cancel"];
 
 pub struct Methods {
     pub renderer: Renderer,
     pub runner: Runner,
+    pub connections: Connections,
     pub limits: Limits,
 }
 
 impl Methods {
-    pub fn call(&self, request: &Request, cancel: &Cancel) -> Result<Success, Fault> {
+    pub fn call(
+        &self,
+        request: &Request,
+        cancel: &Cancel,
+        watcher: Arc<dyn Watcher>,
+    ) -> Result<Success, Fault> {
         if cancel.is_cancelled() {
             return Err(Fault::new("cancelled", "the request was cancelled before it began"));
         }
-        let runner = self.runner.clone().limits(self.limits.clone().cancelled_by(cancel));
-        let entry = || -> Result<Entry, Fault> {
-            let entry = Entry::from_json(request.params(), "")?;
-            Ok(request.cluster.iter().fold(entry, Entry::on_cluster))
+        let runner = self.runner.clone().limits(self.limits.clone().cancelled_by(cancel).watched_by(watcher));
+        let read = || -> Result<(Params, Runner), Fault> {
+            let params = Params::from_json(request.params())?;
+            let mut runner = self.connections.runner_for(&params, runner.clone())?;
+            if let Some((name, arguments)) = &params.post_renderer {
+                let mut command = Command::new(name);
+                command.args(arguments);
+                let program =
+                    Program::new(name.clone(), command, &self.limits).stopped_by(cancel, &self.limits);
+                runner = runner.post_renderer(move |input| program.run(input));
+            }
+            Ok((params, runner))
         };
+        let entry =
+            |params: &Params| params.entry().map(|it| request.cluster.iter().fold(it, Entry::on_cluster));
         match request.method.as_str() {
-            "render" => self.render(&runner, &entry()?, |manifest, objects| {
-                let text = Value::from(String::from_utf8_lossy(&manifest.to_bytes()));
-                format!("{{\"manifest\":{text},\"objects\":{objects}}}")
-            }),
-            "compare" => Ok(as_json(&runner.compare(&entry()?, &Comparison::new())?.report).into()),
-            "validate" => Ok(as_json(&runner.validate(&entry()?, &Comparison::new())?.report).into()),
+            "render" => {
+                let (params, runner) = read()?;
+                self.render(&runner, &entry(&params)?, |manifest, objects| {
+                    rendered(manifest, &objects, params.wants_subchart_notes)
+                })
+            }
+            method @ ("compare" | "validate") => {
+                let (params, runner) = read()?;
+                let check = if method == "compare" { Runner::compare } else { Runner::validate };
+                Ok(as_json(&check(&runner, &entry(&params)?, &Comparison::new())?.report).into())
+            }
             "drift" if request.cluster.is_some() => {
                 Err(Fault::new("request", "drift takes `cluster` in `params`"))
             }
-            "drift" => Ok(as_json(&runner.drift(request.params(), "")?).into()),
+            "drift" => {
+                let (params, runner) = read()?;
+                Ok(as_json(&params.drift(&runner)?).into())
+            }
             "pulumi.template" => {
                 // The provider gets its options as one string of JSON, which a host may pass on as it is.
                 let params: Value = serde_json::from_str(request.params()).unwrap_or_default();
@@ -41,12 +74,17 @@ impl Methods {
                 let entry = Entry::from_pulumi(options, request.cluster.as_deref(), "")?;
                 self.render(&runner, &entry, |_, objects| objects)
             }
-            other => {
-                let message = format!(
-                    "no method is named {other:?}; there are render, compare, validate, drift, pulumi.template and cancel"
-                );
-                Err(Fault::new("request", message))
+            "version" => {
+                let modes = Vec::from_iter(Mode::all().map(Mode::name));
+                let version = env!("CARGO_PKG_VERSION");
+                let about =
+                    json!({"version": version, "protocol": PROTOCOL, "methods": METHODS, "modes": modes});
+                Ok(about.to_string().into())
             }
+            other => Err(Fault::new(
+                "request",
+                format!("no method is named {other:?}; there are {}", METHODS.join(", ")),
+            )),
         }
     }
 
@@ -54,7 +92,7 @@ impl Methods {
         &self,
         runner: &Runner,
         entry: &Entry,
-        result: fn(&Manifest, String) -> String,
+        result: impl FnOnce(&Manifest, String) -> String,
     ) -> Result<Success, Fault> {
         if entry.modes().len() > 1 {
             return Err(Fault::new("input", "a render has one mode, and `as` names several"));
@@ -65,4 +103,18 @@ impl Methods {
         let result = result(&manifest, format!("[{}]", objects.join(",")));
         Ok(Success { result, warnings, notes })
     }
+}
+
+/// The result of `render`. `objects` is JSON already.
+fn rendered(manifest: &Manifest, objects: &str, with_subchart_notes: bool) -> String {
+    let text = Value::from(String::from_utf8_lossy(&manifest.to_bytes()));
+    let (chart, notes) = (manifest.chart(), Value::from(manifest.notes(with_subchart_notes)));
+    let chart = json!({
+        "name": chart.name(),
+        "version": chart.version(),
+        "appVersion": chart.app_version(),
+        "digest": chart.digest(),
+        "deprecated": chart.is_deprecated(),
+    });
+    format!("{{\"manifest\":{text},\"objects\":{objects},\"chart\":{chart},\"notes\":{notes}}}")
 }

@@ -2,22 +2,27 @@
 
 mod methods;
 mod protocol;
+mod watch;
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, BufRead, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use chartproof::Cancel;
 
 pub use self::methods::Methods;
 use self::protocol::{Answer, Fault, Request};
+use self::watch::Watch;
 use crate::failure::{Failure, Result};
 use crate::output;
 
 /// Requests that may wait for a worker. With that many, reading stops, which holds up the client's writes.
 const QUEUE: usize = 64;
+
+/// Requests that may wait for memory without holding up a worker. Each holds some megabytes meanwhile.
+const MOST_RELIEVED: usize = 32;
 
 #[derive(Default)]
 struct State {
@@ -25,33 +30,62 @@ struct State {
     open: HashMap<String, Cancel>,
     /// Why no more answers can be written.
     broken: Option<Failure>,
+    /// The threads that serve requests, and those of them that end with their present one.
+    workers: usize,
+    relieved: usize,
 }
 
-struct Server<'a> {
-    methods: &'a Methods,
+struct Server {
+    methods: Methods,
+    queue: Mutex<Receiver<(Request, Cancel)>>,
     state: Mutex<State>,
+    worker_ended: Condvar,
 }
 
 /// Serves until the input ends and every request has its answer.
-pub fn run(methods: &Methods, workers: usize, max_request_bytes: usize) -> Result<()> {
-    let server = Server { methods, state: Mutex::default() };
+pub fn run(methods: Methods, workers: usize, max_request_bytes: usize) -> Result<()> {
     let (sender, receiver) = mpsc::sync_channel(QUEUE);
-    let receiver = Mutex::new(receiver);
-    std::thread::scope(|scope| {
-        let sender = sender;
-        for _ in 0..workers {
-            let worker = std::thread::Builder::new()
-                .stack_size(8 << 20)
-                .spawn_scoped(scope, || server.work(&receiver));
-            worker.map_err(|cause| Failure::new(format!("cannot start a worker: {cause}")))?;
-        }
-        let read = server.read(&mut io::stdin().lock(), &sender, max_request_bytes);
-        read.map_err(|cause| Failure::new(format!("cannot read standard input: {cause}")))
-    })?;
-    server.state().broken.take().map_or(Ok(()), Err)
+    let server = Arc::new(Server {
+        methods,
+        queue: receiver.into(),
+        state: Mutex::default(),
+        worker_ended: Condvar::new(),
+    });
+    for _ in 0..workers {
+        let started = server.start_worker(&mut server.state());
+        started.map_err(|cause| Failure::new(format!("cannot start a worker: {cause}")))?;
+    }
+    let read = server.read(&mut io::stdin().lock(), &sender, max_request_bytes);
+    drop(sender);
+    let state = server.worker_ended.wait_while(server.state(), |state| state.workers > 0);
+    let broken = state.unwrap_or_else(PoisonError::into_inner).broken.take();
+    read.map_err(|cause| Failure::new(format!("cannot read standard input: {cause}")))?;
+    broken.map_or(Ok(()), Err)
 }
 
-impl Server<'_> {
+impl Server {
+    fn start_worker(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
+        let server = self.clone();
+        std::thread::Builder::new().stack_size(8 << 20).spawn(move || {
+            // The count must fall whatever happens, or the server would never end.
+            let was_relieved = catch_unwind(AssertUnwindSafe(|| server.work())).unwrap_or(false);
+            let mut state = server.state();
+            state.workers -= 1;
+            state.relieved -= usize::from(was_relieved);
+            server.worker_ended.notify_all();
+        })?;
+        state.workers += 1;
+        Ok(())
+    }
+
+    /// Starts a worker in place of one whose request waits for memory, so that small requests go on.
+    fn relieve(self: &Arc<Self>) -> bool {
+        let mut state = self.state();
+        let is_started = state.relieved < MOST_RELIEVED && self.start_worker(&mut state).is_ok();
+        state.relieved += usize::from(is_started);
+        is_started
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -102,24 +136,31 @@ impl Server<'_> {
         };
         match refusal {
             Some(why) => self.send(&Answer::fault(request.id, Fault::new("request", why))),
-            // The workers outlive the sender, so sending cannot fail.
+            // The queue outlives the sender, so sending cannot fail.
             None => drop(queue.send((request, cancel))),
         }
     }
 
-    fn work(&self, queue: &Mutex<Receiver<(Request, Cancel)>>) {
+    /// Serves until the input ends, or until another worker has taken its place, which it tells.
+    fn work(self: &Arc<Self>) -> bool {
         // A request's parallel parts stay on its own thread. In a shared pool an endless chart would take
         // the threads that other requests wait for.
         let _pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build();
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
+        let next = || self.queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
         while let Ok((request, cancel)) = next() {
-            let outcome = catch_unwind(AssertUnwindSafe(|| self.methods.call(&request, &cancel)));
+            let watch = Watch::new(self);
+            let outcome =
+                catch_unwind(AssertUnwindSafe(|| self.methods.call(&request, &cancel, watch.clone())));
             let outcome = outcome.unwrap_or_else(|_| {
                 Err(Fault::new("internal", "a fault in chartproof; see its standard error"))
             });
             self.state().open.remove(&request.id.to_string());
-            self.send(&Answer::of(request.id, outcome));
+            self.send(&Answer::of(request.id, outcome).with_notes(watch.notes()));
+            if watch.is_relieved() {
+                return true;
+            }
         }
+        false
     }
 
     fn send(&self, answer: &Answer) {

@@ -113,11 +113,19 @@ impl From<chartproof::Error> for Fault {
 pub struct Answer {
     id: Value,
     outcome: Result<Success, Fault>,
+    notes: Vec<Note>,
 }
 
 impl Answer {
-    pub fn of(id: Value, outcome: Result<Success, Fault>) -> Self {
-        Answer { id, outcome }
+    pub fn of(id: Value, mut outcome: Result<Success, Fault>) -> Self {
+        let notes = outcome.as_mut().map(|success| std::mem::take(&mut success.notes)).unwrap_or_default();
+        Answer { id, outcome, notes }
+    }
+
+    /// An error has them too: a stale chart may be why it failed.
+    pub fn with_notes(mut self, notes: Vec<Note>) -> Self {
+        self.notes.extend(notes);
+        self
     }
 
     pub fn fault(id: Value, fault: Fault) -> Self {
@@ -128,12 +136,13 @@ impl Answer {
         fn listed(key: &str, items: &[impl Serialize]) -> String {
             if items.is_empty() { String::new() } else { format!(",\"{key}\":{}", as_json(&items)) }
         }
+        let notes = listed("notes", &self.notes);
         match &self.outcome {
-            Ok(Success { result, warnings, notes }) => {
-                let (warnings, notes) = (listed("warnings", warnings), listed("notes", notes));
+            Ok(Success { result, warnings, .. }) => {
+                let warnings = listed("warnings", warnings);
                 format!("{{\"id\":{},\"result\":{result}{warnings}{notes}}}\n", self.id)
             }
-            Err(Fault(error)) => format!("{{\"id\":{},\"error\":{error}}}\n", self.id),
+            Err(Fault(error)) => format!("{{\"id\":{},\"error\":{error}{notes}}}\n", self.id),
         }
     }
 }

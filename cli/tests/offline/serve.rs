@@ -1,5 +1,10 @@
 //! `serve`, as a client in another language sees it.
 
+mod provider;
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
 use serde_json::{Value, json};
 
 use crate::run::{Ran, Sandbox, testchart};
@@ -9,6 +14,39 @@ fn serve(sandbox: &Sandbox, flags: &[&str], lines: &[String]) -> Vec<Value> {
     let printed =
         Ran::of(&mut sandbox.command(&[&["serve"], flags].concat()), lines.join("\n").as_bytes()).exits(0);
     printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// A server that is asked one thing after another.
+struct Session(Child, BufReader<ChildStdout>);
+
+impl Session {
+    fn start(sandbox: &Sandbox, flags: &[&str]) -> Self {
+        let mut command = sandbox.command(&[&["serve"], flags].concat());
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let answers = BufReader::new(child.stdout.take().unwrap());
+        Session(child, answers)
+    }
+
+    fn send(&mut self, line: &str) {
+        writeln!(self.0.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    fn next(&mut self) -> Value {
+        let mut line = String::new();
+        self.1.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(&request(1, method, params));
+        self.next()
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
 }
 
 fn request(id: u32, method: &str, params: Value) -> String {
@@ -102,4 +140,39 @@ fn an_endless_chart_costs_only_its_own_request() {
     lines.push(json!({"method": "cancel", "params": {"id": 0}}).to_string());
     let answers = serve(&sandbox, &["--limit", "steps=9000000000000000"], &lines);
     assert_eq!((answers.len(), &answer(&answers, 0)["error"]["kind"]), (200, &json!("cancelled")));
+}
+
+#[test]
+fn a_small_request_passes_those_that_wait_for_memory() {
+    // The first to grow keeps the lead until it is cancelled, so the others wait for it.
+    let template =
+        "{{ if .Values.large }}{{ $a := repeat 40000000 \"a\" }}{{ range 9000000000000 }}{{ end }}{{ end }}";
+    let sandbox = Sandbox::with_chart(&[("templates/a.yaml", template)]);
+    let limits = ["--limit=render-bytes=90000000", "--limit=steps=9000000000000000", "--limit=seconds=300"];
+    let mut session = Session::start(&sandbox, &[&["--jobs=2"], &limits[..]].concat());
+    (1..=6).for_each(|id| session.send(&with_values(id, json!({"large": true}))));
+    session.send(&with_values(7, json!({})));
+    let first = session.next();
+    assert!(first["id"] == 7 && first["result"].is_object(), "{first}");
+
+    (1..=6).for_each(|id| session.send(&json!({"method": "cancel", "params": {"id": id}}).to_string()));
+    assert!((1..=6).all(|_| session.next()["error"]["kind"] == "cancelled"));
+    assert_eq!(session.ask("version", json!({}))["result"]["version"], env!("CARGO_PKG_VERSION"));
+    drop(session.0.stdin.take());
+    assert!(session.0.wait().unwrap().success());
+}
+
+#[test]
+fn validate_gives_the_field_that_the_server_refuses() {
+    let template =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  size: {{ toJson .Values.size }}\n";
+    let sandbox = Sandbox::with_chart(&[("templates/a.yaml", template)]);
+    let mut session = Session::start(&sandbox, &[]);
+    let mut findings = |size: Value| {
+        let params = json!({"name": "a", "chart": "./demo", "values": [{"inline": {"size": size}}]});
+        session.ask("validate", params)["result"]["findings"].take()
+    };
+    assert_eq!(findings(json!("1")), json!([]));
+    let found = &findings(json!(1))[0];
+    assert_eq!((&found["type"], &found["causes"][0]["line"]), (&json!("rejected"), &json!(5)));
 }

@@ -40,19 +40,22 @@ func resolve(program, jsonOpts, cluster string) (err error) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	objects, warnings, err := client.PulumiTemplate(ctx, jsonOpts, cluster)
+	rendered, err := client.PulumiChart(ctx, jsonOpts, cluster)
 	if err != nil {
 		return err
 	}
-	for _, object := range objects {
+	for _, object := range rendered.Objects {
 		metadata, _ := object["metadata"].(map[string]any)
 		fmt.Printf("create %v %v %v\n", object["apiVersion"], object["kind"], metadata["name"])
 	}
-	for _, warning := range warnings {
+	for _, warning := range rendered.Warnings {
 		fmt.Printf("warning: %s %s is lost: %s\n", warning.Resource.Kind, warning.Resource.Name, warning.Message)
 		for _, cause := range warning.Causes {
 			fmt.Printf("  because of %s at %s:%d\n", cause.Fact, cause.File, cause.Line)
 		}
+	}
+	for _, note := range rendered.Notes {
+		fmt.Printf("note: %s\n", note.Message)
 	}
 	return nil
 }

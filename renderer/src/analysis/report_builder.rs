@@ -44,7 +44,7 @@ impl ReportBuilder {
             side.helm = Some(plan.inputs.dialect.helm.version().into());
             side.cluster = release.cluster.as_ref().map(|cluster| cluster.label());
             side.source = format!("{} {}", release.chart.name(), release.chart.version());
-            side.app_version = Some(release.chart.metadata().app_version.clone()).filter(|it| !it.is_empty());
+            side.app_version = release.chart.app_version().map(Into::into);
             side.digest = Some(release.chart.digest().into());
         }
         &mut self.sides.push_mut((side, run.clone())).0

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use chartproof_gocompat::yaml;
-use chartproof_template::{self as template, Budget};
+use chartproof_template::{self as template, Budget, Watcher};
 
 use crate::{Error, Result};
 
@@ -100,11 +100,12 @@ pub struct Limits {
     amounts: [u64; TABLE.len()],
     allows_outside_links: bool,
     cancel: Option<Cancel>,
+    watcher: Option<Arc<dyn Watcher>>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { amounts: TABLE.map(|row| row.2), allows_outside_links: false, cancel: None }
+        Limits { amounts: TABLE.map(|row| row.2), allows_outside_links: false, cancel: None, watcher: None }
     }
 }
 
@@ -132,6 +133,17 @@ impl Limits {
     pub fn cancelled_by(mut self, cancel: &Cancel) -> Self {
         self.cancel = Some(cancel.clone());
         self
+    }
+
+    /// Tells `watcher` what befalls calls under these limits, and no others.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn watched_by(self, watcher: Arc<dyn Watcher>) -> Self {
+        Limits { watcher: Some(watcher), ..self }
+    }
+
+    pub(crate) fn warn(&self, message: &str) {
+        self.watcher.iter().for_each(|watcher| watcher.warns(message));
     }
 
     /// The amount of one limit.
@@ -168,6 +180,7 @@ impl Limits {
             steps: self.get(Limit::Steps),
             deadline: Instant::now().checked_add(Duration::from_secs(self.get(Limit::Seconds))),
             cancelled: self.cancel.as_ref().map(|cancel| &*cancel.0),
+            watcher: self.watcher.as_deref(),
         }
     }
 }

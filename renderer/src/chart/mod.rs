@@ -92,6 +92,16 @@ impl Chart {
         &self.metadata().version
     }
 
+    /// The `appVersion` in Chart.yaml, if it has one.
+    pub fn app_version(&self) -> Option<&str> {
+        Some(&*self.metadata().app_version).filter(|version| !version.is_empty())
+    }
+
+    /// Whether Chart.yaml says `deprecated: true`.
+    pub fn is_deprecated(&self) -> bool {
+        self.metadata().deprecated
+    }
+
     /// `sha256:…` of the names and contents of the files, subcharts unpacked. It does not depend on
     /// timestamps or compression, so it is not the digest of the archive.
     pub fn digest(&self) -> &str {

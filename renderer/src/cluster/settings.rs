@@ -77,6 +77,21 @@ impl KubeSettings {
         }
     }
 
+    /// How to connect, without where to and as whom.
+    pub(crate) fn without_target(&self) -> Self {
+        let KubeSettings { uses_proxy_variables, burst_limit, qps, timeout, discovery_lifetime, .. } = *self;
+        let storage_driver = self.storage_driver.clone();
+        KubeSettings {
+            uses_proxy_variables,
+            burst_limit,
+            qps,
+            timeout,
+            discovery_lifetime,
+            storage_driver,
+            ..Self::new()
+        }
+    }
+
     /// Reads this kubeconfig, and no other.
     #[must_use]
     pub fn kubeconfig(self, path: impl Into<PathBuf>) -> Self {

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::Runner;
-use super::entry::{KEYS, Spec};
 use super::fields::Field;
+use super::{Runner, request};
 use crate::report::Suite;
 use crate::{Comparison, Desired, Drift, Result};
 
@@ -16,17 +15,19 @@ impl Runner {
     /// Checks for drift as a JSON object says: the keys of one release, of which `chart` may be left out,
     /// and `ignoreManagers`, `manifest` (its text) or `allNamespaces`. Paths are relative to `folder`.
     pub fn drift(&self, json: &str, folder: impl AsRef<Path>) -> Result<Suite> {
-        let node = super::json::read(json)?;
-        let params = Field { file: "params", key: "params", node: &node };
+        self.drift_of(request::field(&super::json::read(json)?), folder.as_ref())
+    }
+
+    pub(super) fn drift_of(&self, params: Field<'_>, folder: &Path) -> Result<Suite> {
         let has =
             |key: &str| params.entries().is_ok_and(|fields| fields.iter().any(|field| field.key == key));
         let record = if has("chart") {
-            params.record(&[&KEYS[..], &["ignoreManagers"]].concat())?
+            params.record(&[&request::keys()[..], &["ignoreManagers"]].concat())?
         } else {
             params.record(&CHARTLESS_KEYS)?
         };
         let release = if has("chart") {
-            let entry = Spec::read(&record, folder.as_ref())?.only_entry()?;
+            let entry = request::entry(&record, folder)?;
             if entry.modes().len() > 1 {
                 return Err(params.error("drift has one mode, and `as` names several"));
             }
@@ -36,9 +37,7 @@ impl Runner {
         };
         let cluster = match release.as_ref().and_then(|release| release.cluster.clone()) {
             Some(cluster) => cluster,
-            None => {
-                self.clusters.plain(record.string("cluster")?.as_deref(), folder.as_ref(), &self.limits)?
-            }
+            None => self.clusters.plain(record.string("cluster")?.as_deref(), folder, &self.limits)?,
         };
         let rules = record.each("ignore", |rule| rule.blame(rule.text()?.parse()))?;
         let helm = record.get("helm").map(|helm| helm.blame(helm.text()?.parse())).transpose()?;

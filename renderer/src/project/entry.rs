@@ -57,14 +57,11 @@ pub(super) struct Spec {
 }
 
 impl Entry {
-    /// Reads the keys of one release from JSON. Paths are relative to `folder`.
+    /// Reads the keys of one release from JSON, with the credentials and `valuesYaml` that `serve` takes.
+    /// Paths are relative to `folder`.
     pub fn from_json(json: &str, folder: impl AsRef<Path>) -> Result<Entry> {
         let node = super::json::read(json)?;
-        let record = Field { file: "params", key: "params", node: &node }.record(&KEYS)?;
-        if let Some(scenarios) = record.get("scenarios") {
-            return Err(scenarios.error("a request is about one release, so it takes no `scenarios`"));
-        }
-        Spec::read(&record, folder.as_ref())?.only_entry()
+        super::request::entry(&super::request::field(&node).record(&super::request::keys())?, folder.as_ref())
     }
 
     /// Whether two entries differ only in their cluster or their modes.

@@ -13,6 +13,7 @@ mod goldens;
 mod json;
 mod neighbours;
 mod pulumi;
+pub(crate) mod request;
 mod runner;
 mod scenarios;
 mod store;

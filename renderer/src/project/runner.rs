@@ -7,6 +7,7 @@ use super::Entry;
 use super::clusters::{Clusters, Opened};
 use super::store::Store;
 use super::values::Sources;
+use crate::render::PostRenderer;
 use crate::{ChartRef, Error, Fetcher, Helm, KubeSettings, Limits, Release, Renderer, Result, Values};
 
 /// Renders, compares and tests entries. Clones share charts, clusters and parsed templates.
@@ -16,6 +17,7 @@ pub struct Runner {
     pub(super) renderer: Renderer,
     pub(super) fetcher: Fetcher,
     pub(super) clusters: Arc<Clusters>,
+    pub(super) post_renderer: Option<super::request::Filter>,
     pub(super) limits: Limits,
     pub(super) helm: Option<Helm>,
     time_zone: Option<String>,
@@ -39,6 +41,7 @@ impl Runner {
             renderer,
             fetcher,
             clusters,
+            post_renderer: None,
             limits: Limits::default(),
             helm: None,
             time_zone: None,
@@ -104,6 +107,7 @@ impl Runner {
             cluster: resolved.cluster.as_ref().map(|opened| opened.cluster.clone()),
             kube_version: spec.kube_version.clone(),
             switches: spec.switches,
+            post_renderer: self.post_renderer.clone().map(PostRenderer::new),
             limits: self.limits.clone(),
             secret_values: spec.secret_values.clone(),
             public_values: spec.public_values.clone(),

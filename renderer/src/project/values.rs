@@ -25,6 +25,7 @@ pub(super) struct ValuesEntry {
 #[derive(Clone, Debug)]
 enum Source {
     File(String),
+    Yaml(String),
     Map(&'static str, Map),
     /// A path, and a plain scalar as it is written, which gets the type that `--set` would give it.
     SetText(String, String),
@@ -100,6 +101,11 @@ impl ValuesEntry {
         ValuesEntry { at, source: Source::File(path) }
     }
 
+    /// The text of a values file, which errors call `name`.
+    pub fn yaml(name: String, text: String) -> Self {
+        ValuesEntry { source: Source::Yaml(text), ..ValuesEntry::file(String::new(), Location::file(name)) }
+    }
+
     /// Adds this entry to `values`.
     pub fn add_to(&self, values: Values, sources: &Sources<'_>) -> Result<Values> {
         let label = |kind: &str| format!("{kind} at {}", Location { column: None, ..self.at.clone() });
@@ -108,6 +114,7 @@ impl ValuesEntry {
                 sources.fetcher.read_url(url, sources.limits).map(|text| values.yaml(label("file"), text))
             }
             Source::File(path) => Ok(values.file(sources.folder.join(path))),
+            Source::Yaml(text) => Ok(values.yaml(&self.at.file, &**text)),
             Source::Map(kind, map) => Ok(values.map(label(kind), map.clone())),
             Source::SetText(path, text) => Ok(values.set_path(path, text).labelled(label("set"))),
             Source::SetData(path, data) => {

@@ -25,6 +25,8 @@ pub struct Manifest {
     pub(crate) warnings: Vec<String>,
     /// A post-renderer's output, where it is printed in place of all documents but the hooks.
     verbatim: Option<Bytes>,
+    /// What each NOTES.txt printed, by path.
+    notes: Vec<(String, Bytes)>,
 }
 
 impl Manifest {
@@ -32,6 +34,8 @@ impl Manifest {
         let Inputs { release, dialect, prepared, .. } = &*plan.inputs;
         let text = Bytes::from(output.text);
         output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let notes = output.files.iter().filter(|(source, _)| source.ends_with("NOTES.txt"));
+        let notes = notes.map(|(source, range)| (source.to_string(), text.slice(range.clone()))).collect();
         let files = output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"));
         let mut files: Vec<_> = files.map(|(source, range)| (source, text.slice(range))).collect();
         let filter_at = |stage| release.post_renderer.as_ref().filter(|_| dialect.post_renders == stage);
@@ -60,6 +64,7 @@ impl Manifest {
             used_lookup: output.used_lookup,
             warnings,
             verbatim,
+            notes,
         })
     }
 
@@ -105,6 +110,20 @@ impl Manifest {
             objects.extend(document.objects(&self.inputs.release.limits)?);
         }
         Ok(objects)
+    }
+
+    /// What the chart's `templates/NOTES.txt` prints, and after it, if they are wanted, the notes of its subcharts.
+    pub fn notes(&self, with_subcharts: bool) -> String {
+        let own = format!("{}/templates/NOTES.txt", self.inputs.release.chart.name());
+        let mut notes: Vec<_> =
+            self.notes.iter().filter(|(source, _)| with_subcharts || *source == own).collect();
+        notes.sort_by_key(|(source, _)| *source != own);
+        Vec::from_iter(notes.iter().map(|(_, text)| String::from_utf8_lossy(text))).join("\n")
+    }
+
+    /// The chart that was rendered.
+    pub fn chart(&self) -> &crate::Chart {
+        &self.inputs.release.chart
     }
 
     /// Whether a template called `lookup` or resolved a host name, so that the same inputs may give

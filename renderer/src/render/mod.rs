@@ -14,6 +14,7 @@ mod world;
 pub(crate) use self::add_on::manifests_in;
 pub use self::manifest::Manifest;
 pub(crate) use self::plan::{Inputs, Plan};
+pub(crate) use self::post_render::PostRenderer;
 pub use self::release::Release;
 pub(crate) use self::release::Switches;
 pub use self::renderer::Renderer;

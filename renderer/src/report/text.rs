@@ -192,9 +192,9 @@ impl Pen {
 
     fn entry(self, f: &mut Formatter<'_>, entry: &Entry, with_verdict: bool) -> fmt::Result {
         self.headline(f, colour_of(entry.kind), entry.kind.name(), self.paint(BOLD, &entry.title))?;
-        for (position, owner) in entry.owners.iter().enumerate() {
+        for (position, label) in entry.owner_labels().iter().enumerate() {
             let word = if position == 0 { "in" } else { "  " };
-            writeln!(f, "{MARGIN}{}", self.paint(FAINT, format_args!("{word} {}", owner.label)))?;
+            writeln!(f, "{MARGIN}{}", self.paint(FAINT, format_args!("{word} {label}")))?;
         }
         if let Some(verdict) = entry.verdict.as_ref().filter(|_| with_verdict) {
             writeln!(f, "{MARGIN}{verdict}")?;

@@ -60,6 +60,7 @@ struct Entry {
     stamp: Option<Stamp>,
     began: Instant,
     ended: Instant,
+    warnings: Vec<String>,
     bytes: usize,
 }
 
@@ -73,7 +74,10 @@ impl Entry {
             && (loaded.watched.is_empty()
                 || self.began > call.began
                 || (self.stamp.is_some() && self.stamp == Stamp::of(&loaded.watched)));
-        is_current.then(|| Ok(loaded.chart.clone()))
+        is_current.then(|| {
+            self.warnings.iter().for_each(|warning| call.limits.warn(warning));
+            Ok(loaded.chart.clone())
+        })
     }
 }
 
@@ -137,7 +141,8 @@ impl Memory {
         let answer = outcome.as_ref().map(|loaded| loaded.chart.clone()).map_err(Clone::clone);
         if answer.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Fetch) {
             let bytes = ENTRY_BYTES + answer.as_ref().map_or(0, Chart::size);
-            self.keep(key, Entry { outcome, stamp, began, ended: Instant::now(), bytes });
+            let warnings = call.warned.map(|warned| lock(warned).clone()).unwrap_or_default();
+            self.keep(key, Entry { outcome, stamp, began, ended: Instant::now(), warnings, bytes });
         }
         answer
     }

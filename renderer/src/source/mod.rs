@@ -23,7 +23,7 @@ mod status;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::{Chart, Error, ErrorKind, Helm, Limits, Result};
@@ -76,6 +76,8 @@ struct Call<'a> {
     has_fallback: bool,
     keyring: Option<&'a Path>,
     wants_provenance: bool,
+    /// Where warnings are kept for the calls that get the same chart from memory.
+    warned: Option<&'a Mutex<Vec<String>>>,
 }
 
 impl Call<'_> {
@@ -96,6 +98,9 @@ impl Call<'_> {
 
     fn warn(&self, message: &str) {
         self.settings.report(Progress::Warning(message));
+        self.limits.warn(message);
+        self.warned
+            .inspect(|warned| warned.lock().unwrap_or_else(PoisonError::into_inner).push(message.into()));
     }
 }
 
@@ -142,6 +147,7 @@ impl Fetcher {
             has_fallback: false,
             keyring: None,
             wants_provenance: false,
+            warned: None,
         }
     }
 
@@ -159,7 +165,8 @@ impl Fetcher {
     /// stay the same, and calls that ask for it at once share one download.
     pub fn chart(&self, reference: &ChartRef, helm: Helm, limits: &Limits) -> Result<Chart> {
         limits.check_cancelled()?;
-        let call = self.call_for(reference, limits);
+        let warned = Mutex::default();
+        let call = Call { warned: Some(&warned), ..self.call_for(reference, limits) };
         let place = Place::of(reference, helm, &call)?;
         let chart =
             self.0.memory.get(Key::new(&place, reference, &call), &call, |previous| match &place {

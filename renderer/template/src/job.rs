@@ -152,6 +152,22 @@ pub struct Budget<'a> {
     pub deadline: Option<Instant>,
     /// Set by another thread to stop the render.
     pub cancelled: Option<&'a AtomicBool>,
+    /// Who hears when the render waits.
+    pub watcher: Option<&'a dyn Watcher>,
+}
+
+/// Hears what befalls one call, on any of its threads.
+pub trait Watcher: Send + Sync {
+    /// The call goes on, but its user should know this.
+    fn warns(&self, message: &str);
+    /// A render waits for memory that others hold. It says so again and again, under the lock of that memory.
+    fn waits_for_memory(&self);
+}
+
+impl std::fmt::Debug for dyn Watcher + '_ {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Watcher")
+    }
 }
 
 impl Budget<'_> {
@@ -178,6 +194,7 @@ impl Default for Budget<'_> {
             steps: 200_000_000,
             deadline: None,
             cancelled: None,
+            watcher: None,
         }
     }
 }

@@ -29,6 +29,7 @@ pub use error::{Error, ErrorKind, Limit};
 pub use functions::crypto::CertificateNames;
 pub use job::{
     Budget, ChartScope, Entropy, Experiment, Facts, File, Flavor, Job, KubeVersion, Lookup, Output, Query,
+    Watcher,
 };
 pub use source_map::{Origin, SourceMap};
 pub use trace::{Call, Fact, FactRead, Site, Trace};

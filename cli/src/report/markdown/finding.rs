@@ -58,7 +58,7 @@ fn headline(entry: &Entry) -> String {
 }
 
 fn owners(entry: &Entry, most: usize) -> String {
-    some(&Vec::from_iter(entry.owners.iter().map(|owner| owner.label.clone())), most)
+    some(&entry.owner_labels(), most)
 }
 
 fn entry(entry: &Entry, detail: Detail) -> String {

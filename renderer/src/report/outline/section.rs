@@ -228,6 +228,12 @@ impl Entry {
         }
     }
 
+    /// The labels of its owners, each once: a release has a check for each of its modes.
+    pub fn owner_labels(&self) -> Vec<String> {
+        let labels = gather(self.owners.iter().map(|owner| (&owner.label, ())));
+        labels.into_iter().map(|(label, _)| label.clone()).collect()
+    }
+
     pub(super) fn is(&self, kind: FindingKind) -> bool {
         self.kind == kind || self.also == Some(kind)
     }

@@ -70,8 +70,9 @@ impl Suite {
     }
 
     fn named(&self, checks: &[usize]) -> String {
-        let mut titles: Vec<_> = checks.iter().take(NAMED).map(|&at| self.checks[at].title()).collect();
-        titles.extend((checks.len() > NAMED).then(|| format!("{} more", checks.len() - NAMED)));
+        let all = gather(checks.iter().map(|&at| (self.checks[at].title(), ())));
+        let mut titles: Vec<_> = all.iter().take(NAMED).map(|(title, _)| title.clone()).collect();
+        titles.extend((all.len() > NAMED).then(|| format!("{} more", all.len() - NAMED)));
         list(&titles)
     }
 }

@@ -44,10 +44,13 @@ pub(super) enum Found {
 /// A cache key, who asked, and whether they insisted on an answer.
 type Question = (String, Access, bool);
 
+/// What a thing was taken to be, with the warning if that is only what the cache has.
+type Settled = (Record, Option<String>);
+
 /// What servers last said, or failed to say.
 #[derive(Default)]
 pub(super) struct Answers {
-    records: Mutex<HashMap<Question, (Instant, Record)>>,
+    records: Mutex<HashMap<Question, (Instant, Settled)>>,
     outages: Mutex<HashMap<(String, Tls), (Instant, Error)>>,
 }
 
@@ -81,6 +84,8 @@ pub(super) struct Revalidation<'a> {
     pub known: Option<Record>,
     /// Whether `known` needs no question.
     is_settled: bool,
+    /// Why it may be stale, if a recent question got no answer.
+    doubt: Option<String>,
 }
 
 impl<'a> Revalidation<'a> {
@@ -91,7 +96,14 @@ impl<'a> Revalidation<'a> {
         let is_recent = last.as_ref().is_some_and(|(time, _)| call.is_recent(*time));
         let stored = if is_recent { None } else { Cache::of(call).record(key) };
         let is_settled = is_recent || call.settings.offline || (is_pinned && !call.refresh);
-        Revalidation { question, call, known: stored.or(last.map(|(_, record)| record)), is_settled }
+        let (last, doubt) = last.map(|(_, settled)| settled).unzip();
+        Revalidation {
+            question,
+            call,
+            known: stored.or(last),
+            is_settled,
+            doubt: doubt.flatten().filter(|_| is_recent),
+        }
     }
 
     /// What it is now. `ask` puts the question, and is told what is known.
@@ -99,31 +111,31 @@ impl<'a> Revalidation<'a> {
         let call = self.call;
         let Some(known) = &self.known else { return ask(None, call).map_err(Miss::cause) };
         if self.is_settled {
+            self.doubt.iter().for_each(|doubt| call.warn(doubt));
             return Ok(Found::Same(known.clone()));
         }
         // A provenance file can change while its archive does not.
         let told = Some(known).filter(|_| !call.wants_provenance);
-        let record = match ask(told, &Call { has_fallback: !call.refresh, ..*call }) {
-            Ok(Found::Same(record)) => record,
+        let (record, doubt) = match ask(told, &Call { has_fallback: !call.refresh, ..*call }) {
+            Ok(Found::Same(record)) => (record, None),
             Ok(new) => return Ok(new),
             Err(Miss::Unanswered(cause)) if !call.refresh => {
-                call.warn(&format!(
-                    "{}; what is cached from there is used, and may be stale",
-                    cause.message()
-                ));
-                known.clone()
+                let doubt =
+                    format!("{}; what is cached from there is used, and may be stale", cause.message());
+                call.warn(&doubt);
+                (known.clone(), Some(doubt))
             }
             Err(miss) => return Err(miss.cause()),
         };
         if record != *known {
             Cache::of(call).keep_record(&self.question.0, &record);
         }
-        self.settle(&record);
+        insert(&call.remote.answers.records, self.question.clone(), (record.clone(), doubt));
         Ok(Found::Same(record))
     }
 
     /// Remembers that this is what the server has.
     pub fn settle(&self, record: &Record) {
-        insert(&self.call.remote.answers.records, self.question.clone(), record.clone());
+        insert(&self.call.remote.answers.records, self.question.clone(), (record.clone(), None));
     }
 }

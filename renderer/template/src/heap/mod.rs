@@ -98,7 +98,11 @@ impl<'b> Heap<'b> {
         if needed > limit {
             return Err(Fault::limit(Limit::RenderBytes, limit as u64));
         }
-        self.allowed.set(self.share.grow(needed, limit, || self.budget.check_time())?);
+        let may_wait = || {
+            self.budget.watcher.inspect(|watcher| watcher.waits_for_memory());
+            self.budget.check_time()
+        };
+        self.allowed.set(self.share.grow(needed, limit, may_wait)?);
         Ok(())
     }
 
