@@ -65,27 +65,32 @@ fn anchor(section: usize) -> String {
 }
 
 fn section(section: &Section, id: String, is_one_of_many: bool) -> Value {
+    // A run of objects with one verdict has it once, at its end.
+    let entries = section.entries.iter().enumerate().map(|(position, it)| {
+        let next = section.entries.get(position + 1);
+        entry(it, it.fields.is_empty() && next.is_some_and(|next| next.verdict == it.verdict))
+    });
     let fixes = section.fixes.iter().map(|(caption, lines)| json!({"caption": caption, "lines": lines}));
     json!({
         "id": id,
         "closed": is_one_of_many && section.is_minor(),
         "advice": section.advice,
         "kind": section.entries.first().map(|entry| entry.kind.name()),
-        "entries": Value::from_iter(section.entries.iter().map(entry)),
+        "entries": Value::from_iter(entries),
         "excerpts": Value::from_iter(section.excerpts.iter().map(excerpt)),
         "remarks": section.remarks,
         "fixes": Value::from_iter(fixes),
     })
 }
 
-fn entry(entry: &Entry) -> Value {
+fn entry(entry: &Entry, is_repeated: bool) -> Value {
     let field = |field: &FieldDiff| json!({"path": field.path, "rows": side_by_side(&field.lines), "remark": field.remark});
     let (folded, fields): (Vec<_>, Vec<_>) = entry.fields.iter().partition(|field| field.is_folded);
     let tables = [fields, folded].map(|fields| Value::from_iter(fields.into_iter().map(field)));
     json!({
         "kind": entry.kind.name(),
         "title": entry.title,
-        "verdict": entry.verdict,
+        "verdict": entry.verdict.as_ref().filter(|_| !is_repeated),
         "legend": entry.fields.iter().any(|field| !field.lines.is_empty()).then_some(&entry.legend),
         "owners": entry.owner_labels(),
         "tables": tables,

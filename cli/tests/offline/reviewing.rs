@@ -150,3 +150,22 @@ fn a_change_that_releases_share_is_shown_and_counted_once() {
     }
     assert_eq!(crate::comparing::findings(&sandbox.run(&["test", "-o", "json"]).exits(1)).len(), 3);
 }
+
+#[test]
+fn definitions_that_go_unapplied_for_one_reason_are_told_together() {
+    let sandbox = Sandbox::new();
+    for (side, field) in [("old", "size"), ("new", "weight")] {
+        sandbox.write(&format!("{side}/Chart.yaml"), "{apiVersion: v2, name: demo, version: 1.0.0}");
+        let text = definition(json!({field: {"type": "string"}})).to_string();
+        sandbox.write(&format!("{side}/crds/a.yaml"), &text);
+        sandbox.write(&format!("{side}/crds/b.yaml"), text.replace("cart", "van").replace("Cart", "Van"));
+    }
+    for format in ["text", "markdown", "html"] {
+        let text = sandbox.run(&["diff", "./old", "./new", "-o", format]).exits(1);
+        assert_in_order(&text, &["2 objects are not updated", "carts.", "vans.", "b.yaml", "way through"]);
+        assert_eq!(
+            [text.matches("only when it installs").count(), text.matches("way through").count()],
+            [1, 1]
+        );
+    }
+}

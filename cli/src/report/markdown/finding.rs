@@ -24,12 +24,32 @@ impl Detail {
 
 pub fn section(section: &Section, detail: Detail) -> String {
     let (told, named) = section.entries.split_at(detail.entries.min(section.entries.len()));
-    let mut text: String = told.iter().map(|it| entry(it, detail)).collect();
+    let mut text = String::new();
+    // Objects with no more to say than one verdict are a list under it.
+    let is_bare = |entry: &Entry| entry.resource.is_some() && entry.fields.is_empty();
+    for run in told.chunk_by(|a, b| is_bare(a) && is_bare(b) && (a.kind, &a.verdict) == (b.kind, &b.verdict))
+    {
+        if let [only] = run {
+            text += &entry(only, detail);
+            continue;
+        }
+        text += &format!("### {}: {} objects\n\n", run[0].kind, run.len());
+        text.extend(run.iter().map(|it| format!("- {}{}\n", code(&it.title), within(it, detail.entries))));
+        text += "\n";
+        text.extend(run[0].verdict.iter().map(|verdict| words(verdict) + "\n\n"));
+    }
     if !named.is_empty() {
         let names: Vec<_> = named.iter().map(|entry| format!("{} {}", entry.kind, entry.title)).collect();
         text += &format!("For the same reason: {}\n\n", some(&names, detail.entries * 10));
     }
-    text.extend(section.excerpts.iter().map(|excerpt| place(excerpt, detail)));
+    let is_place =
+        |excerpt: &Excerpt| excerpt.source.is_none() && excerpt.label.is_empty() && excerpt.trail.is_empty();
+    if section.excerpts.len() > 1 && section.excerpts.iter().all(is_place) {
+        let places: Vec<_> = section.excerpts.iter().map(|excerpt| excerpt.place.clone()).collect();
+        text += &format!("In {}\n\n", some(&places, 2));
+    } else {
+        text.extend(section.excerpts.iter().map(|excerpt| place(excerpt, detail)));
+    }
     if !section.remarks.is_empty() {
         let mut lines: Vec<_> = section.remarks.iter().take(detail.lines).map(|it| words(it)).collect();
         lines.extend((section.remarks.len() > detail.lines).then(|| "…".into()));
@@ -45,8 +65,7 @@ pub fn section(section: &Section, detail: Detail) -> String {
 
 /// An item of a list.
 pub fn name(entry: &Entry) -> String {
-    let owners = if entry.owners.is_empty() { String::new() } else { format!(" in {}", owners(entry, 1)) };
-    format!("- {}{owners}\n", headline(entry))
+    format!("- {}{}\n", headline(entry), within(entry, 1))
 }
 
 fn headline(entry: &Entry) -> String {
@@ -57,14 +76,15 @@ fn headline(entry: &Entry) -> String {
     )
 }
 
-fn owners(entry: &Entry, most: usize) -> String {
-    some(&entry.owner_labels(), most)
+/// ` in` and the first checks that have it, or nothing in a lone report.
+fn within(entry: &Entry, most: usize) -> String {
+    if entry.owners.is_empty() { String::new() } else { format!(" in {}", some(&entry.owner_labels(), most)) }
 }
 
 fn entry(entry: &Entry, detail: Detail) -> String {
     let mut text = format!("### {}\n\n", headline(entry));
     if !entry.owners.is_empty() {
-        text += &format!("in {}\n\n", owners(entry, detail.entries));
+        text += &format!("{}\n\n", within(entry, detail.entries).trim_start());
     }
     text.extend(entry.verdict.iter().map(|verdict| words(verdict) + "\n\n"));
     let mut lines = Vec::new();

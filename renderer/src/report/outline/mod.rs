@@ -170,9 +170,12 @@ fn section_key(finding: &Finding) -> String {
 
     let Finding { kind, causes, kube_version, message, locations, resource, .. } = finding;
     let causes: Vec<_> = causes.iter().map(|cause| (&cause.fact, &cause.location, cause.confirmed)).collect();
-    if causes.is_empty() || *kind == FindingKind::RenderFailed {
+    if *kind == Unapplied {
+        // A chart's CRDs go unapplied by the dozen, all for one reason.
+        format!("{:?}", (kube_version, kind, message, &finding.advice))
+    } else if causes.is_empty() || *kind == FindingKind::RenderFailed {
         format!("{:?}", (kube_version, causes, kind, resource, message, locations))
-    } else if matches!(kind, Rejected | Blocked | DataLoss | Unapplied | Unread) {
+    } else if matches!(kind, Rejected | Blocked | DataLoss | Unread) {
         format!("{:?}", (kube_version, causes, kind, message))
     } else {
         format!("{:?}", (kube_version, causes))

@@ -21,7 +21,8 @@ pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) 
     let is_upgrade = found.all(|report| is_upgrade(report));
     let mut clauses = Vec::from_iter((failed > 0).then(|| count(failed, "check") + " could not be done"));
     for run in entries.chunk_by(|a, b| a.kind == b.kind) {
-        if run[0].kind.is_grave() || clauses.len() < ENOUGH_CLAUSES {
+        let is_surprise = matches!(run[0].kind, FindingKind::Unread | FindingKind::Unapplied);
+        if run[0].kind.is_grave() || is_surprise || clauses.len() < ENOUGH_CLAUSES {
             clauses.extend(clause(run, is_upgrade));
         }
     }
@@ -130,7 +131,7 @@ pub(super) fn overview(reports: &[&Report], sections: &[Section]) -> Vec<(&'stat
 fn version_step(old: &Side, new: &Side) -> Option<String> {
     let is_chart = old.mode.is_some() && new.mode.is_some();
     let app = match (&old.app_version, &new.app_version) {
-        (Some(old), Some(new)) if old != new => format!(", app {old} → {new}"),
+        (Some(old), Some(new)) if old != new => format!(", appVersion {old} → {new}"),
         _ => String::new(),
     };
     let differs = old.source != new.source || !app.is_empty();

@@ -66,7 +66,7 @@ pub struct Owner {
 }
 
 impl Section {
-    /// `findings` is not empty, and all have the same causes.
+    /// `findings` is not empty, and all but `unapplied` ones have the same causes.
     pub(super) fn of(report: &Report, folded: &[(&Finding, Option<FindingKind>)]) -> Self {
         let findings = &Vec::from_iter(folded.iter().map(|(finding, _)| *finding))[..];
         let first = findings[0];
@@ -80,7 +80,14 @@ impl Section {
         let failure =
             Excerpt::of_failure(&first.locations).filter(|_| !first.locations.iter().all(says_no_more));
         let mut excerpts = Vec::from_iter(failure);
-        excerpts.extend(cause_excerpts(findings));
+        if first.kind == FindingKind::Unapplied {
+            // The verdict gives the reason, which leaves the place.
+            let causes = findings.iter().flat_map(|finding| &finding.causes);
+            let places = gather(causes.map(|cause| (cause.location.to_string(), &cause.location)));
+            excerpts.extend(places.iter().map(|(_, at)| Excerpt::new(at[0], "", &[])));
+        } else {
+            excerpts.extend(cause_excerpts(findings));
+        }
         if excerpts.is_empty() {
             excerpts.extend(first.template.iter().map(|file| Excerpt::new(&Location::file(file), "", &[])));
         }
