@@ -14,6 +14,7 @@ mod fetcher;
 mod formats;
 mod functions;
 mod goldens;
+mod hazards;
 #[cfg(unix)]
 mod limits;
 mod live;
@@ -30,3 +31,4 @@ mod run;
 mod saved;
 mod serve;
 mod unittest;
+mod verdicts;
