@@ -31,6 +31,7 @@ pub use flavor::Flavor;
 pub use functions::crypto::CertificateNames;
 pub use job::{
     Budget, ChartScope, Entropy, Experiment, Facts, File, Job, KubeVersion, Lookup, Output, Query,
+    Watcher,
 };
 pub use source_map::{Origin, SourceMap};
 pub use trace::{Call, Fact, FactRead, Site, Trace};
