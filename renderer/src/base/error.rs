@@ -151,6 +151,10 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_hint_of(self, other: &Error) -> Self {
+        other.hint().into_iter().fold(self, Error::with_hint)
+    }
+
     pub(crate) fn of_template(failure: template::Error) -> Self {
         let mut error = match failure.kind {
             template::ErrorKind::Syntax | template::ErrorKind::Execution => {

@@ -11,6 +11,7 @@ pub(crate) mod limits;
 pub(crate) mod mode;
 pub(crate) mod names;
 #[cfg(any(feature = "fetch", feature = "cluster"))]
+pub(crate) mod program;
 pub(crate) mod retry;
 #[cfg(any(feature = "fetch", feature = "cluster"))]
 pub(crate) mod runtime;

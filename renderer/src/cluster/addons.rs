@@ -53,6 +53,12 @@ impl AddOns {
         Ok(self)
     }
 
+    pub fn and_parsed(mut self, crds: impl IntoIterator<Item = Data>) -> Self {
+        // What the user named comes later, and wins.
+        self.crds.splice(..0, crds.into_iter().filter(|crd| Definition::of(crd).is_some()));
+        self
+    }
+
     pub fn applied_to(&self, own: Arc<Discovery>) -> Arc<Discovery> {
         let mut applied = lock(&self.applied);
         if let Some((_, result)) = applied.as_ref().filter(|(base, _)| Arc::ptr_eq(base, &own)) {

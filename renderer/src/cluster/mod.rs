@@ -189,6 +189,11 @@ impl Cluster {
         Ok(Cluster { addons: Some(Arc::new(addons)), ..self })
     }
 
+    /// The same cluster, also serving those of the objects that are sound CustomResourceDefinitions.
+    pub(crate) fn with_parsed_crds(self, crds: impl IntoIterator<Item = Data>) -> Self {
+        Cluster { addons: Some(Arc::new(AddOns::after(self.addons.as_deref()).and_parsed(crds))), ..self }
+    }
+
     /// Sets how long a discovery is trusted before a call asks again. By default a live cluster is asked
     /// before each render whether it still stands, and a [custom](Self::custom) one after ten minutes.
     #[must_use]

@@ -9,7 +9,7 @@ use crate::report::{Note, Report};
 use crate::{ChartRef, Comparison, Result};
 
 /// Version 1 of the project file compares on this mock when it names no cluster, whatever is newest.
-const DEFAULT_CLUSTER: &str = "1.37";
+pub(super) const DEFAULT_CLUSTER: &str = "1.37";
 
 /// The result of a check, and whether it took any work.
 #[derive(Clone, Debug)]
@@ -37,7 +37,9 @@ impl Runner {
         let is_defaulted = entry.cluster.is_none();
         let entry = &if is_defaulted { entry.clone().on_cluster(DEFAULT_CLUSTER) } else { entry.clone() };
         let (spec, mut extra) = (&*entry.spec, Vec::new());
-        let mut comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
+        let comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
+        let mut comparison =
+            spec.origin.ignored_when_live.iter().cloned().fold(comparison, Comparison::ignore);
         if let Some(path) = &spec.path {
             let chart = self.fetcher.chart(path, spec.helm.unwrap_or_default(), &self.limits);
             let chart = chart.map_err(|error| blame(entry, error))?;
@@ -84,6 +86,7 @@ impl Runner {
                 message,
                 ..Note::default()
             }));
+            report.notes.extend(job.entry.spec.origin.notes.iter().cloned());
             Ok((Checked { report, reason: Some(reason) }, is_given_secrets))
         };
         let unstored = |reason: &str| run(reason.into()).map(|(checked, _)| checked);
@@ -128,10 +131,17 @@ impl Runner {
             spec.ignore_chart_version,
             &spec.secret_values,
             &spec.public_values,
+            spec.origin.settings(),
+            &spec.origin.notes,
         );
         let mut parts = vec![
             ("chartproof", self.store.as_ref().map(|store| store.build.clone()).unwrap_or_default()),
-            ("chart", Digest::default().bytes(chart.map_err(|error| blame(entry, error))?).hex()),
+            (
+                "chart",
+                Digest::default()
+                    .bytes(chart.map_err(|error| blame(entry, spec.origin.advise(error)))?)
+                    .hex(),
+            ),
             ("values", resolved.values.digest(limits)?.bytes(resolved.warnings.join("\n")).hex()),
             (
                 "cluster",

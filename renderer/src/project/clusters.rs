@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use super::Runner;
 use super::entry::Spec;
@@ -11,15 +11,15 @@ use crate::base::input;
 use crate::render::manifests_in;
 use crate::{ChartRef, Cluster, Helm, KubeSettings, Limits, Result};
 
-const LIVE: &str = "live";
+pub(super) const LIVE: &str = "live";
 
 /// More than a project has. A server that is sent ever new ones starts afresh here.
 const MOST_KEPT: usize = 64;
 
 pub(super) struct Clusters {
     settings: KubeSettings,
-    /// Kept apart, so that entries with different add-ons still share its discovery.
-    live: OnceLock<Result<Cluster>>,
+    /// By kube context. Kept apart, so that entries with different add-ons still share a discovery.
+    live: Mutex<HashMap<Option<String>, Result<Cluster>>>,
     by_digest: Mutex<HashMap<String, Cluster>>,
 }
 
@@ -32,20 +32,37 @@ pub(super) struct Opened {
 
 impl Clusters {
     pub fn new(settings: KubeSettings) -> Self {
-        Clusters { settings, live: OnceLock::new(), by_digest: Mutex::default() }
+        Clusters { settings, live: Mutex::default(), by_digest: Mutex::default() }
     }
 
     /// A cluster without add-ons: the live one, unless another is named.
     pub fn plain(&self, name: Option<&str>, folder: &Path, limits: &Limits) -> Result<Cluster> {
-        let name = name.unwrap_or(LIVE);
-        let open = || Cluster::open(name, folder, &self.settings, limits);
-        if name == LIVE { self.live.get_or_init(open).clone() } else { open() }
+        self.in_context(name.unwrap_or(LIVE), None, folder, limits)
+    }
+
+    fn in_context(
+        &self,
+        name: &str,
+        context: Option<&str>,
+        folder: &Path,
+        limits: &Limits,
+    ) -> Result<Cluster> {
+        if name != LIVE {
+            return Cluster::open(name, folder, &self.settings, limits);
+        }
+        let open = || {
+            let settings = context.into_iter().fold(self.settings.clone(), KubeSettings::context);
+            Cluster::open(name, folder, &settings, limits)
+        };
+        let mut live = self.live.lock().unwrap_or_else(PoisonError::into_inner);
+        live.entry(context.map(str::to_owned)).or_insert_with(open).clone()
     }
 
     /// Files are read on every call, so that an edited snapshot is seen.
     pub fn open(&self, name: &str, spec: &Spec, runner: &Runner) -> Result<Opened> {
         let Runner { renderer, fetcher, limits, .. } = runner;
-        let mut digest = Digest::default().bytes(name).bytes(format!("{:?}", spec.with_api));
+        let context = spec.kube_context.as_deref().filter(|_| name == LIVE);
+        let mut digest = Digest::default().bytes(name).bytes(format!("{:?} {context:?}", spec.with_api));
         for file in
             [name].into_iter().filter(|name| *name != LIVE).chain(spec.with_crds.iter().map(String::as_str))
         {
@@ -65,8 +82,7 @@ impl Clusters {
             if kept.len() >= MOST_KEPT {
                 kept.clear();
             }
-            let open = || Cluster::open(name, &spec.folder, &self.settings, limits);
-            let mut cluster = if name == LIVE { self.live.get_or_init(open).clone() } else { open() }?;
+            let mut cluster = self.in_context(name, context, &spec.folder, limits)?;
             cluster = spec.with_api.iter().try_fold(cluster, |cluster, api| cluster.with_api(api))?;
             for file in &spec.with_crds {
                 cluster = renderer.add_crds(cluster, &spec.folder.join(file), limits)?;

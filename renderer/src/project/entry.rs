@@ -4,19 +4,21 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::changes::Change;
 use super::fields::{Field, Record};
 use super::neighbours::Neighbours;
+use super::origin::Origin;
 use super::values::{self, ValuesEntry};
 use crate::render::Switches;
 use crate::report::{Check, Ignore, Report};
 use crate::{Access, ChartRef, Error, Helm, Location, Mode, Result};
 
 #[rustfmt::skip]
-pub(super) const KEYS: [&str; 29] = [
+pub(super) const KEYS: [&str; 30] = [
     "name", "namespace", "chart", "repo", "version", "devel", "plainHttp", "caFile", "path", "cluster", "withApi",
     "withCrds", "as", "helm", "values", "apiVersions", "kubeVersion", "includeCrds", "skipCrds", "skipTests",
     "noHooks", "isUpgrade", "skipSchemaValidation", "ignore", "ignoreChartVersion", "environment", "scenarios",
-    "secretValues", "publicValues",
+    "secretValues", "publicValues", "kubeContext",
 ];
 
 /// One release on one cluster, as a project file or a request describes it. Nothing is read yet.
@@ -25,6 +27,8 @@ pub struct Entry {
     pub(super) spec: Arc<Spec>,
     pub(super) cluster: Option<String>,
     pub(super) modes: Vec<Mode>,
+    /// What it is against a base, once [`Runner::changes`](super::Runner::changes) has paired it.
+    pub(super) change: Change,
 }
 
 /// What the entries of one release share.
@@ -54,6 +58,8 @@ pub(super) struct Spec {
     pub public_values: Vec<String>,
     /// The other project files in the folder, which share its `golden/`.
     pub neighbours: Arc<Neighbours>,
+    pub kube_context: Option<String>,
+    pub origin: Origin,
 }
 
 impl Entry {
@@ -80,7 +86,13 @@ impl Entry {
             .into_iter()
             .chain(&self.spec.path)
             .map(ChartRef::local_path)
-            .filter(|path| path.exists())
+            .filter(|path| path.exists() && !self.spec.origin.is_temporary(path))
+    }
+
+    /// Whether it stands for something that could not be read, in which there may be releases of any name.
+    #[doc(hidden)]
+    pub fn hides_releases(&self) -> bool {
+        self.spec.origin.hides_releases
     }
 
     /// The release's name.
@@ -206,6 +218,12 @@ impl fmt::Display for Entry {
 impl Spec {
     /// A record that was laid over defaults has two `values`; the release's own come later, and win.
     pub fn read(record: &Record<'_>, folder: &Path) -> Result<Spec> {
+        let settings = Spec::settings(record, folder)?;
+        Ok(Spec { name: record.require("name")?.string()?, chart: chart(record, folder)?, ..settings })
+    }
+
+    /// All but the name and the chart.
+    pub fn settings(record: &Record<'_>, folder: &Path) -> Result<Spec> {
         let lists = record.fields.iter().rev().filter(|field| field.key == "values");
         let values = lists.map(|list| values::parse(*list)).collect::<Result<Vec<_>>>()?.concat();
         let modes = record.each("as", |mode| match mode.text()? {
@@ -215,11 +233,11 @@ impl Spec {
         Ok(Spec {
             at: record.whole.location(),
             folder: folder.to_owned(),
-            name: record.require("name")?.string()?,
+            name: String::new(),
             namespace: record.string("namespace")?,
             environment: record.string("environment")?,
             scenario: None,
-            chart: chart(record, folder)?,
+            chart: ChartRef::path(""),
             path: record
                 .string("path")?
                 .map(|path| ChartRef::path(path).relative_to(folder).resolve_dependencies(true)),
@@ -245,6 +263,8 @@ impl Spec {
             secret_values: record.each("secretValues", Field::string)?,
             public_values: record.each("publicValues", Field::string)?,
             neighbours: Arc::default(),
+            kube_context: record.string("kubeContext")?,
+            origin: Origin::default(),
         })
     }
 
@@ -256,7 +276,8 @@ impl Spec {
 
     pub fn entries(self) -> Vec<Entry> {
         let spec = Arc::new(self);
-        let entry = |cluster| Entry { spec: spec.clone(), cluster, modes: spec.modes.clone() };
+        let entry =
+            |cluster| Entry { spec: spec.clone(), cluster, modes: spec.modes.clone(), change: Change::Added };
         if spec.clusters.is_empty() {
             return vec![entry(None)];
         }
@@ -264,16 +285,20 @@ impl Spec {
     }
 }
 
-fn chart(record: &Record<'_>, folder: &Path) -> Result<ChartRef> {
+pub(super) fn access(record: &Record<'_>, folder: &Path) -> Result<Access> {
     let mut access = Access::new().plain_http(record.switch("plainHttp")?);
     if let Some(file) = record.string("caFile")? {
         access = access.ca_file(folder.join(file));
     }
+    Ok(access)
+}
+
+fn chart(record: &Record<'_>, folder: &Path) -> Result<ChartRef> {
     let mut chart = ChartRef::new(record.require("chart")?.text()?)
         .relative_to(folder)
         .resolve_dependencies(true)
         .devel(record.switch("devel")?)
-        .access(access);
+        .access(access(record, folder)?);
     if let Some(repo) = record.string("repo")? {
         chart = chart.repo(repo);
     }

@@ -7,19 +7,110 @@ use chartproof_gocompat::yaml::{self, Content, Node};
 
 use super::entry::{KEYS, Spec};
 use super::fields::{Field, Record};
+use super::from::{self, Exclusion};
 use super::neighbours::Neighbours;
-use super::{Entry, scenarios};
+use super::tree::Checkout;
+use super::{Entry, Runner, scenarios};
 use crate::base::input;
-use crate::{ErrorKind, Limits, Result};
+use crate::source::mirrors::Mirrors;
+use crate::{ErrorKind, Fetcher, KubeSettings, Limits, Renderer, Result};
 
-pub(super) const TOP_KEYS: [&str; 3] = ["version", "defaults", "releases"];
+pub(super) const TOP_KEYS: [&str; 6] = ["version", "defaults", "releases", "from", "mirrors", "exclude"];
 
 /// The releases of a project file.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub(super) folder: PathBuf,
     pub(super) neighbours: Arc<Neighbours>,
-    entries: Vec<Entry>,
+    pub(super) entries: Vec<Entry>,
+}
+
+/// A project file, parsed and no more.
+#[derive(Clone)]
+pub(super) struct ProjectFile {
+    pub path: PathBuf,
+    /// What errors call it.
+    pub name: String,
+    pub node: Node,
+}
+
+impl ProjectFile {
+    pub fn read(path: &Path, name: String, limits: &Limits) -> Result<Self> {
+        let bytes = input::read_file(path, limits)?;
+        let text = input::decode(&name, &bytes)?;
+        let options = yaml::Options { unique_keys: true, ..limits.yaml() };
+        let mut documents = Node::read_all(&text, &options)
+            .map_err(|error| input::refusal(ErrorKind::Input, &name, &text, error))?;
+        let later = documents.split_off(1.min(documents.len()));
+        let node = documents.pop().unwrap_or(Node { line: 1, column: 1, content: Content::Map(Vec::new()) });
+        let file = ProjectFile { path: path.to_owned(), name, node };
+        check_version(file.root())?;
+        if later.iter().any(|document| !document.is_null()) {
+            return Err(file.root().error("the file has several YAML documents; list all releases in one"));
+        }
+        Ok(file)
+    }
+
+    fn root(&self) -> Field<'_> {
+        Field { file: &self.name, key: "the project", node: &self.node }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// Its `mirrors`, as they are written.
+    pub fn mirrors(&self) -> Result<Vec<(String, String)>> {
+        let listed = self.root().record(&TOP_KEYS)?.get("mirrors").map(Field::entries).transpose()?;
+        listed.unwrap_or_default().into_iter().map(|it| Ok((it.key.to_owned(), it.string()?))).collect()
+    }
+
+    pub fn exclusions(&self) -> Result<Vec<Exclusion>> {
+        Exclusion::read(&self.root().record(&TOP_KEYS)?)
+    }
+
+    pub fn project(
+        &self,
+        checkout: &Arc<Checkout>,
+        mirrors: &Mirrors,
+        exclusions: &[Exclusion],
+        runner: &Runner,
+    ) -> Result<Project> {
+        let (top, folder) = (self.root().record(&TOP_KEYS)?, self.folder());
+        let defaults = match top.get("defaults") {
+            Some(defaults) => defaults.record(&KEYS)?,
+            None => Record { whole: self.root(), fields: Vec::new() },
+        };
+        let (mut specs, listed) = match top.get("from") {
+            Some(list) => {
+                let reading = from::Reading { checkout, mirrors, exclusions, runner };
+                (from::read(list, &defaults, folder, reading)?, top.get("releases"))
+            }
+            None => (Vec::new(), Some(top.require("releases")?)),
+        };
+        for release in listed.map(Field::list).transpose()?.unwrap_or_default() {
+            let record = release.record(&KEYS)?.over(&defaults);
+            let mut spec = Spec::read(&record, folder)?;
+            (spec.chart, spec.path) = (spec.chart.mirrors(mirrors), spec.path.map(|it| it.mirrors(mirrors)));
+            spec.origin.environment.clone_from(&spec.environment);
+            spec.origin.checkout = Some(checkout.clone());
+            specs.extend(scenarios::each(spec, &record)?);
+        }
+        let neighbours = Arc::new(Neighbours::of(&self.path));
+        let entries =
+            specs.into_iter().flat_map(|spec| Spec { neighbours: neighbours.clone(), ..spec }.entries());
+        Ok(Project { folder: folder.to_owned(), entries: entries.collect(), neighbours })
+    }
+}
+
+impl Runner {
+    /// As [`Project::open`], with this runner's fetcher for the charts that print Argo CD's Applications.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Project> {
+        let path = path.as_ref();
+        let file = ProjectFile::read(path, path.display().to_string(), &self.limits)?;
+        let mirrors = Mirrors::new(&file.mirrors()?, |path| file.folder().join(path));
+        file.project(&Arc::new(Checkout::around(file.folder())?), &mirrors, &file.exclusions()?, self)
+    }
 }
 
 impl Project {
@@ -27,33 +118,13 @@ impl Project {
     pub const SCHEMA: &str = include_str!("project.schema.json");
 
     /// Reads and checks a project file. Its charts, values and clusters are read when they are used.
+    ///
+    /// What `from` names is read at once, with git, kustomize or helmfile from the `PATH` where it takes them.
+    /// What cannot be resolved there becomes an entry whose every check is an error.
     pub fn open(path: impl AsRef<Path>, limits: &Limits) -> Result<Project> {
-        let path = path.as_ref();
-        let (file, folder) = (&path.display().to_string(), path.parent().unwrap_or(Path::new("")));
-        let bytes = input::read_file(path, limits)?;
-        let text = input::decode(file, &bytes)?;
-        let options = yaml::Options { unique_keys: true, ..limits.yaml() };
-        let mut documents = Node::read_all(&text, &options)
-            .map_err(|error| input::refusal(ErrorKind::Input, file, &text, error))?;
-        let later = documents.split_off(1.min(documents.len()));
-        let node = documents.pop().unwrap_or(Node { line: 1, column: 1, content: Content::Map(Vec::new()) });
-        let root = Field { file, key: "the project", node: &node };
-        check_version(root)?;
-        if later.iter().any(|document| !document.is_null()) {
-            return Err(root.error("the file has several YAML documents; list all releases in one"));
-        }
-        let top = root.record(&TOP_KEYS)?;
-        let defaults = match top.get("defaults") {
-            Some(defaults) => defaults.record(&KEYS)?,
-            None => Record { whole: root, fields: Vec::new() },
-        };
-        let (mut entries, neighbours) = (Vec::new(), Arc::new(Neighbours::of(path)));
-        for release in top.require("releases")?.list()? {
-            let record = release.record(&KEYS)?.over(&defaults);
-            let spec = Spec { neighbours: neighbours.clone(), ..Spec::read(&record, folder)? };
-            entries.extend(scenarios::each(spec, &record)?.into_iter().flat_map(Spec::entries));
-        }
-        Ok(Project { folder: folder.to_owned(), entries, neighbours })
+        Runner::new(Renderer::new(), Fetcher::default(), KubeSettings::new())
+            .limits(limits.clone())
+            .open(path)
     }
 
     /// Each release on each of its clusters, in the file's order.
@@ -89,6 +160,7 @@ mod tests {
         let expected = [
             (&schema, &TOP_KEYS[..]),
             (&parts["release"], &KEYS),
+            (&parts["from"], &[&from::KEYS[..], &from::settings()].concat()),
             (&parts["values"], &KINDS),
             (&parts["object"], &OBJECT_KEYS),
         ];

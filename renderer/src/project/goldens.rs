@@ -15,7 +15,7 @@ use crate::base::digest::Digest;
 use crate::base::input;
 use crate::checks::golden::{self, Golden, Header};
 use crate::report::Suite;
-use crate::{Comparison, Error, Fetcher, KubeSettings, Limits, Renderer, Result};
+use crate::{Comparison, Error, Fetcher, KubeSettings, Renderer, Result};
 
 const FOLDER: &str = "golden";
 
@@ -137,6 +137,10 @@ impl Project {
     /// The goldens that no release of any project file in this folder calls for. Files that chartproof did not
     /// write, and copies of those that it did, are never among them.
     pub fn stale_goldens(&self) -> Result<Vec<PathBuf>> {
+        // What could not be read may hold the release of any golden. Its own check fails.
+        if self.entries().iter().any(Entry::hides_releases) {
+            return Ok(Vec::new());
+        }
         let root = self.folder.join(FOLDER);
         let wanted: HashSet<PathBuf> = self.tests()?.iter().map(Entry::golden_path).collect();
         let (mut stale, mut pending) = (Vec::new(), Vec::from_iter(root.is_dir().then(|| root.clone())));
@@ -182,10 +186,10 @@ impl Project {
 /// With the report, if a release differs from its golden, has none, or cannot be rendered.
 #[track_caller]
 pub fn assert_goldens(project_file: impl AsRef<Path>) {
-    let project = Project::open(project_file, &Limits::default()).unwrap_or_else(|error| panic!("{error}"));
+    let runner = Runner::new(Renderer::new(), Fetcher::from_env(), KubeSettings::from_env());
+    let project = runner.open(project_file).unwrap_or_else(|error| panic!("{error}"));
     let tests = project.tests().unwrap_or_else(|error| panic!("{error}"));
     assert!(!tests.is_empty(), "the project has no release");
-    let runner = Runner::new(Renderer::new(), Fetcher::from_env(), KubeSettings::from_env());
     let outcomes: Vec<_> = tests.par_iter().map(|entry| runner.test(entry, &Comparison::new())).collect();
     let mut suite = Suite::new();
     for (entry, outcome) in tests.iter().zip(outcomes) {

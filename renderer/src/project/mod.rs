@@ -3,23 +3,33 @@
 //! A [`Project`] lists [`Entry`]s, one for each release on each of its clusters. A [`Runner`] renders,
 //! compares or tests them, from any number of threads, and shares charts and clusters between them.
 
+mod base;
+mod changes;
 mod checks;
 mod clusters;
+mod crds;
 mod drift;
 mod entry;
 mod fields;
 mod file;
+mod from;
+mod git;
 mod goldens;
 mod json;
 mod neighbours;
+mod origin;
+mod programs;
 mod pulumi;
 mod runner;
 mod scenarios;
 mod store;
+mod tree;
 mod values;
 
 pub use checks::Checked;
 pub use entry::Entry;
 pub use file::Project;
+#[doc(hidden)]
+pub use from::discover;
 pub use goldens::assert_goldens;
 pub use runner::Runner;

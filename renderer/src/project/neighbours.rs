@@ -34,6 +34,11 @@ impl Neighbours {
             {
                 let project = Project::open(&file, &limits)
                     .map_err(|error| error.with_hint("this project file shares golden/, so fix it first"))?;
+                project
+                    .entries()
+                    .iter()
+                    .filter(|it| it.hides_releases())
+                    .try_for_each(|it| it.spec.origin.check())?;
                 goldens.extend(
                     project.entries().iter().flat_map(Entry::each_mode).map(|it| (it.golden_path(), it)),
                 );
@@ -59,7 +64,7 @@ fn is_project(file: &Path, own: &Path, limits: &Limits) -> bool {
                         .iter()
                         .any(|key| data.get(key).is_some_and(|it| it.as_list().is_some()))
             }
-            Some(Err(_)) => starts_line("version:") && starts_line("releases:"),
+            Some(Err(_)) => starts_line("version:") && (starts_line("releases:") || starts_line("from:")),
             None => false,
         }
     };

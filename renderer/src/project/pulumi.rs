@@ -33,6 +33,8 @@ impl Entry {
             secret_values: Vec::new(),
             public_values: Vec::new(),
             neighbours: Default::default(),
+            origin: Default::default(),
+            kube_context: None,
             path: None,
             clusters: cluster.map(str::to_owned).into_iter().collect(),
             with_api: Vec::new(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Entry;
 use super::clusters::{Clusters, Opened};
+use super::crds::Parsed;
 use super::store::Store;
 use super::values::Sources;
 use crate::{ChartRef, Error, Fetcher, Helm, KubeSettings, Limits, Release, Renderer, Result, Values};
@@ -20,6 +21,7 @@ pub struct Runner {
     pub(super) helm: Option<Helm>,
     time_zone: Option<String>,
     pub(super) store: Option<Arc<Store>>,
+    pub(super) parsed_crds: Arc<Parsed>,
 }
 
 /// All that an entry stands for, but its chart, which is the costly part.
@@ -43,6 +45,7 @@ impl Runner {
             helm: None,
             time_zone: None,
             store: None,
+            parsed_crds: Arc::default(),
         }
     }
 
@@ -70,12 +73,15 @@ impl Runner {
     /// The entry's release, with its chart fetched and its values read, in its first mode.
     pub fn release(&self, entry: &Entry) -> Result<Release> {
         let release = self.load(entry, &entry.spec.chart, &self.resolve(entry)?)?;
-        Ok(Release { time_zone: self.time_zone.clone(), ..release })
+        let notes = entry.spec.origin.notes.iter().map(|note| note.message.clone());
+        let warnings = release.warnings.iter().cloned().chain(notes).collect();
+        Ok(Release { time_zone: self.time_zone.clone(), warnings, ..release })
     }
 
     pub(super) fn resolve(&self, entry: &Entry) -> Result<Resolved> {
-        let (spec, fetcher, limits) = (&*entry.spec, &self.fetcher, &self.limits);
-        let open = |name| self.clusters.open(name, spec, self);
+        let spec = &*entry.spec;
+        spec.origin.check()?;
+        let open = |name| Ok(spec.origin.serve_crds(self.clusters.open(name, spec, self)?, self));
         let cluster = entry.cluster().map(open).transpose().map_err(|error| blame(entry, error))?;
         if cluster.is_none() && !(spec.with_api.is_empty() && spec.with_crds.is_empty()) {
             return Err(blame(
@@ -83,6 +89,11 @@ impl Runner {
                 Error::input("`withApi` and `withCrds` add to a cluster, and none is named"),
             ));
         }
+        self.resolve_on(entry, cluster)
+    }
+
+    pub(super) fn resolve_on(&self, entry: &Entry, cluster: Option<Opened>) -> Result<Resolved> {
+        let (spec, fetcher, limits) = (&*entry.spec, &self.fetcher, &self.limits);
         let session = cluster.as_ref().map(|opened| opened.cluster.session(limits));
         let namespace = entry.namespace().unwrap_or("default");
         let sources =
@@ -94,9 +105,10 @@ impl Runner {
     }
 
     pub(super) fn load(&self, entry: &Entry, chart: &ChartRef, resolved: &Resolved) -> Result<Release> {
-        let chart = self.fetcher.chart(chart, resolved.helm.unwrap_or_default(), &self.limits);
         let spec = &*entry.spec;
-        Ok(Release {
+        let fetched = self.fetcher.chart(chart, resolved.helm.unwrap_or_default(), &self.limits);
+        let fetched = fetched.map_err(|error| blame(entry, spec.origin.advise(error)))?;
+        let release = Release {
             namespace: spec.namespace.clone(),
             values: resolved.values.clone(),
             mode: entry.modes.first().copied(),
@@ -108,9 +120,9 @@ impl Runner {
             secret_values: spec.secret_values.clone(),
             public_values: spec.public_values.clone(),
             warnings: resolved.warnings.clone(),
-            ..Release::new(&spec.name, chart.map_err(|error| blame(entry, error))?)
-                .api_versions(&spec.api_versions)
-        })
+            ..Release::new(&spec.name, fetched).api_versions(&spec.api_versions)
+        };
+        spec.origin.complete(release, chart, &self.fetcher).map_err(|error| blame(entry, error))
     }
 }
 

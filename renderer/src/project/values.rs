@@ -1,6 +1,7 @@
 //! The `values` list of a release: what its entries say, and how they are read.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -8,9 +9,11 @@ use chartproof_gocompat::{Data, Map};
 use chartproof_template::{Lookup, Query};
 
 use super::fields::Field;
+use crate::base::digest::Digest;
+use crate::base::input;
 use crate::cluster::Session;
-use crate::values::parse_path;
-use crate::{Error, ErrorKind, Fetcher, Limits, Location, Result, Values};
+use crate::values::{Written, parse_path};
+use crate::{ChartRef, Error, ErrorKind, Fetcher, Helm, Limits, Location, Result, Values};
 
 pub(super) const KINDS: [&str; 6] = ["file", "inline", "set", "literal", "configMap", "secret"];
 pub(super) const OBJECT_KEYS: [&str; 5] = ["name", "namespace", "key", "to", "optional"];
@@ -20,6 +23,8 @@ pub(super) const OBJECT_KEYS: [&str; 5] = ["name", "namespace", "key", "to", "op
 pub(super) struct ValuesEntry {
     at: Location,
     source: Source,
+    /// An entry that is written in place.
+    written: Option<Arc<Written>>,
 }
 
 #[derive(Clone, Debug)]
@@ -30,6 +35,10 @@ enum Source {
     SetText(String, String),
     SetData(String, Data),
     Object(ObjectKey),
+    /// What a reader of `from` has put together.
+    Read(Values),
+    /// A file of a chart that is yet to be fetched, and whether it may be missing.
+    InChart(Box<ChartRef>, String, bool),
 }
 
 #[derive(Clone, Debug)]
@@ -59,7 +68,13 @@ pub(super) fn parse(list: Field<'_>) -> Result<Vec<ValuesEntry>> {
                 .error("an entry of `values` has exactly one key")
                 .with_hint("start each with `- `"));
         };
-        let mut add = |field: Field<'_>, source| entries.push(ValuesEntry { at: field.location(), source });
+        let mut add = |field: Field<'_>, source| {
+            let trees = matches!(source, Source::Map(..)).then(|| (field.file.into(), field.node.clone()));
+            let is_in_place = field.node.line > 0 && !matches!(source, Source::File(_) | Source::Object(_));
+            let written =
+                is_in_place.then(|| Arc::new(Written { at: field.location(), trees: Vec::from_iter(trees) }));
+            entries.push(ValuesEntry { at: field.location(), source, written });
+        };
         match field.key {
             "file" => add(field, Source::File(field.string()?)),
             "inline" => add(field, Source::Map("inline", map_of(field)?)),
@@ -93,11 +108,37 @@ fn set(assignment: Field<'_>) -> Result<Source> {
 
 impl ValuesEntry {
     pub fn inline(field: Field<'_>) -> Result<Self> {
-        Ok(ValuesEntry { at: field.location(), source: Source::Map("inline", map_of(field)?) })
+        Ok(ValuesEntry { at: field.location(), source: Source::Map("inline", map_of(field)?), written: None })
     }
 
     pub fn file(path: String, at: Location) -> Self {
-        ValuesEntry { at, source: Source::File(path) }
+        ValuesEntry { at, source: Source::File(path), written: None }
+    }
+
+    pub fn read(values: Values, at: Location) -> Self {
+        ValuesEntry { at, source: Source::Read(values), written: None }
+    }
+
+    pub fn in_chart(chart: ChartRef, file: String, is_optional: bool, at: Location) -> Self {
+        ValuesEntry { at, source: Source::InChart(chart.into(), file, is_optional), written: None }
+    }
+
+    /// Whether it names a file that `folder` lacks.
+    pub fn is_absent(&self, folder: &Path) -> bool {
+        matches!(&self.source, Source::File(path) if !Fetcher::is_url(path) && !folder.join(path).exists())
+    }
+
+    /// Adds what the user's files say of it to `digest`. A server or a cluster is not asked.
+    pub fn add_to_digest(&self, digest: Digest, folder: &Path, limits: &Limits) -> Result<Digest> {
+        Ok(match &self.source {
+            Source::File(path) if !Fetcher::is_url(path) => {
+                digest.bytes(input::read_file(&folder.join(path), limits)?)
+            }
+            Source::Map(_, map) => digest.data(&map.clone().into()),
+            Source::Read(values) => digest.bytes(values.digest(limits)?.hex()),
+            Source::InChart(_, file, _) => digest.bytes(file),
+            other => digest.bytes(format!("{other:?}")),
+        })
     }
 
     /// Adds this entry to `values`.
@@ -114,7 +155,17 @@ impl ValuesEntry {
                 Ok(values.set_path_data(path, data.clone()).labelled(label("set")))
             }
             Source::Object(object) => object.add_to(values, sources),
+            Source::Read(read) => Ok(values.then(read)),
+            Source::InChart(chart, file, is_optional) => sources
+                .fetcher
+                .chart(chart, Helm::default(), sources.limits)
+                .and_then(|chart| match chart.file(file) {
+                    Some(text) => Ok(values.yaml(format!("{}/{file}", chart.name()), text)),
+                    None if *is_optional => Ok(values),
+                    None => Err(Error::input(format!("the chart has no values file {file}"))),
+                }),
         };
+        let added = added.map(|values| self.written.iter().cloned().fold(values, Values::written));
         added.map_err(|error| error.at(self.at.clone()))
     }
 }

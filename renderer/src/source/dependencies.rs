@@ -10,12 +10,13 @@ use chartproof_gocompat::semver::{Range, Version};
 
 use super::archive::{file_name_of, provenance_path};
 use super::memory::Loaded;
+use super::mirrors::{Mirror, Mirrors};
 use super::place::{Address, has_scheme, is_exact};
 use super::repositories::Repositories;
 use super::{Access, Archive, Call, ChartRef, Fetcher, lock, remote, without_secrets};
 use crate::base::atomic::{self, Readers};
 use crate::chart::{Dependency, check_way};
-use crate::{Chart, Error, ErrorKind, Limits, Result};
+use crate::{Chart, Error, ErrorKind, Limit, Limits, Result};
 
 const PARALLEL_DOWNLOADS: usize = 8;
 
@@ -151,26 +152,53 @@ impl<'a> Dependencies<'a> {
         Ok(saved)
     }
 
-    /// The chart as `dependency build` would complete it.
-    pub fn add_missing(&self) -> Result<Loaded> {
+    /// The chart as `dependency build` would complete it. `depth` counts the mirrored charts that led here.
+    pub fn add_missing(&self, mirrors: &Mirrors, depth: usize) -> Result<Loaded> {
         let locked = self.locked().unwrap_or_else(|stale| {
             self.call.warn(&format!("{}, so its versions are not used", stale.message()));
             None
         });
         let missing = self.chart.missing_dependencies();
         let is_missing = |dependency: &&Dependency| missing.iter().any(|it| it.name == dependency.name);
-        let wanted: Vec<_> = locked.unwrap_or(&self.declared).iter().filter(is_missing).cloned().collect();
-        let archives = self.obtain_all(&wanted, &[])?;
+        let (mut wanted, mut archives, mut watched) = (Vec::new(), Vec::new(), vec![self.folder.to_owned()]);
+        let mut is_local = true;
+        for dependency in locked.unwrap_or(&self.declared).iter().filter(is_missing) {
+            match mirrors.of_dependency(dependency, &self.declared, self.call.limits)? {
+                None => wanted.push(dependency.clone()),
+                Some(Mirror::Address(repository)) => {
+                    wanted.push(Dependency { repository, ..dependency.clone() })
+                }
+                Some(Mirror::Folder(path)) => {
+                    let loaded = self.as_published(&path, mirrors, depth)?;
+                    is_local &= loaded.good_for == Duration::MAX;
+                    watched.extend(loaded.watched);
+                    archives.push(Some(Archive::pack(loaded.chart)?));
+                }
+            }
+        }
+        archives.extend(self.obtain_all(&wanted, &[])?);
         let files = by_file_name(&archives)?
             .into_iter()
             .map(|(name, archive)| (format!("charts/{name}"), Some(archive.bytes.clone())));
         let folders = wanted.iter().filter_map(|dependency| self.folder_of(dependency));
-        let is_local = wanted.iter().all(|it| it.repository.is_empty() || self.folder_of(it).is_some());
+        is_local &= wanted.iter().all(|it| it.repository.is_empty() || self.folder_of(it).is_some());
         Ok(Loaded {
             chart: self.chart.with_files(files, self.call.limits)?,
             good_for: if is_local { Duration::MAX } else { Duration::ZERO },
-            watched: std::iter::once(self.folder.to_owned()).chain(folders).collect(),
+            watched: watched.into_iter().chain(folders).collect(),
         })
+    }
+
+    /// A published chart holds its own dependencies, so the folder that stands in for it must too.
+    fn as_published(&self, path: &Path, mirrors: &Mirrors, depth: usize) -> Result<Loaded> {
+        if depth >= self.call.limits.size(Limit::ChartDepth) {
+            return Err(Error::limit(Limit::ChartDepth, format!("{} depends on itself", path.display())));
+        }
+        let chart = Chart::open(path, self.call.limits)?;
+        if path.is_file() || chart.missing_dependencies().is_empty() {
+            return Ok(Loaded { chart, good_for: Duration::MAX, watched: vec![path.to_owned()] });
+        }
+        Dependencies::of(&chart, path, self.access, self.call)?.add_missing(mirrors, depth + 1)
     }
 
     fn folder_of(&self, dependency: &Dependency) -> Option<PathBuf> {

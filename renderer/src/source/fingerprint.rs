@@ -1,16 +1,19 @@
 //! Tells whether a chart has changed, where possible without unpacking it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 
+use super::dependencies::mismatch;
+use super::mirrors::Mirror;
 use super::place::Place;
 use super::stamp::Stamp;
 use super::{ChartRef, Fetcher, remote};
 use crate::base::gate::lock;
 use crate::base::input;
+use crate::chart::Dependency;
 use crate::schema::Retriever;
 use crate::{Chart, Helm, Limits, Result};
 
@@ -59,6 +62,43 @@ impl Fetcher {
         };
         let schemas = remote::schema_digests(&files, &self.call(limits));
         Ok(Sha256::new().chain_update(files).chain_update(schemas.join("\n")).finalize().into())
+    }
+
+    /// A digest of the chart as the user's files give it. It asks no server: what is remote counts by its address.
+    pub(crate) fn written_digest(
+        &self,
+        reference: &ChartRef,
+        helm: Helm,
+        limits: &Limits,
+    ) -> Result<[u8; 32]> {
+        let mut digest = Sha256::new();
+        let mut pending = match Place::of(reference, helm, &self.call_for(reference, limits))? {
+            Place::Disk(path) if path.is_file() => return self.0.fingerprints.of(&path, limits),
+            Place::Disk(path) => vec![path],
+            Place::Remote(address) => return Ok(Sha256::digest(address.to_string()).into()),
+        };
+        let mut seen = HashSet::new();
+        while let Some(path) = pending.pop() {
+            if !seen.insert(path.canonicalize().ok()) {
+                continue;
+            }
+            let chart = Chart::open(&path, limits)?;
+            digest.update(chart.digest());
+            let locked = chart.lock().map_or(&[][..], |lock| &lock.dependencies);
+            for declared in chart.missing_dependencies() {
+                let is_pin = |pin: &&Dependency| {
+                    pin.name == declared.name && mismatch(&declared.version, &pin.version).is_none()
+                };
+                let dependency = locked.iter().find(is_pin).unwrap_or(declared);
+                pending.extend(dependency.repository.strip_prefix("file://").map(|way| path.join(way)));
+                match reference.mirrors.of_dependency(dependency, chart.metadata().dependencies(), limits)? {
+                    Some(Mirror::Folder(folder)) => pending.push(folder),
+                    Some(Mirror::Address(address)) => digest.update(address),
+                    None => {}
+                }
+            }
+        }
+        Ok(digest.finalize().into())
     }
 
     /// Lets the chart's schemas refer to URLs. What they read is noted under the digest of the chart's files

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::mirrors::Mirrors;
 use super::place::Place;
 use super::reference::Missing;
 use super::stamp::Stamp;
@@ -26,6 +27,7 @@ pub(super) struct Key {
     access: Access,
     keyring: Option<PathBuf>,
     missing: Missing,
+    mirrors: Mirrors,
     refresh: bool,
     limits: [u64; LOAD_LIMITS.len()],
     allows_outside_links: bool,
@@ -38,6 +40,7 @@ impl Key {
             access: reference.access.clone(),
             keyring: call.keyring.map(Path::to_owned),
             missing: reference.missing,
+            mirrors: reference.mirrors.clone(),
             refresh: call.refresh,
             limits: LOAD_LIMITS.map(|limit| call.limits.get(limit)),
             allows_outside_links: call.limits.allows_outside_links(),

@@ -10,6 +10,7 @@ mod fingerprint;
 mod json_path;
 mod lock;
 mod memory;
+pub(crate) mod mirrors;
 mod place;
 pub(crate) mod plugin;
 mod reference;
@@ -26,6 +27,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::base::program::Terms;
 use crate::{Chart, Error, ErrorKind, Helm, Limits, Result};
 pub use archive::{Archive, Signer};
 use memory::{Key, Loaded, Memory};
@@ -92,6 +94,10 @@ impl Call<'_> {
             None if address.version.as_deref().is_some_and(place::is_exact) => WHOLE_VERSION_LIFETIME,
             _ => Duration::ZERO,
         }
+    }
+
+    fn terms(&self, most_bytes: u64) -> Terms<'_> {
+        Terms { most_bytes, timeout: self.settings.timeout, limits: self.limits, kind: ErrorKind::Fetch }
     }
 
     fn warn(&self, message: &str) {
@@ -196,6 +202,10 @@ impl Fetcher {
         remote::read_url(url, &self.call(limits))
     }
 
+    pub(crate) fn is_offline(&self) -> bool {
+        self.0.settings.offline
+    }
+
     /// The folder that keeps downloads, which need not exist yet.
     pub fn cache_dir(&self) -> Option<PathBuf> {
         self.0.settings.cache_path()
@@ -233,7 +243,7 @@ fn load_from_disk(path: &Path, reference: &ChartRef, call: &Call<'_>) -> Result<
         dependencies.update()?;
         return Ok(Loaded { chart: Chart::open(path, call.limits)?, good_for: Duration::MAX, watched });
     }
-    dependencies.add_missing()
+    dependencies.add_missing(&reference.mirrors, 0)
 }
 
 impl fmt::Debug for Fetcher {

@@ -45,6 +45,8 @@ pub(super) fn is_exact(version: &str) -> bool {
 
 impl Place {
     pub fn of(reference: &ChartRef, helm: Helm, call: &Call<'_>) -> Result<Place> {
+        let mirrored = reference.mirrored(call.limits)?;
+        let reference = mirrored.as_ref().unwrap_or(reference);
         let path = reference.local_path();
         if reference.is_path {
             return Ok(Place::Disk(path));

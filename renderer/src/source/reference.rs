@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::mirrors::Mirrors;
+
 /// A chart, named in any way that Helm takes.
 ///
 /// ```
@@ -25,6 +27,7 @@ pub struct ChartRef {
     pub(super) base: Option<PathBuf>,
     pub(super) missing: Missing,
     pub(super) refresh: bool,
+    pub(super) mirrors: Mirrors,
 }
 
 /// What becomes of the dependencies that a folder lacks.
@@ -50,6 +53,7 @@ impl ChartRef {
             base: None,
             missing: Missing::Left,
             refresh: false,
+            mirrors: Mirrors::default(),
         }
     }
 
@@ -114,6 +118,11 @@ impl ChartRef {
     #[must_use]
     pub fn refresh(self, refresh: bool) -> Self {
         ChartRef { refresh, ..self }
+    }
+
+    /// Where the chart and its dependencies are had in place of their own addresses.
+    pub(crate) fn mirrors(self, mirrors: &Mirrors) -> Self {
+        ChartRef { mirrors: mirrors.clone(), ..self }
     }
 
     /// Where the chart would be if it were on disk.

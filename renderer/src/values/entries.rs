@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 use chartproof_gocompat::{Data, Map, Step, yaml};
 
+use super::Written;
 use super::assignment::{Assignments, Syntax, typed};
 use super::path::{self, parse_path};
 use crate::base::dialect::Dialect;
@@ -41,6 +42,7 @@ struct Layer {
     source: Source,
     label: String,
     is_secret: bool,
+    written: Option<Arc<Written>>,
     /// What pipes gave. They give it once, and a comparison merges many times.
     piped: Arc<Mutex<BTreeMap<PathBuf, Bytes>>>,
 }
@@ -164,6 +166,18 @@ impl Values {
         self
     }
 
+    /// Says where in the user's files the last entry is written.
+    pub(crate) fn written(mut self, written: Arc<Written>) -> Self {
+        if let Some(last) = self.entries.last_mut() {
+            last.written = Some(written);
+        }
+        self
+    }
+
+    pub(super) fn written_of(&self, index: usize) -> Option<&Written> {
+        self.entries.get(index)?.written.as_deref()
+    }
+
     /// Adds every entry of `later`.
     pub fn then(mut self, later: &Values) -> Self {
         self.entries.extend_from_slice(&later.entries);
@@ -192,7 +206,13 @@ impl Values {
     }
 
     fn add(mut self, label: impl Into<String>, source: Source) -> Self {
-        self.entries.push(Layer { source, label: label.into(), is_secret: false, piped: Arc::default() });
+        self.entries.push(Layer {
+            source,
+            label: label.into(),
+            is_secret: false,
+            written: None,
+            piped: Arc::default(),
+        });
         self
     }
 

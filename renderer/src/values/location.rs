@@ -1,23 +1,53 @@
 //! Finds the line of the user's files at which a value is set.
 
-use chartproof_gocompat::Step;
+use std::sync::Arc;
+
 use chartproof_gocompat::yaml::Node;
+use chartproof_gocompat::{Data, Step};
 
 use super::{Values, slips};
 use crate::base::dialect::Dialect;
 use crate::base::input::decode;
 use crate::{Limits, Location};
 
+/// Where an entry that is no file of its own comes from.
+#[derive(Debug, Default)]
+pub(crate) struct Written {
+    /// The entry as a whole.
+    pub at: Location,
+    /// The maps of values that were merged into it, each with its file: a base, and then its patches.
+    pub trees: Vec<(Arc<str>, Node)>,
+}
+
+impl Written {
+    /// A patch may be for another object, so a tree that has the very value goes before a later one.
+    fn location(&self, path: &[Step], value: Option<&Data>) -> Location {
+        let having = self.trees.iter().rev().filter_map(|(file, root)| Some((file, follow(root, path)?)));
+        let exact = having.clone().find(|(_, (_, node))| Some(&node.to_data(false)) == value);
+        match exact.or(having.clone().next_back()) {
+            Some((file, (start, _))) => Location { line: Some(start.line), ..Location::file(&**file) },
+            None => self.at.clone(),
+        }
+    }
+}
+
+fn follow<'a>(root: &'a Node, path: &[Step]) -> Option<(&'a Node, &'a Node)> {
+    path.iter().try_fold((root, root), |(_, node), step| child(node, step))
+}
+
 impl Values {
     /// Where the last entry that set `path` did so. A flag has only its name for a place.
     #[allow(dead_code, reason = "findings that lead to a values key call it")]
     pub(crate) fn location(&self, path: &[Step], dialect: &Dialect, limits: &Limits) -> Option<Location> {
         let origin = self.origin(path, dialect, limits).ok()??;
+        if let Some(written) = self.written_of(origin.index) {
+            return Some(written.location(path, Data::from(self.merge(dialect, limits).ok()?).follow(path)));
+        }
         let position = || {
             let (file, bytes) = self.text_of(origin.index, limits)?;
             let trees = slips::trees(&decode(file, &bytes).ok()?, dialect, limits);
             let (line, column) = trees.iter().rev().find_map(|(before, root)| {
-                let (start, _) = path.iter().try_fold((root, root), |(_, node), step| child(node, step))?;
+                let (start, _) = follow(root, path)?;
                 Some((before + start.line, start.column))
             })?;
             Some(Location::position(file, line, column))

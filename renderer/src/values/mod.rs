@@ -29,6 +29,7 @@ use crate::base::dialect::Dialect;
 use crate::{Chart, Error, ErrorKind, Limits, Location, Result};
 pub use entries::Values;
 use family::Family;
+pub(crate) use location::Written;
 pub(crate) use path::{parse_path, place};
 pub(crate) use schemas::Schemas;
 pub(crate) use unread::unread;

@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chartproof_gocompat::{Data, yaml};
 
 use super::http::{Request, shown};
-use super::program::{self, Finished};
 use crate::base::input::read_file;
+use crate::base::program::{self, Finished};
 use crate::source::plugin::{self, text};
 use crate::source::{Call, failure};
 use crate::{Error, Limit, Limits, Result};
@@ -38,7 +38,7 @@ pub(super) fn download(request: &Request<'_>, call: &Call<'_>) -> Result<Vec<u8>
     }
 
     let (name, most) = (format!("the plugin {name}"), call.limits.get(Limit::InputBytes));
-    let Finished { status, output, errors } = program::run(&mut command, &name, "", most, call)?;
+    let Finished { status, output, errors } = program::run(&mut command, &name, "", call.terms(most))?;
     if output.len() as u64 > most {
         return Err(Error::limit(Limit::InputBytes, format!("{label} is over {most} bytes")));
     }

@@ -6,8 +6,8 @@ use std::process::Command;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::program::{self, Finished};
 use crate::base::atomic;
+use crate::base::program::{self, Finished};
 use crate::source::{Access, Call, failure};
 use crate::{Error, Location, Result};
 
@@ -179,7 +179,7 @@ fn run_helper(helper: &str, action: &str, input: &str, call: &Call<'_>) -> Resul
     let program = format!("docker-credential-{helper}");
     let name = format!("`{program} {action}`");
     let Finished { status, output, .. } =
-        program::run(Command::new(program).arg(action), &name, input, 1 << 20, call)?;
+        program::run(Command::new(program).arg(action), &name, input, call.terms(1 << 20))?;
     match status.success() {
         true => Ok(Some(output)),
         false if action != "store" && output.starts_with(b"credentials not found") => Ok(None),

@@ -7,7 +7,6 @@ mod http;
 mod index;
 mod logins;
 mod oci;
-mod program;
 #[cfg(feature = "verify")]
 mod provenance;
 mod registry;

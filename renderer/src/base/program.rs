@@ -5,12 +5,19 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::Result;
-use crate::source::{Call, failure};
+use crate::{Error, ErrorKind, Limits, Result};
 
 const MOST_ERROR_BYTES: u64 = 1 << 16;
 
-pub(super) struct Finished {
+/// What a program may spend, and the kind of error that its failure is.
+pub(crate) struct Terms<'a> {
+    pub most_bytes: u64,
+    pub timeout: Duration,
+    pub limits: &'a Limits,
+    pub kind: ErrorKind,
+}
+
+pub(crate) struct Finished {
     pub status: ExitStatus,
     /// One byte more than was allowed, if the program printed too much.
     pub output: Vec<u8>,
@@ -18,14 +25,9 @@ pub(super) struct Finished {
 }
 
 /// `name` is what errors call the program.
-pub(super) fn run(
-    command: &mut Command,
-    name: &str,
-    input: &str,
-    most: u64,
-    call: &Call<'_>,
-) -> Result<Finished> {
-    let fault = |cause: &dyn std::fmt::Display| failure(format!("{name} failed: {cause}"));
+pub(crate) fn run(command: &mut Command, name: &str, input: &str, terms: Terms<'_>) -> Result<Finished> {
+    let Terms { most_bytes: most, timeout, limits, kind } = terms;
+    let fault = |cause: &dyn std::fmt::Display| Error::new(kind, format!("{name} failed: {cause}"));
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|cause| fault(&cause))?;
     let (stdin, stdout, stderr, input) =
@@ -52,9 +54,9 @@ pub(super) fn run(
             Some(status) if output.is_finished() && (status.success() || errors.is_finished()) => {
                 break status;
             }
-            _ if call.limits.check_cancelled().is_err() || began.elapsed() > call.settings.timeout => {
+            _ if limits.check_cancelled().is_err() || began.elapsed() > timeout => {
                 let _ = (child.kill(), child.wait());
-                call.limits.check_cancelled()?;
+                limits.check_cancelled()?;
                 return Err(fault(&"it timed out"));
             }
             _ => thread::sleep(Duration::from_millis(2)),

@@ -1,0 +1,218 @@
+//! One Application: a release for each source that is a chart, and the Applications that it syncs.
+
+use std::path::Path;
+
+use chartproof_gocompat::{Data, Step};
+use memchr::memmem;
+
+use super::helm::Source;
+use super::template::merge_patch;
+use super::{ArgoCd, Synced, folders, is_followed};
+use crate::base::gate::lock;
+use crate::base::names::within_own_chart;
+use crate::project::checks::DEFAULT_CLUSTER;
+use crate::project::clusters::LIVE;
+use crate::project::entry::Spec;
+use crate::project::from::objects::{self, Fields, Object, steps};
+use crate::project::from::{kustomize, pointers};
+use crate::source::mirrors::normal;
+use crate::{Chart, ChartRef, Cluster, Error, Limits, Mode, Result};
+
+/// No Application is without this key, so a chart that prints one has it in its files or its values.
+pub(super) const TELLTALE: &str = "repoURL";
+
+pub(super) fn sync(object: &Object, argocd: &ArgoCd<'_>) -> Result<Synced> {
+    let mut start = argocd.reader.spec(object, Mode::ArgoCd);
+    settings(&mut start, object)?;
+    let listed = object.items("spec.sources")?;
+    let mut sources: Vec<(&Data, Vec<Step>)> =
+        listed.iter().enumerate().map(|(at, it)| (it, steps(&format!("spec.sources.{at}")))).collect();
+    if sources.is_empty() {
+        let path = ["spec.source", "spec.sourceHydrator.drySource"].into_iter().find(|path| object.has(path));
+        let path = path.ok_or_else(|| Error::input("it has neither `source` nor `sources`"))?;
+        sources.push((object.field(path), steps(path)));
+    }
+    let mut synced = Synced::default();
+    for (data, place) in sources {
+        // Such a source only lends its files to the others.
+        if data.has("ref") && data.given("path").is_none() && !data.has("chart") {
+            continue;
+        }
+        let mut spec = start.clone();
+        spec.origin.part = data
+            .given("chart")
+            .unwrap_or_else(|| data.text("path").rsplit('/').next().unwrap_or_default().into());
+        let mut hides_releases = true;
+        match read_source(
+            &mut spec,
+            Source { data: data.clone(), place, owner: object, folder: None },
+            &mut hides_releases,
+            argocd,
+        ) {
+            Ok((is_release, objects)) => {
+                for mut child in objects.into_iter().filter(|it| is_followed(it) || it.is_crd()) {
+                    child.lineage.clone_from(&spec.origin.lineage);
+                    child.caveats.unread.clone_from(&spec.origin.unread);
+                    synced.objects.push(child);
+                }
+                synced.specs.extend(is_release.then_some(spec));
+            }
+            Err(error) => synced.specs.push(argocd.reader.failed(spec, error, hides_releases)),
+        }
+    }
+    Ok(synced)
+}
+
+/// What holds for all its sources.
+fn settings(spec: &mut Spec, object: &Object) -> Result<()> {
+    object.required("metadata.name")?;
+    spec.namespace = object.given("spec.destination.namespace");
+    let destination = object
+        .given("spec.destination.name")
+        .unwrap_or_else(|| normal(&object.text("spec.destination.server")));
+    spec.origin.destination = if ["in-cluster", "kubernetes.default.svc"].contains(&&*destination) {
+        String::new()
+    } else {
+        destination
+    };
+    if !object
+        .texts("metadata.finalizers")?
+        .iter()
+        .any(|it| it.starts_with("resources-finalizer.argocd.argoproj.io"))
+    {
+        spec.origin.survival = Some("the Application has no resources finalizer, so this happens only if it is deleted with its objects".into());
+    }
+    let options = object.texts("spec.syncPolicy.syncOptions")?;
+    let is_on = |name: &str| options.iter().any(|option| option.strip_suffix("=true") == Some(name));
+    (spec.origin.tool.argocd.applies_server_side, spec.origin.tool.argocd.replaces) =
+        (is_on("ServerSideApply"), is_on("Replace"));
+    for rule in object.items("spec.ignoreDifferences")? {
+        let mut fields: Vec<_> =
+            rule.texts("jsonPointers")?.iter().map(|it| pointers::of_pointer(it)).collect();
+        for expression in rule.texts("jqPathExpressions")? {
+            match pointers::of_jq(&expression) {
+                Some(field) => fields.push(field),
+                None => spec.origin.note(
+                    "ignore-differences",
+                    format!("the jq expression `{expression}` is more than a path, so it hides nothing here"),
+                ),
+            }
+        }
+        let target = ["kind", "namespace", "name"].map(|key| rule.text(key));
+        spec.origin.ignored_when_live.extend(
+            fields.iter().filter_map(|field| pointers::rule(target.each_ref().map(String::as_str), field)),
+        );
+        spec.origin.ignored_managers.extend(rule.texts("managedFieldsManagers")?);
+    }
+    spec.origin.keeps_ignored = is_on("RespectIgnoreDifferences");
+    Ok(())
+}
+
+/// Whether the source is a release, and the objects of it that may matter.
+fn read_source(
+    spec: &mut Spec,
+    mut source: Source<'_>,
+    hides_releases: &mut bool,
+    argocd: &ArgoCd<'_>,
+) -> Result<(bool, Vec<Object>)> {
+    let (reader, owner) = (argocd.reader, source.owner);
+    let (address, revision) = (source.data.required("repoURL")?, source.data.text("targetRevision"));
+    let is_artifact =
+        address.starts_with("oci://") && ["", "."].contains(&source.data.text("path").trim_end_matches('/'));
+    spec.name = source.data.given("helm.releaseName").unwrap_or_else(|| owner.name());
+    // Fetching every chart to look into it would make reading a repository as slow as checking all of it.
+    let namespace = owner.text("spec.destination.namespace");
+    let mut may_print = ["", "argocd", &owner.namespace()].contains(&&*namespace);
+    if let Some(name) = source.data.given("chart") {
+        let repository = if address.contains("://") { address } else { format!("oci://{address}") };
+        let is_whole = is_artifact && source.data.has("path") && repository.ends_with(&format!("/{name}"));
+        let repository = if is_whole { &repository[..repository.len() - name.len()] } else { &repository };
+        spec.chart = reader.remote_chart(repository, &name, &revision);
+    } else if is_artifact {
+        let chart = if revision.starts_with("sha256:") {
+            ChartRef::new(format!("{address}@{revision}"))
+        } else {
+            ChartRef::new(address).version(revision)
+        };
+        spec.chart = reader.reachable(chart);
+    } else {
+        let tree = reader.tree_at(&address, &revision)?;
+        spec.origin.unread.extend(tree.unread.clone());
+        let folder = tree.path(&tree.root, &source.data.text("path"))?;
+        if !folder.is_dir() {
+            return Err(Error::input(format!("its repository has no folder {}", source.data.text("path"))));
+        }
+        for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{}.yaml", owner.name())] {
+            if folder.join(&name).is_file() {
+                let patches = folders::file(&tree, &folder.join(name), reader)?;
+                source.data = patches.iter().fold(source.data, |data, patch| merge_patch(&data, &patch.data));
+            }
+        }
+        let data = &source.data;
+        if data.has("plugin") {
+            return Err(Error::input(
+                format!("only Argo CD can run its plugin {}", data.text("plugin.name")).trim_end(),
+            ));
+        } else if data.has("kustomize")
+            || (!data.has("helm")
+                && !data.has("directory")
+                && !folder.join("Chart.yaml").is_file()
+                && kustomize::file_in(&folder).is_some())
+        {
+            return Ok((false, folders::kustomized(&tree, &folder, data.field("kustomize"), reader)?));
+        } else if !data.has("helm") && (data.has("directory") || !folder.join("Chart.yaml").is_file()) {
+            return Ok((false, folders::plain(&tree, &folder, data.field("directory"), reader)?));
+        }
+        spec.chart = reader.local_chart(&folder);
+        let known = lock(&argocd.printers).get(&folder).cloned();
+        let prints = known.unwrap_or_else(|| has_telltale(&folder, &reader.runner.limits, 2));
+        may_print = lock(&argocd.printers).entry(folder.clone()).or_insert(prints).clone()?;
+        source.folder = Some((tree, folder));
+    }
+    *hides_releases = may_print;
+    may_print |= source.fill(spec, reader)?;
+    *hides_releases = may_print;
+    Ok((true, if may_print { printed(spec, argocd)? } else { Vec::new() }))
+}
+
+/// Whether a chart's folder, or one that it depends on within `depth`, has the telltale key.
+fn has_telltale(folder: &Path, limits: &Limits, depth: usize) -> Result<bool> {
+    let chart = Chart::open(folder, limits)?;
+    let mut files = chart
+        .files()
+        .iter()
+        .filter(|file| !file.name.ends_with(".md") && !within_own_chart(&file.name).starts_with("crds/"));
+    let mut ways =
+        chart.missing_dependencies().into_iter().filter_map(|it| it.repository.strip_prefix("file://"));
+    Ok(files.any(|file| memmem::find(&file.bytes, TELLTALE.as_bytes()).is_some())
+        || (depth > 0 && ways.any(|way| has_telltale(&folder.join(way), limits, depth - 1).unwrap_or(false))))
+}
+
+/// The Applications and sets that a release prints.
+pub(super) fn printed(spec: &Spec, argocd: &ArgoCd<'_>) -> Result<Vec<Object>> {
+    let (runner, mut spec) = (argocd.reader.runner, spec.clone());
+    // Reading a project must not need its cluster.
+    spec.clusters
+        .retain(|name| name != LIVE && (spec.folder.join(name).is_file() || Cluster::mock(name).is_ok()));
+    spec.clusters.push(DEFAULT_CLUSTER.into());
+    spec.clusters.truncate(1);
+    let (at, folder) = (spec.at.clone(), spec.chart.local_path());
+    let entry = spec.only_entry()?.in_modes([Mode::ArgoCd]);
+    let manifest = runner.renderer.render(&runner.release(&entry)?)?;
+    let mut found = Vec::new();
+    for document in
+        manifest.documents().filter(|it| memmem::find(it.bytes(), super::GROUP.as_bytes()).is_some())
+    {
+        let template = document
+            .source()
+            .split_once('/')
+            .map(|(_, path)| folder.join(path))
+            .filter(|path| path.is_file());
+        let at = template.map_or_else(|| at.clone(), |path| argocd.reader.location(&path));
+        let objects = objects::parse(document.source(), document.bytes(), &runner.limits)?
+            .into_iter()
+            .filter(is_followed);
+        found.extend(objects.map(|object| Object { at: at.clone(), documents: Vec::new(), ..object }));
+    }
+    Ok(found)
+}

@@ -1,0 +1,173 @@
+//! Argo CD: Applications, those that they lead to, and those that ApplicationSets generate.
+
+mod application;
+mod folders;
+mod generators;
+mod helm;
+mod set;
+mod template;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use foldhash::{HashMap, HashSet};
+
+use super::objects::{self, Fields, Object};
+use super::{Found, MOST_FOLLOWED, Reader, kustomize, stand_ins};
+use crate::project::entry::Spec;
+use crate::project::tree::Tree;
+use crate::project::values::ValuesEntry;
+use crate::project::{programs, tree};
+use crate::{Error, Mode, Result, Values};
+
+pub(super) const GROUP: &str = "argoproj.io";
+
+/// Applications that lead to Applications, at most.
+const MOST_LEVELS: usize = 64;
+
+struct ArgoCd<'a> {
+    reader: &'a Reader<'a>,
+    /// For each local chart, whether it may print Applications.
+    printers: Mutex<HashMap<PathBuf, Result<bool>>>,
+    /// All that is in each repository that a generator has asked about.
+    listings: Mutex<HashMap<PathBuf, std::sync::Arc<[PathBuf]>>>,
+}
+
+/// What comes of one Application, set or file.
+#[derive(Default)]
+struct Synced {
+    specs: Vec<Spec>,
+    objects: Vec<Object>,
+}
+
+pub(super) fn is_followed(object: &Object) -> bool {
+    object.is(GROUP, "Application") || object.is(GROUP, "ApplicationSet")
+}
+
+pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
+    let argocd = ArgoCd { reader, printers: Mutex::default(), listings: Mutex::default() };
+    let (mut found, mut seen) = (Found::default(), HashSet::default());
+    let mut fresh = argocd.roots(&reader.tree_around(path)?, path)?;
+    if !fresh.iter().any(|synced| !synced.specs.is_empty() || synced.objects.iter().any(is_followed))
+        && path.is_file()
+        && std::fs::metadata(path).is_ok_and(|it| it.len() > 0)
+    {
+        return Err(Error::input(format!(
+            "{} holds no Application or ApplicationSet",
+            reader.checkout.show(path)
+        )));
+    }
+    for _ in 0..MOST_LEVELS {
+        let mut pending = Vec::new();
+        for Synced { specs, objects } in fresh {
+            found.specs.extend(specs);
+            for object in objects {
+                // An Application may manage itself, or be both named here and synced by another.
+                let is_new = |seen: &mut HashSet<_>| {
+                    seen.insert((
+                        object.text("kind"),
+                        object.name(),
+                        stand_ins::fingerprint(object.field("spec")),
+                    ))
+                };
+                if object.is_crd() {
+                    found.crds.push(object.data);
+                } else if is_followed(&object) && !reader.excludes(&object.id()) && is_new(&mut seen) {
+                    pending.push(object);
+                }
+            }
+        }
+        if pending.is_empty() {
+            return Ok(found);
+        } else if seen.len() > MOST_FOLLOWED {
+            break;
+        }
+        fresh = programs::each(&pending, |object| {
+            let synced = match object.is(GROUP, "Application") {
+                true => application::sync(object, &argocd),
+                false => {
+                    set::generate(object, &argocd).map(|objects| Synced { objects, ..Synced::default() })
+                }
+            };
+            synced.unwrap_or_else(|error| argocd.failed(reader.spec(object, Mode::ArgoCd), error))
+        });
+    }
+    Err(Error::input("the Applications lead to ever more Applications"))
+}
+
+impl ArgoCd<'_> {
+    fn failed(&self, spec: Spec, error: Error) -> Synced {
+        Synced { specs: vec![self.reader.failed(spec, error, true)], objects: Vec::new() }
+    }
+
+    /// What `argocd` names. In a folder each file stands alone, so that a broken one hides no other.
+    fn roots(&self, tree: &Tree, path: &Path) -> Result<Vec<Synced>> {
+        let reader = self.reader;
+        let whole = |objects| Ok(vec![Synced { objects, ..Synced::default() }]);
+        if path.join("Chart.yaml").is_file() {
+            let files = reader.value_files.iter();
+            let values = files
+                .fold(Values::new(), |values, file| values.file(file).labelled(reader.checkout.show(file)));
+            let name =
+                path.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace('_', "-");
+            let root = Object { at: reader.location(path), ..Object::default() };
+            let spec = reader.spec(&root, Mode::ArgoCd);
+            let values = vec![ValuesEntry::read(values, spec.at.clone())];
+            let mut spec = Spec {
+                name,
+                namespace: Some("argocd".into()),
+                chart: reader.local_chart(path),
+                values,
+                ..spec
+            };
+            spec.origin.lineage.pop();
+            return whole(application::printed(&spec, self)?);
+        } else if !reader.value_files.is_empty() {
+            return Err(Error::input(
+                "`valueFiles` is for a chart that prints Applications, and this is none",
+            ));
+        } else if kustomize::file_in(path).is_some() {
+            return whole(folders::kustomized(tree, path, &Default::default(), reader)?);
+        } else if path.is_file() {
+            return whole(objects::read_file(path, reader.checkout, &reader.runner.limits)?);
+        }
+        let (mut parts, mut closed) = (Vec::new(), None::<PathBuf>);
+        for path in tree::walk(path) {
+            if closed.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+                continue;
+            }
+            let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            let is_folder = path.is_dir();
+            let is_kustomized = is_folder && kustomize::file_in(&path).is_some();
+            if is_hidden || is_kustomized || (is_folder && path.join("Chart.yaml").is_file()) {
+                closed = Some(path.clone());
+            }
+            if !is_hidden && (is_kustomized || objects::has_ending(&path, &["yaml", "yml", "json"])) {
+                parts.push(path);
+            }
+        }
+        Ok(programs::each(&parts, |part| {
+            let name = reader.checkout.show(part);
+            let mut spec = Spec { at: reader.location(part), name: name.clone(), ..reader.template.clone() };
+            spec.origin.lineage.push(format!("File//{name}"));
+            let read = match part.is_dir() {
+                _ if reader
+                    .exclusions
+                    .iter()
+                    .any(|rule| crate::base::names::fits(&rule.pattern, &format!("File/{name}"))) =>
+                {
+                    Ok(Vec::new())
+                }
+                true => folders::kustomized(tree, part, &Default::default(), reader),
+                false => folders::file(tree, part, reader),
+            };
+            match read {
+                Ok(mut objects) => {
+                    objects.iter_mut().for_each(|object| object.lineage.clone_from(&spec.origin.lineage));
+                    Synced { objects, ..Synced::default() }
+                }
+                Err(error) => self.failed(spec, error),
+            }
+        }))
+    }
+}

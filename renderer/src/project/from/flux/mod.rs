@@ -1,0 +1,224 @@
+//! Flux: the Kustomizations that a synced folder leads to, and the HelmReleases in them.
+
+mod build;
+mod release;
+mod sources;
+mod substitute;
+mod values;
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use chartproof_gocompat::Data;
+use foldhash::{HashMap, HashSet};
+
+use super::objects::{Fields, Object};
+use super::stand_ins::is_encrypted;
+use super::{Found, MOST_FOLLOWED, Reader};
+use crate::project::programs;
+use crate::project::tree::Tree;
+use crate::{Error, Mode, Result};
+
+pub(super) const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
+pub(super) const HELM_GROUP: &str = "helm.toolkit.fluxcd.io";
+
+/// What Flux's installers call the namespace, the source and the Kustomization that they make themselves.
+const BOOTSTRAP: &str = "flux-system";
+
+/// The objects that Flux has applied so far.
+struct Flux<'a> {
+    reader: &'a Reader<'a>,
+    /// The repository that holds the synced folder, and the id of its source.
+    home: (Tree, String),
+    applied: HashMap<String, Vec<Object>>,
+    artifacts: sources::Artifacts,
+}
+
+pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
+    if !folder.is_dir() {
+        return Err(Error::input("`flux` names the folder that Flux syncs, and this is a file"));
+    }
+    let home = (reader.tree_around(folder)?, format!("GitRepository/{BOOTSTRAP}/{BOOTSTRAP}"));
+    let mut flux = Flux { reader, home, applied: HashMap::default(), artifacts: Default::default() };
+    let (mut found, mut releases, mut pending, mut seen) =
+        (Found::default(), Vec::new(), Vec::new(), HashSet::default());
+    reader.supplied.iter().for_each(|object| flux.apply(object.clone()));
+
+    let mut fresh = build::objects(reader, &flux.home.0, folder, &Data::Null)?;
+    // A bootstrapped folder holds the Kustomization that syncs it, whose source is this repository by any address.
+    let is_own = |object: &&Object| {
+        let path = flux.home.0.path(&flux.home.0.root, &object.text("spec.path"));
+        object.is(KUSTOMIZE_GROUP, "Kustomization")
+            && path.is_ok_and(|path| path == folder)
+            && !object.has("spec.kubeConfig")
+    };
+    let own = fresh.iter().filter(is_own).min_by_key(|it| it.name() != BOOTSTRAP);
+    if let Some(own) = own.filter(|own| own.name() == BOOTSTRAP || folder != flux.home.0.root).cloned() {
+        flux.home.1 = sources::id(own.field("spec.sourceRef"), &own);
+        seen.insert((own.id(), String::new()));
+        if own.has("spec.postBuild") || !build::edits(own.field("spec"), folder)?.is_empty() {
+            fresh.iter().for_each(|object| flux.apply(object.clone()));
+            fresh = flux.build(&own)?;
+        }
+    }
+    loop {
+        for object in fresh.drain(..).filter(|object| !reader.excludes(&object.id()) || !is_followed(object))
+        {
+            if object.is_crd() {
+                found.crds.push(object.data);
+            } else if !is_followed(&object) {
+                flux.apply(object);
+            } else if seen.insert((object.id(), object.destination.clone())) {
+                if object.is(HELM_GROUP, "HelmRelease") { &mut releases } else { &mut pending }.push(object);
+            }
+        }
+        if pending.is_empty() {
+            break;
+        } else if seen.len() > MOST_FOLLOWED {
+            return Err(Error::input(format!("the folder leads to over {MOST_FOLLOWED} objects")));
+        }
+        // One may wait for a source or for variables that another applies.
+        let wait = |object: &Object| flux.wait(object);
+        let least = pending.iter().map(wait).min();
+        let due: Vec<Object> = pending.extract_if(.., |object| Some(wait(object)) == least).collect();
+        for (object, built) in due.iter().zip(programs::each(&due, |object| flux.build(object))) {
+            match built {
+                Ok(objects) => fresh.extend(objects),
+                Err(error) => found.specs.push(reader.failed(reader.spec(object, Mode::Flux), error, true)),
+            }
+        }
+    }
+    for object in &releases {
+        let mut spec = reader.spec(object, Mode::Flux);
+        found.specs.push(match release::fill(&mut spec, object, &flux) {
+            Ok(()) => spec,
+            Err(error) => reader.failed(spec, error, false),
+        });
+    }
+    Ok(found)
+}
+
+fn is_followed(object: &Object) -> bool {
+    object.is(HELM_GROUP, "HelmRelease")
+        || object.is(KUSTOMIZE_GROUP, "Kustomization")
+        || is_resource_set(object)
+}
+
+/// The Flux Operator fills a ResourceSet's templates in the cluster, from inputs that may be had only there.
+fn is_resource_set(object: &Object) -> bool {
+    let holds = |kind: &str| chartproof_gocompat::json::write(object.field("spec")).contains(kind);
+    object.is("fluxcd.controlplane.io", "ResourceSet") && (holds("HelmRelease") || holds(KUSTOMIZE_GROUP))
+}
+
+/// What a ConfigMap or a Secret has under a key.
+enum Held {
+    Text(String),
+    /// The text that SOPS, or Sealed Secrets, made of it.
+    Encrypted(String),
+}
+
+impl Flux<'_> {
+    fn apply(&mut self, object: Object) {
+        let is_flux = object.text("apiVersion").contains("fluxcd.io/");
+        if is_flux
+            || object.is("", "ConfigMap")
+            || object.is("", "Secret")
+            || object.is("bitnami.com", "SealedSecret")
+        {
+            self.applied.entry(object.id()).or_default().push(object);
+        }
+    }
+
+    /// The object that `user` means by `id`. One of `withObjects` goes before the repository's.
+    fn get(&self, id: &str, user: &Object) -> Option<&Object> {
+        let twins = self.applied.get(id)?;
+        let supplied = self.reader.supplied.iter().find(|it| it.id() == id);
+        supplied.or_else(|| twins.iter().rfind(|it| it.destination == user.destination)).or(twins.last())
+    }
+
+    /// The ConfigMap or Secret that `reference` names in `user`'s namespace, with what it holds.
+    fn data(&self, reference: &Data, user: &Object) -> Result<Option<(&Object, Vec<(String, Held)>)>> {
+        let (kind, place) =
+            (reference.required("kind")?, format!("{}/{}", user.namespace(), reference.required("name")?));
+        if !["ConfigMap", "Secret"].contains(&&*kind) {
+            return Err(Error::input(format!("{kind} is neither ConfigMap nor Secret")));
+        }
+        let Some(object) = self.get(&format!("{kind}/{place}"), user) else {
+            let sealed = self.get(&format!("Sealed{kind}/{place}"), user);
+            let held =
+                |sealed: &Object| sealed.text_table("spec.encryptedData").unwrap_or_default().into_iter();
+            return Ok(sealed.map(|sealed| {
+                (sealed, held(sealed).map(|(key, text)| (key, Held::Encrypted(text))).collect())
+            }));
+        };
+        let mut held = Vec::new();
+        for table in ["data", "stringData"] {
+            for (key, mut text) in object.text_table(table)? {
+                if kind == "Secret" && table == "data" && !is_encrypted(&text) {
+                    let decoded = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
+                    let refuse = |_| {
+                        Error::input(format!("the key {key} of Secret {place} is not base64"))
+                            .at(object.at.clone())
+                    };
+                    text = String::from_utf8_lossy(&decoded.map_err(refuse)?).into_owned();
+                }
+                held.push((key, if is_encrypted(&text) { Held::Encrypted(text) } else { Held::Text(text) }));
+            }
+        }
+        Ok(Some((object, held)))
+    }
+
+    /// How much a Kustomization still lacks: nothing, what it can do without, or what it fails without.
+    fn wait(&self, object: &Object) -> u8 {
+        let lacking = |reference: &&Data| self.data(reference, object).is_ok_and(|found| found.is_none());
+        let variables =
+            object.items("spec.postBuild.substituteFrom").unwrap_or_default().iter().filter(lacking);
+        let weights = variables.map(|reference| {
+            if reference.flag("optional") || reference.text("kind") == "Secret" { 1 } else { 2 }
+        });
+        weights
+            .chain((!self.has_source(object.field("spec.sourceRef"), object)).then_some(2))
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// What a Kustomization applies.
+    fn build(&self, owner: &Object) -> Result<Vec<Object>> {
+        if is_resource_set(owner) {
+            return Err(Error::input("only the Flux Operator can fill in its templates"));
+        }
+        owner.required("spec.sourceRef.name")?;
+        let tree = self.tree(owner.field("spec.sourceRef"), owner)?;
+        let folder = tree.path(&tree.root, &owner.text("spec.path"))?;
+        if !folder.is_dir() {
+            return Err(Error::input(format!("its source has no folder {}", owner.text("spec.path"))));
+        }
+        let mut objects = build::objects(self.reader, &tree, &folder, owner.field("spec"))?;
+        let (variables, lineage) =
+            (substitute::Variables::of(owner, self)?, owner.lineage_below(self.reader));
+        let remote = ["secretRef", "configMapRef"]
+            .iter()
+            .find_map(|key| owner.given(&format!("spec.kubeConfig.{key}.name")));
+        for object in &mut objects {
+            object.lineage.clone_from(&lineage);
+            object.destination = remote.clone().unwrap_or_else(|| owner.destination.clone());
+            object.caveats.unread.extend(owner.caveats.unread.iter().chain(&tree.unread).cloned());
+            if owner.field("spec.prune").as_bool() == Some(false)
+                || object.mark("kustomize.toolkit.fluxcd.io/prune") == Some("disabled")
+            {
+                object.survival = Some(
+                    "Flux does not prune it, so this happens only when the HelmRelease is deleted by hand"
+                        .into(),
+                );
+            }
+            variables.apply(object, &self.reader.runner.limits)?;
+        }
+        Ok(objects)
+    }
+}
+
+fn lacks(what: &str) -> Error {
+    Error::input(format!("{what} is not among the objects that were read"))
+        .with_hint("if only the cluster has it, write it into a file and name that under `withObjects`")
+}

@@ -1,0 +1,190 @@
+//! One HelmRelease as a release.
+
+use chartproof_gocompat::{Data, Map};
+use sha2::{Digest, Sha256};
+
+use super::{Flux, build, values};
+use crate::project::entry::Spec;
+use crate::project::from::objects::{Fields, Object};
+use crate::project::from::pointers;
+use crate::project::origin::Defaults;
+use crate::render::settings::{CrdPolicy, FluxSettings, PostRenderStrategy};
+use crate::{ChartRef, Error, Result, Values};
+
+const LONGEST_NAME: usize = 53;
+
+pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<()> {
+    let (own, target) =
+        (spec.namespace.clone().unwrap_or("default".into()), object.given("spec.targetNamespace"));
+    let name = object.required("metadata.name")?;
+    let usual = target.as_ref().map_or(name.clone(), |target| format!("{target}-{name}"));
+    spec.name = shortened(object.given("spec.releaseName").unwrap_or(usual));
+    spec.namespace = Some(target.unwrap_or(own.clone()));
+    let remote = ["secretRef", "configMapRef"]
+        .iter()
+        .find_map(|key| object.given(&format!("spec.kubeConfig.{key}.name")));
+    spec.origin.destination = remote.unwrap_or_else(|| object.destination.clone());
+    spec.origin.survival.clone_from(&object.survival);
+
+    let install_crds = if object.flag("spec.install.skipCRDs") {
+        CrdPolicy::Skip
+    } else {
+        crd_policy(object, "spec.install.crds")?
+    };
+    spec.origin.tool.flux = FluxSettings {
+        name: Some(name),
+        namespace: Some(own),
+        storage_namespace: object.given("spec.storageNamespace"),
+        install_crds,
+        upgrade_crds: crd_policy(object, "spec.upgrade.crds")?,
+        common_labels: object.text_table("spec.commonMetadata.labels")?,
+        common_annotations: object.text_table("spec.commonMetadata.annotations")?,
+        post_render_strategy: match &*object.text("spec.postRenderStrategy") {
+            "" | "combined" => PostRenderStrategy::Combined,
+            "separate" => PostRenderStrategy::Separate,
+            "nohooks" => PostRenderStrategy::NoHooks,
+            other => return Err(Error::input(format!("`spec.postRenderStrategy` cannot be {other}"))),
+        },
+        applies_client_side: object.field("spec.install.serverSideApply").as_bool() == Some(false),
+        ..FluxSettings::default()
+    };
+    spec.switches.no_hooks |= object.flag("spec.install.disableHooks");
+    spec.switches.skip_schema_validation |= object.flag("spec.install.disableSchemaValidation")
+        || object.flag("spec.upgrade.disableSchemaValidation");
+    if object.flag("spec.suspend") {
+        spec.origin.note(
+            "suspended",
+            "the HelmRelease is suspended, so Flux applies nothing until it is resumed".into(),
+        );
+    }
+    if object.flag("spec.upgrade.preserveValues") {
+        spec.origin.note(
+            "preserved-values",
+            "with preserveValues, Flux also keeps values of earlier revisions, which are not seen here"
+                .into(),
+        );
+    }
+    for renderer in object.items("spec.postRenderers")? {
+        let (patches, images) =
+            (build::patches(renderer.field("kustomize"))?, renderer.items("kustomize.images")?.to_vec());
+        if !patches.is_empty() || !images.is_empty() {
+            spec.origin
+                .post_renderers
+                .push(Map::from_iter([("patches", patches.into()), ("images", images.into())]).into());
+        }
+    }
+    for rule in object.items("spec.driftDetection.ignore")? {
+        let target =
+            ["kind", "namespace", "name"].map(|key| rule.field("target").text(key).replace(".*", "*"));
+        let fields = rule.texts("paths")?.into_iter().map(|path| pointers::of_pointer(&path));
+        // A rule that selects by labels cannot be told from here, and must not hide more than it does in Flux.
+        let fields =
+            fields.filter(|_| !rule.has("target.labelSelector") && !rule.has("target.annotationSelector"));
+        spec.origin
+            .ignored_when_live
+            .extend(fields.filter_map(|field| pointers::rule(target.each_ref().map(String::as_str), &field)));
+    }
+    spec.chart = match object.has("spec.chartRef") {
+        true => referred(spec, object, flux)?,
+        false => templated(spec, object.field("spec.chart.spec"), object, flux)?,
+    };
+    values::add(spec, object, flux)
+}
+
+fn shortened(name: String) -> String {
+    match name.get(..LONGEST_NAME - 13).filter(|_| name.len() > LONGEST_NAME) {
+        Some(start) => Sha256::digest(&name)[..6]
+            .iter()
+            .fold(format!("{start}-"), |text, byte| format!("{text}{byte:02x}")),
+        None => name,
+    }
+}
+
+fn crd_policy(object: &Object, path: &str) -> Result<CrdPolicy> {
+    match &*object.text(path) {
+        "" | "Create" => Ok(CrdPolicy::Create),
+        "Skip" => Ok(CrdPolicy::Skip),
+        "CreateReplace" => Ok(CrdPolicy::CreateReplace),
+        other => Err(Error::input(format!("`{path}` is Skip, Create or CreateReplace, not {other}"))),
+    }
+}
+
+/// The chart of `chartRef`.
+fn referred(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<ChartRef> {
+    let reference = object.field("spec.chartRef");
+    match &*object.required("spec.chartRef.kind")? {
+        "OCIRepository" => {
+            let source = flux.source(reference, object)?;
+            source.caveats.add_to(&mut spec.origin);
+            let url = source.required("spec.url").map_err(|error| error.at(source.at.clone()))?;
+            let (tag, range) = (source.given("spec.ref.tag"), source.text("spec.ref.semver"));
+            let pin = match (source.given("spec.ref.digest"), tag) {
+                (Some(digest), tag) => {
+                    format!("{}@{digest}", tag.map(|tag| format!(":{tag}")).unwrap_or_default())
+                }
+                (None, tag) if range.is_empty() => format!(":{}", tag.unwrap_or("latest".into())),
+                _ => String::new(),
+            };
+            spec.origin.tracks_digest = true;
+            let chart = ChartRef::new(format!("{}{pin}", url.trim_end_matches('/')))
+                .version(if pin.is_empty() { &range } else { "" });
+            Ok(reached(flux.reader.reachable(chart), source, flux))
+        }
+        "HelmChart" => {
+            let source = flux.source(reference, object)?;
+            templated(spec, source.field("spec"), source, flux)
+        }
+        "ExternalArtifact" => {
+            let tree = flux.tree(reference, object)?;
+            spec.origin.unread.extend(tree.unread);
+            let below = tree.root.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+            let chart = [tree.root.clone()]
+                .into_iter()
+                .chain(below)
+                .find(|folder| folder.join("Chart.yaml").is_file());
+            Ok(flux
+                .reader
+                .local_chart(&chart.ok_or_else(|| Error::input("its ExternalArtifact holds no chart"))?))
+        }
+        other => Err(Error::input(format!("`spec.chartRef` cannot name a {other}"))),
+    }
+}
+
+/// The chart of `chart.spec`, or of a HelmChart, which has the same fields.
+fn templated(spec: &mut Spec, chart: &Data, owner: &Object, flux: &Flux<'_>) -> Result<ChartRef> {
+    let name = chart.given("chart").ok_or_else(|| Error::input("it names no chart"))?;
+    let (reference, is_optional) = (chart.field("sourceRef"), chart.flag("ignoreMissingValuesFiles"));
+    let files = chart.given("valuesFile").into_iter().chain(chart.texts("valuesFiles")?);
+    if chart.required("sourceRef.kind")? == "HelmRepository" {
+        let source = flux.source(reference, owner)?;
+        source.caveats.add_to(&mut spec.origin);
+        let url = source.required("spec.url").map_err(|error| error.at(source.at.clone()))?;
+        let inside = |file: String| Defaults::InChart {
+            file: chartproof_gocompat::path::clean_str(&file),
+            is_optional,
+        };
+        spec.origin.defaults.extend(files.map(inside));
+        return Ok(reached(flux.reader.remote_chart(&url, &name, &chart.text("version")), source, flux));
+    }
+    let tree = flux.tree(reference, owner)?;
+    spec.origin.unread.extend(tree.unread.clone());
+    for file in files {
+        match tree.path(&tree.root, &file)? {
+            path if path.is_file() => spec
+                .origin
+                .defaults
+                .push(Defaults::Given(Values::new().file(&path).labelled(flux.reader.checkout.show(&path)))),
+            _ if is_optional => {}
+            _ => return Err(Error::input(format!("its source has no values file {file}"))),
+        }
+    }
+    Ok(flux.reader.local_chart(&tree.path(&tree.root, &name)?))
+}
+
+fn reached(chart: ChartRef, source: &Object, flux: &Flux<'_>) -> ChartRef {
+    if source.flag("spec.insecure") {
+        chart.access(flux.reader.access.clone().plain_http(true))
+    } else {
+        chart
+    }
+}

@@ -1,0 +1,281 @@
+//! `from`: the releases that a Flux, Argo CD or helmfile repository defines.
+//!
+//! Whatever a reader cannot resolve becomes a release with a fault, so that every command names it and fails.
+
+mod argocd;
+mod discover;
+mod flux;
+mod helmfile;
+pub(super) mod kustomize;
+mod objects;
+mod pointers;
+mod stand_ins;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use chartproof_gocompat::Data;
+
+use super::checks::DEFAULT_CLUSTER;
+use super::crds::Crds;
+use super::entry::{self, Spec};
+use super::fields::{Field, Record};
+use super::tree::{self, Checkout, Tree};
+use super::{Runner, scenarios};
+use crate::base::names::fits;
+use crate::source::mirrors::Mirrors;
+use crate::{Access, ChartRef, Error, Location, Mode, Result};
+pub use discover::discover;
+use objects::Object;
+
+pub(super) const KEYS: [&str; 6] = ["flux", "argocd", "helmfile", "valueFiles", "withObjects", "exclude"];
+
+type Read = fn(&Reader<'_>, &Path) -> Result<Found>;
+const READERS: [(&str, Read); 3] =
+    [("flux", flux::read), ("argocd", argocd::read), ("helmfile", helmfile::read)];
+
+/// More objects than a repository leads to. One that makes ever new ones is stopped here.
+const MOST_FOLLOWED: usize = 20_000;
+
+/// The keys of a release that the tool's files do not say themselves.
+pub(super) fn settings() -> Vec<&'static str> {
+    let said = ["name", "chart", "repo", "version", "devel", "path"];
+    entry::KEYS.into_iter().filter(|key| !said.contains(key)).collect()
+}
+
+/// A pattern of `exclude`, with the environment that it is limited to.
+#[derive(Clone, Debug)]
+pub(super) struct Exclusion {
+    pattern: String,
+    environment: Option<String>,
+}
+
+impl Exclusion {
+    pub fn read(top: &Record<'_>) -> Result<Vec<Self>> {
+        let mut records = vec![top.clone()];
+        for item in top.get("from").map(Field::list).transpose()?.unwrap_or_default() {
+            records.push(Record { whole: item, fields: item.entries()? });
+        }
+        let of = |record: &Record<'_>| {
+            record.each("exclude", |it| {
+                Ok(Exclusion { pattern: it.string()?, environment: record.string("environment")? })
+            })
+        };
+        Ok(records.iter().map(of).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// `name` is `KIND/NAMESPACE/NAME`, of which the pattern may give the last parts only, or `KIND/NAME`.
+    fn covers(&self, name: &str, environment: Option<&String>) -> bool {
+        let parts: Vec<_> = name.splitn(3, '/').collect();
+        let wanted = self.pattern.split('/').count().min(parts.len());
+        let names =
+            [parts[parts.len() - wanted..].join("/"), format!("{}/{}", parts[0], parts[parts.len() - 1])];
+        let names = &names[..if wanted == 2 { 2 } else { 1 }];
+        self.environment.as_ref().is_none_or(|own| Some(own) == environment)
+            && names.iter().any(|name| fits(&self.pattern, name))
+    }
+}
+
+/// What all entries of `from` are read with.
+#[derive(Clone, Copy)]
+pub(super) struct Reading<'a> {
+    pub checkout: &'a Arc<Checkout>,
+    pub mirrors: &'a Mirrors,
+    pub exclusions: &'a [Exclusion],
+    pub runner: &'a Runner,
+}
+
+/// One entry of `from`.
+struct Reader<'a> {
+    checkout: &'a Arc<Checkout>,
+    mirrors: &'a Mirrors,
+    exclusions: &'a [Exclusion],
+    runner: &'a Runner,
+    /// What each of its releases starts from.
+    template: Spec,
+    access: Access,
+    /// Those of `withObjects`.
+    supplied: Vec<Object>,
+    value_files: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct Found {
+    specs: Vec<Spec>,
+    /// Those in plain manifests.
+    crds: Vec<Data>,
+}
+
+pub(super) fn read(
+    list: Field<'_>,
+    defaults: &Record<'_>,
+    folder: &Path,
+    reading: Reading<'_>,
+) -> Result<Vec<Spec>> {
+    let Reading { checkout, mirrors, exclusions, runner } = reading;
+    let (mut specs, mut plain) = (Vec::new(), BTreeMap::<_, Vec<Data>>::new());
+    for item in list.list()? {
+        let own = item.record(&[&KEYS[..], &settings()].concat())?;
+        let named: Vec<_> = READERS.iter().filter_map(|(key, read)| Some((own.get(key)?, read))).collect();
+        let [(field, read)] = named[..] else {
+            return Err(item.error("an entry of `from` has exactly one of `flux`, `argocd` and `helmfile`"));
+        };
+        let record = own.clone().over(defaults);
+        let mut template = Spec::settings(&record, folder)?;
+        // `as` of the defaults is for releases that have no tool of their own.
+        template.modes.retain(|_| own.get("as").is_some());
+        template.path = None;
+        template.origin.checkout = Some(checkout.clone());
+        template.origin.environment.clone_from(&template.environment);
+        template.origin.lineage.push(format!("{} {}", field.key, field.text()?));
+
+        let locate = |field: Field<'_>| {
+            field.blame(tree::resolved(&folder.join(field.text()?))).map_err(|error| checkout.reword(&error))
+        };
+        let supplied = own
+            .each("withObjects", |field| objects::read_below(&locate(field)?, checkout, &runner.limits))?
+            .concat();
+        let (access, value_files) = (entry::access(&record, folder)?, own.each("valueFiles", locate)?);
+        let reader =
+            Reader { checkout, mirrors, exclusions, runner, template, access, supplied, value_files };
+        let found = locate(field).and_then(|path| read(&reader, &path)).unwrap_or_else(|error| Found {
+            specs: vec![reader.failed(
+                Spec { name: field.text().unwrap_or_default().into(), ..reader.template.clone() },
+                error,
+                true,
+            )],
+            crds: Vec::new(),
+        });
+        plain.entry(reader.template.environment.clone()).or_default().extend(found.crds);
+        for spec in found.specs.into_iter().filter(|spec| !reader.excludes_release(spec)) {
+            specs.extend(if spec.origin.fault.is_some() {
+                vec![spec]
+            } else {
+                scenarios::each(spec, &record)?
+            });
+        }
+    }
+    share_crds(&mut specs, &plain);
+    set_apart(&mut specs);
+    Ok(specs)
+}
+
+fn share_crds(specs: &mut [Spec], plain: &BTreeMap<Option<String>, Vec<Data>>) {
+    let mut clusters = BTreeMap::<_, Vec<&mut Spec>>::new();
+    for spec in specs {
+        clusters.entry((spec.environment.clone(), spec.origin.destination.clone())).or_default().push(spec);
+    }
+    for ((environment, _), members) in clusters {
+        let plain = plain.get(&environment).cloned().unwrap_or_default();
+        let crds = Arc::new(Crds::new(plain, members.iter().map(|spec| (**spec).clone())));
+        for (at, spec) in members.into_iter().enumerate() {
+            spec.origin.crds = Some((crds.clone(), at));
+        }
+    }
+}
+
+/// Releases that would share a golden get the first thing that tells them apart added to their environment.
+fn set_apart(specs: &mut [Spec]) {
+    let marks: [fn(&Spec) -> &str; 5] = [
+        |spec| &spec.origin.destination,
+        |spec| spec.origin.lineage[0].split_once(' ').map_or("", |(_, path)| path),
+        |spec| spec.origin.lineage.last().and_then(|name| name.rsplit('/').next()).unwrap_or_default(),
+        |spec| &spec.origin.part,
+        |spec| &spec.at.file,
+    ];
+    for mark in marks {
+        let mut twins = BTreeMap::<_, Vec<&mut Spec>>::new();
+        for spec in specs.iter_mut() {
+            let key =
+                (spec.environment.clone(), spec.namespace.clone(), spec.name.clone(), spec.scenario.clone());
+            twins.entry(key).or_default().push(spec);
+        }
+        for twins in twins.into_values().filter(|twins| twins.iter().any(|it| mark(it) != mark(twins[0]))) {
+            for spec in twins.into_iter().filter(|spec| !mark(spec).is_empty()) {
+                let words: Vec<_> = spec.environment.as_deref().into_iter().chain([mark(spec)]).collect();
+                spec.environment = Some(words.join("-"));
+            }
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn excludes(&self, name: &str) -> bool {
+        self.exclusions.iter().any(|rule| rule.covers(name, self.template.environment.as_ref()))
+    }
+
+    fn excludes_release(&self, spec: &Spec) -> bool {
+        let name = format!("Release/{}/{}", spec.namespace.as_deref().unwrap_or("default"), spec.name);
+        self.exclusions.iter().any(|rule| rule.covers(&name, spec.environment.as_ref()))
+    }
+
+    /// The start of the release that `object` defines, under the object's own name.
+    fn spec(&self, object: &Object, mode: Mode) -> Spec {
+        let mut spec = Spec { at: object.at.clone(), name: object.name(), ..self.template.clone() };
+        spec.namespace = Some(object.namespace()).filter(|it| !it.is_empty()).or(spec.namespace);
+        spec.origin.lineage = object.lineage_below(self);
+        spec.origin.destination.clone_from(&object.destination);
+        object.caveats.add_to(&mut spec.origin);
+        if spec.modes.is_empty() {
+            spec.modes.push(mode);
+        }
+        if spec.clusters.is_empty() {
+            spec.clusters.push(DEFAULT_CLUSTER.into());
+        }
+        spec
+    }
+
+    /// `spec` as something that could not be resolved. `hides_releases` if it may hold others than itself.
+    fn failed(&self, mut spec: Spec, error: Error, hides_releases: bool) -> Spec {
+        let mut error = self.checkout.reword(&error);
+        if !error.locations().contains(&spec.at) {
+            error = error.at(spec.at.clone());
+        }
+        if let Some(name) = spec.origin.lineage.last().filter(|_| spec.origin.lineage.len() > 1) {
+            let short = name.replace("//", "/");
+            let advice = format!("`exclude: [\"{short}\"]` leaves it out");
+            let hint = error.hint().map_or(advice.clone(), |hint| format!("{hint}; or {advice}"));
+            let named = Error::new(error.kind(), format!("{short} cannot be resolved: {}", error.message()));
+            error = error.locations().iter().cloned().fold(named, Error::at).with_hint(hint);
+        }
+        spec.clusters.truncate(1);
+        spec.modes.truncate(1);
+        (spec.origin.fault, spec.origin.hides_releases) = (Some(error), hides_releases);
+        spec
+    }
+
+    fn tree_at(&self, address: &str, revision: &str) -> Result<Tree> {
+        self.checkout.tree_at(address, revision, self.mirrors, &self.runner.limits)
+    }
+
+    /// The tree of a path that the project file names, which may lie outside the checkout.
+    fn tree_around(&self, path: &Path) -> Result<Tree> {
+        if path.starts_with(&self.checkout.root) {
+            return Ok(self.checkout.tree());
+        }
+        Ok(Checkout::around(if path.is_dir() { path } else { path.parent().unwrap_or(path) })?.tree())
+    }
+
+    fn local_chart(&self, path: &Path) -> ChartRef {
+        self.reachable(ChartRef::path(self.checkout.usable(path)))
+    }
+
+    /// The chart `name` of a repository or a registry.
+    fn remote_chart(&self, repository: &str, name: &str, version: &str) -> ChartRef {
+        let chart = match repository.starts_with("oci://") {
+            true => ChartRef::new(format!("{}/{name}", repository.trim_end_matches('/'))),
+            false => ChartRef::new(name).repo(repository),
+        };
+        // Helm 3 would take a folder of that name in place of the repository's chart. No tool runs it beside one.
+        self.reachable(chart.version(version).relative_to(self.checkout.work_tree.join(".git/none")))
+    }
+
+    fn reachable(&self, chart: ChartRef) -> ChartRef {
+        chart.resolve_dependencies(true).access(self.access.clone()).mirrors(self.mirrors)
+    }
+
+    fn location(&self, path: &Path) -> Location {
+        Location::file(self.checkout.show(path))
+    }
+}

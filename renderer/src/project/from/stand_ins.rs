@@ -1,0 +1,98 @@
+//! What takes the place of secrets that are encrypted or kept elsewhere. Nothing is ever decrypted.
+
+use chartproof_gocompat::{Data, Map, Step};
+
+use crate::base::digest::Digest;
+use crate::base::names::path_text;
+use crate::project::origin::Origin;
+
+pub(super) const STAND_IN: &str = "stand-in";
+const TOPIC: &str = "stand-in";
+
+/// What is not quite so of an object, and so of the releases that are made from it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Caveats {
+    pub notes: Vec<String>,
+    /// See [`Origin::unread`].
+    pub unread: Vec<(String, String)>,
+    /// Values of Secrets that were put into it.
+    pub secrets: Vec<String>,
+}
+
+impl Caveats {
+    pub fn join(&mut self, other: &Caveats) {
+        self.notes.extend_from_slice(&other.notes);
+        self.unread.extend_from_slice(&other.unread);
+        self.secrets.extend_from_slice(&other.secrets);
+    }
+
+    pub fn add_to(&self, origin: &mut Origin) {
+        self.notes.iter().for_each(|message| origin.note(TOPIC, message.clone()));
+        origin.unread.extend_from_slice(&self.unread);
+    }
+
+    /// The paths in `values` that hold one of the secrets.
+    pub fn secret_paths(&self, values: &Data) -> Vec<String> {
+        let mut paths = Vec::new();
+        if !self.secrets.is_empty() {
+            replace_scalars(values, &mut Vec::new(), &mut |path, value| {
+                let holds = |text: &str| {
+                    self.secrets.iter().any(|secret| text.contains(secret.trim_matches(['"', '\''])))
+                };
+                paths.extend(value.scalar_text().filter(|text| holds(text)).map(|_| path_text(path)));
+                None
+            });
+        }
+        paths
+    }
+}
+
+/// Whether SOPS has encrypted the text.
+pub(super) fn is_encrypted(text: &str) -> bool {
+    text.starts_with("ENC[") && text.ends_with(']')
+}
+
+pub(super) fn fingerprint(data: &Data) -> String {
+    Digest::default().data(data).hex()
+}
+
+/// Values that SOPS encrypted one by one, with a stand-in of the same type for each. `None` if there are none.
+pub(super) fn for_encrypted(values: &Map) -> Option<Map> {
+    let (mut values, mut has_any) = (values.clone(), false);
+    values.remove("sops");
+    let replaced = replace_scalars(&values.into(), &mut Vec::new(), &mut |_, value| {
+        let text = value.as_str().filter(|text| is_encrypted(text))?;
+        has_any = true;
+        Some(match text.rsplit_once("type:").map(|(_, kind)| kind) {
+            Some("int]" | "float]") => Data::Float(1.0),
+            Some("bool]") => Data::Bool(false),
+            _ => STAND_IN.into(),
+        })
+    });
+    replaced.as_map().filter(|_| has_any).cloned()
+}
+
+/// `data`, with each scalar replaced for which `change` gives another.
+pub(super) fn replace_scalars(
+    data: &Data,
+    path: &mut Vec<Step>,
+    change: &mut impl FnMut(&[Step], &Data) -> Option<Data>,
+) -> Data {
+    let mut below = |step, child: &Data| {
+        path.push(step);
+        let replaced = replace_scalars(child, path, change);
+        path.pop();
+        replaced
+    };
+    match data {
+        Data::Map(map) => map
+            .iter()
+            .map(|(key, it)| (key.clone(), below(Step::Key(key.clone()), it)))
+            .collect::<Map>()
+            .into(),
+        Data::List(items) => {
+            items.iter().enumerate().map(|(at, it)| below(Step::Index(at), it)).collect::<Vec<_>>().into()
+        }
+        scalar => change(path, scalar).unwrap_or_else(|| scalar.clone()),
+    }
+}

@@ -1,0 +1,104 @@
+//! What is asked of git. Nothing here writes to a repository, its index or its work tree.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::programs;
+use crate::{Error, Limits, Result};
+
+/// The repository whose work tree is at `root`.
+#[derive(Clone, Copy)]
+pub(super) struct Git<'a> {
+    pub root: &'a Path,
+    pub limits: &'a Limits,
+}
+
+impl Git<'_> {
+    fn command(self, args: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        // A hook is run with these set for its own repository.
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(variable);
+        }
+        command.env("GIT_OPTIONAL_LOCKS", "0").arg("-C").arg(self.root).args(args);
+        command
+    }
+
+    fn run(self, command: &mut Command) -> Result<String> {
+        let output = programs::output(command, "git", |line| line, self.limits)?;
+        Ok(String::from_utf8_lossy(&output).trim_end_matches(['\n', '\r']).to_owned())
+    }
+
+    fn ask(self, args: &[&str]) -> Result<String> {
+        self.run(&mut self.command(args))
+    }
+
+    /// The addresses of its remotes, both as they are written and as `insteadOf` rewrites them.
+    pub fn remotes(self) -> Vec<String> {
+        let listings =
+            [self.ask(&["remote", "-v"]), self.ask(&["config", "--get-regexp", r"^remote\..*url$"])];
+        let lines = listings.iter().flatten().flat_map(|listing| listing.lines());
+        lines.filter_map(|line| line.split_whitespace().nth(1)).map(str::to_owned).collect()
+    }
+
+    pub fn commit(self, revision: &str) -> Option<String> {
+        self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .ok()
+    }
+
+    pub fn merge_base(self, revision: &str) -> Result<String> {
+        self.ask(&["merge-base", "--end-of-options", revision, "HEAD"]).or_else(|_| {
+            let is_shallow = self.ask(&["rev-parse", "--is-shallow-repository"])? == "true";
+            let is_known = self.commit(revision).is_some();
+            let branch = revision.strip_prefix("origin/").unwrap_or(revision);
+            let fetch = format!("origin {branch}:refs/remotes/origin/{branch}");
+            let error = Error::input(match is_known {
+                true => format!("{revision} and HEAD have no commit in common in this clone"),
+                false => format!("this clone has no commit {revision}"),
+            });
+            Err(match (is_shallow, is_known) {
+                (true, _) => error.with_hint(format!(
+                    "the clone is shallow: deepen it with `git fetch --unshallow {fetch}`, or check out with \
+                     `fetch-depth: 0` in GitHub Actions and `GIT_DEPTH: 0` in GitLab"
+                )),
+                (false, false) => {
+                    error.with_hint(format!("`git fetch {fetch}` gets the branch as origin/{branch}"))
+                }
+                (false, true) => error,
+            })
+        })
+    }
+
+    /// Writes the files of `commit` into the folder `to`, through an index of its own at `index`.
+    pub fn export(self, commit: &str, to: &Path, index: &Path) -> Result<()> {
+        // Tools that look for the top of the work tree must find it here.
+        std::fs::create_dir_all(to.join(".git")).map_err(|cause| Error::io("create", to, &cause))?;
+        let settings =
+            ["core.sparseCheckout", "core.splitIndex", "core.fsmonitor"].map(|it| format!("{it}=false"));
+        let step = |args: &[&str]| {
+            let mut command = self.command(&settings.iter().flat_map(|it| ["-c", it]).collect::<Vec<_>>());
+            self.run(command.args(args).env("GIT_INDEX_FILE", index))
+        };
+        step(&["read-tree", "--no-recurse-submodules", commit])?;
+        step(&["checkout-index", "--all", "--force", &format!("--prefix={}/", to.display())])?;
+        if !to.join(".gitmodules").is_file() {
+            return Ok(());
+        }
+        for line in step(&["ls-files", "--stage", "-z"])?.split('\0') {
+            let module = line.strip_prefix("160000 ").and_then(|rest| rest.split_once('\t'));
+            if let Some((about, path)) = module.filter(|(_, path)| self.root.join(path).join(".git").exists())
+            {
+                let commit = about.split(' ').next().unwrap_or_default();
+                Git { root: &self.root.join(path), ..self }.export(commit, &to.join(path), index)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The files and whole folders that git is told to ignore, from the root.
+    pub fn ignored(self) -> Result<Vec<PathBuf>> {
+        let listing =
+            self.ask(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
+        Ok(listing.split_terminator('\0').map(|path| path.trim_end_matches('/').into()).collect())
+    }
+}

@@ -1,0 +1,141 @@
+//! What a release from `from` has beyond the keys of the project file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use chartproof_gocompat::{Data, yaml};
+
+use super::Runner;
+use super::clusters::Opened;
+use super::crds::Crds;
+use super::from::kustomize;
+use super::tree::Checkout;
+use crate::base::digest::Digest;
+use crate::chart::values_file::{overlay, read_saved};
+use crate::render::settings::ToolSettings;
+use crate::report::{Ignore, Note};
+use crate::{ChartRef, Error, ErrorKind, Fetcher, Helm, Release, Result, Values};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Origin {
+    /// Keeps the temporary files that the release is read from.
+    pub checkout: Option<Arc<Checkout>>,
+    /// The objects that lead to it, such as `Kustomization/flux-system/apps`. Its own is the last.
+    pub lineage: Vec<String>,
+    /// The environment as it is written, before releases of one name were set apart.
+    pub environment: Option<String>,
+    /// The cluster that the tool sends it to, unless that is the tool's own.
+    pub destination: String,
+    /// The chart's name or path, which tells apart the sources of one Application.
+    pub part: String,
+    /// Why it could not be resolved.
+    pub fault: Option<Error>,
+    pub hides_releases: bool,
+    pub notes: Vec<Note>,
+    /// Inputs that cannot be read here, each with something that changes when it does.
+    pub unread: Vec<(String, String)>,
+    /// What the tool does not count as a difference from the live objects.
+    pub ignored_when_live: Vec<Ignore>,
+    /// Whether the tool also leaves those fields alone when it applies a change.
+    pub keeps_ignored: bool,
+    pub ignored_managers: Vec<String>,
+    /// Why the tool may leave its objects in the cluster once it is removed.
+    pub survival: Option<String>,
+    pub tool: ToolSettings,
+    /// Kustomizations that its manifest goes through.
+    pub post_renderers: Vec<Data>,
+    /// What replaces the chart's `values.yaml`.
+    pub defaults: Vec<Defaults>,
+    /// Whether the digest of the chart's artifact goes into its version.
+    pub tracks_digest: bool,
+    /// The CRDs of its environment, and its own place among the releases that give them.
+    pub crds: Option<(Arc<Crds>, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Defaults {
+    InChart { file: String, is_optional: bool },
+    Given(Values),
+}
+
+impl Origin {
+    pub fn check(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn note(&mut self, topic: &'static str, message: String) {
+        if !self.notes.iter().any(|note| note.message == message) {
+            self.notes.push(Note { topic: topic.into(), message, ..Note::default() });
+        }
+    }
+
+    pub fn is_temporary(&self, path: &Path) -> bool {
+        self.checkout.as_ref().and_then(|it| it.scratch()).is_some_and(|scratch| path.starts_with(scratch))
+    }
+
+    /// Says which key gets round a chart that cannot be fetched.
+    pub fn advise(&self, error: Error) -> Error {
+        const ADVICE: &str =
+            "`mirrors` can name a folder or another address for it, and `exclude` leaves the release out";
+        match error.hint().map(str::to_owned) {
+            _ if self.lineage.is_empty() || error.kind() != ErrorKind::Fetch => error,
+            Some(hint) => error.with_hint(format!("{hint}; {ADVICE}")),
+            None => error.with_hint(ADVICE),
+        }
+    }
+
+    /// A digest of all in here that a render depends on.
+    pub fn settings(&self) -> String {
+        let start = Digest::default().bytes(format!("{:?} {}", self.tool, self.tracks_digest));
+        let digest = self.defaults.iter().fold(start, |digest, defaults| match defaults {
+            Defaults::InChart { file, .. } => digest.bytes(file),
+            Defaults::Given(values) => {
+                digest.bytes(values.digest(&Default::default()).unwrap_or_default().hex())
+            }
+        });
+        self.post_renderers.iter().fold(digest, Digest::data).hex()
+    }
+
+    /// A live cluster tells for itself what is installed.
+    pub fn serve_crds(&self, opened: Opened, runner: &Runner) -> Opened {
+        match &self.crds {
+            Some((crds, own)) if opened.digest.is_some() => crds.serve(opened, *own, runner),
+            _ => opened,
+        }
+    }
+
+    pub fn complete(&self, mut release: Release, reference: &ChartRef, fetcher: &Fetcher) -> Result<Release> {
+        let limits = release.limits.clone();
+        release.tool = self.tool.clone();
+        if self.tracks_digest && reference.is_in_registry(&limits) {
+            let archive = fetcher.pull(reference, false, &limits)?;
+            release.tool.flux.chart_digest = archive.manifest().map(|(_, digest)| digest.to_owned());
+        }
+        if !self.defaults.is_empty() {
+            let (mut merged, dialect) = (Default::default(), Helm::V3.dialect());
+            for defaults in &self.defaults {
+                let values = match defaults {
+                    Defaults::Given(values) => values.merge(dialect, &limits)?,
+                    Defaults::InChart { file, is_optional } => match release.chart.file(file) {
+                        Some(text) => read_saved(text, file, dialect, &limits)?,
+                        None if *is_optional => continue,
+                        None => return Err(Error::input(format!("the chart has no values file {file}"))),
+                    },
+                };
+                overlay(&mut merged, &values);
+            }
+            let text = yaml::write(&merged.into());
+            release.chart =
+                release.chart.with_files([("values.yaml".to_owned(), Some(text.into()))], &limits)?;
+        }
+        if self.post_renderers.is_empty() {
+            return Ok(release);
+        }
+        let steps = self.post_renderers.clone();
+        Ok(release.post_renderer(move |manifest| {
+            steps
+                .iter()
+                .try_fold(manifest.to_vec(), |manifest, step| kustomize::filter(&manifest, step, &limits))
+        }))
+    }
+}

@@ -1,0 +1,226 @@
+//! The folders that a project's files are read from, and what reports call those files.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use foldhash::HashMap;
+use tempfile::TempDir;
+
+use super::git::Git;
+use crate::base::gate::lock;
+use crate::source::mirrors::{Mirror, Mirrors, normal};
+use crate::source::without_secrets;
+use crate::{Error, Limits, Location, Result};
+
+/// The repository around a project file: its work tree, or a copy of one of its commits.
+#[derive(Debug)]
+pub(super) struct Checkout {
+    pub root: PathBuf,
+    pub work_tree: PathBuf,
+    pub shared: Arc<Shared>,
+}
+
+type Printed = Result<Vec<u8>>;
+
+/// What a work tree and its base have in common.
+#[derive(Debug, Default)]
+pub(super) struct Shared {
+    working_folder: PathBuf,
+    remotes: OnceLock<Vec<String>>,
+    scratch: OnceLock<Result<(TempDir, PathBuf)>>,
+    /// Each folder or file in the scratch folder that is a copy, with its original.
+    copies: Mutex<Vec<(PathBuf, PathBuf)>>,
+    exports: Mutex<HashMap<String, PathBuf>>,
+    /// What kustomize printed, by the digest of what it read.
+    pub builds: Mutex<HashMap<String, Arc<OnceLock<Printed>>>>,
+}
+
+/// The files of one source: a repository or an artifact.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Tree {
+    pub root: PathBuf,
+    /// The revision that was asked for, if the files are taken as they are instead.
+    pub unread: Option<(String, String)>,
+}
+
+impl Checkout {
+    /// Outside a git repository, `folder` is the root.
+    pub fn around(folder: &Path) -> Result<Self> {
+        let folder = resolved(folder)?;
+        let root = folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&folder).to_owned();
+        let shared =
+            Shared { working_folder: resolved(Path::new("")).unwrap_or_default(), ..Shared::default() };
+        Ok(Checkout { work_tree: root.clone(), root, shared: Arc::new(shared) })
+    }
+
+    pub fn tree(&self) -> Tree {
+        Tree { root: self.root.clone(), unread: None }
+    }
+
+    /// The folder of temporary files, if there is one yet. It goes with the last entry of the project.
+    pub fn scratch(&self) -> Option<&Path> {
+        self.shared.scratch.get()?.as_ref().ok().map(|(_, path)| &**path)
+    }
+
+    /// A new, empty folder in it.
+    pub fn new_folder(&self) -> Result<PathBuf> {
+        let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), &cause);
+        let scratch = self.shared.scratch.get_or_init(|| {
+            let mut builder = tempfile::Builder::new();
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+            let folder = builder.prefix("chartproof-").tempdir().map_err(failed)?;
+            resolved(folder.path()).map(|path| (folder, path))
+        });
+        let (_, path) = scratch.as_ref().map_err(Clone::clone)?;
+        Ok(tempfile::Builder::new().prefix("t").tempdir_in(path).map_err(failed)?.keep())
+    }
+
+    pub fn note_copy(&self, copy: PathBuf, original: PathBuf) {
+        lock(&self.shared.copies).push((copy, original));
+    }
+
+    /// What the user calls the file, or the one that it is a copy of.
+    pub fn show(&self, path: &Path) -> String {
+        let mut path = clean(&self.shared.working_folder.join(path));
+        if self.scratch().is_some_and(|scratch| path.starts_with(scratch)) {
+            for (copy, original) in lock(&self.shared.copies).iter().rev() {
+                path = path.strip_prefix(copy).map_or(path.clone(), |rest| clean(&original.join(rest)));
+            }
+        }
+        let near = pathdiff::diff_paths(&path, &self.shared.working_folder)
+            .filter(|_| path.starts_with(&self.work_tree));
+        let shown = near.unwrap_or(path).display().to_string();
+        if shown.is_empty() { ".".into() } else { shown }
+    }
+
+    /// A path that opens the file, and is the user's name for it where that does.
+    pub fn usable(&self, path: &Path) -> PathBuf {
+        if self.scratch().is_some_and(|scratch| path.starts_with(scratch)) {
+            path.into()
+        } else {
+            self.show(path).into()
+        }
+    }
+
+    /// The error, with the files of a copy named as their originals.
+    pub fn reword(&self, error: &Error) -> Error {
+        let plain = |text: &str| {
+            let copies = lock(&self.shared.copies).clone();
+            let originals = copies
+                .iter()
+                .rev()
+                .map(|(copy, original)| (copy.display().to_string(), original.display().to_string()));
+            let text =
+                originals.fold(text.to_owned(), |text, (copy, original)| text.replace(&copy, &original));
+            match self.shared.working_folder.parent() {
+                Some(_) => text.replace(&format!("{}/", self.shared.working_folder.display()), ""),
+                None => text,
+            }
+        };
+        let reworded = Error::new(error.kind(), plain(error.message())).with_hint_of(error);
+        let places = error.locations().iter().map(|at| Location { file: plain(&at.file), ..at.clone() });
+        places.fold(reworded, Error::at)
+    }
+
+    fn is_own(&self, address: &str, limits: &Limits) -> bool {
+        // A port and the case of a path differ between the addresses of one repository.
+        let key = |address: &str| {
+            let address = normal(address).to_lowercase();
+            let (host, path) = address.split_once('/').unwrap_or((&address, ""));
+            format!("{}/{path}", host.split(':').next().unwrap_or(host).trim_start_matches("ssh."))
+        };
+        let remotes = self.shared.remotes.get_or_init(|| Git { root: &self.work_tree, limits }.remotes());
+        remotes.iter().any(|remote| key(remote) == key(address))
+    }
+
+    /// The files of the repository or artifact at `address`. A mirror that is a clone gives them at `revision`.
+    pub fn tree_at(&self, address: &str, revision: &str, mirrors: &Mirrors, limits: &Limits) -> Result<Tree> {
+        let shown = without_secrets(address);
+        let as_it_is = |root| Tree {
+            root,
+            unread: Some((format!("the revision of {}", normal(&shown)), revision.to_owned())),
+        };
+        let folder = match mirrors.find(address) {
+            _ if self.is_own(address, limits) => return Ok(as_it_is(self.root.clone())),
+            Some((Mirror::Folder(folder), rest)) => resolved(&folder.join(rest))?,
+            Some((Mirror::Address(other), rest)) if self.is_own(&format!("{other}/{rest}"), limits) => {
+                self.root.clone()
+            }
+            _ => {
+                return Err(Error::input(format!(
+                    "{shown} is not a remote of this checkout, and has no mirror on disk"
+                ))
+                .with_hint(format!("add `mirrors: {{\"{shown}\": FOLDER}}`")));
+            }
+        };
+        if folder.starts_with(&self.root) || !folder.join(".git").exists() || ["", "HEAD"].contains(&revision)
+        {
+            return Ok(as_it_is(folder));
+        }
+        let git = Git { root: &folder, limits };
+        let mut exports = lock(&self.shared.exports);
+        let key = format!("{} {revision}", folder.display());
+        if let Some(root) = exports.get(&key) {
+            return Ok(Tree { root: root.clone(), unread: None });
+        }
+        let Some(commit) = git.commit(revision).or_else(|| git.commit(&format!("origin/{revision}"))) else {
+            return Ok(as_it_is(folder));
+        };
+        let place = self.new_folder()?;
+        let root = place.join("tree");
+        git.export(&commit, &root, &place.join("index"))?;
+        self.note_copy(root.clone(), folder.clone());
+        exports.insert(key, root.clone());
+        Ok(Tree { root, unread: None })
+    }
+}
+
+impl Tree {
+    /// The file at `path` from `folder`, or from the root if it starts with a slash. It need not exist.
+    pub fn path(&self, folder: &Path, path: &str) -> Result<PathBuf> {
+        let joined =
+            clean(&path.strip_prefix('/').map_or_else(|| folder.join(path), |rest| self.root.join(rest)));
+        match self.holds(&joined) {
+            true => Ok(joined),
+            false => Err(Error::input(format!("{path} leads out of its repository"))),
+        }
+    }
+
+    /// Whoever can propose a change must not get the machine's other files, or `.git`, into a report.
+    pub fn holds(&self, path: &Path) -> bool {
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        real.strip_prefix(&self.root)
+            .is_ok_and(|rest| !rest.iter().any(|part| part.eq_ignore_ascii_case(".git")))
+    }
+}
+
+/// An absolute path without links. An empty one is the working folder.
+pub(super) fn resolved(path: &Path) -> Result<PathBuf> {
+    Path::new(".").join(path).canonicalize().map_err(|cause| Error::io("open", path, &cause))
+}
+
+/// An absolute path without `.` and `..`.
+pub(super) fn clean(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut cleaned, part| {
+        match part {
+            Component::ParentDir => drop(cleaned.pop()),
+            Component::CurDir => {}
+            other => cleaned.push(other),
+        }
+        cleaned
+    })
+}
+
+/// All that is below `folder`, in name order and with a folder before its files. `.git` is left out, and no link
+/// is followed.
+pub(super) fn walk(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(|it| it.file_name() != ".git");
+    walk.build().flatten().filter(|it| it.depth() > 0).map(ignore::DirEntry::into_path)
+}
+
+pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    let copied = to.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::copy(from, to));
+    copied.map(drop).map_err(|cause| Error::io("copy", from, &cause))
+}

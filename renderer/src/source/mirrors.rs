@@ -1,0 +1,241 @@
+//! Folders and addresses that stand in for the addresses of charts and git repositories.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use chartproof_gocompat::semver::Version;
+use chartproof_gocompat::yaml::Node;
+
+use super::dependencies::mismatch;
+use super::place::has_scheme;
+use super::{ChartRef, failure, without_secrets};
+use crate::base::input;
+use crate::chart::Dependency;
+use crate::{Chart, Limits, Result};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Mirrors(Arc<[(String, Mirror)]>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Mirror {
+    Folder(PathBuf),
+    Address(String),
+}
+
+/// One spelling for all of `https://me@Host/a/b.git/`, `ssh://git@host:22/a/b` and `git@host:a/b`.
+pub(crate) fn normal(address: &str) -> String {
+    let (has_scheme, rest) = address.split_once("://").map_or((false, address), |(_, rest)| (true, rest));
+    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let host = host.rsplit('@').next().unwrap_or(host).to_lowercase();
+    let host = match host.split_once(':') {
+        Some((name, "22" | "80" | "443" | "")) => name.to_owned(),
+        Some((name, first)) if !has_scheme && first.parse::<u16>().is_err() => format!("{name}/{first}"),
+        _ => host,
+    };
+    format!("{host}/{path}").trim_end_matches('/').trim_end_matches(".git").to_owned()
+}
+
+impl Mirrors {
+    /// `locate` says where a folder is that the project file names.
+    pub fn new(written: &[(String, String)], locate: impl Fn(&str) -> PathBuf) -> Self {
+        let is_address = |to: &str| {
+            to.contains("://") || to.split('/').next().is_some_and(|it| it.contains('@') && it.contains(':'))
+        };
+        let mirror = |to: &String| {
+            if is_address(to) { Mirror::Address(to.clone()) } else { Mirror::Folder(locate(to)) }
+        };
+        Mirrors(written.iter().map(|(from, to)| (normal(from), mirror(to))).collect())
+    }
+
+    /// The mirror of the longest start of `address`, and the rest of the address. Of equals, the last counts.
+    pub fn find(&self, address: &str) -> Option<(&Mirror, String)> {
+        let address = normal(address);
+        let found = self.0.iter().filter_map(|(start, mirror)| {
+            let (head, rest) = address.split_at_checked(start.len())?;
+            let rest = if rest.is_empty() { rest } else { rest.strip_prefix('/')? };
+            let climbs = rest.split('/').any(|part| part == "..");
+            (head.eq_ignore_ascii_case(start) && !climbs).then_some((start.len(), mirror, rest))
+        });
+        found.max_by_key(|(length, ..)| *length).map(|(_, mirror, rest)| (mirror, rest.to_owned()))
+    }
+
+    /// The chart `name` of a repository: its folder or archive, or the address of another repository.
+    fn of_chart(
+        &self,
+        repository: &str,
+        name: &str,
+        versions: &[&str],
+        limits: &Limits,
+    ) -> Result<Option<Mirror>> {
+        let address = format!("{}/{name}", repository.trim_end_matches('/').trim_end_matches(".git"));
+        Ok(match self.find(&address) {
+            None => None,
+            Some((Mirror::Address(other), rest)) => {
+                let whole = format!("{}/{rest}", other.trim_end_matches('/'));
+                let whole = whole.trim_end_matches('/');
+                Some(Mirror::Address(whole.strip_suffix(&format!("/{name}")).unwrap_or(whole).to_owned()))
+            }
+            Some((Mirror::Folder(folder), rest)) => {
+                let name = name.rsplit('/').next().unwrap_or(name);
+                Some(Mirror::Folder(choose(folder, &rest, name, versions, limits)?))
+            }
+        })
+    }
+
+    /// A sibling chart moves on while the lock file stays, so a declared range will do where the pin is not had.
+    pub(super) fn of_dependency(
+        &self,
+        wanted: &Dependency,
+        declared: &[Dependency],
+        limits: &Limits,
+    ) -> Result<Option<Mirror>> {
+        if self.0.is_empty() || has_scheme(&wanted.repository, "file") {
+            return Ok(None);
+        }
+        let ranges = declared
+            .iter()
+            .filter(|it| it.name == wanted.name && mismatch(&it.version, &wanted.version).is_none());
+        let versions: Vec<&str> = [wanted].into_iter().chain(ranges).map(|it| &*it.version).collect();
+        self.of_chart(&wanted.repository, &wanted.name, &versions, limits)
+    }
+}
+
+impl ChartRef {
+    /// The same chart at its mirror, if it has one.
+    pub(super) fn mirrored(&self, limits: &Limits) -> Result<Option<ChartRef>> {
+        if self.is_path || self.mirrors.0.is_empty() {
+            return Ok(None);
+        }
+        let written = self.name.to_string_lossy();
+        let (repository, last) = match (&self.repo, written.rsplit_once('/')) {
+            (Some(repo), _) => (&**repo, &*written),
+            (None, Some(parts)) if has_scheme(&written, "oci") => parts,
+            _ if written.contains("://") => {
+                return Ok(self.mirrors.find(&written).map(|(mirror, rest)| {
+                    let below = |start: &str| format!("{start}/{rest}").trim_end_matches('/').into();
+                    match mirror {
+                        Mirror::Folder(folder) => ChartRef {
+                            name: below(&folder.to_string_lossy()),
+                            is_path: true,
+                            base: None,
+                            ..self.clone()
+                        },
+                        Mirror::Address(other) => {
+                            ChartRef { name: below(other.trim_end_matches('/')), ..self.clone() }
+                        }
+                    }
+                }));
+            }
+            _ => return Ok(None),
+        };
+        let (name, pin) = last.split_at(last.find([':', '@']).unwrap_or(last.len()));
+        let tag = pin.split('@').next().and_then(|tag| tag.strip_prefix(':')).filter(|tag| *tag != "latest");
+        let tag = tag.map(|tag| tag.replace('_', "+"));
+        let version = tag.as_deref().or(self.version.as_deref());
+        Ok(self.mirrors.of_chart(repository, name, &[version.unwrap_or_default()], limits)?.map(|mirror| {
+            match mirror {
+                Mirror::Folder(name) => {
+                    ChartRef { name, is_path: true, repo: None, base: None, ..self.clone() }
+                }
+                Mirror::Address(other) if has_scheme(&other, "oci") => {
+                    ChartRef { name: format!("{other}/{last}").into(), repo: None, ..self.clone() }
+                }
+                Mirror::Address(other) => ChartRef {
+                    name: name.into(),
+                    repo: Some(other),
+                    version: version.map(str::to_owned),
+                    ..self.clone()
+                },
+            }
+        }))
+    }
+
+    /// Whether it is the chart at `oci://…` itself, and not a mirror's copy.
+    pub(crate) fn is_in_registry(&self, limits: &Limits) -> bool {
+        self.mirrored(limits)
+            .is_ok_and(|other| has_scheme(&other.as_ref().unwrap_or(self).name.to_string_lossy(), "oci"))
+    }
+}
+
+/// The highest version of the chart `name` in a mirror that is in the first of `wanted` to have any.
+fn choose(folder: &Path, rest: &str, name: &str, wanted: &[&str], limits: &Limits) -> Result<PathBuf> {
+    let inside = |folder: &Path| {
+        let mut paths: Vec<_> =
+            folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+        paths.sort();
+        paths
+    };
+    let is_named = |path: &PathBuf| path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(name));
+    let own = if rest.is_empty() { folder.to_owned() } else { folder.join(rest) };
+    let mut places = vec![own.clone(), folder.to_owned()];
+    if !own.join("Chart.yaml").is_file() {
+        places.extend(inside(&own));
+    }
+    // A chart's `charts/` holds its dependencies, and a repository's the charts that it publishes.
+    let shelves =
+        own.parent().filter(|_| !rest.is_empty()).map(Path::to_owned).into_iter().chain([folder.to_owned()]);
+    let below = inside(folder).into_iter().filter(|path| path.is_dir() && !path.join("Chart.yaml").is_file());
+    places.extend(shelves.chain(below).flat_map(|shelf| inside(&shelf)).filter(is_named));
+
+    let mut held: Vec<(String, PathBuf)> = Vec::new();
+    for place in places {
+        if !held.iter().any(|(_, known)| *known == place) {
+            held.extend(version_at(&place, name, limits).map(|version| (version, place)));
+        }
+    }
+    held.sort_by_cached_key(|(version, _)| std::cmp::Reverse(Version::parse(version).ok()));
+    let fitting = |range: &&str| {
+        held.iter().find(|(version, _)| range.is_empty() || mismatch(range, version).is_none())
+    };
+    wanted.iter().find_map(fitting).map(|(_, place)| place.clone()).ok_or_else(|| {
+        let (name, range) = (without_secrets(name), wanted.last().copied().unwrap_or_default());
+        let error =
+            failure(format!("the mirror {} has no chart {name} {range}", folder.display()).trim_end());
+        match held.iter().take(5).map(|(version, _)| &**version).collect::<Vec<_>>().join(", ") {
+            versions if versions.is_empty() => {
+                error.with_hint(format!("it may be a folder {name}, or {name}-VERSION.tgz"))
+            }
+            versions => error.with_hint(format!("it has {versions}")),
+        }
+    })
+}
+
+/// The version of what is at `path`, if that is the chart `name`.
+fn version_at(path: &Path, name: &str, limits: &Limits) -> Option<String> {
+    if path.is_file() {
+        let stem = path.file_name()?.to_str()?.strip_suffix(".tgz")?;
+        return match stem.strip_prefix(name).and_then(|rest| rest.strip_prefix('-')) {
+            Some(version) => Version::parse(version).is_ok().then(|| version.to_owned()),
+            None => {
+                Chart::open(path, limits).ok().filter(|it| it.name() == name).map(|it| it.version().into())
+            }
+        };
+    }
+    let about = Node::read(&input::read_file(&path.join("Chart.yaml"), limits).ok()?, &limits.yaml()).ok()?;
+    (about.get("name")?.text()? == name).then(|| about.get("version")?.text().map(str::to_owned))?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_an_address_is_one() {
+        for address in
+            ["https://me:pw@GitHub.com/a/b.git/", "ssh://git@github.com:22/a/b", "git@github.com:a/b.git"]
+        {
+            assert_eq!(normal(address), "github.com/a/b");
+        }
+        assert_eq!(normal("localhost:5000/a"), normal("oci://localhost:5000/a/"));
+    }
+
+    #[test]
+    fn the_longest_start_wins_and_ends_at_a_slash() {
+        let written =
+            [("oci://r/a", "one"), ("oci://r/a/b", "two")].map(|(a, b)| (a.to_owned(), b.to_owned()));
+        let mirrors = Mirrors::new(&written, |path| path.into());
+        assert_eq!(mirrors.find("oci://r/a/b/c"), Some((&Mirror::Folder("two".into()), "c".into())));
+        assert_eq!(mirrors.find("oci://r/a/bc"), Some((&Mirror::Folder("one".into()), "bc".into())));
+        assert_eq!((mirrors.find("oci://r/ab"), mirrors.find("oci://r/a/../x")), (None, None));
+    }
+}
