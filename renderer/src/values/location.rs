@@ -37,7 +37,6 @@ fn follow<'a>(root: &'a Node, path: &[Step]) -> Option<(&'a Node, &'a Node)> {
 
 impl Values {
     /// Where the last entry that set `path` did so. A flag has only its name for a place.
-    #[allow(dead_code, reason = "findings that lead to a values key call it")]
     pub(crate) fn location(&self, path: &[Step], dialect: &Dialect, limits: &Limits) -> Option<Location> {
         let origin = self.origin(path, dialect, limits).ok()??;
         if let Some(written) = self.written_of(origin.index) {

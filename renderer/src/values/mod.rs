@@ -32,7 +32,7 @@ use family::Family;
 pub(crate) use location::Written;
 pub(crate) use path::{parse_path, place};
 pub(crate) use schemas::Schemas;
-pub(crate) use unread::unread;
+pub(crate) use unread::{Reads, unread, unread_with_hints};
 
 /// A chart and its values, ready to render.
 #[derive(Debug)]

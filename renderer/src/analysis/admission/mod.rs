@@ -1,4 +1,4 @@
-//! What the API server and the tool refuse of a render: as an install here, and as an upgrade in `upgrade`.
+//! What the API server and the tool refuse of a render: when it is installed.
 
 mod locate;
 mod release;
@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chartproof_admission::{Apply, Refusal, Server, Verdict};
+use chartproof_gocompat::{Data, Step};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -29,14 +30,24 @@ pub(crate) struct Judge<'a> {
     pub apply: Apply,
     minor: u32,
     pub served: Option<Arc<Discovery>>,
+    /// Whether there is no real cluster to ask.
+    pub is_mock: bool,
     /// The group and kind of each definition that the server was given.
     defined: HashSet<(String, String)>,
+    definitions: Vec<Data>,
 }
 
 #[derive(Default)]
 pub(crate) struct Found {
     pub problems: Vec<Problem>,
     pub notes: Vec<Note>,
+}
+
+impl Found {
+    pub fn extend(&mut self, other: Found) {
+        self.problems.extend(other.problems);
+        self.notes.extend(other.notes);
+    }
 }
 
 /// The field and the reason, as a cause states them.
@@ -75,7 +86,9 @@ impl<'a> Judge<'a> {
             apply,
             minor,
             served,
+            is_mock: session.is_none_or(|session| session.is_mock()),
             defined: HashSet::default(),
+            definitions: Vec::new(),
         };
 
         let custom = judge.sent().filter(|object| !is_kubernetes_group(object.api_version()));
@@ -104,9 +117,39 @@ impl<'a> Judge<'a> {
         Ok(judge)
     }
 
-    pub fn define(&mut self, definition: &chartproof_gocompat::Data) {
+    /// Takes the definitions of `earlier`, which was deployed before, to be served.
+    pub fn after(mut self, earlier: &Run) -> Self {
+        let objects = earlier.objects().into_iter().flat_map(|objects| objects.created());
+        let definitions: Vec<_> =
+            objects.map(|it| &*it.data).filter(|data| defined_scope(data).is_some()).collect();
+        if !definitions.is_empty() {
+            self.served = self.served.map(|served| Arc::new(served.with_crds(definitions)));
+        }
+        self
+    }
+
+    /// Takes the definitions in the run's `crds/` over those that the cluster has.
+    pub fn with_own_crds(mut self) -> Self {
+        let (analysis, objects) = (self.analysis, self.run.objects());
+        for file in objects
+            .iter()
+            .flat_map(|it| &it.entries)
+            .filter(|it| it.role == Role::Crd && !self.is_mock)
+            .collect::<Vec<_>>()
+        {
+            if defined_scope(&file.data)
+                .is_some_and(|((group, kind), _)| self.defined.contains(&(group.into(), kind.into())))
+            {
+                self.define(&analysis.objects.complete(file).data);
+            }
+        }
+        self
+    }
+
+    pub fn define(&mut self, definition: &Data) {
         self.defined.extend(defined_scope(definition).map(|((group, kind), _)| (group.into(), kind.into())));
         self.server.define(definition);
+        self.definitions.push(definition.clone());
     }
 
     /// Whether one of the definitions gives this object's kind a schema.
@@ -131,17 +174,26 @@ impl<'a> Judge<'a> {
         self.server.create(&self.analysis.objects.complete(object).data, self.apply)
     }
 
-    /// What is refused in installing the run. What is also refused of `other`, on its own server, is left out.
-    pub fn rejected(&self, other: Option<&Judge<'_>>) -> Found {
-        let Some(objects) = self.run.objects() else { return Found::default() };
-        let counterpart = |object: &RenderedObject| {
-            other?.run.objects()?.counterpart(&object.key, objects).filter(|it| it.counts)
-        };
+    /// What stands for `object` in the run of `other`.
+    fn counterpart<'b>(
+        &self,
+        object: &RenderedObject,
+        other: Option<&Judge<'b>>,
+    ) -> Option<&'b RenderedObject> {
+        other?.run.objects()?.counterpart(&object.key, self.run.objects()?).filter(|it| it.counts)
+    }
+
+    /// The verdict on each object, less what is also said of `other` on its own server.
+    pub fn new_verdicts(&self, other: Option<&Judge<'_>>) -> Vec<(&'a RenderedObject, Verdict)> {
+        let counterpart = |object: &RenderedObject| self.counterpart(object, other);
         let is_judged_alike =
             other.is_some_and(|other| other.apply == self.apply && other.minor == self.minor);
+        let is_defined_alike = other.is_some_and(|other| other.definitions == self.definitions);
         let is_new = |object: &&RenderedObject| {
             let is_unchanged = counterpart(object).is_some_and(|old| old.data == object.data);
-            !(is_unchanged && is_judged_alike && is_kubernetes_group(object.api_version()))
+            !(is_unchanged
+                && is_judged_alike
+                && (is_defined_alike || is_kubernetes_group(object.api_version())))
         };
         let judged = |object: &'a RenderedObject| {
             let mut verdict = self.verdict(object);
@@ -154,11 +206,15 @@ impl<'a> Judge<'a> {
             (object, verdict)
         };
         let sent: Vec<_> = self.sent().filter(is_new).collect();
-        let verdicts: Vec<_> = match sent.len() < WORTH_THREADS {
+        match sent.len() < WORTH_THREADS {
             true => sent.into_iter().map(judged).collect(),
             false => sent.into_par_iter().map(judged).collect(),
-        };
+        }
+    }
 
+    /// What is refused in installing the run, and not in installing `other`.
+    pub fn rejected(&self, other: Option<&Judge<'_>>) -> Found {
+        let (verdicts, counterpart) = (self.new_verdicts(other), |object| self.counterpart(object, other));
         let (locator, mut found) = (Locator::new(self.analysis, self.run), Found::default());
         let mut early: HashMap<_, _> = release::used_before_defined(self).into_iter().collect();
         if let Some(other) = other {
@@ -194,9 +250,8 @@ impl<'a> Judge<'a> {
                 found.problems.push(problem);
             }
         }
-        if other.is_none_or(|other| release::too_large(other).is_none()) {
-            found.problems.extend(release::too_large(self));
-        }
+        let is_new = |_: &Problem| other.is_none_or(|other| release::too_large(other).is_none());
+        found.problems.extend(release::too_large(self).filter(is_new));
         let sides = vec![self.run.name.clone()];
         let about = |note: Note, resources| Note { sides: sides.clone(), resources, ..note };
         found.notes.extend(
@@ -217,12 +272,7 @@ impl<'a> Judge<'a> {
 /// An item that was put in before it moves a fault, and makes it no new one.
 fn is_same_fault(a: &Refusal, b: &Refusal) -> bool {
     let keys = |refusal: &Refusal| {
-        refusal
-            .path
-            .iter()
-            .filter(|step| matches!(step, chartproof_gocompat::Step::Key(_)))
-            .cloned()
-            .collect::<Vec<_>>()
+        refusal.path.iter().filter(|step| matches!(step, Step::Key(_))).cloned().collect::<Vec<_>>()
     };
     a.message == b.message && keys(a) == keys(b)
 }
