@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use chartproof::project::{Checked, Entry};
-use chartproof::report::Suite;
+use chartproof::report::{Report, Suite};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::args::project::ProjectArgs;
@@ -94,6 +94,20 @@ pub fn check(
             output::print_error_text(&output::plain(&format!("{entry}: {how}\n")));
         }
         suite.checks.push(entry.check(outcome.map(|checked| checked.report)));
+        Ok(())
+    })?;
+    Ok(suite)
+}
+
+/// The same for a check whose results are never stored.
+pub fn report(
+    entries: &[Entry],
+    args: &ProjectArgs,
+    check: impl Fn(&Entry) -> chartproof::Result<Report> + Sync,
+) -> Result<Suite> {
+    let mut suite = Suite::new();
+    run(entries, args.jobs, check, |entry, outcome| {
+        suite.checks.push(entry.check(outcome));
         Ok(())
     })?;
     Ok(suite)

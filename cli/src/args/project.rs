@@ -1,5 +1,6 @@
 //! Which releases of the project file to work on.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -44,6 +45,11 @@ pub struct ProjectArgs {
 
 impl ProjectArgs {
     pub fn open(&self, global: &Global) -> Result<Project> {
+        Ok(runner(renderer(), global.fetch.fetcher(), global).open(self.file(global)?)?)
+    }
+
+    /// The project file, once the flags are known to be for a project.
+    pub fn file(&self, global: &Global) -> Result<PathBuf> {
         crate::memory::expect_long_run();
         if let Some(flag) = global.first_given(ReleaseArgs::augment_args(Command::new("")), &["cluster"]) {
             return Err(Failure::new(format!(
@@ -55,7 +61,12 @@ impl ProjectArgs {
                 "no chart is named and there is no {DEFAULT_FILE} here; `chartproof init` writes one"
             )));
         }
-        Ok(Project::open(self.project.clone().unwrap_or(DEFAULT_FILE.into()), &global.limits())?)
+        Ok(self.project.clone().unwrap_or(DEFAULT_FILE.into()))
+    }
+
+    /// Whether a flag names the project or a part of it.
+    pub fn is_asked_for(&self) -> bool {
+        self.project.is_some() || !self.only.is_empty() || self.environment.is_some()
     }
 
     /// Fails if one of these flags came together with a chart, where it would do nothing.
@@ -78,18 +89,26 @@ impl ProjectArgs {
         let is_named = |entry: &Entry, pattern: &str| {
             fits(pattern, entry.name()) || fits(pattern, &format!("{}/{}", namespace(entry), entry.name()))
         };
+        // What could not be read may hold any release, but for one that was found elsewhere in its environment.
+        let may_hide = |entry: &Entry, pattern: &str| {
+            let is_found =
+                |other: &Entry| other.environment() == entry.environment() && is_named(other, pattern);
+            entry.hides_releases() && (pattern.contains('*') || !entries.iter().any(is_found))
+        };
+        let is_meant = |entry: &Entry, pattern: &str| is_named(entry, pattern) || may_hide(entry, pattern);
         if let Some(idle) =
-            self.only.iter().find(|pattern| !entries.iter().any(|entry| is_named(entry, pattern)))
+            self.only.iter().find(|pattern| !entries.iter().any(|entry| is_meant(entry, pattern)))
         {
             return Err(Failure::new(format!("--only {idle} names no release of the project")));
         }
-        entries
-            .retain(|entry| self.only.is_empty() || self.only.iter().any(|pattern| is_named(entry, pattern)));
+        let meant: Vec<_> =
+            entries.iter().map(|it| self.only.iter().any(|pattern| is_meant(it, pattern))).collect();
+        let mut meant = meant.into_iter();
+        entries.retain(|_| self.only.is_empty() || meant.next() == Some(true));
         if let Some(wanted) = global.namespace.as_ref().filter(|_| global.is_given("namespace")) {
-            entries.retain(|entry| namespace(entry) == *wanted);
+            entries.retain(|entry| namespace(entry) == *wanted || entry.hides_releases());
         }
-        entries
-            .retain(|entry| self.environment.is_none() || entry.environment() == self.environment.as_deref());
+        entries.retain(|entry| self.environment.as_deref().is_none_or(|name| entry.is_in(name)));
         if entries.is_empty() {
             return Err(Failure::new("the project has no release to work on"));
         }
@@ -110,7 +129,10 @@ impl ProjectArgs {
 
 /// The project's entries, with `--cluster` and `--as` in place of what the file says.
 pub fn overridden(project: &Project, cluster: Option<&str>, modes: &[Mode]) -> Vec<Entry> {
-    let mut entries = project.entries().to_vec();
+    overridden_entries(project.entries().to_vec(), cluster, modes)
+}
+
+pub fn overridden_entries(mut entries: Vec<Entry>, cluster: Option<&str>, modes: &[Mode]) -> Vec<Entry> {
     if let Some(cluster) = cluster {
         // A file on the command line is relative to the working folder, and not to the project.
         let file = std::path::absolute(cluster).ok().filter(|path| path.is_file() && cluster != "live");
@@ -122,6 +144,21 @@ pub fn overridden(project: &Project, cluster: Option<&str>, modes: &[Mode]) -> V
         entries = entries.into_iter().map(|entry| entry.in_modes(modes.iter().copied())).collect();
     }
     entries
+}
+
+/// Refuses entries of different `groups` that would be looked for in one and the same live cluster.
+pub fn check_contexts<T: PartialEq>(entries: &[Entry], group: impl Fn(&Entry) -> T) -> Result<()> {
+    let mut first = BTreeMap::new();
+    for entry in entries {
+        let other = *first.entry(entry.kube_context()).or_insert(entry);
+        if group(other) != group(entry) {
+            return Err(Failure::new(format!(
+                "{other} and {entry} would be looked for in the same cluster; \
+                 give each a `kubeContext` of its own, or pick one with --environment"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// A renderer with room for the parsed templates of some hundreds of published charts.

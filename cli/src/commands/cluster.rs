@@ -1,13 +1,12 @@
 use std::fmt::Write;
-use std::path::PathBuf;
 
-use chartproof::{Capabilities, Cluster, Mode, Recorder, Renderer};
+use chartproof::{Capabilities, Cluster};
 use serde_json::{Value, json};
 
+use super::snapshot::Snapshot;
 use super::{Run, SUCCESS};
 use crate::args::Global;
 use crate::args::cluster::ClusterArgs;
-use crate::args::release::{Positionals, ReleaseArgs};
 use crate::failure::Result;
 use crate::output::{self, plain};
 
@@ -133,77 +132,8 @@ impl Show {
     }
 }
 
-fn chosen(args: &ClusterArgs, name: Option<&str>, global: &Global) -> Result<Cluster> {
+pub(super) fn chosen(args: &ClusterArgs, name: Option<&str>, global: &Global) -> Result<Cluster> {
     args.with_add_ons(global.open_cluster(args.cluster.as_deref().or(name).unwrap_or("live"))?, global)
-}
-
-/// Record a cluster in a file, with what a chart looks up in it [default: the live cluster]
-#[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  chartproof cluster snapshot -o clusters/prod.json\n  \
-    chartproof cluster snapshot shop ./chart -n web -f prod.yaml -o clusters/prod.json --update")]
-struct Snapshot {
-    #[command(flatten)]
-    positionals: Positionals,
-
-    /// The file to write: YAML if it is named so, else JSON [default: standard output]
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-
-    /// Keep the objects that the file holds for other charts, or that were written into it
-    #[arg(long, requires = "output")]
-    update: bool,
-
-    /// Record the values of Secrets instead of stand-ins, and make the file private
-    #[arg(long, alias = "include-secrets")]
-    show_secrets: bool,
-
-    /// Record the schemas of all custom resources, and not only of those that the chart has
-    #[arg(long)]
-    all_crds: bool,
-
-    #[command(flatten)]
-    release: ReleaseArgs,
-}
-
-impl Snapshot {
-    fn run(self, global: &Global) -> Result<u8> {
-        let (limits, file) = (global.limits(), self.output.filter(|file| file.as_os_str() != "-"));
-        let mut recorder = Recorder::new(&chosen(&self.release.cluster, None, global)?);
-        recorder = recorder.keep_secret_values(self.show_secrets);
-        if let Some(file) = file.as_ref().filter(|file| self.update && file.exists()) {
-            recorder = recorder.updating(file, &limits)?;
-        }
-        let capabilities = recorder.cluster().capabilities(&limits)?;
-        let (mut warnings, mut objects) = (capabilities.notes().to_vec(), Vec::new());
-        if let Some(target) = self.positionals.name_and_chart() {
-            let release = self.release.load(target, Some("live"), global)?.cluster(recorder.cluster());
-            let renderer = Renderer::new();
-            let installed = renderer.render(&release.clone().mode(Mode::Release))?;
-            warnings.extend_from_slice(installed.warnings());
-            // These modes look up too, and may take other branches. That one of them fails is for
-            // `compare` to report, from the lookups that it made until then.
-            let others = [
-                release.clone().mode(Mode::ChartV4),
-                release.clone().mode(Mode::Release).is_upgrade(true),
-                release.mode(Mode::Template).validate(false).dry_run_on_server(true),
-            ];
-            for manifest in others.iter().filter_map(|other| renderer.render(other).ok()).chain([installed]) {
-                objects.extend(manifest.objects().unwrap_or_default());
-            }
-        }
-        let used = objects.iter().map(|object| (object.api_version(), object.kind()));
-        let served =
-            capabilities.api_versions().filter(|_| self.all_crds).filter_map(|api| api.rsplit_once('/'));
-        warnings.extend(recorder.record_crds(used.chain(served), &limits)?);
-        warnings.sort();
-        warnings.dedup();
-        warnings.iter().for_each(|warning| output::warn(warning));
-        match file {
-            Some(file) => recorder.write(file, &limits)?,
-            None => output::print(recorder.to_json(&limits)?)?,
-        }
-        Ok(SUCCESS)
-    }
 }
 
 /// Print what one cluster serves and the other lacks; exits 1 if they differ, 2 if one cannot be read

@@ -1,27 +1,41 @@
 use std::path::Path;
 
+use chartproof::project::Entry;
 use chartproof::{Chart, Fetcher, Mode, Release, Renderer, Subject, Values};
 
 use super::Run;
 use crate::args::Global;
 use crate::args::manifests::{self, is_manifest};
+use crate::args::project::{self, ProjectArgs};
 use crate::args::release::ReleaseArgs;
 use crate::failure::{Failure, Result};
 use crate::report::{Folders, ReportArgs, UNCHECKED};
+use crate::{batch, output};
 
 /// Compare two charts, versions, sets of values or manifest files, object by object
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
-    Examples:\n  chartproof diff shop-1.2.0.tgz ./chart -f prod.yaml\n  \
+    Examples:\n  chartproof diff --base origin/main\n  chartproof diff shop-1.2.0.tgz ./chart -f prod.yaml\n  \
     chartproof diff acme/shop --old-version 1.2.0 --new-version 1.3.0\n  \
     chartproof diff ./chart --old-values staging.yaml --new-values prod.yaml\n  \
     helm get manifest shop | chartproof diff - new.yaml")]
 pub struct Diff {
     /// A chart, a file of manifests, or - for manifests on standard input
-    old: String,
+    #[arg(required_unless_present = "base")]
+    old: Option<String>,
 
     /// The same for the other side [default: OLD]
     new: Option<String>,
+
+    /// Compare the project's releases in the work tree with those at the merge base with this git revision
+    #[arg(
+        long,
+        value_name = "REF",
+        conflicts_with_all = [
+            "old", "name", "mode", "old_version", "new_version", "old_values", "new_values", "old_set", "new_set"
+        ]
+    )]
+    base: Option<String>,
 
     /// The release's name [default: release-name]
     #[arg(long)]
@@ -60,6 +74,9 @@ pub struct Diff {
 
     #[command(flatten)]
     release: ReleaseArgs,
+
+    #[command(flatten)]
+    project: ProjectArgs,
 }
 
 /// The arguments that belong to one side.
@@ -81,6 +98,10 @@ impl Run for Diff {
     const FAILURE: u8 = UNCHECKED;
 
     fn run(mut self, global: &Global) -> Result<u8> {
+        if let Some(base) = &self.base {
+            return self.run_project(base, global);
+        }
+        ProjectArgs::refuse_beside_chart(global)?;
         // Standard input can be read only once, so the shared values are read here for both sides.
         let values = std::mem::take(&mut self.release.values);
         let sides = self.sides();
@@ -124,8 +145,25 @@ impl Run for Diff {
 }
 
 impl Diff {
+    fn run_project(&self, base: &str, global: &Global) -> Result<u8> {
+        let runner = project::runner(project::renderer(), global.fetch.fetcher(), global);
+        let entries = runner.against_base(&self.project.file(global)?, base)?;
+        let entries = project::overridden_entries(entries, self.release.cluster.cluster.as_deref(), &[]);
+        let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
+        let (all, changed, options) = (entries.len(), runner.changed(entries), self.report.comparison());
+        if changed.is_empty() || self.project.verbose {
+            output::print_error_text(&format!(
+                "{} of {all} releases have the inputs that they have at the base\n",
+                all - changed.len()
+            ));
+        }
+        let suite = batch::report(&changed, &self.project, |entry| runner.diff(entry, &options))?;
+        self.report.finish(&suite, &batch::folders(&changed))
+    }
+
     fn sides(&self) -> [Side<'_>; 2] {
-        let (old, new) = (self.old.as_str(), self.new.as_ref().unwrap_or(&self.old));
+        let old = self.old.as_deref().unwrap_or_default();
+        let new = self.new.as_deref().unwrap_or(old);
         let (old_version, new_version) = (self.old_version.as_deref(), self.new_version.as_deref());
         [
             Side {

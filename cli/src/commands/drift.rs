@@ -1,14 +1,16 @@
 use std::path::Path;
 
+use chartproof::project::Entry;
 use chartproof::{Desired, Mode, Renderer, StoredValues};
 use clap::Args;
 
 use super::Run;
 use crate::args::Global;
+use crate::args::project::{self, ProjectArgs};
 use crate::args::release::ReleaseArgs;
 use crate::failure::{Failure, Result};
-use crate::output;
 use crate::report::{Folders, ReportArgs, UNCHECKED};
+use crate::{batch, output};
 
 /// Find what was changed in the cluster, by whom, and what the next upgrade will do to it
 #[derive(Debug, clap::Args)]
@@ -20,8 +22,7 @@ use crate::report::{Folders, ReportArgs, UNCHECKED};
     chartproof drift -A --ignore-manager cert-manager-cainjector"
 )]
 pub struct Drift {
-    /// The release's name
-    #[arg(required_unless_present_any = ["all_namespaces", "manifest"])]
+    /// The release's name [default: the project's releases]
     name: Option<String>,
 
     /// A chart whose new render is desired [default: the manifest that Helm has stored]
@@ -60,12 +61,19 @@ pub struct Drift {
 
     #[command(flatten)]
     release: ReleaseArgs,
+
+    #[command(flatten)]
+    project: ProjectArgs,
 }
 
 impl Run for Drift {
     const FAILURE: u8 = UNCHECKED;
 
     fn run(self, global: &Global) -> Result<u8> {
+        if self.name.is_none() && self.manifest.is_none() && !self.all_namespaces {
+            return self.run_project(global);
+        }
+        ProjectArgs::refuse_beside_chart(global)?;
         let chart_flags = ReleaseArgs::augment_args(clap::Command::new("drift"));
         if let Some(flag) = global.first_given(chart_flags, &["cluster"]).filter(|_| self.chart.is_none()) {
             return Err(Failure::new(format!("{flag} is for rendering a chart, and none is named")));
@@ -102,5 +110,34 @@ impl Run for Drift {
             (None, None, None) => return self.report.finish(&renderer.drift_all(&drift)?, &[]),
         };
         self.report.finish(&report.into(), &[Folders::new(self.chart.as_deref())])
+    }
+}
+
+impl Drift {
+    fn run_project(&self, global: &Global) -> Result<u8> {
+        let cluster = self.release.cluster.cluster.as_deref().unwrap_or("live");
+        let entries = self
+            .project
+            .select(project::overridden(&self.project.open(global)?, Some(cluster), &[]), global)?;
+        if let Some(entry) =
+            entries.iter().find(|entry| entry.scenario().is_some() || entry.modes().len() > 1)
+        {
+            return Err(Failure::new(format!(
+                "{entry} has scenarios or several modes, and a cluster holds one of them; pick other releases with --only"
+            )));
+        }
+        // One cluster may hold several environments, each in namespaces of its own.
+        let mut twins = entries.clone();
+        let key = |entry: &Entry| (entry.namespace().map(str::to_owned), entry.name().to_owned());
+        twins.sort_by_key(key);
+        for twins in twins.chunk_by(|a, b| key(a) == key(b)) {
+            project::check_contexts(twins, |entry| entry.environment().map(str::to_owned))?;
+        }
+        let (runner, options) =
+            (project::runner(project::renderer(), global.fetch.fetcher(), global), self.report.comparison());
+        let suite = batch::report(&entries, &self.project, |entry| {
+            runner.drift_of(entry, &self.ignore_manager, &options)
+        })?;
+        self.report.finish(&suite, &batch::folders(&entries))
     }
 }

@@ -1,11 +1,12 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use chartproof::project::Entry;
 use chartproof::{Cluster, Helm};
 
 use super::{Run, SUCCESS};
 use crate::args::Global;
-use crate::args::project::DEFAULT_FILE;
+use crate::args::project::{self, DEFAULT_FILE};
 use crate::failure::{Failure, Result};
 use crate::output;
 
@@ -16,7 +17,7 @@ const DEPTH: usize = 3;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  chartproof init charts/shop --cluster 1.30")]
 pub struct Init {
-    /// The charts to list [default: the chart folders below this one]
+    /// The charts to list [default: the Flux, Argo CD or helmfile files below this folder, or else its charts]
     #[arg(value_name = "CHART")]
     charts: Vec<String>,
 
@@ -39,6 +40,14 @@ impl Run for Init {
         }
         let cluster = self.cluster.unwrap_or_else(|| Cluster::newest_mock().label().replace("mock ", ""));
         global.open_cluster(&cluster)?;
+        let sources = if self.charts.is_empty() {
+            chartproof::project::discover(&global.limits())?
+        } else {
+            Vec::new()
+        };
+        if !sources.is_empty() {
+            return write_from(&sources, &cluster, global);
+        }
         let major = if global.helm == Some(Helm::V3) { 3 } else { 4 };
         let mut text =
             format!("version: 1\ndefaults:\n  cluster: {}\n  helm: {major}\nreleases:\n", quoted(&cluster));
@@ -78,6 +87,26 @@ impl Run for Init {
         ))?;
         Ok(SUCCESS)
     }
+}
+
+/// Writes a project that reads a tool's own files, and says what it finds there. The tool decides the Helm.
+fn write_from(sources: &[Vec<(&str, String)>], cluster: &str, global: &Global) -> Result<u8> {
+    let mut text = format!("version: 1\ndefaults:\n  cluster: {}\nfrom:\n", quoted(cluster));
+    for source in sources {
+        let lines: Vec<_> = source.iter().map(|(key, value)| format!("{key}: {}", quoted(value))).collect();
+        let _ = writeln!(text, "  - {}", lines.join("\n    "));
+    }
+    chartproof::internal::write_file(Path::new(DEFAULT_FILE), text.as_bytes())?;
+    let project = project::runner(project::renderer(), global.fetch.fetcher(), global).open(DEFAULT_FILE)?;
+    let faults: Vec<_> = project.entries().iter().filter_map(Entry::fault).collect();
+    faults.iter().for_each(|fault| output::warn(&fault.to_string()));
+    let releases = project.entries().len() - faults.len();
+    let unresolved =
+        if faults.is_empty() { String::new() } else { format!("; unresolved: {}", faults.len()) };
+    output::print(format!(
+        "wrote {DEFAULT_FILE}; releases: {releases}{unresolved}. Next: chartproof validate\n"
+    ))?;
+    Ok(SUCCESS)
 }
 
 /// Installable charts, in name order. A chart's own subcharts are not among them.

@@ -14,6 +14,7 @@ mod render;
 mod repo;
 mod serve;
 mod show;
+mod snapshot;
 mod sweep;
 mod test;
 mod unittest;

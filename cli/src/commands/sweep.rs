@@ -1,8 +1,11 @@
+use chartproof::project::Entry;
 use chartproof::{Cluster, Mode, Renderer};
 
 use super::Run;
 use crate::args::Global;
+use crate::args::project::{self, ProjectArgs};
 use crate::args::release::{Positionals, ReleaseArgs};
+use crate::batch;
 use crate::failure::{Failure, Result};
 use crate::report::{Folders, ReportArgs, UNCHECKED};
 
@@ -15,7 +18,7 @@ pub struct Sweep {
     #[command(flatten)]
     positionals: Positionals,
 
-    /// The first Kubernetes version [default: the oldest mock]
+    /// The first Kubernetes version [default: the oldest mock that the chart's kubeVersion admits]
     #[arg(long, value_name = "VERSION", value_parser = position_among_mocks)]
     from: Option<usize>,
 
@@ -32,6 +35,9 @@ pub struct Sweep {
 
     #[command(flatten)]
     release: ReleaseArgs,
+
+    #[command(flatten)]
+    project: ProjectArgs,
 }
 
 /// A patch version and a suffix are passed over: a sweep goes by minor versions.
@@ -47,7 +53,6 @@ impl Run for Sweep {
     const FAILURE: u8 = UNCHECKED;
 
     fn run(self, global: &Global) -> Result<u8> {
-        let target = self.positionals.name_and_chart().ok_or_else(|| Failure::new("name a chart"))?;
         if self.release.cluster.cluster.is_some() {
             return Err(Failure::new(
                 "a sweep runs on the mocks from --from to --to, and takes no --cluster",
@@ -58,13 +63,33 @@ impl Run for Sweep {
         if from > to {
             return Err(Failure::new(format!("--from {} is later than --to {}", mocks[from], mocks[to])));
         }
+        let Some(target) = self.positionals.name_and_chart() else {
+            return self.run_project(&mocks[from..=to], global);
+        };
+        ProjectArgs::refuse_beside_chart(global)?;
         let mut clusters = Vec::new();
         for version in &mocks[from..=to] {
             clusters.extend(self.release.cluster.cluster(Some(version), global)?);
         }
         let release = self.release.load(target, Some(&mocks[from]), global)?;
         let release = release.mode(self.mode.unwrap_or(Mode::Release));
-        let report = Renderer::new().sweep(&release, &clusters, &self.report.comparison())?;
+        let sweep = if self.from.is_none() { Renderer::sweep_admitted } else { Renderer::sweep };
+        let report = sweep(&Renderer::new(), &release, &clusters, &self.report.comparison())?;
         self.report.finish(&report.into(), &[Folders::new([target.1])])
+    }
+}
+
+impl Sweep {
+    fn run_project(&self, mocks: &[String], global: &Global) -> Result<u8> {
+        let mut entries = project::overridden(&self.project.open(global)?, None, self.mode.as_slice());
+        entries.dedup_by(|a, b| a.is_same_release(b));
+        let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
+        let (runner, options) =
+            (project::runner(project::renderer(), global.fetch.fetcher(), global), self.report.comparison());
+        let mut suite = batch::report(&entries, &self.project, |entry| {
+            runner.sweep(entry, mocks, self.from.is_none(), &options)
+        })?;
+        suite.checks.iter_mut().for_each(|check| check.cluster = None);
+        self.report.finish(&suite, &batch::folders(&entries))
     }
 }

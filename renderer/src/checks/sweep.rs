@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chartproof_gocompat::semver::{Range, Version};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -85,6 +86,34 @@ impl Renderer {
             });
         }
         builder.finish(&analysis)
+    }
+
+    /// As [`sweep`](Self::sweep), from the first cluster that the chart's `kubeVersion` admits.
+    #[doc(hidden)]
+    pub fn sweep_admitted(
+        &self,
+        release: &Release,
+        clusters: &[Cluster],
+        comparison: &Comparison,
+    ) -> Result<Report> {
+        let wanted = &release.chart.metadata().kube_version;
+        let range = Range::parse(wanted).ok().filter(|_| !wanted.is_empty());
+        let admits = |cluster: &Cluster| {
+            let version = cluster
+                .discovery(&release.limits)
+                .ok()
+                .and_then(|it| Version::parse(&it.kube_version.version).ok());
+            range.as_ref().zip(version).is_none_or(|(range, version)| range.contains(&version))
+        };
+        let first = clusters.iter().position(admits).unwrap_or(0);
+        let mut report = self.sweep(release, &clusters[first..], comparison)?;
+        if first > 0 {
+            report.notes.push(note(
+                "kube-version",
+                format!("the sweep starts where the chart's kubeVersion, {wanted}, does"),
+            ));
+        }
+        Ok(report)
     }
 }
 

@@ -59,7 +59,7 @@ impl Runner {
             || file.project(&work, &mirrors, &file.exclusions()?, self),
             || base::open(&file, &work, revision, self),
         );
-        Ok(pair(&now?.entries, &then?.entries).iter().flat_map(Entry::each_mode).collect())
+        Ok(pair(&now?.entries, &then?.entries))
     }
 
     /// Those of the entries whose inputs are not the base's, or cannot be read. Nothing is rendered or fetched.

@@ -40,7 +40,7 @@ impl Clusters {
         self.in_context(name.unwrap_or(LIVE), None, folder, limits)
     }
 
-    fn in_context(
+    pub fn in_context(
         &self,
         name: &str,
         context: Option<&str>,

@@ -89,6 +89,12 @@ impl Entry {
             .filter(|path| path.exists() && !self.spec.origin.is_temporary(path))
     }
 
+    /// Why it could not be resolved from its tool's files.
+    #[doc(hidden)]
+    pub fn fault(&self) -> Option<&Error> {
+        self.spec.origin.fault.as_ref()
+    }
+
     /// Whether it stands for something that could not be read, in which there may be releases of any name.
     #[doc(hidden)]
     pub fn hides_releases(&self) -> bool {
@@ -108,6 +114,12 @@ impl Entry {
     /// The environment that the release is in, such as `staging`.
     pub fn environment(&self) -> Option<&str> {
         self.spec.environment.as_deref()
+    }
+
+    /// Whether it is in the environment, by the name that it has or the one that the project file gave it.
+    #[doc(hidden)]
+    pub fn is_in(&self, environment: &str) -> bool {
+        [self.environment(), self.spec.origin.environment.as_deref()].contains(&Some(environment))
     }
 
     /// The scenario: the name of its values file, without `-values.yaml`.

@@ -16,6 +16,7 @@ mod from;
 mod git;
 mod goldens;
 mod json;
+mod live;
 mod neighbours;
 mod origin;
 mod programs;
