@@ -15,10 +15,10 @@ impl Runner {
     /// Checks for drift as a JSON object says: the keys of one release, of which `chart` may be left out,
     /// and `ignoreManagers`, `manifest` (its text) or `allNamespaces`. Paths are relative to `folder`.
     pub fn drift(&self, json: &str, folder: impl AsRef<Path>) -> Result<Suite> {
-        self.drift_of(request::field(&super::json::read(json)?), folder.as_ref())
+        self.drift_for(request::field(&super::json::read(json)?), folder.as_ref())
     }
 
-    pub(super) fn drift_of(&self, params: Field<'_>, folder: &Path) -> Result<Suite> {
+    pub(super) fn drift_for(&self, params: Field<'_>, folder: &Path) -> Result<Suite> {
         let has =
             |key: &str| params.entries().is_ok_and(|fields| fields.iter().any(|field| field.key == key));
         let record = if has("chart") {

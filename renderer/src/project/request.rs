@@ -75,7 +75,7 @@ impl Request {
 
     /// As [`Runner::drift`].
     pub fn drift(&self, runner: &Runner) -> Result<Suite> {
-        runner.drift_of(field(&self.params), Path::new(""))
+        runner.drift_for(field(&self.params), Path::new(""))
     }
 }
 

@@ -30,6 +30,7 @@ use crate::{Chart, Error, ErrorKind, Limits, Location, Result};
 pub(crate) use entries::Origin;
 pub use entries::Values;
 use family::Family;
+pub(crate) use location::Written;
 pub(crate) use path::{parse_path, place};
 pub(crate) use schemas::Schemas;
 pub(crate) use unread::{Reads, unread, unread_with_hints};
