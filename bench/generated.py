@@ -1,6 +1,7 @@
 """Charts of any size, each large in one way. A chart is its files by path."""
 
 import io
+import json
 import tarfile
 from collections.abc import Callable
 from pathlib import Path
@@ -59,6 +60,119 @@ def objects(size: int) -> Files:
     """Every tenth object shows the value `edition`, so that two renders can differ."""
     body = OBJECT.format(name="c{{ . }}") + "  edition: e{{ if eq (mod . 10) 0 }}{{ $.Values.edition }}{{ end }}\n"
     return {"templates/a.yaml": "{{- range until " + str(size) + " }}\n---\n" + body + "{{- end }}\n"}
+
+
+HELPERS = """\
+{{/* The name of an object, within Kubernetes' limit. */}}
+{{- define "big.name" -}}
+{{- $name := default .root.Chart.Name .root.Values.nameOverride -}}
+{{- if contains $name .root.Release.Name -}}
+{{- printf "%s-%s" .root.Release.Name .part | trunc 63 | trimSuffix "-" -}}
+{{- else -}}
+{{- printf "%s-%s-%s" .root.Release.Name $name .part | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+{{- end }}
+
+{{- define "big.selector" -}}
+app.kubernetes.io/instance: {{ .root.Release.Name }}
+app.kubernetes.io/component: {{ .part | lower | quote }}
+{{- end }}
+
+{{- define "big.labels" -}}
+{{- $chart := printf "%s-%s" .root.Chart.Name .root.Chart.Version | replace "+" "_" -}}
+{{ merge (include "big.selector" . | fromYaml) (dict "helm.sh/chart" $chart) .root.Values.labels | toYaml }}
+{{- end }}
+
+{{- define "big.render" -}}
+{{- if typeIs "string" .value }}{{ tpl .value .root }}{{ else }}{{ tpl (toYaml .value) .root }}{{ end }}
+{{- end }}
+"""
+
+PART_VALUES = """\
+## @section The settings of PART
+##
+PART:
+  ## @param PART.enabled Whether it is installed at all. The other settings have no effect without it.
+  enabled: ENABLED
+  replicas: 2
+  image:
+    repository: example.com/shop/PART
+    tag: "1.4.2"  # the chart's appVersion, if it is empty
+    pullPolicy: IfNotPresent
+  ## Variables for the container. Each value is a template.
+  ## env:
+  ##   - name: MODE
+  ##     value: fast
+  env:
+    - name: RELEASE
+      value: "{{ .Release.Name }}"
+  resources:
+    limits: {cpu: 500m, memory: 1Gi}
+    requests: {}
+  ports: {http: 8080, metrics: 9090}
+  tolerations: []
+  password: ''
+  config: |
+    listen 8080
+    workers 4
+"""
+
+PART_TEMPLATE = """\
+{{- if .Values.PART.enabled }}
+{{- $own := .Values.PART }}{{ $it := dict "root" $ "part" "PART" }}
+apiVersion: {{ semverCompare ">=1.9-0" .Capabilities.KubeVersion.Version | ternary "apps/v1" "apps/v1beta2" }}
+kind: Deployment
+metadata:
+  name: {{ include "big.name" $it }}
+  labels: {{- include "big.labels" $it | nindent 4 }}
+spec:
+  replicas: {{ int $own.replicas }}
+  selector:
+    matchLabels: {{- include "big.selector" $it | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "big.labels" $it | nindent 8 }}
+      annotations:
+        checksum/config: {{ toJson $own | sha256sum }}
+    spec:
+      {{- with $own.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: main
+          image: {{ printf "%s:%s" $own.image.repository (coalesce $own.image.tag .Chart.AppVersion) | quote }}
+          env: {{- include "big.render" (dict "root" $ "value" $own.env) | nindent 12 }}
+          resources: {{- omit (deepCopy $own.resources) "claims" | toYaml | nindent 12 }}
+          ports:
+            {{- range $name, $port := $own.ports }}
+            - name: {{ regexReplaceAll "[^a-z]" $name "-" }}
+              containerPort: {{ $port }}
+            {{- end }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "big.name" $it }}
+{{- if and (hasKey $own "config") (not (empty $own.config)) (.Capabilities.APIVersions.Has "v1") }}
+data:
+  config: {{ $own.config | b64enc | quote }}
+  password: {{ or $own.password (join "-" (list "no" "password")) | b64enc }}
+{{- end }}
+{{- end }}
+"""
+
+PART_SCHEMA = {"type": "object", "required": ["image"], "properties": {"replicas": {"type": "integer", "minimum": 0}}}
+
+
+def application(size: int) -> Files:
+    """A chart as people publish them: commented values, helpers, a schema, and half of its parts switched off."""
+    parts = [f"part{number}" for number in range(size)]
+    sections = (PART_VALUES.replace("PART", it).replace("ENABLED", str(n % 2 == 0)) for n, it in enumerate(parts))
+    return {f"templates/{part}.yaml": PART_TEMPLATE.replace("PART", part) for part in parts} | {
+        "templates/_helpers.tpl": HELPERS,
+        "values.yaml": "nameOverride: ''\nlabels: {team: web}\n" + "".join(sections),
+        "values.schema.json": json.dumps({"properties": dict.fromkeys(parts, PART_SCHEMA)}, indent=2),
+    }
 
 
 def growing(start: str, step: str, size: int) -> Files:

@@ -25,7 +25,9 @@ jobs:
       AWS_LC_SYS_PREBUILT_NASM: "1"
     steps:
       - uses: actions/checkout@v4
-      - run: rustup update stable && rustup default stable && rustup target add "$TARGET"
+      - run: rustup update stable && rustup default stable && rustup target add "$TARGET" && rustup component add llvm-tools
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.12"}
       - run: scripts/dist "$TARGET"
       - name: Run the main job
         run: target/dist/chartproof test

@@ -258,3 +258,10 @@ fn goldens_have_coverage_too() {
     );
     sandbox.run(&["test", "--update", "--min-coverage", "100"]).exits(0);
 }
+
+#[test]
+fn a_sweep_tells_a_refusal_once_at_the_version_that_brings_it() {
+    let port = "port: {{ semverCompare \">=1.30-0\" .Capabilities.KubeVersion.Version | ternary 80 \"a\" }}";
+    let sandbox = Sandbox::with_chart(&[("templates/a.yaml", &settings("a", &format!("{port} ")))]);
+    assert_eq!(findings(&json(&sandbox, "sweep demo --from 1.28 --to 1.33")), ["rejected 1.30 ConfigMap a"]);
+}

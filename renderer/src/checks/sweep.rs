@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::analysis::Comparison;
 use crate::analysis::Problem;
 use crate::analysis::RenderedObject;
+use crate::analysis::admission::Judge;
 use crate::analysis::causes::explain;
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
 use crate::analysis::validity::{Unserved, invalid};
@@ -61,8 +62,8 @@ impl Renderer {
             ReportBuilder::require(&analysis, &stop.run, stops.iter().all(|stop| stop.run.outcome.is_err()))?;
         }
 
-        let steps: Vec<ReportBuilder> =
-            (0..stops.len()).into_par_iter().map(|at| step(&analysis, &stops[..at], &stops[at..])).collect();
+        let steps = (0..stops.len()).into_par_iter().map(|at| step(&analysis, &stops[..at], &stops[at..]));
+        let steps: Vec<ReportBuilder> = steps.collect::<Result<_>>()?;
         let mut builder = ReportBuilder::default();
         for (stop, step) in stops.iter().zip(steps) {
             builder.add_side(&stop.run);
@@ -118,7 +119,7 @@ impl Renderer {
 }
 
 /// What is new at the first of `onward`.
-fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> ReportBuilder {
+fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> Result<ReportBuilder> {
     let (mut builder, Stop { run, served, is_mock }) = (ReportBuilder::default(), &onward[0]);
     let renders = |stop: &&Stop| stop.run.outcome.is_ok();
     let before = earlier.iter().rev().find(renders);
@@ -152,6 +153,11 @@ fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> ReportBui
     problems.extend(others.into_iter().chain(unserved.problems).chain(invalid(reference, run)));
     builder.ignored = drop_ignored(analysis, &mut problems);
     explain(analysis, &mut problems);
+    let earlier = before.map(|stop| Judge::new(analysis, &stop.run, &[])).transpose()?;
+    let mut rejected = Judge::new(analysis, run, &[])?.rejected(earlier.as_ref());
+    builder.ignored += drop_ignored(analysis, &mut rejected.problems);
+    problems.extend(rejected.problems);
+    builder.notes.extend(rejected.notes);
     problems.iter_mut().for_each(|problem| problem.finding.kube_version = Some(run.name.clone()));
     builder.problems = problems;
 
@@ -176,5 +182,5 @@ fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> ReportBui
             }
         }
     }
-    builder
+    Ok(builder)
 }

@@ -17,7 +17,7 @@ use crate::base::input;
 use crate::checks::golden::{self, Golden, Header};
 use crate::checks::unittest::Coverage;
 use crate::report::{Report, Suite};
-use crate::{Comparison, Error, Fetcher, Helm, KubeSettings, Limits, Mode, Renderer, Result};
+use crate::{Comparison, Error, Fetcher, Helm, KubeSettings, Mode, Renderer, Result};
 
 const FOLDER: &str = "golden";
 
