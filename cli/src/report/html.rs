@@ -84,7 +84,7 @@ fn section(section: &Section, id: String, is_one_of_many: bool) -> Value {
 }
 
 fn entry(entry: &Entry, is_repeated: bool) -> Value {
-    let field = |field: &FieldDiff| json!({"path": field.path, "rows": side_by_side(&field.lines), "remark": field.remark});
+    let field = |field: &FieldDiff| json!({"path": field.path, "rows": rows(field), "remark": field.remark});
     let (folded, fields): (Vec<_>, Vec<_>) = entry.fields.iter().partition(|field| field.is_folded);
     let tables = [fields, folded].map(|fields| Value::from_iter(fields.into_iter().map(field)));
     json!({
@@ -101,6 +101,15 @@ fn entry(entry: &Entry, is_repeated: bool) -> Value {
 
 fn excerpt(Excerpt { place, line, source, label, trail, .. }: &Excerpt) -> Value {
     json!({"place": place, "line": line, "source": source, "label": label, "trail": trail})
+}
+
+/// A folded field's lines are of many things, and only the two states of one rule share a row.
+fn rows(field: &FieldDiff) -> Vec<[Value; 2]> {
+    let is_one_rule = |a: &DiffLine, b: &DiffLine| {
+        (a.kind, b.kind) == (LineKind::Removed, LineKind::Added)
+            && a.text.split(": ").next() == b.text.split(": ").next()
+    };
+    field.lines.chunk_by(|a, b| !field.is_folded || is_one_rule(a, b)).flat_map(side_by_side).collect()
 }
 
 /// Rows of two cells. A run of removed lines stands beside the added ones that follow it.

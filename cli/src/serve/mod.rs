@@ -108,7 +108,7 @@ impl Server {
             } else if !line.trim_ascii().is_empty() {
                 match Request::parse(&line) {
                     Ok(request) => self.accept(request, queue),
-                    Err(answer) => self.send(&answer),
+                    Err(fault) => self.send(&Answer::fault(protocol::leading_id(&line), fault)),
                 }
             }
         }

@@ -21,8 +21,8 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn parse(line: &[u8]) -> Result<Request, Answer> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    pub fn parse(line: &[u8]) -> Result<Request, Fault> {
+        let line = without_mark(line);
         let request: Request = serde_json::from_slice(line).map_err(|cause| {
             // Serde's own words about a value quote it, and it may be a secret.
             let message = match cause.is_data() {
@@ -32,7 +32,7 @@ impl Request {
                 }
                 false => format!("the request is not JSON: it breaks at column {}", cause.column()),
             };
-            Answer::fault(leading_id(line), Fault::new("request", message))
+            Fault::new("request", message)
         })?;
         Ok(Request {
             params: String::from_utf8_lossy(member(line, "params").unwrap_or(b"{}")).into(),
@@ -54,9 +54,13 @@ impl Request {
     }
 }
 
+fn without_mark(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
+}
+
 /// The id of a line that cannot be read whole, if it comes before the break. Otherwise null.
 pub fn leading_id(line: &[u8]) -> Value {
-    member(line, "id").and_then(|text| serde_json::from_slice(text).ok()).unwrap_or_default()
+    member(without_mark(line), "id").and_then(|text| serde_json::from_slice(text).ok()).unwrap_or_default()
 }
 
 /// The text of one member of an object, as it is written. Nothing after it is looked at.

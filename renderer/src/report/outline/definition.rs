@@ -65,14 +65,13 @@ fn schema<'a>(
     for ((effect, name), change) in &effects {
         let line = |kind, text| DiffLine { kind, text };
         match effect {
-            Effect::Removed => lines.push(line(LineKind::Removed, name.clone())),
-            Effect::Added => lines.push(line(LineKind::Added, name.clone())),
+            Effect::Removed => lines.extend(ready(vec![line(LineKind::Removed, name.clone())])),
+            Effect::Added => lines.extend(ready(vec![line(LineKind::Added, name.clone())])),
             Effect::Rule => {
-                for (value, kind) in
-                    [(&change.expected, LineKind::Removed), (&change.actual, LineKind::Added)]
-                {
-                    lines.extend(value.iter().map(|value| line(kind, format!("{name}: {value}"))));
-                }
+                let values = [(&change.expected, LineKind::Removed), (&change.actual, LineKind::Added)];
+                let rule =
+                    values.map(|(value, kind)| Some(line(kind, format!("{name}: {}", value.as_ref()?))));
+                lines.extend(ready(rule.into_iter().flatten().collect()));
             }
             Effect::Description => {}
         }
@@ -86,7 +85,7 @@ fn schema<'a>(
     let remark: Vec<_> = [Vec::from_iter(counts).join(", ")].into_iter().chain(history).collect();
     FieldDiff {
         path: shown(FieldPath(root.to_vec())),
-        lines: ready(lines),
+        lines,
         brief: None,
         remark: Some(remark.join("; ")),
         is_folded: true,
