@@ -18,6 +18,7 @@ mod problem;
 mod reader;
 pub(crate) mod redeploy;
 mod report_builder;
+mod reuse;
 mod run;
 pub(crate) mod secrets;
 pub(crate) mod sources;
@@ -27,15 +28,17 @@ pub(crate) mod variance;
 
 use std::sync::Arc;
 
-use chartproof_template::{Cache, Call, Experiment, Trace};
+use chartproof_template::{Cache, Call, Output, Trace};
 
 pub(crate) use self::inventory::{Inventory, RenderedObject};
 pub use self::options::Comparison;
 pub(crate) use self::problem::{Problem, Wants};
 use self::reader::ObjectReader;
 pub(crate) use self::report_builder::{ReportBuilder, Verdict, note};
+use self::reuse::{Render, Renders, Shown, Verdicts};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
 use crate::cluster::Session;
+use crate::manifest::Readings;
 use crate::render::{Mapped, Plan};
 use crate::report::{FieldPath, Resource};
 use crate::{Cluster, Limits, Manifest, Renderer, Result};
@@ -48,6 +51,9 @@ pub(crate) struct Analysis<'a> {
     /// The cluster that all sides are for, if they share one.
     pub session: Option<Arc<Session>>,
     cache: &'a Cache,
+    readings: Readings,
+    renders: Option<Renders>,
+    verdicts: Option<Verdicts>,
 }
 
 impl<'a> Analysis<'a> {
@@ -58,7 +64,16 @@ impl<'a> Analysis<'a> {
             objects: ObjectReader::new(limits),
             session: None,
             cache: &renderer.cache,
+            readings: if comparison.repeats_work { Readings::default() } else { Readings::kept() },
+            renders: None,
+            verdicts: None,
         }
+    }
+
+    /// Traces every render, so that a later one can be left out. It pays where sides share their sources.
+    pub fn reusing(self) -> Self {
+        let reuses = !self.comparison.repeats_work;
+        Analysis { renders: reuses.then(Renders::default), verdicts: reuses.then(Verdicts::default), ..self }
     }
 
     pub fn use_cluster(&mut self, cluster: &Cluster) -> Result<()> {
@@ -72,19 +87,40 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn render(&self, plan: &Plan) -> Outcome {
-        self.objects.inventory(&plan.run(self.cache)?)
+        match self.renders {
+            Some(_) => self.traced(plan, None).0,
+            None => self.read(plan, plan.output(self.cache)?),
+        }
     }
 
     pub fn logged(&self, plan: &Plan, from_the_start: bool) -> Result<(Manifest, Vec<Call>)> {
-        plan.logged(self.cache, from_the_start)
+        let (output, log) = plan.logged(self.cache, from_the_start)?;
+        Ok((Manifest::of(plan, output, &self.readings)?, log))
     }
 
     pub fn mapped(&self, plan: &Plan) -> Result<Mapped> {
         plan.mapped(self.cache)
     }
 
-    pub fn experiment(&self, plan: &Plan, experiment: &Experiment<'_>) -> Outcome {
-        self.objects.inventory(&plan.trace(self.cache, Some(experiment)).0?)
+    fn experiment(&self, plan: &Plan, shown: Shown) -> Outcome {
+        self.traced(plan, Some(shown)).0
+    }
+
+    fn read(&self, plan: &Plan, output: Output) -> Outcome {
+        self.objects.inventory(&Manifest::of(plan, output, &self.readings)?)
+    }
+
+    fn traced(&self, plan: &Plan, shown: Option<Shown>) -> (Outcome, Arc<Trace>) {
+        let renders = self.renders.as_ref().filter(|_| plan.check_kube_version().is_ok());
+        if let Some(earlier) = renders.and_then(|renders| renders.find(plan, shown.as_ref())) {
+            return (self.read(plan, earlier.output.clone()), earlier.trace.clone());
+        }
+        let (output, trace) = plan.trace(self.cache, shown.as_ref().map(Shown::experiment).as_ref());
+        let trace = Arc::new(trace);
+        if let (Some(renders), Ok(output)) = (renders, &output) {
+            renders.keep(Render { plan: plan.clone(), shown, output: output.clone(), trace: trace.clone() });
+        }
+        (output.and_then(|output| self.read(plan, output)), trace)
     }
 
     pub fn run(&self, name: &str, plan: Plan) -> Arc<Run> {
@@ -93,8 +129,8 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn run_traced(&self, name: &str, plan: Plan) -> Arc<Run> {
-        let (manifest, trace) = plan.trace(self.cache, None);
-        Run::new(name, Some(plan), manifest.and_then(|manifest| self.objects.inventory(&manifest)), trace)
+        let (outcome, trace) = self.traced(&plan, None);
+        Run::new(name, Some(plan), outcome, trace)
     }
 
     /// Whether a rule accepts the differences of this object, or of this field.

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use chartproof_admission::Refusal;
 use foldhash::{HashMap, HashSet};
 
 use super::note;
-use crate::analysis::{Inventory, Problem, RenderedObject, Run};
+use crate::analysis::admission::Locator;
+use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run};
 use crate::base::names::group_of;
 use crate::cluster::{Discovery, is_kubernetes_group};
-use crate::manifest::{Fate, Role};
+use crate::manifest::{Aside, Fate, Role};
 use crate::report::{FindingKind, Note};
 use crate::server::{Key, defined_scope};
 
@@ -40,6 +42,27 @@ pub(crate) fn invalid(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
     problems
         .map(|(entry, message)| {
             Problem::new(FindingKind::Invalid, reference, side, message).about(None, Some(entry))
+        })
+        .collect()
+}
+
+/// What the tool of `side` fails on before the server sees it, unless it does in `reference` too.
+pub(crate) fn refused_by_tool(
+    analysis: &Analysis<'_>,
+    reference: &Arc<Run>,
+    side: &Arc<Run>,
+) -> Vec<Problem> {
+    fn refused(run: &Run) -> impl Iterator<Item = (&RenderedObject, &Refusal)> {
+        let all = run.objects().into_iter().flat_map(|it| it.entries.iter().chain(&it.broken));
+        all.filter_map(|it| if let Some(Aside::Refused(why)) = &it.aside { Some((it, &**why)) } else { None })
+    }
+    let known = refused(reference).filter(|_| !Arc::ptr_eq(reference, side));
+    let known: HashSet<_> = known.map(|(object, refusal)| (&object.key, &refusal.message)).collect();
+    let locator = Locator::new(analysis, side);
+    refused(side)
+        .filter(|(object, refusal)| !known.contains(&(&object.key, &refusal.message)))
+        .map(|(object, refusal)| {
+            locator.problem(FindingKind::Rejected, reference, object, std::slice::from_ref(refusal))
         })
         .collect()
 }

@@ -77,9 +77,20 @@ impl Object {
 impl Document {
     /// The document's objects, with lists left whole. Comments alone make none.
     pub(crate) fn objects(&self, limits: &Limits) -> Result<Vec<Object>> {
+        if let Some(objects) = &self.rewritten {
+            return Ok(objects
+                .iter()
+                .map(|data| Object { source: self.source.clone(), data: data.clone() })
+                .collect());
+        }
+        self.objects_in(&self.terminated(), limits)
+    }
+
+    /// The objects of `text`, as if this document's template had printed it.
+    pub(crate) fn objects_in(&self, text: &[u8], limits: &Limits) -> Result<Vec<Object>> {
         let options = yaml::Options { integers: true, ..limits.yaml() };
-        let parsed = yaml::read_all(&self.bytes, &options)
-            .map_err(|error| unreadable(&self.source, &self.bytes, &error))?;
+        let parsed =
+            yaml::read_all(text, &options).map_err(|error| unreadable(&self.source, text, &error))?;
         let objects = parsed.into_iter().filter(|data| !data.is_null());
         Ok(objects.map(|data| Object { source: self.source.clone(), data }).collect())
     }

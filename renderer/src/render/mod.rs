@@ -1,7 +1,9 @@
 //! From a [`Release`] to a [`Manifest`], by way of a [`Plan`].
 
 mod add_on;
+mod fate;
 pub(crate) mod kube_version;
+mod kustomize;
 mod manifest;
 mod plan;
 mod post_render;
@@ -19,4 +21,4 @@ pub use self::release::Release;
 pub(crate) use self::release::Switches;
 pub use self::renderer::Renderer;
 pub(crate) use self::source_map::Mapped;
-pub(crate) use self::world::World;
+pub(crate) use self::world::{Answers, World};

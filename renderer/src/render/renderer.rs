@@ -6,6 +6,7 @@ use std::thread;
 
 use chartproof_template::{Cache, Entropy};
 
+use crate::manifest::Readings;
 use crate::render::{Inputs, Plan};
 use crate::{Manifest, Release, Result};
 
@@ -44,7 +45,8 @@ impl Renderer {
             plan.output(&self.cache).map(|output| (plan, output))
         })?;
         let slips = plan.inputs.slips(&[&output.text]);
-        let mut manifest = Manifest::of(&plan, output).map_err(|error| plan.located(error, &self.cache))?;
+        let manifest = Manifest::of(&plan, output, &Readings::default());
+        let mut manifest = manifest.map_err(|error| plan.located(error, &self.cache))?.handed_on(&plan)?;
         let nameless: Vec<_> = manifest.nameless_warnings().collect();
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
         let others = release
@@ -82,7 +84,7 @@ impl Renderer {
         if !self.cache.is_cold() || bytes < WORTH_A_THREAD {
             return work();
         }
-        let flavor = &release.helm_for(&[release.mode_or_default()]).dialect().flavor;
+        let flavor = &release.helm_for(&[release.mode_or_default()]).flavor;
         let is_done = AtomicBool::new(false);
         let parse = || {
             schema.inspect(|schema| schema.read_ahead(limits));

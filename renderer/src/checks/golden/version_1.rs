@@ -28,10 +28,16 @@ const TWIN_SEEDS: [u64; 2] = [2, 3];
 
 pub(super) fn objects(renderer: &Renderer, plan: &Plan) -> Result<Vec<Object>> {
     let manifest = plan.run(&renderer.cache)?;
-    let (objects, placeholders) = (manifest.parsed()?, Placeholders::learn(renderer, plan, &manifest)?);
+    let (objects, placeholders) = (parsed(&manifest)?, Placeholders::learn(renderer, plan, &manifest)?);
     let count = objects.len();
     let shown = |(at, Object { source, data })| Object { source, data: placeholders.apply(at, count, data) };
     Ok(objects.into_iter().enumerate().map(shown).collect())
+}
+
+/// In this version, a block scalar that ends a document may lack its last line end.
+fn parsed(manifest: &Manifest) -> Result<Vec<Object>> {
+    let each = manifest.documents().map(|it| it.objects_in(&it.bytes, &manifest.inputs.release.limits));
+    Ok(each.collect::<Result<Vec<_>>>()?.concat())
 }
 
 struct Placeholders {
@@ -43,9 +49,7 @@ struct Placeholders {
 impl Placeholders {
     pub fn learn(renderer: &Renderer, plan: &Plan, manifest: &Manifest) -> Result<Self> {
         let render = |twin: &Plan| -> Result<Vec<Data>> {
-            Ok(twin
-                .run(&renderer.cache)?
-                .parsed()?
+            Ok(parsed(&twin.run(&renderer.cache)?)?
                 .into_iter()
                 .map(|Object { data, .. }| opened(data))
                 .collect())

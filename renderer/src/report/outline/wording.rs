@@ -127,6 +127,12 @@ pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Opt
         }
         (Changed, None) if is_upgrade(report) => return None,
         (Changed, None) => format!("{} from {baseline}", clause(sides, "differs", "differ")),
+        (Unstable, _) if !finding.message.is_empty() => {
+            format!(
+                "{}, although nothing changed",
+                clause(sides, "makes it anew on every run", "make it anew on every run")
+            )
+        }
         (Unstable, _) => clauses(&[
             format!("on a second deploy {baseline} keeps this"),
             clause(sides, "makes it anew", "make it anew"),

@@ -4,10 +4,12 @@
 //! becomes two spaces, and blank lines and line folding go.
 
 mod comments;
+mod data;
 mod read;
 mod scalars;
 mod write;
 
+pub use self::data::Unreadable;
 pub use self::read::read;
 pub use self::write::write;
 
