@@ -265,3 +265,12 @@ fn a_sweep_tells_a_refusal_once_at_the_version_that_brings_it() {
     let sandbox = Sandbox::with_chart(&[("templates/a.yaml", &settings("a", &format!("{port} ")))]);
     assert_eq!(findings(&json(&sandbox, "sweep demo --from 1.28 --to 1.33")), ["rejected 1.30 ConfigMap a"]);
 }
+
+#[test]
+fn between_two_files_a_hook_is_applied_like_any_object() {
+    let sandbox = upgrade("hook-made-anew");
+    for side in ["old", "new"] {
+        sandbox.write(&format!("{side}.yaml"), sandbox.read(&format!("{side}/templates/a.yaml")));
+    }
+    assert_eq!(verdicts(&json(&sandbox, "diff old.yaml new.yaml")), ["blocked RoleBinding/relay new.yaml:4"]);
+}

@@ -222,6 +222,9 @@ fn foreign<'a>(judge: &Judge<'_>, objects: &[&'a RenderedObject]) -> Result<Vec<
 
 fn way_through(object: &RenderedObject) -> &'static str {
     match &*object.key.kind {
+        _ if object.role == Role::Object && object.annotation("helm.sh/hook").is_some() => {
+            "delete it before it is applied again; if Helm runs it as a hook, compare the charts and not their output"
+        }
         "StatefulSet" => {
             "keep the old value, or run `kubectl delete statefulset --cascade=orphan` first, which leaves its pods and claims"
         }

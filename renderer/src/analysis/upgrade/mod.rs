@@ -35,6 +35,11 @@ pub(crate) struct Upgrade<'a> {
 /// What the upgrade from `old` to `new` refuses and destroys. A run may be its own `new`: that is its second deploy.
 pub(crate) fn verdict(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
     let (Ok(before), Some(installed)) = (&old.outcome, new.objects()) else { return Ok(Found::default()) };
+    if before.text.is_some() && installed.text.is_some() {
+        let (mut upgrade, after) = (Upgrade::new(analysis, old, new)?, without_hooks(installed));
+        upgrade.of_objects(&without_hooks(before), &after, &after)?;
+        return Ok(upgrade.found);
+    }
     let applied = render::as_upgrade(analysis, before, new)?;
     if Arc::ptr_eq(old, &applied) {
         return Ok(Found::default());
@@ -124,6 +129,16 @@ impl<'a> Upgrade<'a> {
         problem.finding.advice = Some(advice.into());
         self.found.problems.push(problem);
     }
+}
+
+/// What applies one file over another sends each object as it stands, whatever its annotations say to Helm.
+fn without_hooks(file: &Inventory) -> Inventory {
+    let mut plain = Inventory::default();
+    for object in &file.entries {
+        let key = Key { repeat: 0, ..object.key.clone() };
+        plain.add(RenderedObject { key, role: Role::Object, fate: Fate::Applied, ..object.clone() });
+    }
+    plain
 }
 
 fn is_sent_in_upgrade(object: &RenderedObject) -> bool {
