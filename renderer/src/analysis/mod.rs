@@ -38,7 +38,7 @@ use self::reuse::{Render, Renders, Shown, Verdicts};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
 use crate::cluster::Session;
 use crate::manifest::Readings;
-use crate::render::Plan;
+use crate::render::{Mapped, Plan};
 use crate::report::{FieldPath, Resource};
 use crate::{Cluster, Limits, Manifest, Renderer, Result};
 
@@ -95,6 +95,10 @@ impl<'a> Analysis<'a> {
     pub fn logged(&self, plan: &Plan, from_the_start: bool) -> Result<(Manifest, Vec<Call>)> {
         let (output, log) = plan.logged(self.cache, from_the_start)?;
         Ok((Manifest::of(plan, output, &self.readings)?, log))
+    }
+
+    pub fn mapped(&self, plan: &Plan) -> Result<Mapped> {
+        plan.mapped(self.cache)
     }
 
     fn experiment(&self, plan: &Plan, shown: Shown) -> Outcome {
