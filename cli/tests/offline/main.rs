@@ -18,6 +18,7 @@ mod hazards;
 #[cfg(unix)]
 mod limits;
 mod live;
+mod modes;
 #[cfg(unix)]
 mod post_renderer;
 mod project;

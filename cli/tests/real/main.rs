@@ -15,6 +15,8 @@ mod goldens;
 #[path = "../offline/hazards.rs"]
 mod hazards;
 mod manual;
+#[cfg(unix)]
+mod modes;
 mod plugin;
 mod ports;
 #[cfg(unix)]

@@ -11,6 +11,8 @@ mod release;
 mod renderer;
 pub(crate) mod settings;
 mod source_map;
+#[cfg(test)]
+mod tests;
 mod world;
 
 pub(crate) use self::add_on::manifests_in;

@@ -81,7 +81,7 @@ impl Renderer {
         let schema = root.schema.as_ref().filter(|_| !release.switches.skip_schema_validation);
         let mut bytes = schema.map_or(0, |schema| schema.size());
         root.visit(&mut |package| bytes += package.templates.iter().map(|it| it.bytes.len()).sum::<usize>());
-        if !self.cache.is_cold() || bytes < WORTH_A_THREAD {
+        if self.cache.renders() > 0 || bytes < WORTH_A_THREAD {
             return work();
         }
         let flavor = &release.helm_for(&[release.mode_or_default()]).flavor;

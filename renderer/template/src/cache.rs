@@ -54,9 +54,9 @@ impl Cache {
         self.renders.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Whether no render has used it yet.
-    pub fn is_cold(&self) -> bool {
-        self.renders.load(Ordering::Relaxed) == 0
+    /// How many renders have used it.
+    pub fn renders(&self) -> usize {
+        self.renders.load(Ordering::Relaxed)
     }
 
     /// Parses a template that a render is about to need. A syntax error is left for that render to report.

@@ -139,4 +139,7 @@ fn what_the_first_release_wrote_still_passes_and_migrates() {
         assert!(golden.contains(line), "{line:?} is not in:\n{golden}");
     }
     assert!(!sandbox.run(&["test"]).exits(0).contains("migrates"));
+    // Once they are migrated, every mode of `as: all` needs its golden.
+    std::fs::remove_file(sandbox.path().join("golden/every+flux.yaml")).unwrap();
+    assert!(sandbox.run(&["test"]).exits(1).contains("every+flux.yaml"));
 }

@@ -135,7 +135,7 @@ impl Explorer<'_> {
         let assignments = settings.iter().map(Setting::assignment).collect::<Vec<_>>().join(",");
         let (name, release) = (format!("--set {assignments}"), &self.inputs.release);
         let release = release.clone().values(release.values.clone().set(assignments));
-        let plan = Inputs::new(release, self.inputs.dialect.helm).and_then(|inputs| {
+        let plan = Inputs::new(release, self.inputs.dialect).and_then(|inputs| {
             Plan::new(
                 Arc::new(Inputs { session: self.inputs.session.clone(), ..inputs }),
                 self.mode,

@@ -63,7 +63,13 @@ impl Coverage {
         let (mode, mut coverage) = (release.mode_or_default(), Coverage::default());
         let helm = release.helm_for(&[mode]);
         let plan = Plan::new(Arc::new(Inputs::new(release.clone(), helm)?), mode, FIRST_SEED)?;
-        coverage.add(&release.chart, &plan.covered(&renderer.cache), helm, &release.limits, &renderer.cache);
+        coverage.add(
+            &release.chart,
+            &plan.covered(&renderer.cache),
+            helm.helm,
+            &release.limits,
+            &renderer.cache,
+        );
         Ok(coverage)
     }
 
