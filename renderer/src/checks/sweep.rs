@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use chartproof_gocompat::semver::{Range, Version};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::analysis::Comparison;
 use crate::analysis::Problem;
 use crate::analysis::RenderedObject;
+use crate::analysis::admission::Judge;
 use crate::analysis::causes::explain;
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
 use crate::analysis::validity::{Unserved, invalid};
@@ -60,8 +62,8 @@ impl Renderer {
             ReportBuilder::require(&analysis, &stop.run, stops.iter().all(|stop| stop.run.outcome.is_err()))?;
         }
 
-        let steps: Vec<ReportBuilder> =
-            (0..stops.len()).into_par_iter().map(|at| step(&analysis, &stops[..at], &stops[at..])).collect();
+        let steps = (0..stops.len()).into_par_iter().map(|at| step(&analysis, &stops[..at], &stops[at..]));
+        let steps: Vec<ReportBuilder> = steps.collect::<Result<_>>()?;
         let mut builder = ReportBuilder::default();
         for (stop, step) in stops.iter().zip(steps) {
             builder.add_side(&stop.run);
@@ -86,10 +88,38 @@ impl Renderer {
         }
         builder.finish(&analysis)
     }
+
+    /// As [`sweep`](Self::sweep), from the first cluster that the chart's `kubeVersion` admits.
+    #[doc(hidden)]
+    pub fn sweep_admitted(
+        &self,
+        release: &Release,
+        clusters: &[Cluster],
+        comparison: &Comparison,
+    ) -> Result<Report> {
+        let wanted = &release.chart.metadata().kube_version;
+        let range = Range::parse(wanted).ok().filter(|_| !wanted.is_empty());
+        let admits = |cluster: &Cluster| {
+            let version = cluster
+                .discovery(&release.limits)
+                .ok()
+                .and_then(|it| Version::parse(&it.kube_version.version).ok());
+            range.as_ref().zip(version).is_none_or(|(range, version)| range.contains(&version))
+        };
+        let first = clusters.iter().position(admits).unwrap_or(0);
+        let mut report = self.sweep(release, &clusters[first..], comparison)?;
+        if first > 0 {
+            report.notes.push(note(
+                "kube-version",
+                format!("the sweep starts where the chart's kubeVersion, {wanted}, does"),
+            ));
+        }
+        Ok(report)
+    }
 }
 
 /// What is new at the first of `onward`.
-fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> ReportBuilder {
+fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> Result<ReportBuilder> {
     let (mut builder, Stop { run, served, is_mock }) = (ReportBuilder::default(), &onward[0]);
     let renders = |stop: &&Stop| stop.run.outcome.is_ok();
     let before = earlier.iter().rev().find(renders);
@@ -123,6 +153,11 @@ fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> ReportBui
     problems.extend(others.into_iter().chain(unserved.problems).chain(invalid(reference, run)));
     builder.ignored = drop_ignored(analysis, &mut problems);
     explain(analysis, &mut problems);
+    let earlier = before.map(|stop| Judge::new(analysis, &stop.run, &[])).transpose()?;
+    let mut rejected = Judge::new(analysis, run, &[])?.rejected(earlier.as_ref());
+    builder.ignored += drop_ignored(analysis, &mut rejected.problems);
+    problems.extend(rejected.problems);
+    builder.notes.extend(rejected.notes);
     problems.iter_mut().for_each(|problem| problem.finding.kube_version = Some(run.name.clone()));
     builder.problems = problems;
 
@@ -147,5 +182,5 @@ fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> ReportBui
             }
         }
     }
-    builder
+    Ok(builder)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::mirrors::Mirrors;
 use super::place::Place;
 use super::reference::Missing;
 use super::stamp::Stamp;
@@ -26,6 +27,7 @@ pub(super) struct Key {
     access: Access,
     keyring: Option<PathBuf>,
     missing: Missing,
+    mirrors: Mirrors,
     refresh: bool,
     limits: [u64; LOAD_LIMITS.len()],
     allows_outside_links: bool,
@@ -38,6 +40,7 @@ impl Key {
             access: reference.access.clone(),
             keyring: call.keyring.map(Path::to_owned),
             missing: reference.missing,
+            mirrors: reference.mirrors.clone(),
             refresh: call.refresh,
             limits: LOAD_LIMITS.map(|limit| call.limits.get(limit)),
             allows_outside_links: call.limits.allows_outside_links(),
@@ -60,6 +63,7 @@ struct Entry {
     stamp: Option<Stamp>,
     began: Instant,
     ended: Instant,
+    warnings: Vec<String>,
     bytes: usize,
 }
 
@@ -73,7 +77,10 @@ impl Entry {
             && (loaded.watched.is_empty()
                 || self.began > call.began
                 || (self.stamp.is_some() && self.stamp == Stamp::of(&loaded.watched)));
-        is_current.then(|| Ok(loaded.chart.clone()))
+        is_current.then(|| {
+            self.warnings.iter().for_each(|warning| call.limits.warn(warning));
+            Ok(loaded.chart.clone())
+        })
     }
 }
 
@@ -137,7 +144,8 @@ impl Memory {
         let answer = outcome.as_ref().map(|loaded| loaded.chart.clone()).map_err(Clone::clone);
         if answer.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Fetch) {
             let bytes = ENTRY_BYTES + answer.as_ref().map_or(0, Chart::size);
-            self.keep(key, Entry { outcome, stamp, began, ended: Instant::now(), bytes });
+            let warnings = call.warned.map(|warned| lock(warned).clone()).unwrap_or_default();
+            self.keep(key, Entry { outcome, stamp, began, ended: Instant::now(), warnings, bytes });
         }
         answer
     }

@@ -10,6 +10,7 @@ mod fingerprint;
 mod json_path;
 mod lock;
 mod memory;
+pub(crate) mod mirrors;
 mod place;
 pub(crate) mod plugin;
 mod reference;
@@ -23,9 +24,10 @@ mod status;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::base::program::Terms;
 use crate::{Chart, Error, ErrorKind, Helm, Limits, Result};
 pub use archive::{Archive, Signer};
 use memory::{Key, Loaded, Memory};
@@ -76,6 +78,8 @@ struct Call<'a> {
     has_fallback: bool,
     keyring: Option<&'a Path>,
     wants_provenance: bool,
+    /// Where warnings are kept for the calls that get the same chart from memory.
+    warned: Option<&'a Mutex<Vec<String>>>,
 }
 
 impl Call<'_> {
@@ -94,8 +98,15 @@ impl Call<'_> {
         }
     }
 
+    fn terms(&self, most_bytes: u64) -> Terms<'_> {
+        Terms { most_bytes, timeout: self.settings.timeout, limits: self.limits, kind: ErrorKind::Fetch }
+    }
+
     fn warn(&self, message: &str) {
         self.settings.report(Progress::Warning(message));
+        self.limits.warn(message);
+        self.warned
+            .inspect(|warned| warned.lock().unwrap_or_else(PoisonError::into_inner).push(message.into()));
     }
 }
 
@@ -142,6 +153,7 @@ impl Fetcher {
             has_fallback: false,
             keyring: None,
             wants_provenance: false,
+            warned: None,
         }
     }
 
@@ -159,7 +171,8 @@ impl Fetcher {
     /// stay the same, and calls that ask for it at once share one download.
     pub fn chart(&self, reference: &ChartRef, helm: Helm, limits: &Limits) -> Result<Chart> {
         limits.check_cancelled()?;
-        let call = self.call_for(reference, limits);
+        let warned = Mutex::default();
+        let call = Call { warned: Some(&warned), ..self.call_for(reference, limits) };
         let place = Place::of(reference, helm, &call)?;
         let chart =
             self.0.memory.get(Key::new(&place, reference, &call), &call, |previous| match &place {
@@ -194,6 +207,10 @@ impl Fetcher {
     /// The contents of a URL, such as a values file. They may be secret, so they are never cached.
     pub fn read_url(&self, url: &str, limits: &Limits) -> Result<Vec<u8>> {
         remote::read_url(url, &self.call(limits))
+    }
+
+    pub(crate) fn is_offline(&self) -> bool {
+        self.0.settings.offline
     }
 
     /// The folder that keeps downloads, which need not exist yet.
@@ -233,7 +250,7 @@ fn load_from_disk(path: &Path, reference: &ChartRef, call: &Call<'_>) -> Result<
         dependencies.update()?;
         return Ok(Loaded { chart: Chart::open(path, call.limits)?, good_for: Duration::MAX, watched });
     }
-    dependencies.add_missing()
+    dependencies.add_missing(&reference.mirrors, 0)
 }
 
 impl fmt::Debug for Fetcher {

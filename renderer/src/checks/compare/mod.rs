@@ -4,6 +4,8 @@ mod add_ons;
 mod install;
 mod notes;
 mod path;
+#[cfg(test)]
+mod settings_tests;
 mod side;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,6 @@
 //! What a tool's own settings do to a render and to its verdict.
 
-use super::settings::{CrdPolicy, FluxSettings, PostRenderStrategy};
+use crate::render::settings::{CrdPolicy, FluxSettings, PostRenderStrategy};
 use crate::{Chart, Cluster, Comparison, Helm, Limits, Mode, Release, Renderer, Subject};
 
 const PROBE: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  \
