@@ -5,12 +5,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use chartproof_admission::{Apply, Verdict};
 use chartproof_gocompat::Data;
 use chartproof_template::{ChartScope, Experiment, Fact, Output, Site, Trace};
 use foldhash::{HashMap, HashSet};
 
 use super::RenderedObject;
+use crate::Chart;
 use crate::base::gate::lock;
 use crate::render::{Answers, Inputs, Plan, World};
 
@@ -117,9 +119,32 @@ type Question = (usize, Apply, u32);
 
 /// Each object is kept alive here, so that its address is not used again.
 #[derive(Default)]
-pub(super) struct Verdicts(Mutex<HashMap<Question, (Arc<Data>, Verdict)>>);
+pub(super) struct Verdicts {
+    objects: Mutex<HashMap<Question, (Arc<Data>, Verdict)>>,
+    /// The releases that fit into Helm's Secret: each chart's digest, and what it printed.
+    fitting: Mutex<Vec<(String, Vec<Bytes>)>>,
+}
 
 impl Verdicts {
+    /// What `ask` says of a release's size, unless one of the same chart and documents was found to fit.
+    pub fn oversize<T>(
+        &self,
+        chart: &Chart,
+        printed: &[Bytes],
+        ask: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
+        let is_same = |(digest, known): &(String, Vec<Bytes>)| {
+            digest == chart.digest()
+                && known.iter().map(|it| it.trim_ascii_end()).eq(printed.iter().map(|it| it.trim_ascii_end()))
+        };
+        if lock(&self.fitting).iter().any(is_same) {
+            return None;
+        }
+        let answer = ask();
+        lock(&self.fitting).extend(answer.is_none().then(|| (chart.digest().to_owned(), printed.to_vec())));
+        answer
+    }
+
     pub fn get(
         &self,
         object: &RenderedObject,
@@ -128,11 +153,11 @@ impl Verdicts {
         ask: impl FnOnce() -> Verdict,
     ) -> Verdict {
         let question = (Arc::as_ptr(&object.data).addr(), apply, minor);
-        if let Some((_, verdict)) = lock(&self.0).get(&question) {
+        if let Some((_, verdict)) = lock(&self.objects).get(&question) {
             return verdict.clone();
         }
         let verdict = ask();
-        lock(&self.0).insert(question, (object.data.clone(), verdict.clone()));
+        lock(&self.objects).insert(question, (object.data.clone(), verdict.clone()));
         verdict
     }
 }

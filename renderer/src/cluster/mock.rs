@@ -1,5 +1,8 @@
 //! The embedded clusters: one for each minor version of Kubernetes, from the table in `mocks.txt`.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use chartproof_template::KubeVersion;
 
 use super::discovery::{Apis, Discovery, Shape};
@@ -49,7 +52,9 @@ fn covers(spans: &str, minor: u32) -> bool {
 }
 
 pub(super) fn has_group(group: &str) -> bool {
-    rows().any(|[api_version, ..]| group_of(api_version) == group)
+    static GROUPS: LazyLock<BTreeSet<&str>> =
+        LazyLock::new(|| rows().map(|[api_version, ..]| group_of(api_version)).collect());
+    GROUPS.contains(group)
 }
 
 /// Whether `--cluster` means a mock by this name. `1.30.json` and `1.30/prod` are files.

@@ -1,7 +1,8 @@
 //! One render, fully decided: the merged values, and what templates are told.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use chartproof_admission::Apply;
 use chartproof_gocompat::{Data, Map, Text, semver};
 use chartproof_template::{
@@ -11,6 +12,7 @@ use chartproof_template::{
 use super::World;
 use super::settings::{CrdPolicy, ToolSettings};
 use crate::base::dialect::Dialect;
+use crate::base::gate::lock;
 use crate::base::mode::{Behaviour, Crds, History};
 use crate::chart::values_file::overlay;
 use crate::cluster::{Discovery, Scope, Session};
@@ -18,10 +20,12 @@ use crate::manifest::Readings;
 use crate::render::post_render::PostRenderer;
 use crate::report::Note;
 use crate::values::{self, Prepared, slips};
-use crate::{Chart, Cluster, Document, Error, ErrorKind, Location, Manifest, Mode, Release, Result};
+use crate::{Chart, Cluster, Document, Error, ErrorKind, Location, Manifest, Mode, Object, Release, Result};
 
 /// How many digits of an artifact's digest Flux puts into the chart's version.
 const DIGEST_IN_VERSION: usize = 12;
+
+type Outlined = (Bytes, Vec<Object>);
 
 /// The part of a render that no mode changes, so that the sides of a comparison share it.
 #[derive(Clone)]
@@ -33,6 +37,8 @@ pub(crate) struct Inputs {
     pub prepared: Arc<Prepared>,
     /// Answers `lookup` for the whole run, if the release has a cluster.
     pub session: Option<Arc<Session>>,
+    /// The outline of each file of `crds/` that was read, since finding it takes a pass over megabytes.
+    pub outlines: Arc<Mutex<Vec<Outlined>>>,
 }
 
 impl Inputs {
@@ -45,7 +51,7 @@ impl Inputs {
         let validate = !release.switches.skip_schema_validation;
         let prepared = Arc::new(prepare(&release, &given, dialect, validate)?);
         let session = release.cluster.as_ref().map(|cluster| cluster.session(limits));
-        Ok(Inputs { release, dialect, given, prepared, session })
+        Ok(Inputs { release, dialect, given, prepared, session, outlines: Arc::default() })
     }
 
     /// The cluster, which `mode` cannot do without.
@@ -113,11 +119,17 @@ impl Inputs {
 
     /// What the cluster serves once the chart's `crds/` are applied.
     pub fn with_own_crds(&self, served: &Discovery) -> Result<Arc<Discovery>> {
-        let mut definitions = Vec::new();
+        let (mut definitions, mut outlines) = (Vec::new(), lock(&self.outlines));
         for file in &self.prepared.crds {
-            definitions.extend(
-                Document::crd_file(&file.name, file.bytes.clone()).outlined_objects(&self.release.limits)?,
-            );
+            match outlines.iter().find(|(bytes, _)| std::ptr::eq(&**bytes, &*file.bytes)) {
+                Some((_, objects)) => definitions.extend(objects.iter().cloned()),
+                None => {
+                    let objects = Document::crd_file(&file.name, file.bytes.clone())
+                        .outlined_objects(&self.release.limits)?;
+                    definitions.extend(objects.iter().cloned());
+                    outlines.push((file.bytes.clone(), objects));
+                }
+            }
         }
         Ok(Arc::new(served.with_crds(definitions.iter().map(|object| &object.data))))
     }

@@ -70,7 +70,11 @@ pub(super) fn too_large(judge: &Judge<'_>) -> Option<Problem> {
     let sizes = [1, 9].into_iter().map(|level| {
         stored_size(plan, objects, level).ok().filter(|size| *size > MOST_STORED + MOST_STORED / 100)
     });
-    let size = sizes.collect::<Option<Vec<_>>>()?[1];
+    let ask = || sizes.collect::<Option<Vec<_>>>();
+    let size = match &judge.analysis.verdicts {
+        Some(known) => known.oversize(&release.chart, &objects.printed, ask),
+        None => ask(),
+    }?[1];
     let message = format!(
         "Helm stores the release in a Secret, which holds {} KiB at most, and this one takes about {} KiB",
         MOST_STORED >> 10,

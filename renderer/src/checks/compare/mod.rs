@@ -53,8 +53,11 @@ impl Renderer {
                         .release
                         .clone()
                         .chart(copy.filter(|_| is_copy).unwrap_or(&release.chart).clone());
-                    let own = Inputs::new(release, dialect)
-                        .map(|own| Inputs { session: inputs.session.clone(), ..own });
+                    let own = Inputs::new(release, dialect).map(|own| Inputs {
+                        session: inputs.session.clone(),
+                        outlines: inputs.outlines.clone(),
+                        ..own
+                    });
                     prepared.push((dialect, is_copy, own.map(Arc::new)));
                     prepared.len() - 1
                 });
