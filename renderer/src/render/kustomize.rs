@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::Plan;
 use super::settings::PostRenderStrategy;
 use crate::base::mode::Kustomizes;
-use crate::manifest::{Aside, Kustomized, LOCAL_CONFIG, Readings, refusal};
+use crate::manifest::{Aside, Kustomized, LOCAL_CONFIG, Readings, Role, refusal};
 use crate::{Document, Result};
 
 /// Gives each document the objects that kustomize makes of it, or the reason that it fails.
@@ -52,7 +52,13 @@ pub(super) fn read(
 }
 
 /// Writes the objects of each document as kustomize does: with sorted keys and without comments.
-pub(super) fn reprint(plan: &Plan, documents: &mut [Document]) -> Result<()> {
+pub(super) fn reprint(plan: &Plan, way: Kustomizes, documents: &mut [Document]) -> Result<()> {
+    // `helm template` trims the end of its last object, which shows where that is a block scalar.
+    let last = documents.iter_mut().rfind(|it| it.is_printed && it.role == Role::Object);
+    if let Some(last) = last.filter(|_| way == Kustomizes::AsBuild) {
+        (last.bytes, last.rewritten) = (last.bytes.slice(..last.bytes.trim_ascii_end().len()), None);
+        read(plan, way, std::slice::from_mut(last), &Readings::default())?;
+    }
     for document in documents.iter_mut().filter(|it| it.is_printed && !it.is_crd_file()) {
         let objects = document.objects(&plan.inputs.release.limits)?.into_iter().flat_map(|it| it.flatten());
         let texts: Vec<String> = objects.map(|object| yaml::write(&object.data)).collect();

@@ -88,8 +88,8 @@ impl Manifest {
                 return Err(Error::new(ErrorKind::Manifest, message).at(Location::file(&**source)));
             }
         }
-        if self.mode.behaviour().kustomizes.is_some() {
-            kustomize::reprint(plan, &mut self.all)?;
+        if let Some(way) = self.mode.behaviour().kustomizes {
+            kustomize::reprint(plan, way, &mut self.all)?;
         }
         Ok(self)
     }
