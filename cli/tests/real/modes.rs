@@ -71,12 +71,11 @@ fn objects(text: &str) -> Vec<Data> {
     documents.into_iter().filter(|it| !it.is_null()).collect()
 }
 
-/// Two of our renders, unless we say that the tool fails.
-fn ours(sandbox: &Sandbox, name: &str, mode: &str) -> Option<[Vec<Data>; 2]> {
-    let render =
-        || sandbox.run(&["render", "rel", &format!("{name}/charts/chart"), "-n", "web", "--as", mode]);
-    let first = render();
-    (first.code == 0).then(|| [objects(&first.out), objects(&render().exits(0))])
+/// Our render, unless we say that the tool fails. One is made before the tool's and one after, so that the time
+/// is the same in all three or differs in ours.
+fn ours(sandbox: &Sandbox, name: &str, mode: &str) -> Option<Vec<Data>> {
+    let ran = sandbox.run(&["render", "rel", &format!("{name}/charts/chart"), "-n", "web", "--as", mode]);
+    (ran.code == 0).then(|| objects(&ran.out))
 }
 
 /// Whether `theirs` is `one`, wherever that and our `other` render agree.
@@ -98,7 +97,7 @@ fn fits(theirs: &Data, one: &Data, other: &Data) -> bool {
 }
 
 #[track_caller]
-fn assert_same(name: &str, printed: &str, [one, other]: &[Vec<Data>; 2]) {
+fn assert_same(name: &str, printed: &str, one: &[Data], other: &[Data]) {
     let mut theirs = objects(printed);
     for (one, other) in one.iter().zip(other) {
         let place = theirs.iter().position(|it| fits(it, one, other));
@@ -118,14 +117,17 @@ fn kustomize_builds_the_same_objects() {
             &format!("{name}/kustomization.yaml"),
             "helmCharts: [{name: chart, releaseName: rel, namespace: web}]",
         );
+        let before = ours(&sandbox, name, "kustomize");
         let args = ["build", name, "--enable-helm", "--helm-command", helm.to_str().unwrap()];
         let real = Ran::of(
             &mut programs::command(programs::find("KUSTOMIZE", &["kustomize"]), &sandbox, &args),
             b"",
         );
-        let ours = ours(&sandbox, name, "kustomize");
-        assert_eq!(ours.is_some(), real.code == 0, "{name}: {}", real.err);
-        built += usize::from(ours.inspect(|ours| assert_same(name, &real.out, ours)).is_some());
+        assert_eq!(before.is_some(), real.code == 0, "{name}: {}", real.err);
+        if let Some(before) = before {
+            assert_same(name, &real.out, &before, &ours(&sandbox, name, "kustomize").unwrap());
+            built += 1;
+        }
     }
     assert!(built > names.len() * 2 / 3 && built < names.len(), "{built} of {}", names.len());
 }
@@ -165,8 +167,9 @@ fn opentofu_reads_the_same_objects() {
     tofu(&["init", "-no-color"]).exits(0);
     tofu(&["apply", "-auto-approve", "-no-color"]).exits(0);
     let outputs: Value = serde_json::from_str(&tofu(&["output", "-json"]).exits(0)).unwrap();
-    for (name, ours) in &rendered {
-        assert_same(name, outputs[name]["value"].as_str().unwrap(), ours.as_ref().unwrap());
+    for (name, before) in &rendered {
+        let after = ours(&sandbox, name, "terraform").unwrap();
+        assert_same(name, outputs[name]["value"].as_str().unwrap(), before.as_ref().unwrap(), &after);
     }
     configure(&refused);
     let errors = tofu(&["plan", "-no-color"]).err;

@@ -6,8 +6,11 @@ use foldhash::HashSet;
 
 use super::add_ons::{self, AddOnTrial};
 use super::notes;
+use crate::analysis::fields::differences;
 use crate::analysis::object_diff::drop_ignored;
-use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, note, redeploy, upgrade};
+use crate::analysis::{
+    Analysis, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, note, redeploy, upgrade,
+};
 use crate::checks::validate::faults;
 use crate::render::{Inputs, Plan};
 use crate::{Mode, Result};
@@ -112,8 +115,10 @@ fn own_faults(analysis: &Analysis<'_>, builder: &mut ReportBuilder, run: &Arc<Ru
 fn has_same_outcome(a: &Run, b: &Run) -> bool {
     match (&a.outcome, &b.outcome) {
         (Ok(a), Ok(b)) => {
-            let (a, b) = ([&a.entries, &a.broken], [&b.entries, &b.broken]);
-            a.into_iter().flatten().map(|it| &it.data).eq(b.into_iter().flatten().map(|it| &it.data))
+            let agree = |a: &[RenderedObject], b: &[RenderedObject]| {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| differences(&a.data, &b.data).is_empty())
+            };
+            agree(&a.entries, &b.entries) && agree(&a.broken, &b.broken)
         }
         (Err(a), Err(b)) => a.message() == b.message(),
         _ => false,
