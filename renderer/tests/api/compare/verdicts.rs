@@ -41,8 +41,8 @@ fn a_move_to_another_group_is_one_change() {
 
 #[test]
 fn hooks_that_are_kept_or_printed_are_no_finding() {
-    let report = of("hooks", &[Template, ArgoCd]);
-    assert_eq!((findings(&report), topics(&report)), (vec![], vec!["test-hooks"]));
+    let report = of("hooks", &[Template, Mode::Flux]);
+    assert_eq!((findings(&report), topics(&report)), (vec![], vec!["test-hooks", "printed-hooks"]));
 }
 
 #[test]
@@ -87,8 +87,10 @@ fn what_no_side_can_apply_is_told_once() {
 }
 
 #[test]
-fn generated_values_are_no_finding() {
-    assert_eq!(findings(&of("generated-values", &Mode::all().collect::<Vec<_>>())), NONE);
+fn generated_values_are_no_change() {
+    assert_eq!(findings(&of("generated-values", &[Template, Mode::Flux, Mode::Kustomize])), NONE);
+    let all = findings(&of("generated-values", &Mode::all().collect::<Vec<_>>()));
+    assert!(all.iter().all(|finding| finding.starts_with("unstable")), "{all:?}");
 }
 
 #[test]
@@ -101,7 +103,10 @@ fn a_real_change_beside_a_generated_value_is_found() {
 #[test]
 fn a_password_kept_by_lookup_is_unstable_without_it() {
     let report = of("kept-password", &[Template, ChartV4, ArgoCd]);
-    assert_eq!(findings(&report), ["unstable template Secret rel", "unstable argocd Secret rel"]);
+    let sides = ["template", "argocd", "chart-v4", "argocd"];
+    assert_eq!(findings(&report), sides.map(|side| format!("unstable {side} Secret rel")));
+    // Nothing keeps the nonce, which matters only where the tool renders all the time.
+    assert_eq!(changes(&report.findings[2]), [r#"data.nonce: "(secret)" > "(secret)""#]);
     assert_eq!(changes(&report.findings[0]), [r#"data.password: "(secret)" > "(secret)""#]);
     let cause = r#"kept-password/templates/secret.yaml:1 lookup "v1" "Secret" "default" "rel""#;
     assert_eq!(causes(&report.findings[0]), [cause]);
