@@ -13,6 +13,7 @@ mod embedding;
 mod fetcher;
 mod formats;
 mod functions;
+mod gitops;
 mod goldens;
 mod hazards;
 #[cfg(unix)]

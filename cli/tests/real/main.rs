@@ -1,6 +1,8 @@
 //! Tests against real programs. Run them with `source .ci/programs && cargo test --test real`.
 
 #[cfg(unix)]
+mod action;
+#[cfg(unix)]
 mod browser;
 mod callers;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
@@ -10,6 +12,7 @@ mod cluster;
 mod control_plane;
 mod drift;
 mod fetching;
+mod gitops;
 mod goldens;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
 #[path = "../offline/hazards.rs"]
@@ -21,6 +24,9 @@ mod ports;
 mod post_renderer;
 mod programs;
 mod registry_server;
+#[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
+#[path = "../offline/gitops/repository.rs"]
+mod repository;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
 #[path = "../offline/run.rs"]
 mod run;

@@ -1,0 +1,8 @@
+//! `from`, `mirrors` and `diff --base`, as far as they need neither kustomize nor helmfile.
+
+mod argocd;
+mod base;
+mod flux;
+mod mirrors;
+mod project;
+mod repository;

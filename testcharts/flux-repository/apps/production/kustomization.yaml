@@ -1,0 +1,5 @@
+resources:
+  - ../base
+  - orders.yaml
+patches:
+  - path: shop.yaml

@@ -1,0 +1,3 @@
+replicas: 1
+host: shop.example.com
+storage: false
