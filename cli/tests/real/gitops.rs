@@ -6,7 +6,9 @@ use crate::control_plane::ControlPlane;
 use crate::programs;
 use crate::registry_server::{self, RegistryServer};
 use crate::repository::*;
-use crate::run::{Ran, Sandbox, testchart};
+use crate::run::{Ran, Sandbox};
+
+const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/flux-repository/.");
 
 fn run(sandbox: &Sandbox, program: &str, args: &[&str]) -> Ran {
     let tools = ["kustomize", "helmfile"].map(|name| programs::find(&name.to_uppercase(), &[name]));
@@ -21,7 +23,7 @@ fn ours(sandbox: &Sandbox, args: &[&str]) -> Ran {
 #[test]
 fn a_pull_request_is_told_what_it_changes_blocks_destroys_and_breaks() {
     let sandbox = repository("");
-    run(&sandbox, "cp", &["-r", &testchart("flux-repository/."), "."]).exits(0);
+    run(&sandbox, "cp", &["-r", EXAMPLE, "."]).exits(0);
     std::fs::remove_file(sandbox.path().join("chartproof.yaml")).unwrap();
     run(&sandbox, "cp", &["-r", "charts/shop", "charts/next"]).exits(0);
     edit(&sandbox, "charts/next/templates/deployment.yaml", " app:", " name:");
@@ -53,7 +55,7 @@ fn a_pull_request_is_told_what_it_changes_blocks_destroys_and_breaks() {
 #[test]
 fn a_value_that_a_new_chart_drops_is_shown_in_the_overlay_that_sets_it() {
     let sandbox = repository("from: [{flux: clusters/production}]");
-    run(&sandbox, "cp", &["-r", &testchart("flux-repository/."), "."]).exits(0);
+    run(&sandbox, "cp", &["-r", EXAMPLE, "."]).exits(0);
     commit(&sandbox);
     edit(&sandbox, "charts/shop/templates/deployment.yaml", "{{ .Values.replicas }}", "1");
     edit(&sandbox, "charts/shop/templates/deployment.yaml", "{{ .Values.host | quote }}", "fixed");

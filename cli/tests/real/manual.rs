@@ -1,7 +1,7 @@
 //! Runs the commands that the README and the manual show.
 //!
 //! In a `console` block, each line that starts with `$ ` is run by bash, in a folder that holds a copy
-//! of `testcharts/`, one folder for each page. It must print the lines that follow it, where `…` stands for
+//! of `testcharts/` and `examples/`, one folder for each page. It must print the lines that follow it, where `…` stands for
 //! any lines, or, with none shown, exit 0. The kubeconfig is a real control plane's, and
 //! `https://charts.example.com` is a server here. `sh` blocks build and test chartproof; `.ci/run` does that.
 
@@ -51,6 +51,7 @@ fn the_commands_of_the_manual_do_what_it_shows() {
             Ran::of(command.env("PATH", &path).env("KUBECONFIG", plane.kubeconfig()), b"")
         };
         bash(&format!("cp -r '{}' testcharts", testchart(""))).exits(0);
+        bash(&format!("cp -r '{}' examples", root.join("examples").display())).exits(0);
         for (line, shown) in commands(&std::fs::read_to_string(&page).unwrap()) {
             let Ran { code, out, err } = bash(line);
             let printed = out + &err;

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use chartproof_gocompat::{Data, Text};
 use foldhash::HashMap;
 
-use crate::manifest::{Fate, Role};
+use crate::manifest::{Aside, Fate, Role};
 use crate::report::Resource;
 use crate::server::Key;
 
@@ -19,8 +19,11 @@ pub(crate) struct RenderedObject {
     pub source: Text,
     pub role: Role,
     pub fate: Fate,
+    pub aside: Option<Aside>,
     /// Whether the comparison takes it as created.
     pub counts: bool,
+    /// Whether the tool makes another object of the text than Helm does.
+    pub is_rewritten: bool,
     /// Whether `render` prints it.
     pub is_printed: bool,
     /// Where `data` is only an outline, the file of `crds/` and the object's place in it.
@@ -110,6 +113,14 @@ impl Inventory {
                     && home.get(&other.key).is_none()
             })
         })
+    }
+
+    /// The last of the objects that have the identity of `key`.
+    pub fn last_of(&self, key: &Key) -> Option<&RenderedObject> {
+        let namesakes = self.by_kind_and_name.get(&(key.kind.clone(), key.name.clone()))?.iter().rev();
+        namesakes
+            .map(|&at| &self.entries[at])
+            .find(|it| it.key.group == key.group && it.key.namespace == key.namespace)
     }
 
     /// The broken document that was meant to be the object `key`.

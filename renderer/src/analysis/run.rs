@@ -22,13 +22,13 @@ pub(crate) struct Run {
     pub plan: Option<Plan>,
     pub outcome: Outcome,
     /// Empty unless the run was traced.
-    pub trace: Trace,
+    pub trace: Arc<Trace>,
     generated: OnceLock<Option<Generated>>,
 }
 
 impl Run {
-    pub fn new(name: &str, plan: Option<Plan>, outcome: Outcome, trace: Trace) -> Arc<Run> {
-        Arc::new(Run { name: name.into(), plan, outcome, trace, generated: OnceLock::new() })
+    pub fn new(name: &str, plan: Option<Plan>, outcome: Outcome, trace: impl Into<Arc<Trace>>) -> Arc<Run> {
+        Arc::new(Run { name: name.into(), plan, outcome, trace: trace.into(), generated: OnceLock::new() })
     }
 
     pub fn objects(&self) -> Option<&Inventory> {

@@ -1,13 +1,14 @@
 //! The ways of installing a chart: one row for each.
 //!
-//! The Pulumi rows follow pulumi-kubernetes 4.32, and the Argo CD row follows Argo CD 3.6.
+//! docs/modes.md names the version of each tool that its row follows.
 
 use std::fmt;
 use std::str::FromStr;
 
 use chartproof_admission::Apply;
 
-use crate::base::dialect::CLIENT_GO_0_36;
+use super::builtin_apis::CLIENT_GO_0_36;
+use super::dialect::Dialect;
 use crate::{Error, Helm, Result};
 
 /// A way of installing a chart. Each shows templates its own idea of the cluster.
@@ -74,8 +75,10 @@ pub(crate) struct Behaviour {
     pub name: &'static str,
     /// The tool, as a sentence names it.
     pub tool: &'static str,
-    /// The Helm that the tool is built on, where its user has no choice.
+    /// The Helm that the tool ships, where its user has no choice.
     pub helm: Option<Helm>,
+    /// Whether that is a library within the tool, and no program.
+    pub embeds_helm: bool,
     pub builtin: Builtin,
     pub discovery: Discovered,
     /// The tool's name for a list of API versions. One that it takes replaces what it discovers.
@@ -88,6 +91,14 @@ pub(crate) struct Behaviour {
     pub hooks: Hooks,
     pub crds: Crds,
     pub nameless: Nameless,
+    pub kustomizes: Option<Kustomizes>,
+    /// Whether of two objects with one identity, only the later is applied.
+    pub last_wins: bool,
+    /// Whether the chart's own values.yaml is also passed as the first values file.
+    pub passes_defaults: bool,
+    pub validate: Validate,
+    /// The tool's word for a run that renders and applies although nothing changed, if it has such runs.
+    pub rerun: Option<&'static str>,
     /// How the tool sends objects to the server, unless that is as its Helm does.
     pub apply: Option<Apply>,
     pub immutable: Immutable,
@@ -96,8 +107,30 @@ pub(crate) struct Behaviour {
     pub adopts: bool,
     /// Whether the tool writes the release's namespace into objects that have none.
     pub fills_namespace: bool,
-    /// What to use instead, for a loss that no input of the tool can mend.
-    pub way_out: &'static str,
+    pub way_out: WayOut,
+}
+
+/// What to do about a finding that no input of the tool fixes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WayOut {
+    /// Where templates are told something else than by an install.
+    pub fact: &'static str,
+    /// Where a hook or a file of `crds/` is treated otherwise.
+    pub treatment: &'static str,
+    /// Where a value is made anew.
+    pub unstable: &'static str,
+}
+
+impl WayOut {
+    const fn always(advice: &'static str) -> Self {
+        WayOut { fact: advice, treatment: advice, unstable: advice }
+    }
+}
+
+impl Behaviour {
+    pub fn shipped_helm(&self) -> Option<&'static Dialect> {
+        self.helm.map(if self.embeds_helm { Helm::embedded } else { Helm::dialect })
+    }
 }
 
 /// How a tool's user writes an input.
@@ -183,8 +216,28 @@ pub(crate) enum Hooks {
 pub(crate) enum Crds {
     /// Applied before the first render, which then sees their kinds.
     InstalledFirst,
+    /// As Flux's `install.crds` and `upgrade.crds` say, before the render. Other kinds than definitions are dropped.
+    ByPolicy,
     OnRequest,
     Included,
+}
+
+/// How a render goes through kustomize, which reads YAML otherwise than Helm does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kustomizes {
+    /// As the input of `kustomize build`.
+    AsBuild,
+    /// Through its library, which adds Flux's labels.
+    AsPostRenderer,
+}
+
+/// What the tool's own `validate` setting brings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Validate {
+    Nothing,
+    Discovery,
+    /// What `--validate` and `--dry-run=server` bring in its Helm.
+    AsHelm,
 }
 
 /// What a tool does with a document that lacks an `apiVersion` or a `kind`.
@@ -220,6 +273,7 @@ const RELEASE: Behaviour = Behaviour {
     name: "release",
     tool: "Helm",
     helm: None,
+    embeds_helm: false,
     builtin: Builtin::None,
     discovery: Discovered::Everything,
     api_input: None,
@@ -230,12 +284,17 @@ const RELEASE: Behaviour = Behaviour {
     hooks: Hooks::Run,
     crds: Crds::InstalledFirst,
     nameless: Nameless::Fails,
+    kustomizes: None,
+    last_wins: false,
+    passes_defaults: false,
+    validate: Validate::Nothing,
+    rerun: None,
     fills_namespace: false,
     apply: None,
     immutable: Immutable::Fails,
     keeps: Keeps::ByResourcePolicy,
     adopts: false,
-    way_out: "change the chart",
+    way_out: WayOut::always("change the chart"),
 };
 
 const TEMPLATE: Behaviour = Behaviour {
@@ -243,6 +302,7 @@ const TEMPLATE: Behaviour = Behaviour {
     name: "template",
     tool: "helm template",
     helm: None,
+    embeds_helm: false,
     builtin: Builtin::Helms,
     discovery: Discovered::Nothing,
     api_input: Some(Setting::Flag("--api-versions")),
@@ -253,19 +313,28 @@ const TEMPLATE: Behaviour = Behaviour {
     hooks: Hooks::Printed,
     crds: Crds::OnRequest,
     nameless: Nameless::Printed,
+    kustomizes: None,
+    last_wins: false,
+    passes_defaults: false,
+    validate: Validate::AsHelm,
+    rerun: None,
     fills_namespace: false,
     apply: None,
     immutable: Immutable::Fails,
     keeps: Keeps::ByResourcePolicy,
     adopts: false,
-    way_out: "render with --dry-run=server",
+    way_out: WayOut {
+        treatment: "use helm upgrade --install",
+        ..WayOut::always("render with --dry-run=server")
+    },
 };
 
 const CHART: Behaviour = Behaviour {
     mode: Mode::Chart,
     name: "chart",
     tool: "Chart",
-    helm: Some(Helm::V3),
+    helm: Some(Helm::V3_20),
+    embeds_helm: true,
     builtin: Builtin::Own(CLIENT_GO_0_36),
     discovery: Discovered::Nothing,
     api_input: Some(Setting::Key("apiVersions")),
@@ -276,12 +345,20 @@ const CHART: Behaviour = Behaviour {
     hooks: Hooks::PlainObjects,
     crds: Crds::Included,
     nameless: Nameless::Dropped,
+    kustomizes: None,
+    last_wins: false,
+    passes_defaults: false,
+    validate: Validate::Nothing,
+    rerun: Some("update"),
     apply: Some(Apply::ServerSide),
     fills_namespace: true,
     immutable: Immutable::Replaces,
     keeps: Keeps::Nothing,
     adopts: true,
-    way_out: "use helm.v3.Release",
+    way_out: WayOut {
+        unstable: "set the value, or use helm.v3.Release",
+        ..WayOut::always("use helm.v3.Release")
+    },
 };
 
 /// In the order of [`Mode`]'s variants.
@@ -314,7 +391,8 @@ static TABLE: [Behaviour; 9] = [
         mode: Mode::ArgoCd,
         name: "argocd",
         tool: "Argo CD",
-        helm: None,
+        helm: Some(Helm::V4_2_4),
+        embeds_helm: false,
         builtin: Builtin::Helms,
         discovery: Discovered::Watchable,
         api_input: Some(Setting::Key("spec.source.helm.apiVersions")),
@@ -325,14 +403,35 @@ static TABLE: [Behaviour; 9] = [
         hooks: Hooks::SyncPhases,
         crds: Crds::Included,
         nameless: Nameless::Fails,
+        kustomizes: None,
+        last_wins: true,
+        passes_defaults: false,
+        validate: Validate::Nothing,
+        rerun: Some("sync"),
         fills_namespace: false,
         apply: Some(Apply::ClientSide),
         immutable: Immutable::ReplacesIfForced,
         keeps: Keeps::BySyncOption,
         adopts: true,
-        way_out: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences",
+        way_out: WayOut {
+            fact: "if the chart has a value for what it detects, set that in spec.source.helm.valuesObject",
+            treatment: "give the object a name of its own or another argocd.argoproj.io/hook, or switch it off in the values",
+            unstable: "set the value in spec.source.helm.valuesObject, or list the field in spec.ignoreDifferences \
+                and sync with RespectIgnoreDifferences=true",
+        },
     },
-    Behaviour { mode: Mode::Flux, name: "flux", tool: "Flux", adopts: true, ..RELEASE },
+    Behaviour {
+        mode: Mode::Flux,
+        name: "flux",
+        tool: "Flux",
+        helm: Some(Helm::V4_2_4),
+        embeds_helm: true,
+        crds: Crds::ByPolicy,
+        kustomizes: Some(Kustomizes::AsPostRenderer),
+        adopts: true,
+        way_out: WayOut::always("change the chart, or patch the object in spec.postRenderers"),
+        ..RELEASE
+    },
     Behaviour {
         mode: Mode::Kustomize,
         name: "kustomize",
@@ -340,19 +439,28 @@ static TABLE: [Behaviour; 9] = [
         api_input: Some(Setting::Key("apiVersions")),
         version_input: Some(Setting::Key("kubeVersion")),
         history: History::AlwaysInstall,
-        way_out: "set the value in valuesInline",
+        kustomizes: Some(Kustomizes::AsBuild),
+        passes_defaults: true,
+        validate: Validate::Nothing,
+        way_out: WayOut::always("set the value in valuesInline, or patch the object"),
         ..TEMPLATE
     },
     Behaviour {
         mode: Mode::Terraform,
         name: "terraform",
         tool: "helm_template",
-        helm: Some(Helm::V3),
+        helm: Some(Helm::V3_18),
+        embeds_helm: true,
         api_input: Some(Setting::Key("api_versions")),
         kube_version: VersionSource::Fixed("v1.20.0"),
         version_input: Some(Setting::Key("kube_version")),
         history: History::AlwaysInstall,
-        way_out: "use the resource helm_release",
+        validate: Validate::Discovery,
+        rerun: Some("plan"),
+        way_out: WayOut {
+            unstable: "set the value, or use the resource helm_release",
+            ..WayOut::always("use the resource helm_release")
+        },
         ..TEMPLATE
     },
 ];

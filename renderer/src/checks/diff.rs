@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::analysis::admission::{Found, Judge};
 use crate::analysis::causes::explain;
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
-use crate::analysis::validity::{Unserved, invalid};
+use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
 use crate::analysis::{Analysis, Comparison, FIRST_SEED, Problem, ReportBuilder, Run};
 use crate::analysis::{RenderedObject, upgrade};
 use crate::render::{Inputs, Plan};
@@ -134,6 +134,7 @@ impl Renderer {
 pub(crate) fn new_faults(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
     let judge = Judge::new(analysis, new, &[old])?.after(old).with_own_crds();
     let mut found = judge.rejected(Some(&Judge::new(analysis, old, &[])?));
+    found.problems.extend(refused_by_tool(analysis, old, new));
     if let Some((served, before)) = judge.served.as_ref().zip(old.objects()) {
         let is_told = |object: &RenderedObject| {
             judge.knows(object)

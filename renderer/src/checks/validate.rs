@@ -6,7 +6,7 @@ use super::diff::Subject;
 use crate::analysis::admission::{self, Judge};
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::secrets::find::is_given_secrets;
-use crate::analysis::validity::{Unserved, invalid};
+use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
 use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, Verdict, note, upgrade};
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
@@ -103,6 +103,7 @@ pub(super) fn faults(
 ) -> Result<Vec<Problem>> {
     let mut problems = invalid(run, run);
     problems.extend(Problem::of_failure(run, run));
+    problems.extend(refused_by_tool(analysis, run, run));
     let judge = Judge::new(analysis, run, beside)?;
     if let Some(served) = &analysis.objects.served {
         let unserved = Unserved::of((run, run), served, is_mock, |object| judge.knows(object));

@@ -168,7 +168,11 @@ impl Cluster {
 
     /// The same cluster, also serving `GROUP/VERSION` or `GROUP/VERSION/Kind`.
     pub fn with_api(self, api: &str) -> Result<Self> {
-        let addons = AddOns::after(self.addons.as_deref()).and_api(api)?;
+        self.with_apis([api])
+    }
+
+    pub(crate) fn with_apis<'a>(self, apis: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let addons = apis.into_iter().try_fold(AddOns::after(self.addons.as_deref()), AddOns::and_api)?;
         Ok(Cluster { addons: Some(Arc::new(addons)), ..self })
     }
 

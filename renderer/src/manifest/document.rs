@@ -1,9 +1,13 @@
 //! One document of a manifest.
 
-use bytes::Bytes;
-use chartproof_gocompat::{Text, yaml};
+use std::borrow::Cow;
+use std::sync::Arc;
 
-use super::Events;
+use bytes::Bytes;
+use chartproof_admission::Refusal;
+use chartproof_gocompat::{Data, Text, yaml};
+
+use super::{Events, SyncHook};
 use crate::{Error, ErrorKind, Location, Result};
 
 /// One YAML document that a template printed, or one file of `crds/`.
@@ -16,7 +20,12 @@ pub struct Document {
     pub(crate) kind: String,
     pub(crate) name: String,
     pub(crate) role: Role,
+    /// What it is to Argo CD, if an annotation says so.
+    pub(crate) sync_hook: Option<SyncHook>,
     pub(crate) fate: Fate,
+    pub(crate) aside: Option<Aside>,
+    /// Its objects, where the tool makes other ones of the text than Helm does.
+    pub(crate) rewritten: Option<Arc<[Data]>>,
     /// Whether `render` prints it.
     pub(crate) is_printed: bool,
 }
@@ -37,6 +46,19 @@ pub(crate) enum Fate {
     /// Kept as a hook, or printed as one.
     Hook,
     Dropped,
+}
+
+/// Why a tool does not apply an object, apart from what it does with hooks.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Aside {
+    /// A later object has its identity.
+    Superseded,
+    /// It is marked as kustomize's own configuration.
+    LocalConfig,
+    /// It is in `crds/`, and is no definition.
+    NoDefinition,
+    /// The tool fails on it.
+    Refused(Box<Refusal>),
 }
 
 impl Document {
@@ -60,16 +82,25 @@ impl Document {
         self.role == Role::Crd
     }
 
-    /// Reads the head of a template's document. `None` for a hook that Helm does not know.
-    pub(super) fn read(source: &Text, bytes: Bytes, options: &yaml::Options) -> Result<Option<Document>> {
-        let head = yaml::head(&bytes, options).map_err(|error| unreadable(source, &bytes, &error))?;
+    /// Reads the head of a template's document, and keeps none of its bytes. `None` for a hook that Helm does not know.
+    pub(super) fn head(source: &Text, bytes: &[u8], options: &yaml::Options) -> Result<Option<Document>> {
+        let head = yaml::head(bytes, options).map_err(|error| unreadable(source, bytes, &error))?;
         let role = match head.annotation(Events::ANNOTATION).map(Events::parse) {
             None => Role::Object,
             Some(Some(events)) => Role::Hook(events),
             Some(None) => return Ok(None),
         };
+        let sync_hook =
+            SyncHook::of(head.annotation(SyncHook::ANNOTATION), head.annotation(Events::ANNOTATION));
         let yaml::Head { api_version, kind, name, .. } = head;
-        Ok(Some(Document { api_version, kind, name, role, ..Document::crd_file(source, bytes) }))
+        Ok(Some(Document {
+            api_version,
+            kind,
+            name,
+            role,
+            sync_hook,
+            ..Document::crd_file(source, Bytes::new())
+        }))
     }
 
     pub(crate) fn crd_file(source: &Text, bytes: Bytes) -> Document {
@@ -80,9 +111,25 @@ impl Document {
             kind: String::new(),
             name: String::new(),
             role: Role::Crd,
+            sync_hook: None,
             fate: Fate::Applied,
+            aside: None,
+            rewritten: None,
             is_printed: true,
         }
+    }
+
+    /// The text with the line end that it is printed with, which a block scalar at its end takes in.
+    pub(super) fn terminated(&self) -> Cow<'_, [u8]> {
+        if self.is_crd_file() && self.bytes.ends_with(b"\n") {
+            return Cow::Borrowed(&self.bytes);
+        }
+        [&self.bytes[..], b"\n"].concat().into()
+    }
+
+    /// Takes it out of what the tool applies and `render` prints.
+    pub(crate) fn set_aside(&mut self, aside: Aside) {
+        (self.fate, self.is_printed, self.aside) = (Fate::Dropped, false, Some(aside));
     }
 
     /// Whether it says what kind it is but not of which API, so that nothing can apply it.

@@ -42,8 +42,38 @@ impl Events {
             Hooks::Run if self.is_only_test() => Fate::Dropped,
             Hooks::Run | Hooks::Printed => Fate::Hook,
             Hooks::PlainObjects if !self.test => Fate::Applied,
-            Hooks::SyncPhases if self.install || self.upgrade || self.delete => Fate::Hook,
             Hooks::PlainObjects | Hooks::SyncPhases | Hooks::Dropped => Fate::Dropped,
         }
+    }
+}
+
+/// What Argo CD does with an object that has its hook annotation, or Helm's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SyncHook {
+    /// A sync counts as an install and as an upgrade, and a failed one as a rollback.
+    Runs(Events),
+    Never,
+}
+
+impl SyncHook {
+    pub const ANNOTATION: &str = "argocd.argoproj.io/hook";
+
+    /// Argo CD's own phases of a sync outrank Helm's events. Hooks for a delete are read from both.
+    pub fn of(own: Option<&str>, helms: Option<&str>) -> Option<SyncHook> {
+        own.or(helms)?;
+        let names = |annotation: Option<&str>, words: &[&str]| {
+            annotation.is_some_and(|text| text.split(',').any(|word| words.contains(&word.trim())))
+        };
+        let syncs = names(own, &["PreSync", "Sync", "PostSync"])
+            || !names(own, &["Skip", "SyncFail"])
+                && names(helms, &["pre-install", "post-install", "pre-upgrade", "post-upgrade"]);
+        let events = Events {
+            install: syncs,
+            upgrade: syncs,
+            delete: names(own, &["PreDelete", "PostDelete"]) || names(helms, &["pre-delete", "post-delete"]),
+            rollback: names(own, &["SyncFail"]),
+            test: false,
+        };
+        Some(if events == Events::default() { SyncHook::Never } else { SyncHook::Runs(events) })
     }
 }

@@ -21,6 +21,7 @@ mod neighbours;
 mod origin;
 mod programs;
 mod pulumi;
+pub(crate) mod request;
 mod runner;
 mod scenarios;
 mod store;

@@ -26,7 +26,8 @@ pub(crate) struct FluxSettings {
     pub install_crds: CrdPolicy,
     /// `spec.upgrade.crds`.
     pub upgrade_crds: CrdPolicy,
-    /// The digest of an `OCIRepository`'s artifact, as `sha256:…`. Its start goes into `.Chart.Version`.
+    /// The digest of an `OCIRepository`'s artifact, as `sha256:…`. Its start goes into `.Chart.Version` in
+    /// every mode, so that a comparison has one chart on all sides.
     pub chart_digest: Option<String>,
     /// `spec.commonMetadata.labels`.
     pub common_labels: BTreeMap<String, String>,
@@ -36,6 +37,8 @@ pub(crate) struct FluxSettings {
     pub post_render_strategy: PostRenderStrategy,
     /// Whether `spec.install.serverSideApply` is `false`.
     pub applies_client_side: bool,
+    /// Leaves off all the labels and annotations above, for a comparison with tools that add none.
+    pub is_unlabelled: bool,
 }
 
 /// What Flux does with the definitions in `crds/`.

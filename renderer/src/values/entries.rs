@@ -261,21 +261,36 @@ impl Values {
 
     /// The last entry that set `path` or anything below it. None if the merged values lack the path.
     pub(crate) fn origin(&self, path: &[Step], dialect: &Dialect, limits: &Limits) -> Result<Option<Origin>> {
-        let at_path = |map: &Map| Data::from(map.clone()).follow(path).cloned();
-        let (mut merged, mut origin) = (Map::new(), None);
+        Ok(self.origins(&[path], dialect, limits)?.pop().flatten())
+    }
+
+    /// The [`origin`](Self::origin) of each path, for the cost of one.
+    pub(crate) fn origins(
+        &self,
+        paths: &[impl AsRef<[Step]>],
+        dialect: &Dialect,
+        limits: &Limits,
+    ) -> Result<Vec<Option<Origin>>> {
+        let (mut merged, mut origins) = (Map::new(), Vec::from_iter(paths.iter().map(|_| None)));
         for (index, entry) in self.entries.iter().enumerate() {
-            let (before, mut alone) = (at_path(&merged), Map::new());
+            let (before, mut alone) = (merged.clone(), Map::new());
             self.apply(entry, &mut merged, dialect, limits)?;
             self.apply(entry, &mut alone, dialect, limits)?;
-            // Alone, `a[1]=x` pads `a[0]` with a null that it does not put into a list that exists.
-            let is_padding = |own: &Data| own.is_null() && matches!(path.last(), Some(Step::Index(_)));
-            let after = at_path(&merged);
-            if after != before || at_path(&alone).is_some_and(|own| !is_padding(&own)) {
-                origin =
-                    after.map(|_| Origin { index, label: entry.label.clone(), is_secret: entry.is_secret });
+            let trees = [before, merged.clone(), alone].map(Data::from);
+            for (path, origin) in paths.iter().map(AsRef::as_ref).zip(&mut origins) {
+                let [before, after, own] = trees.each_ref().map(|tree| tree.follow(path));
+                // Alone, `a[1]=x` pads `a[0]` with a null that it does not put into a list that exists.
+                let is_padding = |own: &Data| own.is_null() && matches!(path.last(), Some(Step::Index(_)));
+                if after != before || own.is_some_and(|own| !is_padding(own)) {
+                    *origin = after.map(|_| Origin {
+                        index,
+                        label: entry.label.clone(),
+                        is_secret: entry.is_secret,
+                    });
+                }
             }
         }
-        Ok(origin)
+        Ok(origins)
     }
 
     /// The paths of the scalars in the merged values that a secret entry set.

@@ -171,7 +171,15 @@ impl<'a> Judge<'a> {
     }
 
     pub fn verdict(&self, object: &RenderedObject) -> Verdict {
-        self.server.create(&self.analysis.objects.complete(object).data, self.apply)
+        let chosen = self.run.plan.as_ref().and_then(|plan| plan.apply_chosen_by(&object.data));
+        let apply = chosen.unwrap_or(self.apply);
+        let ask = || self.server.create(&self.analysis.objects.complete(object).data, apply);
+        // The verdict on any other kind hangs on the definitions that this server was given.
+        let is_built_in = !self.defined.iter().any(|(group, _)| **group == *object.key.group);
+        match self.analysis.verdicts.as_ref().filter(|_| is_built_in) {
+            Some(known) => known.get(object, apply, self.minor, ask),
+            None => ask(),
+        }
     }
 
     /// What stands for `object` in the run of `other`.

@@ -1,15 +1,17 @@
 //! Causes among the files and values in which two releases differ.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use chartproof_gocompat::yaml::{self, Node};
 use chartproof_gocompat::{Data, Map, Step, Text};
+use foldhash::HashMap;
 use similar::DiffOp;
 
 use super::focus::Focus;
-use super::search::smallest_set;
+use super::search::{MANY, halves, named_by, smallest_set};
 use super::seen;
 use super::trials::Trials;
 use crate::analysis::sources::{FilePair, differing_files};
@@ -19,6 +21,7 @@ use crate::manifest::Role;
 use crate::render::Plan;
 use crate::report::{Cause, CauseKind, FieldValue};
 use crate::server::lists::edits;
+use crate::values::Origin;
 use crate::{Location, Result};
 
 const ALLOWANCE: usize = 2000;
@@ -63,7 +66,13 @@ struct Sources<'a> {
     /// The side's version of each file that is undone key by key, and of the user's values.
     trees: BTreeMap<Option<usize>, Map>,
     edits: Vec<Edit>,
+    /// For each file, the line of each key in it, with the line's number.
+    key_lines: Vec<OnceCell<KeyLines>>,
+    /// For each edit of the user's values, which come first, the file or flag that gave the value.
+    origins: OnceCell<Vec<Option<String>>>,
 }
+
+type KeyLines = (HashMap<Vec<Text>, usize>, Vec<String>);
 
 impl<'a> Edits<'a> {
     pub fn between(analysis: &'a Analysis<'a>, reference: &Run, side: &Plan) -> Self {
@@ -73,6 +82,8 @@ impl<'a> Edits<'a> {
             files: Vec::new(),
             trees: BTreeMap::new(),
             edits: Vec::new(),
+            key_lines: Vec::new(),
+            origins: OnceCell::new(),
         };
         if let Some(old) =
             reference.plan.as_ref().filter(|old| !Arc::ptr_eq(&old.inputs.prepared, &side.inputs.prepared))
@@ -80,6 +91,7 @@ impl<'a> Edits<'a> {
             sources.plan.world = old.world.clone();
             sources.files =
                 differing_files(&old.inputs.release.chart, &side.inputs.release.chart, analysis.limits);
+            sources.key_lines.resize_with(sources.files.len(), OnceCell::new);
             sources.add_keys(None, &old.inputs.given, side.inputs.given.clone());
             (0..sources.files.len()).for_each(|index| sources.add_file(index));
         }
@@ -99,8 +111,8 @@ impl<'a> Edits<'a> {
     pub fn explain_crd(&self, problem: &mut Problem) -> bool {
         let sources = &self.sources;
         let is_static = problem.expected.iter().chain(&problem.actual).all(|entry| entry.role == Role::Crd);
-        let own = (0..sources.edits.len())
-            .find(|&index| is_static && sources.rank(index, problem) == Some(OWN_FILE));
+        let own = (0..if is_static { sources.edits.len() } else { 0 })
+            .find(|&index| sources.rank(index, problem) == Some(OWN_FILE));
         let Some((index, [old, new])) =
             own.filter(|_| problem.subject().is_some()).map(|it| (it, sources.lines(it).unwrap_or_default()))
         else {
@@ -115,8 +127,39 @@ impl<'a> Edits<'a> {
         true
     }
 
-    /// Gives `problem` its causes, and returns them if they are confirmed.
-    pub fn explain(&mut self, problem: &mut Problem) -> Option<Vec<usize>> {
+    /// Where many values changed, the edits behind each problem whose every field hangs on just one of them. A few
+    /// experiments name them all.
+    pub fn name_values(&self, problems: &[&mut Problem]) -> Vec<Option<Vec<usize>>> {
+        let sources = &self.sources;
+        let keys: Vec<usize> = (0..sources.edits.len())
+            .filter(|&index| matches!(sources.edits[index], Edit::Key { .. }))
+            .collect();
+        let fields: usize = problems.iter().map(|problem| problem.differences.len().max(1)).sum();
+        if keys.len().min(fields) < MANY {
+            return vec![None; problems.len()];
+        }
+        // By problem, half and field.
+        let mut gone: Vec<Vec<Vec<bool>>> = vec![Vec::new(); problems.len()];
+        for half in halves(keys.len()).into_iter().flatten() {
+            let outcome = sources
+                .run(&Change { set: half.into_iter().map(|at| keys[at]).collect(), ..Change::default() });
+            gone.iter_mut().zip(problems).for_each(|(gone, problem)| gone.push(problem.parts_gone(&outcome)));
+        }
+        let named = |gone: &Vec<Vec<bool>>| {
+            let of_field =
+                |field| named_by(gone.chunks(2).map(|pair| [pair[0][field], pair[1][field]]), keys.len());
+            let set: Option<std::collections::BTreeSet<_>> = (0..gone[0].len()).map(of_field).collect();
+            set.map(|set| set.into_iter().map(|at| keys[at]).collect())
+        };
+        gone.iter().map(named).collect()
+    }
+
+    /// Gives `problem` its causes, which may be `named` already, and returns them if they are confirmed.
+    pub fn explain(&mut self, problem: &mut Problem, named: Option<Vec<usize>>) -> Option<Vec<usize>> {
+        if let Some(set) = named {
+            set.iter().for_each(|&index| self.sources.blame(problem, index, None, true));
+            return Some(set);
+        }
         let focus = Focus::on(problem);
         let found =
             focus.and_then(|focus| self.search(problem, Some(focus))).or_else(|| self.search(problem, None));
@@ -235,6 +278,7 @@ impl Sources<'_> {
                     problem
                         .differences
                         .iter()
+                        .take(MANY)
                         .any(|it| text(&it.actual).is_some_and(|it| it.contains(&*value)))
                 };
                 text(new).is_some_and(shows).then_some(0).or(file.is_none().then_some(2))
@@ -321,14 +365,7 @@ impl Sources<'_> {
                         ("Chart.yaml", self.key_in(file, full(file), path))
                     }
                     Some(file) => ("default value", self.key_in(file, full(file), path)),
-                    None => {
-                        let origin = |run: &Run| {
-                            let inputs = &run.plan.as_ref()?.inputs;
-                            inputs.release.values.origin(&steps, inputs.dialect, self.analysis.limits).ok()?
-                        };
-                        let origin = origin(&problem.side).or_else(|| origin(&problem.reference));
-                        ("value", Location::file(origin.map_or("values".into(), |origin| origin.label)))
-                    }
+                    None => ("value", Location::file(self.origin(problem, index).unwrap_or("values"))),
                 };
                 problem.shown_values.extend([old, new].into_iter().flatten().cloned());
                 (CauseKind::Value, format!("{what} {}", path_text(&steps)), location, [old, new].map(quote))
@@ -338,19 +375,47 @@ impl Sources<'_> {
         problem.finding.causes.push(Cause { kind, fact, location, seen, via: Vec::new(), confirmed });
     }
 
+    /// What gave one of the user's values: on the side, or else in the reference.
+    fn origin(&self, problem: &Problem, index: usize) -> Option<&str> {
+        let find = || {
+            let paths = self.edits.iter().map_while(|edit| match edit {
+                Edit::Key { file: None, path, .. } => Some(path.iter().cloned().map(Step::Key).collect()),
+                _ => None,
+            });
+            let paths: Vec<Vec<Step>> = paths.collect();
+            let [own, other] = [&problem.side, &problem.reference].map(|run| {
+                let inputs = &run.plan.as_ref()?.inputs;
+                inputs.release.values.origins(&paths, inputs.dialect, self.analysis.limits).ok()
+            });
+            let label = |all: &Option<Vec<Option<Origin>>>, at: usize| {
+                Some(all.as_ref()?[at].as_ref()?.label.clone())
+            };
+            (0..paths.len()).map(|at| label(&own, at).or_else(|| label(&other, at))).collect()
+        };
+        self.origins.get_or_init(find).get(index)?.as_deref()
+    }
+
     /// The line of a key in the side's file, or of the nearest key above it that is there.
     fn key_in(&self, file: usize, name: String, path: &[Text]) -> Location {
-        let bytes = self.files[file].new.as_deref().unwrap_or_default();
-        let Ok(root) = Node::read(bytes, &self.analysis.limits.yaml()) else { return Location::file(name) };
-        let (mut node, mut line) = (&root, None);
-        for key in path {
-            let entry = node.as_map().and_then(|map| map.iter().find(|(name, _)| name.text() == Some(key)));
-            let Some((name, value)) = entry else { break };
-            (node, line) = (value, Some(name.line));
+        let (keys, lines) = self.key_lines[file].get_or_init(|| {
+            let bytes = self.files[file].new.as_deref().unwrap_or_default();
+            let (root, mut keys) = (Node::read(bytes, &self.analysis.limits.yaml()).ok(), HashMap::default());
+            let mut pending = Vec::from_iter(root.as_ref().map(|root| (Vec::new(), root)));
+            while let Some((path, node)) = pending.pop() {
+                for (key, value) in node.as_map().unwrap_or_default() {
+                    let below = [&path[..], &[Text::from(key.text().unwrap_or_default())]].concat();
+                    keys.insert(below.clone(), key.line);
+                    pending.push((below, value));
+                }
+            }
+            (keys, String::from_utf8_lossy(bytes).lines().map(str::to_owned).collect())
+        });
+        let line = (1..=path.len()).rev().find_map(|length| keys.get(&path[..length])).copied();
+        Location {
+            line,
+            source_line: line.and_then(|line| lines.get(line - 1).cloned()),
+            ..Location::file(name)
         }
-        let source_line =
-            line.and_then(|line| String::from_utf8_lossy(bytes).lines().nth(line - 1).map(str::to_owned));
-        Location { line, source_line, ..Location::file(name) }
     }
 }
 
@@ -371,7 +436,9 @@ fn put(map: &mut Map, path: &[Text], value: Option<Data>) {
         ([key], Some(value)) => drop(map.insert(key.clone(), value)),
         ([key], None) => drop(map.remove(key)),
         ([key, rest @ ..], value) => {
-            let mut inner = map.get(key).and_then(Data::as_map).cloned().unwrap_or_default();
+            // Taking it out leaves one owner, so that it is changed without a copy.
+            let taken = map.insert(key.clone(), Data::Null);
+            let mut inner = if let Some(Data::Map(inner)) = taken { inner } else { Map::new() };
             put(&mut inner, rest, value);
             map.insert(key.clone(), inner);
         }

@@ -17,6 +17,9 @@ use crate::server::Key;
 /// With more distinct needs than this, findings get the common fix instead of one of their own.
 const MOST_SEPARATE_FIXES: usize = 16;
 
+/// A common fix that names more APIs than this is not repeated with each finding.
+const MOST_REPEATED_APIS: usize = 64;
+
 /// What a tool is told.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Told {
@@ -64,9 +67,11 @@ impl<'a> Fixer<'a> {
             .filter(|(problem, fix)| fix.is_some() || !is_separate && problem.wants.is_some());
         let common = self.fix_together(&mendable.map(|(problem, _)| problem).collect::<Vec<_>>());
         for (problem, fix) in problems.iter_mut().zip(fixes) {
+            let shared = common.as_ref().filter(|(_, run)| fix.is_none() && is_mended(problem, run));
+            problem.has_fix = fix.is_some() || shared.is_some();
             let shared =
-                || common.as_ref().filter(|(_, run)| is_mended(problem, run)).map(|(fix, _)| fix.clone());
-            problem.finding.fix = fix.or_else(shared);
+                shared.filter(|(fix, _)| is_separate || fix.api_versions.len() <= MOST_REPEATED_APIS);
+            problem.finding.fix = fix.or(shared.map(|(fix, _)| fix.clone()));
         }
         common.map(|(fix, run)| {
             (Fix { mends: problems.iter().filter(|it| is_mended(it, &run)).count(), ..fix }, run)
@@ -104,9 +109,9 @@ impl<'a> Fixer<'a> {
         }
         let reads = || self.reference.trace.facts.iter().map(|read| &read.fact);
         let asked = reads().filter_map(|fact| if let Fact::ApiHas(api) = fact { Some(api) } else { None });
-        let asked: Vec<&Text> = asked.filter(|api| expected.api_versions.contains(api)).collect();
-        let unseen: Vec<&Text> =
-            asked.iter().copied().filter(|api| !plan.world.api_versions.contains(api)).collect();
+        let (served, shown) = (expected.answers(), plan.world.answers());
+        let asked: Vec<&Text> = asked.filter(|api| served.has(api)).collect();
+        let unseen: Vec<&Text> = asked.iter().copied().filter(|api| !shown.has(api)).collect();
         // Where the list replaces what a mode discovers, it must hold all that the chart asks about.
         let replaces =
             self.modes_sharing_inputs().any(|mode| mode.behaviour().discovery != Discovered::Nothing);
@@ -137,9 +142,9 @@ impl<'a> Fixer<'a> {
     /// The side's mode first. Pulumi's `Chart` is one program that may or may not find a cluster.
     fn modes_sharing_inputs(&self) -> impl Iterator<Item = Mode> + use<> {
         let own = self.side.plan.as_ref().map(|plan| plan.mode);
-        let input = own.and_then(|mode| mode.behaviour().api_input);
+        let tool = own.map(|mode| mode.behaviour().tool);
         own.into_iter()
-            .chain(Mode::all().filter(move |mode| Some(*mode) != own && mode.behaviour().api_input == input))
+            .chain(Mode::all().filter(move |mode| Some(*mode) != own && Some(mode.behaviour().tool) == tool))
     }
 
     fn try_out(&mut self, told: &Told) -> Option<Arc<Run>> {

@@ -23,6 +23,13 @@ use crate::report::{FindingKind, Seen};
 
 /// Gives causes to problems that all hold the same two runs against each other.
 pub(crate) fn explain(analysis: &Analysis<'_>, problems: &mut [Problem]) {
+    by_experiment(analysis, problems);
+    if let Some(side) = problems.first().map(|problem| problem.side.clone()) {
+        treatment::of_kustomize(analysis, &side, problems);
+    }
+}
+
+fn by_experiment(analysis: &Analysis<'_>, problems: &mut [Problem]) {
     let Some(Problem { reference, side, .. }) = problems.first().cloned() else { return };
     let (Some(expected), Some(plan)) = (&reference.plan, &side.plan) else { return };
     if reference.outcome.is_err() {
@@ -59,8 +66,9 @@ pub(crate) fn explain(analysis: &Analysis<'_>, problems: &mut [Problem]) {
         open = rest;
     }
     let mut by_edits: BTreeMap<Vec<usize>, Vec<&mut Problem>> = BTreeMap::new();
-    for problem in open {
-        if let Some(undone) = edits.explain(problem).filter(|_| !shares_world) {
+    let named = edits.name_values(&open);
+    for (problem, named) in open.into_iter().zip(named) {
+        if let Some(undone) = edits.explain(problem, named).filter(|_| !shares_world) {
             by_edits.entry(undone).or_default().push(problem);
         }
     }

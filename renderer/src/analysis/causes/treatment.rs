@@ -1,9 +1,18 @@
 //! Causes that lie in what a mode does with a document after it is rendered.
 
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+use chartproof_admission::Refusal;
+
 use super::{line_where, seen};
 use crate::Location;
-use crate::analysis::{Problem, RenderedObject};
-use crate::manifest::{Events, Fate, Role};
+use crate::analysis::admission::Locator;
+use crate::analysis::fields::Difference;
+use crate::analysis::{Analysis, Problem, RenderedObject, Run};
+use crate::base::mode::Hooks;
+use crate::manifest::{Aside, Events, Fate, LOCAL_CONFIG, Role, SyncHook};
+use crate::render::Plan;
 use crate::report::{Cause, CauseKind, FindingKind};
 
 /// The cause of an object that both sides render alike, and treat differently. Nothing but that
@@ -12,37 +21,94 @@ pub(super) fn cause(problem: &Problem) -> Option<Cause> {
     let (expected, actual) = (problem.expected.as_ref()?, problem.actual.as_ref()?);
     let is_about_presence =
         matches!(problem.finding.kind, FindingKind::Missing | FindingKind::AtRisk | FindingKind::Extra);
-    if !is_about_presence || expected.role != actual.role || expected.fate == actual.fate {
+    let marks = |it: &RenderedObject| {
+        let annotations =
+            [Events::ANNOTATION, SyncHook::ANNOTATION].map(|key| it.annotation(key).map(str::to_owned));
+        (it.role == Role::Crd, annotations)
+    };
+    let is_treated_alike = (expected.role, expected.fate) == (actual.role, actual.fate);
+    if !is_about_presence || marks(expected) != marks(actual) || is_treated_alike {
         return None;
     }
-    let (kind, fact, location) = match actual.role {
-        Role::Object => return None,
-        Role::Crd => (CauseKind::Crds, "crds/".to_owned(), Location::file(&*actual.source)),
-        Role::Hook(_) => {
-            let events = actual.annotation(Events::ANNOTATION).unwrap_or_default();
-            (
-                CauseKind::Hook,
-                format!("{}: {events}", Events::ANNOTATION),
-                annotation(problem, actual, events),
-            )
+    let plan = problem.side.plan.as_ref();
+    let syncs = plan.is_some_and(|plan| plan.mode.behaviour().hooks == Hooks::SyncPhases);
+    let annotated = |kind, entry: &RenderedObject, key: &str| {
+        let value = entry.annotation(key)?;
+        Some((kind, format!("{key}: {value}"), annotation(problem, entry, key, value)))
+    };
+    let hook = |entry| {
+        let own = annotated(CauseKind::Hook, entry, SyncHook::ANNOTATION).filter(|_| syncs);
+        own.or_else(|| annotated(CauseKind::Hook, entry, Events::ANNOTATION))
+    };
+    let (kind, fact, location) = match (actual.role, &actual.aside) {
+        (Role::Crd, _) => (CauseKind::Crds, "crds/".to_owned(), Location::file(&*actual.source)),
+        (_, Some(Aside::LocalConfig)) => annotated(CauseKind::Field, actual, LOCAL_CONFIG)?,
+        (_, Some(Aside::Superseded)) => {
+            let (kind, fact, location) =
+                hook(problem.side.objects()?.last_of(&actual.key)?).or_else(|| hook(actual))?;
+            (kind, format!("a later document of this name, with {fact}"), location)
         }
+        _ => hook(actual)?,
     };
-    let treatment = |entry: &RenderedObject| match entry.fate {
-        Fate::Applied => "a plain object".to_owned(),
-        Fate::Hook => "a hook".to_owned(),
-        Fate::Dropped => "dropped".to_owned(),
+    let treatment = |entry: &RenderedObject| match (entry.fate, entry.role) {
+        (Fate::Applied, _) => "a plain object",
+        (Fate::Hook, Role::Hook(events)) if syncs && std::ptr::eq(entry, actual) && events.install => {
+            "run on every sync"
+        }
+        (Fate::Hook, _) => "a hook",
+        (Fate::Dropped, _) => "dropped",
     };
-    let seen = seen([&problem.reference, &problem.side], [expected, actual].map(treatment));
+    let seen =
+        seen([&problem.reference, &problem.side], [expected, actual].map(|it| treatment(it).to_owned()));
     Some(Cause { kind, fact, location, seen, via: Vec::new(), confirmed: true })
 }
 
-/// The line that makes the object a hook, or else its annotations, into which a helper or a value wrote that.
-fn annotation(problem: &Problem, entry: &RenderedObject, events: &str) -> Location {
+/// The causes that lie in kustomize's ways, for problems that have no other.
+pub(super) fn of_kustomize(analysis: &Analysis<'_>, side: &Arc<Run>, problems: &mut [Problem]) {
+    let Some(plan) = side.plan.as_ref().filter(|plan| plan.mode.behaviour().kustomizes.is_some()) else {
+        return;
+    };
+    let (locator, helms) = (Locator::new(analysis, side), &plan.inputs.prepared.values);
+    let unpassed = LazyCell::new(|| analysis.render(&Plan { values: helms.clone(), ..plan.clone() }));
+    for problem in problems.iter_mut().filter(|it| it.finding.causes.is_empty()) {
+        if problem.reference.plan.as_ref().is_none_or(|other| other.mode == plan.mode) {
+            continue;
+        }
+        if plan.values != *helms && problem.is_gone(&unpassed) {
+            problem.finding.causes.push(Cause {
+                kind: CauseKind::Value,
+                fact: "values.yaml".into(),
+                location: Location::file(format!("{}/values.yaml", plan.inputs.release.chart.name())),
+                seen: seen(
+                    [&problem.reference, side],
+                    ["the defaults", "also a values file"].map(str::to_owned),
+                ),
+                via: Vec::new(),
+                confirmed: true,
+            });
+            problem.finding.advice =
+                Some("name a valuesFile of your own, or else the chart's nulls count as yours".into());
+        } else if let Some(actual) = problem.actual.as_ref().filter(|it| it.is_rewritten) {
+            let message = "kustomize reads it otherwise than Helm";
+            let is_retyped = |it: &&Difference| it.actual.as_ref().is_some_and(|it| it.as_str().is_some());
+            let fields = problem.differences.iter().filter(is_retyped);
+            let fields =
+                fields.map(|it| Refusal { path: it.path.0.clone(), message: message.into(), nearest: None });
+            problem.finding.causes.extend(fields.map(|field| locator.cause(actual, &field)));
+            if !problem.finding.causes.is_empty() {
+                problem.finding.advice = Some("write true or false, or put the value in quotes".into());
+            }
+        }
+    }
+}
+
+/// The line that gives the object this annotation, or else its annotations, into which a helper or a value wrote it.
+fn annotation(problem: &Problem, entry: &RenderedObject, key: &str, value: &str) -> Location {
     let text =
         problem.side.plan.as_ref().and_then(|plan| plan.template_source(&entry.source)).unwrap_or_default();
-    let is_annotation = |line: &str| line.contains(Events::ANNOTATION) && !line.contains("helm.sh/hook-");
+    let is_annotation = |line: &str| line.split_once(key).is_some_and(|(_, rest)| !rest.starts_with('-'));
     let tests: [&dyn Fn(&str) -> bool; 4] = [
-        &|line| is_annotation(line) && line.contains(events),
+        &|line| is_annotation(line) && line.contains(value),
         &is_annotation,
         &|line| line.trim_start().starts_with("annotations:"),
         &|_| true,

@@ -38,13 +38,11 @@ pub(super) fn as_upgrade(
         }
     }
     Deployed::show(before, &mut plan);
+    let (now, then) = (plan.world.answers(), install.world.answers());
     let differs = |read: &FactRead| match &read.fact {
         Fact::Upgrade => plan.is_helm_release(),
         Fact::Lookup(_) => plan.world.lookup.is_some(),
-        Fact::ApiHas(api) => {
-            plan.world.api_versions.contains(api) != install.world.api_versions.contains(api)
-        }
-        Fact::ApiList => plan.world.api_versions != install.world.api_versions,
+        Fact::ApiHas(_) | Fact::ApiList => !now.agrees_with(&then, &read.fact),
         Fact::KubeVersion => false,
     };
     if !objects.used_entropy && !new.trace.facts.iter().any(differs) {
