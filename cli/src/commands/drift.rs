@@ -136,7 +136,7 @@ impl Drift {
         let (runner, options) =
             (project::runner(project::renderer(), global.fetch.fetcher(), global), self.report.comparison());
         let suite = batch::report(&entries, &self.project, |entry| {
-            runner.drift_of(entry, &self.ignore_manager, &options)
+            runner.drift_of_entry(entry, &self.ignore_manager, &options)
         })?;
         self.report.finish(&suite, &batch::folders(&entries))
     }

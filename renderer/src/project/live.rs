@@ -44,7 +44,7 @@ impl Runner {
     }
 
     /// Compares the entry's cluster with a new render of the entry.
-    pub fn drift_of(
+    pub fn drift_of_entry(
         &self,
         entry: &Entry,
         ignored_managers: &[String],
