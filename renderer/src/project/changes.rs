@@ -146,13 +146,24 @@ impl Runner {
             }
             Change::Kept(old) => {
                 let before = self.release_before(entry, old, &resolved).map_err(at_base)?;
-                let mut report = diff(Subject::release(&before), Subject::release(&own)).map_err(at_base)?;
+                let blame = |error| {
+                    if self.renderer.render(&before).is_ok() { reword(error) } else { at_base(error) }
+                };
+                let mut report = diff(Subject::release(&before), Subject::release(&own)).map_err(blame)?;
                 report.findings.extend(unread_changes(old, &entry.spec));
                 report
             }
         };
         report.notes.extend(resolved.warnings.iter().map(|message| note("unanswered-lookup", message)));
         report.notes.extend(origin.notes.iter().cloned());
+        if let Some(checkout) = &origin.checkout {
+            let places = report.findings.iter_mut().flat_map(|finding| {
+                finding.locations.iter_mut().chain(finding.causes.iter_mut().map(|it| &mut it.location))
+            });
+            let texts =
+                places.map(|at| &mut at.file).chain(report.notes.iter_mut().map(|it| &mut it.message));
+            texts.for_each(|text| *text = checkout.plain(text));
+        }
         Ok(report)
     }
 
@@ -246,8 +257,6 @@ fn pair(now: &[Entry], then: &[Entry]) -> Vec<Entry> {
 /// Whether `entry` is, or came through, the object that `broken` stands for.
 fn covers(broken: &Entry, entry: &Entry) -> bool {
     let (broken, origin) = (&broken.spec.origin, &entry.spec.origin);
-    // An entry of `from` that fails as a whole may not even have told its environments.
-    let is_whole = broken.lineage.len() == 1 && broken.environment.is_none();
-    (is_whole || broken.environment == origin.environment)
+    (broken.hides_environments() || broken.environment == origin.environment)
         && broken.lineage.last().is_some_and(|name| origin.lineage.contains(name))
 }

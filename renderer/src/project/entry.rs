@@ -116,7 +116,9 @@ impl Entry {
     /// Whether it is in the environment, by the name that it has or the one that the project file gave it.
     #[doc(hidden)]
     pub fn is_in(&self, environment: &str) -> bool {
-        [self.environment(), self.spec.origin.environment.as_deref()].contains(&Some(environment))
+        let origin = &self.spec.origin;
+        origin.hides_environments()
+            || [self.environment(), origin.environment.as_deref()].contains(&Some(environment))
     }
 
     /// The scenario: the name of its values file, without `-values.yaml`.

@@ -63,6 +63,11 @@ impl Origin {
         self.fault.clone().map_or(Ok(()), Err)
     }
 
+    /// An entry of `from` that fails as a whole has not even told its environments.
+    pub fn hides_environments(&self) -> bool {
+        self.hides_releases && self.lineage.len() == 1 && self.environment.is_none()
+    }
+
     pub fn note(&mut self, topic: &'static str, message: String) {
         if !self.notes.iter().any(|note| note.message == message) {
             self.notes.push(Note { topic: topic.into(), message, ..Note::default() });

@@ -103,23 +103,22 @@ impl Checkout {
         }
     }
 
-    /// The error, with the files of a copy named as their originals.
+    /// The text, with the files of a copy named as their originals.
+    pub fn plain(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for (copy, original) in lock(&self.shared.copies).iter().rev() {
+            text = text.replace(&*copy.to_string_lossy(), &original.to_string_lossy());
+        }
+        match self.shared.working_folder.parent() {
+            Some(_) => text.replace(&format!("{}/", self.shared.working_folder.display()), ""),
+            None => text,
+        }
+    }
+
+    /// The same for an error.
     pub fn reword(&self, error: &Error) -> Error {
-        let plain = |text: &str| {
-            let copies = lock(&self.shared.copies).clone();
-            let originals = copies
-                .iter()
-                .rev()
-                .map(|(copy, original)| (copy.display().to_string(), original.display().to_string()));
-            let text =
-                originals.fold(text.to_owned(), |text, (copy, original)| text.replace(&copy, &original));
-            match self.shared.working_folder.parent() {
-                Some(_) => text.replace(&format!("{}/", self.shared.working_folder.display()), ""),
-                None => text,
-            }
-        };
-        let reworded = Error::new(error.kind(), plain(error.message())).with_hint_of(error);
-        let places = error.locations().iter().map(|at| Location { file: plain(&at.file), ..at.clone() });
+        let reworded = Error::new(error.kind(), self.plain(error.message())).with_hint_of(error);
+        let places = error.locations().iter().map(|at| Location { file: self.plain(&at.file), ..at.clone() });
         places.fold(reworded, Error::at)
     }
 
