@@ -66,7 +66,7 @@ fn applications_are_followed_through_folders_and_charts_and_not_in_circles() {
     edit(&sandbox, "printer/templates/a.yaml", ".Values.child", "fail \"no\"");
     assert_eq!(
         findings(&sandbox.run(&["diff", "--base", "main", "-o", "json"]).exits(2)),
-        json!([["printer", "unchecked"]])
+        json!([["printer", "error"]])
     );
 }
 
@@ -168,7 +168,7 @@ fn what_only_argo_cd_can_resolve_is_never_clean() {
         sandbox.write("apps/odd.yaml", text);
         sandbox.write("apps/shop.yaml", local("shop", "probe", ""));
         let report = sandbox.run(&["validate"]).exits(2);
-        assert!(report.contains(words) && report.contains("web/shop"), "{report}");
+        assert!(report.contains(words) && report.contains("2 checks, 1 could not"), "{report}");
         let advised = report.split_once("`exclude: ").unwrap().1.split_once('`').unwrap().0;
         edit(&sandbox, "chartproof.yaml", "from:", &format!("exclude: {advised}\nfrom:"));
         sandbox.run(&["validate"]).exits(0);

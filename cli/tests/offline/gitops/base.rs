@@ -52,11 +52,11 @@ fn what_cannot_be_read_is_neither_deleted_nor_added() {
     let sandbox = fleet();
     commit(&sandbox);
     sandbox.write("two/broken.yaml", "a: [");
-    assert_eq!(findings(&diff(&sandbox).exits(2)), json!([["two", "unchecked"]]));
+    assert_eq!(findings(&diff(&sandbox).exits(2)), json!([["two", "error"]]));
     commit(&sandbox);
     git(&sandbox, "rm -q two/broken.yaml");
     let report = diff(&sandbox).exits(2);
-    assert_eq!(findings(&report), json!([["cart", "unchecked"]]));
+    assert_eq!(findings(&report), json!([["cart", "error"]]));
     assert!(report.contains("at the base") && !report.contains("chartproof-"), "{report}");
 }
 

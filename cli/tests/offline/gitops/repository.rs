@@ -62,11 +62,14 @@ pub fn seen(sandbox: &Sandbox) -> Value {
     seen_in(&sandbox.run(&["render"]).exits(0))
 }
 
-/// `[release, type]` of each finding in a report, sorted and without repeats.
+/// `[release, type]` of each finding in a report, and `[release, "error"]` of each check that failed,
+/// sorted and without repeats.
 pub fn findings(report: &str) -> Value {
     let report: Value = serde_json::from_str(report).unwrap();
     let mut found: Vec<_> =
         report["findings"].as_array().unwrap().iter().map(|it| json!([it["release"], it["type"]])).collect();
+    let failed = report["checks"].as_array().into_iter().flatten().filter(|it| it["error"].is_object());
+    found.extend(failed.map(|it| json!([it["release"], "error"])));
     found.sort_by_key(Value::to_string);
     found.dedup();
     found.into()
