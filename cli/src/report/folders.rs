@@ -17,7 +17,12 @@ impl Folders {
     /// The file, and the line if the file really has that text there: the location may be in a
     /// published chart, of which the folder is another state.
     pub(super) fn locate(&self, location: &Location) -> Option<(PathBuf, Option<usize>)> {
-        let files = self.copies(location.file.split_once('/')?.1);
+        let files = location.file.split_once('/').map(|(_, path)| self.copies(path)).unwrap_or_default();
+        // Values are set in the user's own files, which are named from the working folder.
+        let own = Path::new(&location.file);
+        if location.source_line.is_none() && location.line.is_some() && own.is_relative() && own.is_file() {
+            return Some((own.to_owned(), location.line));
+        }
         let has_line = |file: &&PathBuf| match (location.line, &location.source_line) {
             (Some(line), Some(text)) => std::fs::read(file).is_ok_and(|bytes| {
                 let found = bytes.split(|byte| *byte == b'\n').nth(line.saturating_sub(1));

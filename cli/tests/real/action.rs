@@ -5,7 +5,6 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::chart_server::{ChartServer, Reply, gzip, hex};
 use crate::programs;
@@ -60,7 +59,7 @@ fn release_server() -> ChartServer {
     header.set_size(script.len() as u64);
     tar.append_data(&mut header, format!("{NAME}/chartproof"), script.as_bytes()).unwrap();
     let (archive, server) = (gzip(&tar.into_inner().unwrap()), ChartServer::start());
-    let sums = format!("{}  {NAME}.tar.gz\n", hex(&Sha256::digest(&archive)));
+    let sums = format!("{}  {NAME}.tar.gz\n", hex(&archive));
     server.put("/acme/chartproof/releases/download/v9.9.9/SHA256SUMS", Reply::ok(sums));
     server.put(&format!("/acme/chartproof/releases/download/v9.9.9/{NAME}.tar.gz"), Reply::ok(archive));
     server

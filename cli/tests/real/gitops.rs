@@ -69,7 +69,7 @@ fn a_value_that_a_new_chart_drops_is_shown_in_the_overlay_that_sets_it() {
 #[test]
 fn a_kustomizations_edits_apply_as_in_its_own_file() {
     let sandbox = repository("from: [{flux: cluster}]");
-    let edits = "components: [../extra]\n  patches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/values/b, value: 2}]'}]";
+    let edits = "components: [../extra]\n  patches: [{target: {kind: HelmRelease}, patch: '- {op: add, path: /spec/values/b, value: 2}'}]";
     sandbox.write("cluster/a.yaml", kustomization("apps", "apps", edits));
     let generator =
         "configMapGenerator: [{name: c, files: [values.yaml=../v.yaml]}]\nconfigurations: [names.yaml]";
@@ -87,7 +87,7 @@ fn a_kustomizations_edits_apply_as_in_its_own_file() {
         "extra/kustomization.yaml",
         "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [a.yaml]\n",
     );
-    let patch = "postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '[{op: add, path: /data/patched, value: here}]'}]}}]";
+    let patch = "postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '- {op: add, path: /data/patched, value: here}'}]}}]";
     sandbox.write("extra/a.yaml", helm_release("cart", &format!("values: {{}}\n  {patch}")));
     let manifest = ours(&sandbox, &["render"]).exits(0);
     assert_eq!(
@@ -124,7 +124,10 @@ releases:
     sandbox.write("deploy/helmfile.yaml.gotmpl", helmfile);
     sandbox.write("deploy/production.yaml", "size: 5\ncart: {enabled: true}\n");
     sandbox.write("deploy/plain.yaml", "a: {x: 1}\nsize: 0\nflag: yes\n");
-    sandbox.write("deploy/shop.yaml.gotmpl", "size: {{ mul .Values.size 2 }}\nname: {{ .Release.Name }}\n");
+    sandbox.write(
+        "deploy/shop.yaml.gotmpl",
+        "size: {{ mul .Values.size 2 }}\nname: {{ .Release.Name }}\nbare: off\nquoted: 'off'\n",
+    );
     let more = "[{name: kept, namespace: db, chart: ../../probe, values: [../plain.yaml]}, {name: unselected, chart: ../../probe}]";
     sandbox.write(
         "deploy/more/helmfile.yaml",

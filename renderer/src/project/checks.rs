@@ -142,7 +142,15 @@ impl Runner {
                     .bytes(chart.map_err(|error| blame(entry, spec.origin.advise(error)))?)
                     .hex(),
             ),
-            ("values", resolved.values.digest(limits)?.bytes(resolved.warnings.join("\n")).hex()),
+            (
+                "values",
+                resolved
+                    .values
+                    .digest(limits)?
+                    .bytes(resolved.warnings.join("\n"))
+                    .bytes(resolved.values.places())
+                    .hex(),
+            ),
             (
                 "cluster",
                 resolved.cluster.as_ref().and_then(|opened| opened.digest.clone()).unwrap_or_default(),

@@ -36,6 +36,11 @@ fn follow<'a>(root: &'a Node, path: &[Step]) -> Option<(&'a Node, &'a Node)> {
 }
 
 impl Values {
+    /// Changes when an entry that is written within another file moves in it.
+    pub(crate) fn places(&self) -> String {
+        format!("{:?}", (0..self.len()).filter_map(|index| self.written_of(index)).collect::<Vec<_>>())
+    }
+
     /// Where the last entry that set `path` did so. A flag has only its name for a place.
     pub(crate) fn location(&self, path: &[Step], dialect: &Dialect, limits: &Limits) -> Option<Location> {
         let origin = self.origin(path, dialect, limits).ok()??;

@@ -365,7 +365,10 @@ impl Sources<'_> {
                         ("Chart.yaml", self.key_in(file, full(file), path))
                     }
                     Some(file) => ("default value", self.key_in(file, full(file), path)),
-                    None => ("value", Location::file(self.origin(problem, index).unwrap_or("values"))),
+                    None => {
+                        let whole = || Location::file(self.origin(problem, index).unwrap_or("values"));
+                        ("value", self.line_of(problem, index, &steps).unwrap_or_else(whole))
+                    }
                 };
                 problem.shown_values.extend([old, new].into_iter().flatten().cloned());
                 (CauseKind::Value, format!("{what} {}", path_text(&steps)), location, [old, new].map(quote))
@@ -373,6 +376,16 @@ impl Sources<'_> {
         };
         let seen = seen([&problem.reference, &problem.side], saw);
         problem.finding.causes.push(Cause { kind, fact, location, seen, via: Vec::new(), confirmed });
+    }
+
+    /// The line that sets one of the user's values. Each costs a merge, so only the first edits get one.
+    fn line_of(&self, problem: &Problem, index: usize, path: &[Step]) -> Option<Location> {
+        const MOST_LOCATED: usize = 64;
+        let plans = [&problem.side, &problem.reference].into_iter().filter_map(|run| run.plan.as_ref());
+        let mut places = plans.filter(|_| index < MOST_LOCATED).filter_map(|Plan { inputs, .. }| {
+            inputs.release.values.location(path, inputs.dialect, self.analysis.limits)
+        });
+        places.next().filter(|at| at.line.is_some())
     }
 
     /// What gave one of the user's values: on the side, or else in the reference.

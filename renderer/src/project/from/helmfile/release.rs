@@ -1,17 +1,18 @@
 //! One release of a helmfile.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use chartproof_gocompat::Data;
 use chartproof_gocompat::yaml::Node;
+use chartproof_gocompat::{Data, Step, yaml};
 
 use super::State;
 use crate::base::input;
 use crate::project::entry::Spec;
 use crate::project::from::Reader;
-use crate::project::from::objects::{Fields, floats, line_of};
+use crate::project::from::objects::{Fields, floats, has_ending, line_of};
 use crate::project::from::stand_ins::{self, Caveats, STAND_IN};
+use crate::project::scenarios::matching;
 use crate::project::tree::clean;
 use crate::project::values::ValuesEntry;
 use crate::values::Written;
@@ -89,27 +90,55 @@ impl Release<'_> {
 
         let (mut caveats, written) = (Caveats::default(), self.written(spec.at.clone(), reader));
         let mut values = Values::new();
-        for (key, entry) in ["values", "secrets"]
-            .into_iter()
-            .flat_map(|key| data.items(key).unwrap_or_default().iter().map(move |it| (key, it)))
-        {
-            let given = floats(entry)
-                .table("")
-                .map_err(|_| Error::input(format!("an entry of `{key}` is no map")))?;
-            let stand_ins = stand_ins::for_encrypted(&given);
-            if stand_ins.is_some() {
-                caveats.notes.push("its `secrets` are encrypted, so their values have stand-ins".into());
-                caveats.unread.push(("an encrypted file of `secrets`".into(), stand_ins::fingerprint(entry)));
+        for key in ["values", "secrets"] {
+            for (entry, file) in data.items(key)?.iter().zip(self.files(key)?) {
+                let text =
+                    file.as_ref().map(|file| input::read_file(file, &reader.runner.limits)).transpose()?;
+                let given = floats(entry)
+                    .table("")
+                    .map_err(|_| Error::input(format!("an entry of `{key}` is no map")))?;
+                let stand_ins = stand_ins::for_encrypted(&given);
+                if stand_ins.is_some() {
+                    caveats.notes.push("its `secrets` are encrypted, so their values have stand-ins".into());
+                    caveats
+                        .unread
+                        .push(("an encrypted file of `secrets`".into(), stand_ins::fingerprint(entry)));
+                }
+                let is_secret = key == "secrets" && stand_ins.is_none();
+                let resolved = without_references(&stand_ins.unwrap_or(given.clone()).into(), &mut caveats);
+                let is_plain =
+                    |file: &PathBuf| !has_ending(file, &["gotmpl"]) && resolved.as_map() == Some(&given);
+                values = match (file.filter(is_plain), text) {
+                    (Some(file), Some(text)) => values.yaml(reader.checkout.show(&file), text),
+                    (_, text) => {
+                        let map =
+                            as_helm_reads(&resolved, &String::from_utf8_lossy(&text.unwrap_or_default()))
+                                .table("")?;
+                        values.map(format!("{key} of {}", spec.at), map).written(written.clone())
+                    }
+                };
+                values = if is_secret { values.secret() } else { values };
             }
-            let is_secret = key == "secrets" && stand_ins.is_none();
-            let map = without_references(&stand_ins.unwrap_or(given).into(), &mut caveats).table("")?;
-            values = values.map(format!("{key} of {}", spec.at), map).written(written.clone());
-            values = if is_secret { values.secret() } else { values };
         }
         values = self.assignments(values, &mut caveats, &written, reader)?;
         caveats.add_to(&mut spec.origin);
         spec.values.push(ValuesEntry::read(values, spec.at.clone()));
         Ok(())
+    }
+
+    /// The file behind each embedded entry of `key`, where there is one and it can be told.
+    fn files(&self, key: &str) -> Result<Vec<Option<PathBuf>>> {
+        let of_entry = |entry: &Data| match entry.as_str() {
+            Some(pattern) => {
+                matching(self.folder(), pattern).iter().map(|file| Some(self.folder().join(file))).collect()
+            }
+            None => vec![None],
+        };
+        let (files, count) = (
+            self.listed.items(key)?.iter().flat_map(of_entry).collect::<Vec<_>>(),
+            self.data.items(key)?.len(),
+        );
+        Ok(if files.len() == count { files } else { vec![None; count] })
     }
 
     /// `set` and `setString`, in the order in which Helm applies their flags.
@@ -254,5 +283,26 @@ fn without_references(data: &Data, caveats: &mut Caveats) -> Data {
             .unread
             .push((format!("the reference at {}", crate::base::names::path_text(path)), text.to_owned()));
         Some(STAND_IN.into())
+    })
+}
+
+/// helmfile embeds a file as YAML 1.2, and hands it to Helm as text, to which `yes` and `off` are booleans. Only the
+/// line of the `template` still tells whether such a word had quotes.
+fn as_helm_reads(values: &Data, template: &str) -> Data {
+    stand_ins::replace_scalars(values, &mut Vec::new(), &mut |path, value| {
+        let (Step::Key(key), word) = (path.last()?, value.as_str().filter(|word| word.len() <= 3)?) else {
+            return None;
+        };
+        let flag = yaml::read(word.as_bytes()).ok().filter(|it| it.as_bool().is_some())?;
+        let mut lines = template
+            .lines()
+            .filter_map(|line| line.trim_start_matches([' ', '-']).strip_prefix(&**key)?.strip_prefix(':'));
+        let is_bare = |rest: &str| match rest.split(" #").next().unwrap_or(rest).trim() {
+            action if action.starts_with("{{") => {
+                !["quote", "toJson", "toYaml"].iter().any(|it| action.contains(it))
+            }
+            text => text == word,
+        };
+        lines.any(is_bare).then_some(flag)
     })
 }
