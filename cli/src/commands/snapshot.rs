@@ -67,11 +67,14 @@ impl Snapshot {
         if self.project.is_asked_for() {
             return self.project.select(self.project.open(global)?.entries().to_vec(), global).map(Some);
         }
-        let Ok(project) = self.project.open(global) else { return Ok(None) };
+        let opened = self.release.cluster.cluster.is_none().then(|| self.project.open(global));
+        let Some(Ok(project)) = opened else { return Ok(None) };
         let whole = |file: &Path| std::path::absolute(file).ok();
         let is_meant = |entry: &&Entry| match (entry.snapshot_file(), &self.output) {
-            (Some(file), Some(output)) => whole(&file) == whole(output),
-            (Some(_), None) => entry.kube_context().is_some() && self.release.cluster.cluster.is_none(),
+            (Some(file), Some(output)) => {
+                whole(&file) == whole(output) && (entry.kube_context().is_some() || entry.is_from_a_tool())
+            }
+            (Some(_), None) => entry.kube_context().is_some(),
             (None, _) => false,
         };
         Ok(Some(project.entries().iter().filter(is_meant).cloned().collect::<Vec<_>>())

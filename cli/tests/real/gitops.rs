@@ -171,6 +171,25 @@ fn a_helmfiles_secrets_are_not_decrypted() {
 }
 
 #[test]
+fn a_helmfile_is_read_without_the_secrets_that_it_keeps_elsewhere() {
+    let sandbox = repository("from: [{helmfile: helmfile.yaml}]");
+    let release =
+        "{name: shop, namespace: web, chart: ./probe, values: [v.yaml.gotmpl], secrets: [../vault/s.yaml]}";
+    sandbox.write(
+        "helmfile.yaml",
+        format!("environments: {{live: {{values: [{{size: 2}}]}}}}\n---\nreleases: [{release}]\n"),
+    );
+    sandbox.write(
+        "v.yaml.gotmpl",
+        "a: {{ .Release.Name }}-{{ .Environment.Name }}-{{ .Values.size }}-{{ readFile \"word\" }}\n",
+    );
+    sandbox.write("word", "x");
+    let Ran { out, err, .. } = ours(&sandbox, &["render"]);
+    assert_eq!(seen_in(&out), json!([["web", "shop", "1.0.0", {"a": "shop-live-2-x"}]]), "{err}");
+    assert!(err.contains("../vault/s.yaml are not in the repository"), "{err}");
+}
+
+#[test]
 fn an_oci_repositorys_digest_goes_into_the_charts_version() {
     let sandbox = repository("from: [{flux: cluster}]");
     let registry = RegistryServer::open(&sandbox);

@@ -15,6 +15,11 @@ impl Entry {
         self.spec.kube_context.as_deref()
     }
 
+    /// Whether it comes from `from`.
+    pub fn is_from_a_tool(&self) -> bool {
+        !self.spec.origin.lineage.is_empty()
+    }
+
     /// The file that its cluster is a snapshot in, which need not exist yet.
     pub fn snapshot_file(&self) -> Option<PathBuf> {
         let is_file = |name: &&str| *name != LIVE && !name.trim_start_matches('v').starts_with("1.");

@@ -61,6 +61,16 @@ fn what_cannot_be_read_is_neither_deleted_nor_added() {
 }
 
 #[test]
+fn a_slip_in_a_kind_is_no_removal() {
+    for (right, wrong) in [("HelmRelease", "Helmrelease"), ("toolkit", "tolkit")] {
+        let sandbox = fleet();
+        commit(&sandbox);
+        edit(&sandbox, "one/orders.yaml", right, wrong);
+        assert_eq!(findings(&diff(&sandbox).exits(2)), json!([["orders", "error"]]));
+    }
+}
+
+#[test]
 fn moving_or_excluding_a_release_changes_nothing() {
     let sandbox = fleet();
     commit(&sandbox);

@@ -219,7 +219,13 @@ impl Repository<'_> {
                             .contains(&line.replace('"', "").trim_end())
                     })
             };
-            if !tree::walk(&chart.join("templates")).any(prints) {
+            // A dependency may print those that the chart's values describe.
+            let values = std::fs::read_to_string(chart.join("values.yaml")).unwrap_or_default();
+            let describes =
+                |key: &&str| values.lines().any(|line| line.trim_start_matches([' ', '-']).starts_with(*key));
+            if !tree::walk(&chart.join("templates")).any(prints)
+                && !["repoURL:", "destination:"].iter().all(describes)
+            {
                 continue;
             }
             let start = vec![("argocd", self.checkout.show(chart))];

@@ -215,6 +215,7 @@ impl<'a> Build<'a> {
         }
         let whole = reader.location(&file_in(self.folder).unwrap_or_else(|| self.folder.to_owned()));
         let trace = |data: Data| {
+            let Object { data, misspelt, .. } = Object { data, ..Object::default() }.mended();
             let (kind, name) = (data.text("kind"), data.text("metadata.name"));
             // kustomize may have put a prefix or a suffix to the name.
             let renamed = || {
@@ -229,6 +230,7 @@ impl<'a> Build<'a> {
                 twins.iter().find(|it| it.namespace() == data.text("metadata.namespace")).or(twins.first());
             let mut object = Object {
                 data,
+                misspelt,
                 ..own.cloned().unwrap_or_else(|| Object { at: whole.clone(), ..Object::default() })
             };
             let patches = [&(kind.clone(), String::new())]

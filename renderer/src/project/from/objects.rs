@@ -29,6 +29,8 @@ pub(super) struct Object {
     /// Why it stays in the cluster when it is taken out of the repository.
     pub survival: Option<String>,
     pub caveats: Caveats,
+    /// How it spelled its kind, if that was wrong.
+    pub misspelt: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,7 +100,40 @@ impl Fields for Object {
     }
 }
 
+/// The objects that define releases, by group and kind.
+const DEFINING: [(&str, &str); 4] = [
+    (super::flux::HELM_GROUP, "HelmRelease"),
+    (super::flux::KUSTOMIZE_GROUP, "Kustomization"),
+    (super::argocd::GROUP, "Application"),
+    (super::argocd::GROUP, "ApplicationSet"),
+];
+
 impl Object {
+    /// A slip in its kind must not make a release look deleted. So it gets the kind that was meant, and
+    /// [`check`](Self::check) fails.
+    pub fn mended(mut self) -> Self {
+        let (api_version, kind) = (self.text("apiVersion"), self.text("kind"));
+        let is_near = |text: &str, meant: &str| {
+            text.len() < 64 && strsim::damerau_levenshtein(&text.to_lowercase(), &meant.to_lowercase()) <= 2
+        };
+        let is_meant = |(group, meant): &&(&str, &str)| {
+            is_near(api_version.split('/').next().unwrap_or_default(), group)
+                && (is_near(&kind, meant) || !kind.is_ascii())
+        };
+        if !DEFINING.iter().any(|(group, kind)| self.is(group, kind))
+            && let Some(((group, meant), map)) = DEFINING.iter().find(is_meant).zip(self.data.as_map_mut())
+        {
+            map.insert("apiVersion", format!("{group}/"));
+            map.insert("kind", *meant);
+            self.misspelt = Some(format!("its kind is {kind} of {api_version}, and not {meant} of {group}"));
+        }
+        self
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.misspelt.as_ref().map_or(Ok(()), |why| Err(Error::input(why)))
+    }
+
     pub fn is(&self, group: &str, kind: &str) -> bool {
         let api_version = self.field("apiVersion").as_str().unwrap_or_default();
         self.field("kind").as_str() == Some(kind) && crate::base::names::group_of(api_version) == group
@@ -201,7 +236,7 @@ pub(super) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Obj
             if !object.is_crd() {
                 object.documents.push(Document { file: file.clone(), node: Arc::new(node) });
             }
-            objects.push(object);
+            objects.push(object.mended());
         }
     }
     Ok(objects)

@@ -65,6 +65,7 @@ pub(super) fn sync(object: &Object, argocd: &ArgoCd<'_>) -> Result<Synced> {
 
 /// What holds for all its sources.
 fn settings(spec: &mut Spec, object: &Object) -> Result<()> {
+    object.check()?;
     object.required("metadata.name")?;
     spec.namespace = object.given("spec.destination.namespace");
     let destination = object

@@ -11,6 +11,7 @@ use crate::project::from::objects::{Document, Fields, Object};
 use crate::{Error, Result};
 
 pub(super) fn generate(set: &Object, argocd: &ArgoCd<'_>) -> Result<Vec<Object>> {
+    set.check()?;
     let (templating, limits) = (Templating::of(set)?, &argocd.reader.runner.limits);
     let generators = Generators { argocd, templating };
     let in_template = |Document { file, node }: &Document| {

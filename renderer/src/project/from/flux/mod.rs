@@ -185,6 +185,7 @@ impl Flux<'_> {
 
     /// What a Kustomization applies.
     fn build(&self, owner: &Object) -> Result<Vec<Object>> {
+        owner.check()?;
         if is_resource_set(owner) {
             return Err(Error::input("only the Flux Operator can fill in its templates"));
         }

@@ -26,6 +26,7 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
     spec.origin.destination = remote.unwrap_or_else(|| object.destination.clone());
     spec.origin.survival.clone_from(&object.survival);
 
+    object.check()?;
     let install_crds = if object.flag("spec.install.skipCRDs") {
         CrdPolicy::Skip
     } else {

@@ -1,5 +1,6 @@
 //! helmfile: the state as the user's own `helmfile build` resolves it, for each environment.
 
+mod absent;
 mod environments;
 mod release;
 
@@ -23,6 +24,12 @@ const SOURCE_LINE: &str = "\n#  Source: ";
 struct State {
     file: PathBuf,
     data: Data,
+}
+
+impl State {
+    fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
 }
 
 pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
@@ -52,8 +59,9 @@ fn releases(
     reader: &Reader<'_>,
 ) -> Result<Vec<Spec>> {
     let plugins = plugins(reader)?;
-    let states = build(path, environment, true, &plugins, reader)?;
-    if states.is_empty() && environment != DEFAULT && !declared.iter().any(|name| name == environment) {
+    // Without its values embedded, a state tells which files they are in.
+    let listed = build(path, environment, false, &plugins, reader)?;
+    if listed.is_empty() && environment != DEFAULT && !declared.iter().any(|name| name == environment) {
         // For a helmfile without environments, `environment` is only a label.
         return match declared.iter().all(|name| name == DEFAULT) {
             true => releases(start, path, DEFAULT, declared, reader),
@@ -61,8 +69,10 @@ fn releases(
                 .with_hint(format!("it has {}", declared.join(", ")))),
         };
     }
-    // Without its values embedded, a state tells which files they are in.
-    let listed = build(path, environment, false, &plugins, reader)?;
+    let states = match listed.iter().any(absent::lacks_secrets) {
+        true => listed.iter().map(|state| absent::embed(state, environment, &plugins, reader)).collect(),
+        false => build(path, environment, true, &plugins, reader),
+    }?;
     let mut caveats = Caveats::default();
     for file in std::fs::read_to_string(plugins.join("secrets/asked")).unwrap_or_default().lines() {
         let name = reader.checkout.show(Path::new(file));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chartproof_gocompat::yaml::Node;
 use chartproof_gocompat::{Data, Step, yaml};
 
-use super::State;
+use super::{State, absent};
 use crate::base::input;
 use crate::project::entry::Spec;
 use crate::project::from::Reader;
@@ -44,7 +44,7 @@ impl Release<'_> {
     }
 
     fn folder(&self) -> &Path {
-        self.state.file.parent().unwrap_or(&self.state.file)
+        self.state.folder()
     }
 
     /// Its own setting, or else that of `helmDefaults`.
@@ -89,6 +89,11 @@ impl Release<'_> {
         spec.chart = self.chart(reader)?.devel(self.setting("devel").flag(""));
 
         let (mut caveats, written) = (Caveats::default(), self.written(spec.at.clone(), reader));
+        for file in absent::secrets(self.listed, self.state) {
+            caveats.notes.push(format!(
+                "the secrets in {file} are not in the repository, so their values are left out"
+            ));
+        }
         let mut values = Values::new();
         for key in ["values", "secrets"] {
             for (entry, file) in data.items(key)?.iter().zip(self.files(key)?) {
