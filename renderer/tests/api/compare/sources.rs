@@ -168,7 +168,7 @@ fn two_sets_of_values() {
     let values = Values::new().yaml("prod.yaml", "ingress: {enabled: false, host: example.org}");
     let report = diff(&release(edited(&[])), &release(edited(&[])).values(values));
     assert_eq!(findings(&report), ["missing new Ingress rel-shop"]);
-    assert_eq!(causes(&report.findings[0]), ["prod.yaml:0 value ingress.enabled"]);
+    assert_eq!(causes(&report.findings[0]), ["prod.yaml:1 value ingress.enabled"]);
 }
 
 #[test]
