@@ -188,7 +188,9 @@ impl Tree {
 
     /// Whoever can propose a change must not get the machine's other files, or `.git`, into a report.
     pub fn holds(&self, path: &Path) -> bool {
-        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        // The root has no link in its path, and resolving that again for each file is a tenth of a run.
+        let has_link = path.ancestors().take_while(|it| *it != self.root).any(Path::is_symlink);
+        let real = has_link.then(|| path.canonicalize().ok()).flatten().unwrap_or_else(|| clean(path));
         real.strip_prefix(&self.root)
             .is_ok_and(|rest| !rest.iter().any(|part| part.eq_ignore_ascii_case(".git")))
     }

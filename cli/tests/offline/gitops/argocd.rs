@@ -175,6 +175,21 @@ fn what_only_argo_cd_can_resolve_is_never_clean() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_may_not_lead_out_of_the_repository() {
+    let (sandbox, outside) = (repository(FROM), crate::run::Sandbox::new());
+    sandbox.write("apps/a.yaml", local("shop", "probe", "helm: {valueFiles: [/linked/values.yaml]}"));
+    sandbox.write("inside/values.yaml", "a: 1");
+    outside.write("values.yaml", "a: hush");
+    let link = sandbox.path().join("linked");
+    std::os::unix::fs::symlink("inside", &link).unwrap();
+    assert_eq!(seen(&sandbox)[0][3], json!({"a": 1}));
+    std::fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink(outside.path(), &link).unwrap();
+    sandbox.run(&["render"]).fails(1, "leads out of its repository");
+}
+
 #[test]
 fn ignored_differences_are_no_findings_of_compare() {
     let sandbox = repository(FROM);

@@ -111,6 +111,8 @@ fn is_resource_set(object: &Object) -> bool {
     object.is("fluxcd.controlplane.io", "ResourceSet") && (holds("HelmRelease") || holds(KUSTOMIZE_GROUP))
 }
 
+type Contents = Vec<(String, Held)>;
+
 /// What a ConfigMap or a Secret has under a key.
 enum Held {
     Text(String),
@@ -138,7 +140,7 @@ impl Flux<'_> {
     }
 
     /// The ConfigMap or Secret that `reference` names in `user`'s namespace, with what it holds.
-    fn data(&self, reference: &Data, user: &Object) -> Result<Option<(&Object, Vec<(String, Held)>)>> {
+    fn data(&self, reference: &Data, user: &Object) -> Result<Option<(&Object, Contents)>> {
         let (kind, place) =
             (reference.required("kind")?, format!("{}/{}", user.namespace(), reference.required("name")?));
         if !["ConfigMap", "Secret"].contains(&&*kind) {
