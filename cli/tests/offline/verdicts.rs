@@ -214,7 +214,7 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
     let sandbox = Sandbox::with_chart(&[
         (
             "values.yaml",
-            "metrics: {enabled: false, fine: true, rules: {enabled: false}}\nmode: a\ntwice: false\nname: ''\nnamed: false\nasks: false\nouter: {enabled: false, broken: false}\n",
+            "metrics: {enabled: false, fine: true, rules: {enabled: false}}\nmode: a\ntwice: false\nname: ''\nnamed: false\nasks: false\ncontext: {privileged: false, allowPrivilegeEscalation: false}\nouter: {enabled: false, broken: false}\n",
         ),
         ("values.schema.json", r#"{"properties": {"mode": {"enum": ["a", "b"]}}}"#),
         (
@@ -227,6 +227,10 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
             &template("and .Values.twice .Values.metrics.fine", settings("twice", "a: b, a: c")),
         ),
         ("templates/named.yaml", &template("and .Values.named", settings("'{{ .Values.name }}-tls'", ""))),
+        (
+            "templates/web.yaml",
+            &workload("Deployment", "web", "web", "securityContext: {{ toJson .Values.context }}", ""),
+        ),
         ("templates/asks.yaml", &template(".Values.asks", "{{ required \"a name\" .Values.name }}".into())),
         ("templates/outer.yaml", &template(".Values.outer.broken", "{{ .Values.no.such }}".into())),
     ]);
@@ -240,7 +244,7 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
         "render-failed --set outer.broken=true",
     ];
     assert_eq!(found, expected);
-    assert!(report.contains("asks=true, named=true"), "{report}");
+    assert!(report.contains("asks=true, context.privileged=true, named=true"), "{report}");
 }
 
 #[test]

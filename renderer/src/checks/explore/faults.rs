@@ -13,6 +13,8 @@ use crate::analysis::{Analysis, Problem, RenderedObject, Run};
 use crate::report::{Cause, CauseKind, FindingKind};
 use crate::{ErrorKind, Result};
 
+const UNKNOWN_FIELD: &str = "has no such field";
+
 #[derive(Default)]
 pub(super) struct Faults {
     pub problems: Vec<Problem>,
@@ -29,6 +31,8 @@ pub(super) fn faults(base: &Judge<'_>, trial: &Arc<Run>, own: &Setting) -> Resul
             match error.kind() {
                 ErrorKind::Cancelled | ErrorKind::Cluster => return Err(error.clone()),
                 ErrorKind::Refused | ErrorKind::Values | ErrorKind::Chart => found.wants_values = true,
+                // As when a certificate that the user has to give goes to `b64enc`.
+                ErrorKind::Template if error.message().ends_with("got nil") => found.wants_values = true,
                 _ => found.problems.extend(Problem::of_failure(trial, trial)),
             }
             return Ok(found);
@@ -46,8 +50,9 @@ pub(super) fn faults(base: &Judge<'_>, trial: &Arc<Run>, own: &Setting) -> Resul
     found.problems.extend(invalid(base.run, trial));
     let (judge, locator) = (Judge::new(analysis, trial, &[])?, Locator::new(analysis, trial));
     for (object, verdict) in judge.new_verdicts(Some(base)) {
-        let (unfilled, refusals): (Vec<_>, Vec<_>) =
-            verdict.refusals.into_iter().partition(|refusal| is_left_empty(trial, own, object, refusal));
+        let (unfilled, refusals): (Vec<_>, Vec<_>) = verdict.refusals.into_iter().partition(|refusal| {
+            is_left_empty(trial, own, object, refusal) || is_users_own(own, object, refusal)
+        });
         found.wants_values |= !unfilled.is_empty();
         // One empty field breaks other rules too.
         for refusal in refusals.into_iter().filter(|_| unfilled.is_empty()) {
@@ -101,6 +106,14 @@ fn is_empty(value: &Data) -> bool {
     }
 }
 
+/// Whether the chart only passes the setting on, into the refused field or one beside it. `privileged: true` needs
+/// its neighbours changed too, and a `false` may stand for a number that the user leaves out.
+fn is_users_own(own: &Setting, object: &RenderedObject, refusal: &Refusal) -> bool {
+    let Some(((_, parent), key)) = refusal.path.split_last().zip(own.path.last()) else { return false };
+    !refusal.message.contains(UNKNOWN_FIELD)
+        && object.data.follow(parent).and_then(|it| it.get(key)) == Some(&own.value)
+}
+
 /// Whether the refused field is empty, or holds or lacks something that the values leave empty.
 fn is_left_empty(trial: &Run, own: &Setting, object: &RenderedObject, refusal: &Refusal) -> bool {
     let path = &refusal.path[..];
@@ -120,8 +133,7 @@ fn is_left_empty(trial: &Run, own: &Setting, object: &RenderedObject, refusal: &
         return section.is_some_and(|section| offers_empty(section, &field.to_lowercase()));
     };
     // An empty value of the wrong type, or under a misspelt key, is refused however the user fills it.
-    let is_misplaced =
-        ["has no such field", ", but is a "].iter().any(|words| refusal.message.contains(words));
+    let is_misplaced = [UNKNOWN_FIELD, ", but is a "].iter().any(|words| refusal.message.contains(words));
     !is_misplaced && (is_empty(value) || has_empty_part(value))
 }
 
