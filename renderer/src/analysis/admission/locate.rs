@@ -26,6 +26,8 @@ const MOST_TOLD: usize = 3;
 /// An object's kind, name and namespace, as they are written.
 type Identity = [Option<Text>; 3];
 
+type Homes = HashMap<Identity, Vec<Home>>;
+
 /// Where an object is written.
 #[derive(Clone)]
 struct Home {
@@ -42,7 +44,7 @@ pub(crate) struct Locator<'a> {
     run: &'a Arc<Run>,
     mapped: OnceCell<Option<Mapped>>,
     /// By template or file.
-    homes: RefCell<HashMap<Text, Rc<HashMap<Identity, Vec<Home>>>>>,
+    homes: RefCell<HashMap<Text, Rc<Homes>>>,
     /// The outline of the document that was last asked about, by its address.
     outline: RefCell<Option<(*const u8, Option<Outline>)>>,
 }
@@ -147,7 +149,7 @@ impl<'a> Locator<'a> {
     }
 
     /// The objects of the template or file that `object` comes from.
-    fn homes_in(&self, object: &RenderedObject) -> HashMap<Identity, Vec<Home>> {
+    fn homes_in(&self, object: &RenderedObject) -> Homes {
         let whole = object
             .whole
             .as_ref()
