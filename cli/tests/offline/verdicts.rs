@@ -214,7 +214,7 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
     let sandbox = Sandbox::with_chart(&[
         (
             "values.yaml",
-            "metrics: {enabled: false, fine: true, rules: {enabled: false}}\nmode: a\ntwice: false\nname: ''\nnamed: false\nasks: false\ncontext: {privileged: false, allowPrivilegeEscalation: false}\nouter: {enabled: false, broken: false}\n",
+            "metrics: {enabled: false, fine: true, rules: {enabled: false}}\nmode: a\ntwice: false\nname: ''\nnamed: false\nasks: false\nport: {enabled: false}\nhost: {enabled: false, address: null}\ncontext: {privileged: false, allowPrivilegeEscalation: false}\nouter: {enabled: false, broken: false}\n",
         ),
         ("values.schema.json", r#"{"properties": {"mode": {"enum": ["a", "b"]}}}"#),
         (
@@ -231,6 +231,17 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
             "templates/web.yaml",
             &workload("Deployment", "web", "web", "securityContext: {{ toJson .Values.context }}", ""),
         ),
+        (
+            "templates/port.yaml",
+            &template(".Values.port.enabled", service("port", "ports:\n  - port: {{ .Values.port.number }}")),
+        ),
+        (
+            "templates/host.yaml",
+            &template(
+                ".Values.host.enabled",
+                service("host", "type: ExternalName\n  externalName: {{ .Values.host.address }}"),
+            ),
+        ),
         ("templates/asks.yaml", &template(".Values.asks", "{{ required \"a name\" .Values.name }}".into())),
         ("templates/outer.yaml", &template(".Values.outer.broken", "{{ .Values.no.such }}".into())),
     ]);
@@ -240,11 +251,12 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
     let expected = [
         "invalid --set twice=true ConfigMap twice",
         "rejected --set mode=b ConfigMap mode",
+        "rejected --set port.enabled=true Service port",
         "render-failed --set metrics.enabled=true,metrics.rules.enabled=true",
         "render-failed --set outer.broken=true",
     ];
     assert_eq!(found, expected);
-    assert!(report.contains("asks=true, context.privileged=true, named=true"), "{report}");
+    assert!(report.contains("asks=true, context.privileged=true, host.enabled=true, named=true"), "{report}");
 }
 
 #[test]

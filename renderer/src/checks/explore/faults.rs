@@ -10,6 +10,7 @@ use super::switches::Setting;
 use crate::analysis::admission::{Judge, Locator};
 use crate::analysis::validity::invalid;
 use crate::analysis::{Analysis, Problem, RenderedObject, Run};
+use crate::render::Inputs;
 use crate::report::{Cause, CauseKind, FindingKind};
 use crate::{ErrorKind, Result};
 
@@ -51,7 +52,8 @@ pub(super) fn faults(base: &Judge<'_>, trial: &Arc<Run>, own: &Setting) -> Resul
     let (judge, locator) = (Judge::new(analysis, trial, &[])?, Locator::new(analysis, trial));
     for (object, verdict) in judge.new_verdicts(Some(base)) {
         let (unfilled, refusals): (Vec<_>, Vec<_>) = verdict.refusals.into_iter().partition(|refusal| {
-            is_left_empty(trial, own, object, refusal) || is_users_own(own, object, refusal)
+            is_left_empty(trial, own, object, refusal) && !reads_unknown_key(&locator, trial, object, refusal)
+                || is_users_own(own, object, refusal)
         });
         found.wants_values |= !unfilled.is_empty();
         // One empty field breaks other rules too.
@@ -112,6 +114,39 @@ fn is_users_own(own: &Setting, object: &RenderedObject, refusal: &Refusal) -> bo
     let Some(((_, parent), key)) = refusal.path.split_last().zip(own.path.last()) else { return false };
     !refusal.message.contains(UNKNOWN_FIELD)
         && object.data.follow(parent).and_then(|it| it.get(key)) == Some(&own.value)
+}
+
+/// Whether the field is empty because its line prints a key that the values do not offer, so that the user has
+/// nothing to fill.
+fn reads_unknown_key(locator: &Locator<'_>, trial: &Run, object: &RenderedObject, refusal: &Refusal) -> bool {
+    let Some(plan) =
+        trial.plan.as_ref().filter(|_| object.data.follow(&refusal.path).is_some_and(Data::is_null))
+    else {
+        return false;
+    };
+    let line = locator.cause(object, refusal).location.source_line.unwrap_or_default();
+    let action = line.split_once("{{").map_or("", |(_, action)| action);
+    let fields = action.split([' ', '(', ')', '|', '}']).filter_map(|word| Some(word.rsplit_once('.')?.1));
+    let fields: Vec<&str> = fields.filter(|field| !field.is_empty()).collect();
+    // Helm 4 drops a null among the defaults, so those are read as the chart has them.
+    let (Inputs { release, dialect, .. }, mut values) = (&*plan.inputs, vec![Data::Map(plan.values.clone())]);
+    release.chart.root().visit(&mut |package| {
+        values.extend(
+            package.defaults.get(&package.place, dialect, &release.limits).ok().cloned().map(Data::Map),
+        );
+    });
+    let values = Data::from(values);
+    !action.contains("include") && !fields.is_empty() && !fields.iter().any(|field| has_empty(&values, field))
+}
+
+fn has_empty(values: &Data, wanted: &str) -> bool {
+    match values {
+        Data::Map(map) => {
+            map.iter().any(|(key, value)| &**key == wanted && is_empty(value) || has_empty(value, wanted))
+        }
+        Data::List(items) => items.iter().any(|item| has_empty(item, wanted)),
+        _ => false,
+    }
 }
 
 /// Whether the refused field is empty, or holds or lacks something that the values leave empty.
