@@ -209,6 +209,7 @@ fn no_verdict_shows_a_secret() {
 
 #[test]
 fn explore_finds_the_smallest_settings_once_for_each_cause() {
+    let service = |name, spec| object("v1", "Service", name, &format!("spec:\n  {spec}"));
     let template =
         |condition: &str, body: String| format!("{{{{- if {condition} }}}}\n{body}{{{{- end }}}}\n");
     let sandbox = Sandbox::with_chart(&[
