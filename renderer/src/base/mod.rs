@@ -11,8 +11,8 @@ pub(crate) mod input;
 pub(crate) mod limits;
 pub(crate) mod mode;
 pub(crate) mod names;
-#[cfg(any(feature = "fetch", feature = "cluster"))]
 pub(crate) mod program;
+#[cfg(any(feature = "fetch", feature = "cluster"))]
 pub(crate) mod retry;
 #[cfg(any(feature = "fetch", feature = "cluster"))]
 pub(crate) mod runtime;
