@@ -55,7 +55,7 @@ impl Value {
 
 #[derive(Default)]
 struct Reader<'a> {
-    anchors: HashMap<&'a str, Data>,
+    anchors: HashMap<&'a str, (&'a Value, Data)>,
     depth: usize,
     fault: Option<Unreadable>,
 }
@@ -67,7 +67,9 @@ impl<'a> Reader<'a> {
             // kyaml writes the document once more, and there an empty value in braces gets quotes.
             Body::Scalar(text, Quoting::Plain) if text.is_empty() && in_flow => "".into(),
             Body::Scalar(text, quoting) => scalar(text, *quoting, &value.tag),
-            Body::Alias(name) => self.anchors.get(name.as_str()).cloned().unwrap_or_default(),
+            Body::Alias(name) => {
+                self.anchors.get(name.as_str()).map(|(_, data)| data.clone()).unwrap_or_default()
+            }
             Body::List { items, is_flow } => {
                 let read = |(at, item)| self.below(|| Step::Index(at), item, *is_flow);
                 items.iter().enumerate().map(read).collect::<Vec<_>>().into()
@@ -76,7 +78,7 @@ impl<'a> Reader<'a> {
         });
         self.depth -= 1;
         if !value.anchor.is_empty() {
-            self.anchors.insert(&value.anchor, data.clone());
+            self.anchors.insert(&value.anchor, (value, data.clone()));
         }
         data
     }
@@ -90,6 +92,19 @@ impl<'a> Reader<'a> {
         data
     }
 
+    /// The keys without a value in the map that `alias` names.
+    fn empty_keys(&self, alias: &Value) -> impl Iterator<Item = &'a str> + use<'a> {
+        let named = if let Body::Alias(name) = &alias.body { self.anchors.get(name.as_str()) } else { None };
+        let fields: &'a [(Value, Value)] = match named.map(|&(value, _)| &value.body) {
+            Some(Body::Map { fields, .. }) => fields,
+            _ => &[],
+        };
+        fields
+            .iter()
+            .filter(|(_, value)| value.is_null() && value.text() == Some(""))
+            .filter_map(|(key, _)| key.text())
+    }
+
     fn map(&mut self, fields: &'a [(Value, Value)], is_flow: bool) -> Map {
         let (mut merged, mut own, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
         for (key, value) in fields {
@@ -99,6 +114,9 @@ impl<'a> Reader<'a> {
                 merged.extend(
                     maps.filter_map(Data::as_map).flat_map(Map::iter).map(|(k, v)| (k.clone(), v.clone())),
                 );
+                // An empty value is written with quotes or without by the map that it ends up in.
+                let empty = if is_flow { Data::from("") } else { Data::Null };
+                merged.extend(self.empty_keys(value).map(|key| (key.into(), empty.clone())));
                 continue;
             }
             let meant = self.value(key, false);
