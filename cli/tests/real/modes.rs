@@ -22,7 +22,7 @@ const ODD: &[&str] = &[
     "metadata: {name: a, annotations: {config.kubernetes.io/local-config: 'true'}}",
     "metadata: {name: a}\nall: &all {on: yes, d: 2020-1-2, e: 0755, f: }\ndata:\n  <<: *all\n  e: 2020-01-02t3:04:05.50+02:00",
     "metadata: {name: a}\ndata:\n  a: |\n    x\n---\napiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: Secret, metadata: {name: b}}]",
-    "metadata: {name: a}\ndata:\n  a: '{{ toJson .Values }} {{ .Capabilities.HelmVersion.Version }} {{ .Capabilities.KubeVersion.Version }}'\n  \
+    "metadata: {name: a}\ndata:\n  a: '{{ toJson .Values }} {{ .Capabilities.HelmVersion.Version | splitList \"+\" | first }} {{ .Capabilities.KubeVersion.Version }}'\n  \
      b: '{{ .Capabilities.APIVersions }} {{ semverCompare \">=1.2-0 <2\" \"1.3.0-a\" }} {{ semverCompare \"!=1.2.0\" \"1.3.0-a\" }}'",
 ];
 
