@@ -122,7 +122,7 @@ impl Global {
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArgs {
-    /// A mock such as 1.34, a snapshot file, or live
+    /// A Kubernetes version such as 1.34, a file from `cluster snapshot`, or live for the kubeconfig's cluster
     #[arg(long, value_name = "VERSION|FILE|live")]
     pub cluster: Option<String>,
 

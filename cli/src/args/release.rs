@@ -35,11 +35,11 @@ impl Positionals {
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Rendering")]
 pub struct ReleaseArgs {
-    /// API versions that the mode is told of, such as networking.k8s.io/v1/Ingress
+    /// API versions to pass to the tool, such as networking.k8s.io/v1/Ingress
     #[arg(long, short, value_name = "API", value_delimiter = ',')]
     pub(super) api_versions: Vec<String>,
 
-    /// The Kubernetes version that the mode is told of
+    /// The Kubernetes version to pass to the tool; it does not change --cluster
     #[arg(long, value_name = "VERSION")]
     pub(super) kube_version: Option<String>,
 
@@ -67,7 +67,7 @@ pub struct ReleaseArgs {
     #[arg(long)]
     pub(super) skip_schema_validation: bool,
 
-    /// Take over objects that exist and are not the release's, so that none blocks it
+    /// Assume helm's --take-ownership: an existing object of another owner is no finding
     #[arg(long)]
     take_ownership: bool,
 

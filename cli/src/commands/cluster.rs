@@ -28,7 +28,7 @@ enum Action {
     Show(Show),
     Snapshot(Box<Snapshot>),
     Diff(Diff),
-    /// List the embedded mocks
+    /// List the Kubernetes versions that have a built-in mock
     #[command(after_help = "Example:\n  chartproof cluster mocks")]
     Mocks,
 }

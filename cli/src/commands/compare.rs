@@ -10,7 +10,7 @@ use crate::batch;
 use crate::failure::{Failure, Result};
 use crate::report::{Folders, ReportArgs, UNCHECKED};
 
-/// Find what a way of installing a chart loses against helm install, and why
+/// Find what Argo CD, Flux, Pulumi or helm template would create differently from helm install, and why
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
     Examples:\n  chartproof compare shop ./chart -f prod.yaml --as all\n  \
@@ -19,12 +19,12 @@ pub struct Compare {
     #[command(flatten)]
     positionals: Positionals,
 
-    /// The ways of installing to hold against release: template, chart, chart-live, chart-v4, argocd, flux,
+    /// The tools to compare with helm install: template, chart, chart-live, chart-v4, argocd, flux,
     /// kustomize, terraform, or all [default: template]
     #[arg(long = "as", value_name = "MODES", value_delimiter = ',', value_parser = Modes::parse)]
     modes: Vec<Modes>,
 
-    /// A local folder or archive of the same chart, rendered in each mode as one more side
+    /// A local folder or archive of the same chart, to render and compare too
     #[arg(long, value_name = "DIR")]
     path: Option<PathBuf>,
 

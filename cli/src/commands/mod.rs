@@ -7,6 +7,7 @@ mod completion;
 mod dependency;
 mod diff;
 mod drift;
+mod help;
 mod init;
 mod pull;
 mod registry;
@@ -115,13 +116,13 @@ fn describe(only: Option<&Row>) -> Command {
     let commands =
         rows.map(|row| (row.describe)(Command::new(row.names[0]).visible_aliases(&row.names[1..])));
     Global::augment_args(Command::new("chartproof"))
-        .about("Render Helm charts as Helm does, and find what each way of installing them loses")
+        .about("Render Helm charts as Helm does, and find what an install or upgrade would lose or fail on")
         .long_about(None)
         .version(env!("CARGO_PKG_VERSION"))
         .args_override_self(true)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands(commands)
+        .subcommands(commands.map(help::arrange))
 }
 
 /// Runs the command that `words` name, and gives the exit code.

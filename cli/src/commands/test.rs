@@ -11,11 +11,11 @@ use crate::failure::{Failure, Result};
 use crate::report::ReportArgs;
 use crate::{batch, output};
 
-/// Check the releases of chartproof.yaml against the goldens beside it
+/// Compare the releases of chartproof.yaml with their saved renders in golden/
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  chartproof test --update\n  chartproof test --shard 1/4 -o junit")]
 pub struct Test {
-    /// Write the goldens anew, and remove those that no release calls for
+    /// Save the current renders, and remove those of releases that are gone
     #[arg(long)]
     update: bool,
 

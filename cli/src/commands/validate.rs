@@ -21,7 +21,7 @@ pub struct Validate {
     #[arg(value_name = "CHART|FILE")]
     inputs: Vec<String>,
 
-    /// The ways of installing, or all [default: release]
+    /// The tools that install it, as for compare, or all [default: release, which is helm install]
     #[arg(long = "as", value_name = "MODES", value_delimiter = ',', value_parser = Modes::parse)]
     modes: Vec<Modes>,
 

@@ -22,8 +22,9 @@ pub const UNCHECKED: u8 = 2;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Report")]
 pub struct ReportArgs {
-    /// The report's format
-    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    /// The report's format: text, json, markdown, html, junit, or github for annotations
+    // With the values' own descriptions, `--help` would take three lines for every flag.
+    #[arg(long, short, value_name = "FORMAT", default_value = "text", hide_possible_values = true)]
     output: Format,
 
     /// The types of finding that give exit code 1, such as missing,unstable, or none
@@ -34,7 +35,7 @@ pub struct ReportArgs {
     #[arg(long, value_name = "RULE")]
     pub ignore: Vec<Ignore>,
 
-    /// Show the values of Secrets instead of masking them
+    /// Show secret values instead of masking them
     #[arg(long)]
     pub show_secrets: bool,
 }

@@ -39,7 +39,7 @@ impl Upgrade<'_> {
         }
         let refusals = self.judge.verdict(object).refusals;
         if !refusals.is_empty() && twin.is_none_or(|twin| self.judge.verdict(twin).refusals.is_empty()) {
-            self.block(object, &refusals, "mend what the template prints for an upgrade");
+            self.block(object, &refusals, "fix what the template prints for an upgrade");
         }
     }
 
@@ -82,7 +82,7 @@ impl Upgrade<'_> {
         }
         let tool = self.plan().map_or("the tool", |plan| plan.mode.behaviour().tool);
         let message =
-            format!("a field that cannot change does, so {tool} deletes the object and creates it anew");
+            format!("a field that cannot change does, so {tool} deletes the object and creates it again");
         match losses::held(new) {
             Some(held) => {
                 let mut problem = self.locator.problem(FindingKind::DataLoss, self.old, new, &refusals);
@@ -155,7 +155,7 @@ impl Upgrade<'_> {
             let mut problem = Problem::new(FindingKind::Blocked, self.old, self.judge.run, &message);
             problem.finding.causes = vec![locator.cause(object, &refusal(&["apiVersion"], message))];
             let advice =
-                "upgrade the release before the cluster, or mend its record with the plugin helm-mapkubeapis";
+                "upgrade the release before the cluster, or fix its record with the plugin helm-mapkubeapis";
             self.push(problem.about(Some(object), None), advice);
         }
     }

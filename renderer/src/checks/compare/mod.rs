@@ -119,7 +119,7 @@ fn wanted(release: &Release, comparison: &Comparison) -> Result<Vec<Wanted>> {
         modes.push(release.mode.filter(|mode| *mode != Mode::Release).unwrap_or(Mode::Template));
     }
     if modes == [Mode::Release] && comparison.path.is_none() {
-        return Err(Error::input("there is nothing to hold against release")
+        return Err(Error::input("there is nothing to compare with release")
             .with_hint("name another mode, or a path"));
     }
     let side = |is_path| move |&mode: &Mode| Wanted { mode, dialect: release.helm_for(&[mode]), is_path };

@@ -35,7 +35,8 @@ pub(super) fn ways_out(side: &Run, problems: &[Problem], is_mock: bool) -> Vec<N
     for problem in problems.iter().filter(|it| !it.has_fix && it.finding.advice.is_none()) {
         let has =
             |kinds: [CauseKind; 2]| problem.finding.causes.iter().any(|cause| kinds.contains(&cause.kind));
-        let stuck = |advice| ("way-out", format!("no input of {tool} was found that mends these; {advice}"));
+        let stuck =
+            |advice| ("way-out", format!("no setting of {tool} was found that fixes these; {advice}"));
         let words = match problem.finding.kind {
             _ if problem.finding.causes.is_empty() || has([CauseKind::File, CauseKind::Value]) => continue,
             _ if is_mock && hangs_on_input(problem, plan) => (

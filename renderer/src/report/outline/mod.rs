@@ -49,7 +49,7 @@ pub struct Outline {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remedy {
-    /// Such as `for chart, which mends 2 of its 3 findings`.
+    /// Such as `for chart, which resolves 2 of its 3 findings`.
     pub scope: String,
     /// What to write.
     pub lines: Vec<String>,
@@ -156,7 +156,7 @@ impl Report {
                 _ if mends >= findings => format!("all {findings} of its findings"),
                 _ => format!("{mends} of its {findings} findings"),
             };
-            let scope = shown(format!("for {}, which mends {reach}", list(&sides)));
+            let scope = shown(format!("for {}, which resolves {reach}", list(&sides)));
             Remedy { scope, lines: text.lines().map(shown).collect() }
         };
         gather(self.fixes.iter().map(|fix| (&*fix.text, fix))).into_iter().map(remedy).collect()
