@@ -241,6 +241,10 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
     ];
     assert_eq!(found, expected);
     assert!(report.contains("asks=true, named=true"), "{report}");
+    let text = sandbox.run(&["validate", "demo", "--explore"]).out;
+    for settings in ["twice=true", "mode=b", "outer.broken=true"] {
+        assert!(text.contains(&format!("--set {settings}")), "{text}");
+    }
 }
 
 #[test]

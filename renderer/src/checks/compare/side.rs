@@ -52,12 +52,12 @@ impl SideCheck<'_> {
         match side.plan.as_ref().and_then(|plan| plan.mode.behaviour().rerun) {
             Some(run) => unkept
                 .iter_mut()
-                .for_each(|it| it.finding.message = format!("it is made anew on every {run}")),
+                .for_each(|it| it.finding.message = format!("it is regenerated on every {run}")),
             None if unkept.is_empty() => {}
             None => self.builder.notes.push(Note {
                 sides: vec![side.name.clone()],
                 resources: unkept.drain(..).filter_map(|it| it.finding.resource).collect(),
-                ..note("made-anew", "these hold values that every render makes anew")
+                ..note("made-anew", "these hold values that every render regenerates")
             }),
         }
         found.problems.extend(kept.into_iter().chain(unkept));

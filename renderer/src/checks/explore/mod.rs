@@ -93,7 +93,7 @@ impl Renderer {
             }
             analysis.objects.forget();
         }
-        builder.notes.push(note("explored", format!("{} settings were tried", trials.len())));
+        builder.notes.push(note("explored", format!("settings tried: {}", trials.len())));
         if !wanting.is_empty() {
             let listed: Vec<_> =
                 wanting.iter().take(MOST_LISTED).filter_map(|it| Some(it.last()?.assignment())).collect();

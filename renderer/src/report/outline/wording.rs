@@ -78,7 +78,7 @@ pub(super) fn clauses(parts: &[String]) -> String {
     parts.join(if has_list { "; " } else { ", " })
 }
 
-/// The side that a finding's side was held against: in a sweep the last version that rendered, else the first.
+/// The side that a finding's side was compared with: in a sweep the last version that rendered, else the first.
 pub(super) fn baseline<'a>(report: &'a Report, finding: &Finding) -> &'a str {
     let position = report.sides.iter().position(|side| side.name == finding.side);
     let earlier = &report.sides[..finding.kube_version.as_ref().and(position).unwrap_or_default()];
@@ -97,6 +97,8 @@ pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Opt
             None if report.sides.len() > 1 && !is_upgrade(report) && sides.iter().any(is_mode) => {
                 format!("as {}, {outcome}", list(sides))
             }
+            // Under `--explore`, a side is named by the settings that show the fault.
+            None if finding.side.starts_with("--set ") => format!("with {}, {outcome}", list(sides)),
             None => outcome.into(),
         });
     }
@@ -130,12 +132,12 @@ pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Opt
         (Unstable, _) if !finding.message.is_empty() => {
             format!(
                 "{}, although nothing changed",
-                clause(sides, "makes it anew on every run", "make it anew on every run")
+                clause(sides, "regenerates it on every run", "regenerate it on every run")
             )
         }
         (Unstable, _) => clauses(&[
             format!("on a second deploy {baseline} keeps this"),
-            clause(sides, "makes it anew", "make it anew"),
+            clause(sides, "regenerates it", "regenerate it"),
         ]),
         (Unserved, None) => {
             format!(
