@@ -12,9 +12,9 @@ use crate::report::{Folders, ReportArgs, UNCHECKED};
 
 /// Find what Argo CD, Flux, Pulumi or helm template would create differently from helm install, and why
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
-    Examples:\n  chartproof compare shop ./chart -f prod.yaml --as all\n  \
-    chartproof compare shop acme/shop --cluster live --as chart --path ./clone/chart")]
+#[command(after_help = "Examples:\n  chartproof compare shop ./chart -f prod.yaml --as all\n  \
+    chartproof compare shop acme/shop --cluster live --as chart --path ./clone/chart\n\n\
+    Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.")]
 pub struct Compare {
     #[command(flatten)]
     positionals: Positionals,

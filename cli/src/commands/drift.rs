@@ -14,13 +14,11 @@ use crate::{batch, output};
 
 /// Find what was changed in the cluster, by whom, and what the next upgrade will do to it
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done in full.\n\n\
-    Examples:\n  chartproof drift shop -n web\n  \
+#[command(after_help = "Examples:\n  chartproof drift shop -n web\n  \
     chartproof drift shop ./chart -f prod.yaml --as argocd\n  \
     chartproof drift shop --manifest applied.yaml\n  \
-    chartproof drift -A --ignore-manager cert-manager-cainjector"
-)]
+    chartproof drift -A --ignore-manager cert-manager-cainjector\n\n\
+    Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done in full.")]
 pub struct Drift {
     /// The release's name [default: the project's releases]
     name: Option<String>,
@@ -28,7 +26,7 @@ pub struct Drift {
     /// A chart whose new render is desired [default: the manifest that Helm has stored]
     chart: Option<String>,
 
-    /// The way CHART is installed: release, template, chart, chart-live, chart-v4 or argocd [default: release]
+    /// The tool that installs CHART, such as argocd or flux [default: release, which is helm upgrade]
     #[arg(long = "as", value_name = "MODE", requires = "chart")]
     mode: Option<Mode>,
 
@@ -136,7 +134,7 @@ impl Drift {
         let (runner, options) =
             (project::runner(project::renderer(), global.fetch.fetcher(), global), self.report.comparison());
         let suite = batch::report(&entries, &self.project, |entry| {
-            runner.drift_of(entry, &self.ignore_manager, &options)
+            runner.drift_of_entry(entry, &self.ignore_manager, &options)
         })?;
         self.report.finish(&suite, &batch::folders(&entries))
     }

@@ -11,9 +11,9 @@ use crate::report::{Folders, ReportArgs, UNCHECKED};
 
 /// Find the Kubernetes version at which each object appears, vanishes or stops being served
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
-    Examples:\n  chartproof sweep shop ./chart --from 1.21 --to 1.34\n  \
-    chartproof sweep shop ./chart --from 1.30 --fail-on unserved,render-failed")]
+#[command(after_help = "Examples:\n  chartproof sweep shop ./chart --from 1.21 --to 1.34\n  \
+    chartproof sweep shop ./chart --from 1.30 --fail-on unserved,render-failed\n\n\
+    Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.")]
 pub struct Sweep {
     #[command(flatten)]
     positionals: Positionals,

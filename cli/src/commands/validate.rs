@@ -12,10 +12,10 @@ use crate::{batch, progress};
 
 /// Say what the API server would refuse of a chart or of manifests, with no cluster
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
-    Examples:\n  chartproof validate shop ./chart -f prod.yaml --cluster 1.34\n  \
+#[command(after_help = "Examples:\n  chartproof validate shop ./chart -f prod.yaml --cluster 1.34\n  \
     kustomize build . | chartproof validate - --with-crds crds/\n  \
-    chartproof validate ./chart --explore")]
+    chartproof validate ./chart --explore\n\n\
+    Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.")]
 pub struct Validate {
     /// [NAME] CHART, files of manifests, or - for standard input [default: the project's releases]
     #[arg(value_name = "CHART|FILE")]

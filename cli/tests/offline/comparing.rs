@@ -64,7 +64,10 @@ fn as_takes_a_list_or_all() {
     };
     assert_eq!(sides(&[]), "release template");
     assert_eq!(sides(&["--as", "chart,argocd", "--as", "chart"]), "release chart argocd");
-    assert_eq!(sides(&["--as", "all"]), "release template chart chart-live chart-v4 argocd");
+    assert_eq!(
+        sides(&["--as", "all"]),
+        "release template chart chart-live chart-v4 argocd flux kustomize terraform"
+    );
     let checkout = testchart("lost-ingress-checkout");
     assert_eq!(sides(&["--as", "chart", "--path", &checkout]), "release chart path:chart");
     compare("lost-ingress", &["--as", "flux"]).fails(2, "flux");

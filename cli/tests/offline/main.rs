@@ -13,11 +13,13 @@ mod embedding;
 mod fetcher;
 mod formats;
 mod functions;
+mod gitops;
 mod goldens;
 mod hazards;
 #[cfg(unix)]
 mod limits;
 mod live;
+mod modes;
 #[cfg(unix)]
 mod post_renderer;
 mod project;

@@ -15,6 +15,11 @@ impl Entry {
         self.spec.kube_context.as_deref()
     }
 
+    /// Whether it comes from `from`.
+    pub fn is_from_a_tool(&self) -> bool {
+        !self.spec.origin.lineage.is_empty()
+    }
+
     /// The file that its cluster is a snapshot in, which need not exist yet.
     pub fn snapshot_file(&self) -> Option<PathBuf> {
         let is_file = |name: &&str| *name != LIVE && !name.trim_start_matches('v').starts_with("1.");
@@ -44,7 +49,7 @@ impl Runner {
     }
 
     /// Compares the entry's cluster with a new render of the entry.
-    pub fn drift_of(
+    pub fn drift_of_entry(
         &self,
         entry: &Entry,
         ignored_managers: &[String],

@@ -34,7 +34,7 @@ fn the_lost_ingress() {
     let seen: Vec<_> = lost.causes[0].seen.iter().map(|seen| (&*seen.side, &*seen.value)).collect();
     assert_eq!(seen, [("release", "true"), ("chart", "false")]);
     assert_eq!(fix(lost), Some(r#"apiVersions: ["networking.k8s.io/v1/Ingress"]"#));
-    assert_eq!(report.sides[0].helm.as_deref(), Some("3.19.0"));
+    assert_eq!(report.sides[0].helm.as_deref(), Some("3.20.2"));
 }
 
 #[test]
