@@ -14,11 +14,13 @@ use crate::{batch, output};
 
 /// Compare two charts, versions, sets of values or manifest files, object by object
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done.\n\n\
-    Examples:\n  chartproof diff --base origin/main\n  chartproof diff shop-1.2.0.tgz ./chart -f prod.yaml\n  \
+#[command(
+    after_help = "Examples:\n  chartproof diff --base origin/main\n  chartproof diff shop-1.2.0.tgz ./chart -f prod.yaml\n  \
     chartproof diff acme/shop --old-version 1.2.0 --new-version 1.3.0\n  \
     chartproof diff ./chart --old-values staging.yaml --new-values prod.yaml\n  \
-    helm get manifest shop | chartproof diff - new.yaml")]
+    helm get manifest shop | chartproof diff - new.yaml\n\n\
+    Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done."
+)]
 pub struct Diff {
     /// A chart, a file of manifests, or - for manifests on standard input
     #[arg(required_unless_present = "base")]

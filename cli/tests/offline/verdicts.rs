@@ -257,6 +257,10 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
         "render-failed --set outer.broken=true",
     ];
     assert_eq!(found, expected);
+    let text = sandbox.run(&["validate", "demo", "--explore"]).out;
+    for settings in ["twice=true", "mode=b", "outer.broken=true"] {
+        assert!(text.contains(&format!("--set {settings}")), "{text}");
+    }
     assert!(report.contains("asks=true, context.privileged=true, host.enabled=true, named=true"), "{report}");
 }
 
