@@ -70,7 +70,7 @@ fn as_takes_a_list_or_all() {
     );
     let checkout = testchart("lost-ingress-checkout");
     assert_eq!(sides(&["--as", "chart", "--path", &checkout]), "release chart path:chart");
-    compare("lost-ingress", &["--as", "flux"]).fails(2, "flux");
+    compare("lost-ingress", &["--as", "ansible"]).fails(2, "ansible");
 }
 
 #[test]

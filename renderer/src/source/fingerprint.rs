@@ -101,6 +101,11 @@ impl Fetcher {
         Ok(digest.finalize().into())
     }
 
+    /// `chart`, with the schemas that its own refers to downloaded through this fetcher.
+    pub(crate) fn with_schemas(&self, chart: Chart) -> Chart {
+        self.with_retriever(chart, None)
+    }
+
     /// Lets the chart's schemas refer to URLs. What they read is noted under the digest of the chart's files
     /// that [`source_digest`](Self::source_digest) starts from.
     pub(super) fn with_retriever(&self, chart: Chart, place: Option<Place>) -> Chart {

@@ -122,6 +122,7 @@ impl Run for Unittest {
             helm: global.helm,
             jobs: self.jobs,
             limits: global.limits(),
+            fetcher: Some(global.fetch.fetcher()),
             run_program: Some(Box::new(post_render)),
         };
         let outcome = Renderer::new().unittest(&self.charts, &options)?;

@@ -93,3 +93,14 @@ fn neither_a_stored_result_nor_a_chart_in_memory_outlives_a_schema() {
         assert_eq!(answers.lines().map(|line| line.contains("integer")).collect::<Vec<_>>(), [true, false]);
     }
 }
+
+#[test]
+fn a_unit_test_is_held_to_the_downloaded_schema() {
+    let server = ChartServer::start();
+    let sandbox = chart_referring_to(&server);
+    for (value, code) in [("y2", 0), ("1", 1)] {
+        let test = format!("{{it: renders, set: {{a: {value}}}, asserts: [{{isKind: {{of: ConfigMap}}}}]}}");
+        sandbox.write("demo/tests/a_test.yaml", format!("suite: a\ntests: [{test}]\n"));
+        sandbox.run(&["unittest", "demo"]).exits(code);
+    }
+}

@@ -170,9 +170,13 @@ impl<'a> Judge<'a> {
         })
     }
 
+    /// How `object` is sent.
+    pub fn apply_of(&self, object: &RenderedObject) -> Apply {
+        self.run.plan.as_ref().and_then(|plan| plan.apply_chosen_by(&object.data)).unwrap_or(self.apply)
+    }
+
     pub fn verdict(&self, object: &RenderedObject) -> Verdict {
-        let chosen = self.run.plan.as_ref().and_then(|plan| plan.apply_chosen_by(&object.data));
-        let apply = chosen.unwrap_or(self.apply);
+        let apply = self.apply_of(object);
         let ask = || self.server.create(&self.analysis.objects.complete(object).data, apply);
         // The verdict on any other kind hangs on the definitions that this server was given.
         let is_built_in = !self.defined.iter().any(|(group, _)| **group == *object.key.group);

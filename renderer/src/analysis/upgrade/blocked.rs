@@ -72,7 +72,7 @@ impl Upgrade<'_> {
 
     /// Judges the change from `existing` to `new`, and gives the fields that the server refuses.
     pub fn of_update(&mut self, existing: &Data, new: &RenderedObject) -> Vec<Refusal> {
-        let refusals = self.judge.server.update(existing, &new.data, self.judge.apply);
+        let refusals = self.judge.server.update(existing, &new.data, self.judge.apply_of(new));
         if refusals.is_empty() {
             return refusals;
         }

@@ -77,6 +77,8 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// What each test may spend.
     pub limits: Limits,
+    /// Downloads what a schema's `$ref` names. With none, such a schema is an error.
+    pub fetcher: Option<crate::Fetcher>,
     /// Starts a suite's `postRenderer`. With none, a test that has one is an error.
     pub run_program: Option<Box<RunProgram>>,
 }

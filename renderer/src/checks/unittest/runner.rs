@@ -63,6 +63,7 @@ fn run(renderer: &Renderer, charts: &[PathBuf], options: &Options) -> Result<Out
     };
     let mut open = |path: &PathBuf| {
         let chart = Chart::open(path, &options.limits)?;
+        let chart = options.fetcher.iter().fold(chart, |chart, fetcher| fetcher.with_schemas(chart));
         Ok((discovery.suites(&chart, path)?, Subject::new(chart, renderer, options)?))
     };
     let opened: Vec<Result<_>> = charts.iter().map(&mut open).collect();
