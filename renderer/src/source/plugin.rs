@@ -53,7 +53,7 @@ pub(crate) fn words(entries: &[Data], own: &[(&str, OsString)]) -> Option<Vec<Os
     Some(words)
 }
 
-fn go_platform() -> (&'static str, &'static str) {
+pub(crate) fn go_platform() -> (&'static str, &'static str) {
     let arch = match consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
