@@ -160,7 +160,7 @@ fn a_change_within_the_schema_of_a_crd() {
         changes(report.findings.last().unwrap()),
         [r#"spec.versions[name=v1].schema.openAPIV3Schema.type: "object" > "array""#]
     );
-    assert_eq!(causes(&report.findings[0]), ["demo/crds/a.yaml:18 file crds/a.yaml"]);
+    assert_eq!(causes(report.findings.last().unwrap()), ["demo/crds/a.yaml:18 file crds/a.yaml"]);
 }
 
 #[test]
