@@ -71,7 +71,7 @@ fn upgrade(plane: &ControlPlane, case: &Case, helm: u8) -> Option<String> {
     let (place, expected) = (Place::new(plane, case, helm), case.expected(helm));
     place.helm("install r old").exits(0);
     let (drift, real) = (verdicts(&place.ours("drift r new")), place.helm("upgrade r new"));
-    let without_place = |finding: &str| finding.rsplit_once(' ').map(|it| it.0.to_owned());
+    let without_place = |finding: &str| finding.split(' ').take(2).collect::<Vec<_>>().join(" ");
     // A claim keeps its finalizer here, since no controller runs, and a StatefulSet's claims are never made.
     let is_deleted = |finding: &&str| {
         let object = finding

@@ -44,7 +44,7 @@ impl Upgrade<'_> {
     }
 
     /// Judges an object that the old side left in the cluster.
-    pub(super) fn of_pair(&mut self, old: &RenderedObject, new: &RenderedObject) {
+    pub fn of_pair(&mut self, old: &RenderedObject, new: &RenderedObject) {
         if new.fate == Fate::Hook {
             if has_delete_policy(new, "before-hook-creation") {
                 return;

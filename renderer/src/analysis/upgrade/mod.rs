@@ -15,6 +15,7 @@ use chartproof_admission::Apply;
 use foldhash::HashSet;
 
 pub(crate) use self::blocked::taken;
+pub(crate) use self::render::failure;
 pub(crate) use self::unread::unread;
 use super::admission::{Found, Judge, Locator};
 use super::{Analysis, Inventory, Problem, RenderedObject, Run};
@@ -44,7 +45,7 @@ pub(crate) fn verdict(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -
     if Arc::ptr_eq(old, &applied) {
         return Ok(Found::default());
     }
-    let failure = render::failure(old, &applied, installed);
+    let failure = failure(old, &applied, installed);
     let applied = if failure.is_some() { new } else { &applied };
     let mut upgrade = Upgrade::new(analysis, old, applied)?;
     upgrade.found.problems.extend(failure);
@@ -146,6 +147,13 @@ fn is_sent_in_upgrade(object: &RenderedObject) -> bool {
         (Role::Hook(events), Fate::Hook) => events.upgrade,
         (_, fate) => fate == Fate::Applied,
     }
+}
+
+/// Whether it is a hook that an upgrade applies over what an earlier deploy left of it.
+pub(crate) fn is_lasting_hook(object: &RenderedObject) -> bool {
+    object.fate == Fate::Hook
+        && is_sent_in_upgrade(object)
+        && !has_delete_policy(object, "before-hook-creation")
 }
 
 /// Whether an install leaves the object behind.

@@ -59,7 +59,7 @@ fn serves_discovered(plan: &Plan) -> bool {
 }
 
 /// The finding for a chart that installs, and does not render as an upgrade.
-pub(super) fn failure(old: &Arc<Run>, upgrade: &Arc<Run>, installed: &Inventory) -> Option<Problem> {
+pub(crate) fn failure(old: &Arc<Run>, upgrade: &Arc<Run>, installed: &Inventory) -> Option<Problem> {
     let mut problem = Problem::of_failure(old, upgrade)?;
     let places = &problem.finding.locations;
     let template = places.last().map(|place| &*place.file);

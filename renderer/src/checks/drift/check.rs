@@ -13,7 +13,7 @@ use super::{Drift, Source};
 use crate::analysis::admission::Found;
 use crate::analysis::fields::Difference;
 use crate::analysis::object_diff::drop_ignored;
-use crate::analysis::upgrade::Upgrade;
+use crate::analysis::upgrade::{Upgrade, failure, is_lasting_hook};
 use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, ReportBuilder, Run, note};
 use crate::base::names::fits;
 use crate::checks::diff::new_faults;
@@ -99,6 +99,7 @@ impl<'a> Findings<'a> {
                 target.stored.is_none() && entry.annotation("argocd.argoproj.io/hook").is_some();
             if entry.fate == Fate::Hook || is_argo_hook {
                 self.note("hooks", "hooks come and go, and are not checked", entry);
+                entries.extend((target.stored.is_some() && is_lasting_hook(entry)).then_some(entry));
             } else if entry.fate == Fate::Dropped && !self.is_installed_once(entry) || is_overwritten() {
                 continue;
             } else if generated.is_some_and(|generated| generated.names(entry)) {
@@ -160,8 +161,20 @@ impl<'a> Findings<'a> {
         let is_desired = self.desired.get(&entry.key).is_some();
         let stored = self.target.stored.as_ref();
         let previous = stored.and_then(|(_, objects)| objects.counterpart(&entry.key, self.desired));
+        let as_it_is =
+            |live: Data, known: &RenderedObject| RenderedObject { data: Arc::new(live), ..known.clone() };
+        if entry.fate == Fate::Hook {
+            if let Live::Found(live) = live {
+                self.upgrade.of_pair(&as_it_is(live, entry), entry);
+            }
+            return Ok(());
+        }
         if self.is_installed_once(entry) {
-            self.add_crd_file(entry, &live);
+            match (previous, live) {
+                // It has moved from the templates to `crds/`, and so out of the release.
+                (Some(previous), Live::Found(live)) => self.gone.push(as_it_is(live, previous)),
+                (_, live) => self.add_crd_file(entry, &live),
+            }
             return Ok(());
         }
         match live {
@@ -173,7 +186,7 @@ impl<'a> Findings<'a> {
             Live::Absent => self.report(FindingKind::Missing, entry, "the next upgrade creates it"),
             Live::Found(live) if !is_desired => {
                 let fate = if self.upgrade.keeps(&live) { "leaves it behind" } else { "deletes it" };
-                self.gone.push(RenderedObject { data: Arc::new(live), ..entry.clone() });
+                self.gone.push(as_it_is(live, entry));
                 self.report(
                     FindingKind::Extra,
                     entry,
@@ -286,19 +299,28 @@ impl<'a> Findings<'a> {
             return Ok(Found::default());
         };
         self.upgrade.of_stored_apis(stored);
-        self.upgrade.of_deleted(&self.gone.iter().collect::<Vec<_>>(), [stored, self.desired, self.desired]);
+        let first =
+            self.target.desired.plan.clone().filter(|_| !self.gone.is_empty()).and_then(|mut plan| {
+                (plan.world.is_upgrade, plan.world.lookup) = (false, None);
+                self.analysis.render(&plan).ok()
+            });
+        let installed = first.as_deref().unwrap_or(self.desired);
+        self.upgrade.of_deleted(&self.gone.iter().collect::<Vec<_>>(), [stored, self.desired, installed]);
         if self.target.stored.is_some() {
             self.upgrade.of_custom_resources(stored, self.desired)?;
         }
         let mut found = std::mem::take(&mut self.upgrade.found);
         found.notes.retain(|note| note.topic != "kept");
-        let is_install =
-            self.target.desired.plan.iter().any(|plan| plan.is_helm_release() && !plan.world.is_upgrade);
+        let is_install = self.target.refused.is_none()
+            && self.target.desired.plan.iter().any(|plan| plan.is_helm_release() && !plan.world.is_upgrade);
         for problem in
             found.problems.iter_mut().filter(|it| is_install && it.finding.kind == FindingKind::Blocked)
         {
             problem.finding.kind = FindingKind::Rejected;
         }
+        found
+            .problems
+            .extend(self.target.refused.as_ref().and_then(|run| failure(self.deployed, run, self.desired)));
         found.extend(new_faults(self.analysis, self.deployed, &self.target.desired)?);
         self.ignored += drop_ignored(self.analysis, &mut found.problems);
         Ok(found)

@@ -23,6 +23,8 @@ pub(super) struct Target {
     pub source: Option<String>,
     pub stored: Option<(Stored, Arc<Inventory>)>,
     pub method: Option<Method>,
+    /// The upgrade's render, where that fails and `desired` is an install's.
+    pub refused: Option<Arc<Run>>,
     pub notes: Vec<Note>,
 }
 
@@ -44,7 +46,7 @@ impl Target {
         let absent = |namespace: &str, name: &str| {
             format!("Helm stores no release named {name:?} in the namespace {namespace:?}")
         };
-        let (mut notes, mut helm) = (Vec::new(), drift.helm);
+        let (mut notes, mut helm, mut refused) = (Vec::new(), drift.helm, None);
         let (desired, source, stored) = match source {
             Source::Installed(name) => {
                 let (stored, objects) = read(namespace, name)?.ok_or_else(|| {
@@ -95,7 +97,14 @@ impl Target {
                 }
                 let mode = release.mode_or_default();
                 let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&[mode]))?);
-                let run = analysis.run(DESIRED, Plan::new(inputs, mode, FIRST_SEED)?);
+                let mut plan = Plan::new(inputs, mode, FIRST_SEED)?;
+                let mut run = analysis.run(DESIRED, plan.clone());
+                if run.outcome.is_err() && plan.world.is_upgrade {
+                    ReportBuilder::require(analysis, &run, false)?;
+                    plan.world.is_upgrade = false;
+                    let install = analysis.run(DESIRED, plan);
+                    refused = install.outcome.is_ok().then(|| std::mem::replace(&mut run, install));
+                }
                 ReportBuilder::require(analysis, &run, true)?;
                 (run, None, stored)
             }
@@ -114,7 +123,7 @@ impl Target {
             );
             notes.push(note("unfinished-release", message));
         }
-        Ok(Target { desired, source, stored, method, notes })
+        Ok(Target { desired, source, stored, method, refused, notes })
     }
 }
 
