@@ -95,3 +95,13 @@ impl Document {
         Ok(objects.map(|data| Object { source: self.source.clone(), data }).collect())
     }
 }
+
+/// The options that the object's annotation gives Argo CD, with commas between them.
+pub(crate) fn sync_options(object: &Data) -> Option<&str> {
+    object.at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"])?.as_str()
+}
+
+/// Whether they hold this one, such as `Prune=false`.
+pub(crate) fn has_sync_option(object: &Data, option: &str) -> bool {
+    sync_options(object).is_some_and(|it| it.split(',').any(|it| it.trim() == option))
+}

@@ -17,6 +17,7 @@ use crate::base::mode::{Behaviour, Crds, History};
 use crate::chart::values_file::overlay;
 use crate::cluster::{Discovery, Scope, Session};
 use crate::manifest::Readings;
+use crate::manifest::{has_sync_option, sync_options};
 use crate::render::post_render::PostRenderer;
 use crate::report::Note;
 use crate::values::{self, Prepared, slips};
@@ -229,9 +230,9 @@ impl Plan {
 
     /// How the tool sends `object`, where the object's own sync options say so.
     pub fn apply_chosen_by(&self, object: &Data) -> Option<Apply> {
-        let options = object.at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"]);
-        let options = options.filter(|_| self.mode == Mode::ArgoCd)?.as_str()?;
-        let has = |option| options.split(',').any(|it| it.trim() == option);
+        // Without options of its own, an object goes as the Application says.
+        sync_options(object).filter(|_| self.mode == Mode::ArgoCd)?;
+        let has = |option| has_sync_option(object, option);
         let replaces = has("Replace=true") || self.inputs.release.tool.argocd.replaces;
         (replaces.then_some(Apply::Lenient))
             .or(has("ServerSideApply=false").then_some(Apply::ClientSide))

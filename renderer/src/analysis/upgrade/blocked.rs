@@ -5,13 +5,13 @@ use std::sync::Arc;
 use chartproof_admission::{Apply, Refusal};
 use chartproof_gocompat::{Data, Step};
 
-use super::{Upgrade, has_delete_policy, is_in_cluster, losses};
+use super::{Upgrade, is_in_cluster, is_lasting_hook, losses};
 use crate::Result;
 use crate::analysis::admission::{Judge, Locator};
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
 use crate::base::mode::Immutable;
 use crate::cluster::{Answer, ObjectQuery, is_kubernetes_group};
-use crate::manifest::{Fate, Role};
+use crate::manifest::{Fate, Role, has_sync_option};
 use crate::render::Plan;
 use crate::report::{FindingKind, Note};
 use crate::server::defined_scope;
@@ -46,7 +46,7 @@ impl Upgrade<'_> {
     /// Judges an object that the old side left in the cluster.
     pub fn of_pair(&mut self, old: &RenderedObject, new: &RenderedObject) {
         if new.fate == Fate::Hook {
-            if has_delete_policy(new, "before-hook-creation") {
+            if !is_lasting_hook(new) {
                 return;
             }
             let advice = "add before-hook-creation to its helm.sh/hook-delete-policy";
@@ -99,9 +99,9 @@ impl Upgrade<'_> {
     fn replaces(&self, object: &RenderedObject) -> bool {
         match self.plan().map(|plan| plan.mode.behaviour().immutable) {
             Some(Immutable::Replaces) => is_kubernetes_group(object.api_version()),
-            Some(Immutable::ReplacesIfForced) => ["Force=true", "Replace=true"]
-                .iter()
-                .all(|option| losses::has_sync_option(&object.data, option)),
+            Some(Immutable::ReplacesIfForced) => {
+                ["Force=true", "Replace=true"].iter().all(|option| has_sync_option(&object.data, option))
+            }
             Some(Immutable::Fails) | None => false,
         }
     }

@@ -8,7 +8,7 @@ use super::{Upgrade, render};
 use crate::analysis::admission::Locator;
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
 use crate::base::mode::Keeps;
-use crate::manifest::Fate;
+use crate::manifest::{Fate, has_sync_option};
 use crate::report::{Cause, FindingKind, Note};
 use crate::server::is_secret;
 
@@ -29,11 +29,6 @@ pub(super) fn held(object: &RenderedObject) -> Option<&'static str> {
         }
         _ => None,
     }
-}
-
-pub(super) fn has_sync_option(object: &Data, option: &str) -> bool {
-    let options = object.at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"]);
-    options.and_then(Data::as_str).is_some_and(|it| it.split(',').any(|it| it.trim() == option))
 }
 
 impl Upgrade<'_> {
