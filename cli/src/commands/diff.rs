@@ -91,6 +91,11 @@ struct Side<'a> {
     set: &'a [String],
 }
 
+enum Source {
+    Manifest(Vec<u8>),
+    Chart(Chart),
+}
+
 enum Loaded {
     Manifest(Vec<u8>),
     Release(Box<Release>),
@@ -119,13 +124,24 @@ impl Run for Diff {
         let fetcher = global.fetch.fetcher();
         let values = values.values(&fetcher, &global.limits())?;
 
+        let read = |side: &Side| -> Result<Source> {
+            let chart = || self.chart(side, &fetcher, global).map(Source::Chart);
+            side.manifest(global)?.map_or_else(chart, |text| Ok(Source::Manifest(text)))
+        };
+        let [old, new] = &sides;
+        // A download shows its progress, and a folder may have its dependencies updated.
+        let are_archives =
+            old.source != new.source && sides.iter().all(|side| Path::new(side.source).is_file());
+        let (old_source, new_source) =
+            if are_archives { rayon::join(|| read(old), || read(new)) } else { (Ok(read(old)?), read(new)) };
+
         // Both charts go into one release, so that they share one cluster and one discovery.
         let mut shared: Option<Release> = None;
-        let mut load = |side: &Side| -> Result<Loaded> {
-            if let Some(text) = side.manifest(global)? {
-                return Ok(Loaded::Manifest(text));
-            }
-            let chart = self.chart(side, &fetcher, global)?;
+        let mut load = |side: &Side, source: Source| -> Result<Loaded> {
+            let chart = match source {
+                Source::Manifest(text) => return Ok(Loaded::Manifest(text)),
+                Source::Chart(chart) => chart,
+            };
             let release = match shared.take() {
                 Some(release) => release.chart(chart),
                 None => self.release.release(self.name.as_deref(), chart, None, &fetcher, global)?,
@@ -134,8 +150,7 @@ impl Run for Diff {
             let own = side.files.iter().fold(values.clone(), Values::file);
             Ok(Loaded::Release(Box::new(release.values(side.set.iter().fold(own, Values::set)))))
         };
-        let [old, new] = &sides;
-        let (old_loaded, new_loaded) = (load(old)?, load(new)?);
+        let (old_loaded, new_loaded) = (load(old, old_source?)?, load(new, new_source?)?);
         let (comparison, limits) = (self.report.comparison(), global.limits());
         // A release has the cluster and the namespace already.
         let cluster = if shared.is_none() { self.release.cluster.cluster(None, global)? } else { None };

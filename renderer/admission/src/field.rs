@@ -207,6 +207,10 @@ impl Field<'_> {
         }
     }
 
+    pub fn cut_number(self) {
+        self.report.verdict.borrow_mut().cuts_a_number = true;
+    }
+
     /// Refuses a value that cannot be read at all.
     pub fn malformed(self, message: impl Into<String>) {
         self.report.malformed.set(true);

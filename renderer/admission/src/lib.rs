@@ -35,6 +35,11 @@ impl Server {
         Server { minor: minor.clamp(schema::OLDEST, schema::NEWEST), definitions: Definitions::default() }
     }
 
+    /// The minor version that it behaves as.
+    pub fn minor(&self) -> u32 {
+        self.minor
+    }
+
     /// Adds a CustomResourceDefinition, in place of any earlier one of its name.
     pub fn define(&mut self, crd: &Data) {
         self.definitions.add(crd);
@@ -70,6 +75,18 @@ impl Server {
             verdict.refusals.append(&mut checking.verdict().refusals);
         }
         verdict
+    }
+
+    /// What [`Server::create`] says, where it said `strict` under server-side apply. That is the strictest reader of a
+    /// built-in kind, so what it takes as it stands need not be read again.
+    pub fn create_otherwise(&self, object: &Data, apply: Apply, strict: &Verdict) -> Verdict {
+        let (api_version, kind) = identity(object);
+        if *strict != Verdict::default() || Schema::of(self.minor).kind(api_version, kind).is_none() {
+            return self.create(object, apply);
+        }
+        let checking = Report::new(self.minor, apply);
+        rules::check_last_applied(checking.root(object));
+        checking.verdict()
     }
 
     /// What is refused in changing `old` to `new`, beyond what [`Server::create`] says of `new`.

@@ -24,6 +24,8 @@ pub struct Verdict {
     pub dropped: Vec<Refusal>,
     /// Why the object, or a part of it, could not be checked.
     pub unchecked: Option<String>,
+    /// Whether it takes a number that is too large for its field, as only server-side apply does.
+    pub cuts_a_number: bool,
 }
 
 /// One fault, at one field.

@@ -44,7 +44,7 @@ impl<V> Sorted<V> {
     /// Sets `key`, and returns the value that it had.
     pub fn insert(&mut self, key: Text, value: V) -> Option<V> {
         if let Entries::List(list) = &mut self.0 {
-            match list.binary_search_by(|entry| entry.0.cmp(&key)) {
+            match list.binary_search_by(|entry| order(&entry.0, &key)) {
                 Ok(at) => return Some(std::mem::replace(&mut list[at].1, value)),
                 Err(at) if list.len() - at <= SHIFTED => {
                     list.insert(at, (key, value));
@@ -94,9 +94,9 @@ impl<V> Sorted<V> {
 #[inline]
 fn position<V>(list: &[(Text, V)], key: &str) -> Option<usize> {
     if list.len() <= SCANNED {
-        list.iter().position(|entry| *entry.0 == *key)
+        list.iter().position(|entry| entry.0.len() == key.len() && order(&entry.0, key).is_eq())
     } else {
-        list.binary_search_by(|entry| (*entry.0).cmp(key)).ok()
+        list.binary_search_by(|entry| order(&entry.0, key)).ok()
     }
 }
 

@@ -11,12 +11,69 @@ pub fn decode(text: &[u8]) -> (char, usize) {
     match text.first() {
         None => (REPLACEMENT, 0),
         Some(&byte) if byte.is_ascii() => (char::from(byte), 1),
-        Some(&byte) => {
-            let width = byte.leading_ones() as usize;
-            let rune = text.get(..width).and_then(|head| str::from_utf8(head).ok()?.chars().next());
-            rune.map_or((REPLACEMENT, 1), |rune| (rune, width))
+        Some(_) => decode_wide(text),
+    }
+}
+
+#[inline(never)]
+fn decode_wide(text: &[u8]) -> (char, usize) {
+    let head = text.get(..text[0].leading_ones() as usize).filter(|_| starts_sequence(text));
+    let rune = head.and_then(|head| str::from_utf8(head).ok()?.chars().next());
+    rune.map_or((REPLACEMENT, 1), |rune| (rune, rune.len_utf8()))
+}
+
+/// Whether the first two bytes could begin a rune of several.
+#[inline]
+fn starts_sequence(text: &[u8]) -> bool {
+    // No short cut: on binary input, the processor could not foresee it.
+    matches!(text, &[first, second, ..] if (first >= 0xC2) & (second & 0xC0 == 0x80))
+}
+
+/// Appends what `escape` appends for each rune and its bytes, and stops soon after `out` is longer than `most`.
+///
+/// In a long text, each rune of one byte is looked up in a table of what `escape` makes of it.
+pub fn write_escaped(
+    out: &mut Vec<u8>,
+    mut text: &[u8],
+    most: usize,
+    escape: impl Fn(&mut Vec<u8>, char, &[u8]),
+) {
+    const WORTH_A_TABLE: usize = 1024;
+    let table = (text.len() >= WORTH_A_TABLE).then(|| escapes_of_bytes(&escape)).flatten();
+    let mut block = [0; 256];
+    while !text.is_empty() && out.len() <= most {
+        match table.as_ref().filter(|_| !starts_sequence(text)) {
+            Some(table) => {
+                let mut filled = 0;
+                while let [byte, rest @ ..] = text
+                    && let Some(room) = block[filled..].first_chunk_mut()
+                    && !starts_sequence(text)
+                {
+                    // A copy of a fixed size is one instruction.
+                    let (form, length) = table[usize::from(*byte)];
+                    (*room, filled, text) = (form, filled + length, rest);
+                }
+                out.extend_from_slice(&block[..filled]);
+            }
+            None => {
+                let (rune, width) = decode(text);
+                escape(out, rune, &text[..width]);
+                text = &text[width..];
+            }
         }
     }
+}
+
+/// What `escape` appends for each byte alone, with its length, if all fit.
+fn escapes_of_bytes(escape: impl Fn(&mut Vec<u8>, char, &[u8])) -> Option<Box<[([u8; 8], usize); 256]>> {
+    let (mut table, mut text) = (Box::new([([0; 8], 0); 256]), Vec::new());
+    for (byte, (form, length)) in (0..=u8::MAX).zip(table.iter_mut()) {
+        text.clear();
+        escape(&mut text, decode(&[byte]).0, &[byte]);
+        form.get_mut(..text.len())?.copy_from_slice(&text);
+        *length = text.len();
+    }
+    Some(table)
 }
 
 /// The last rune and its width, as [`decode`] gives the first.
@@ -30,6 +87,7 @@ pub fn decode_last(text: &[u8]) -> (char, usize) {
 }
 
 /// Each rune with the bytes that it came from.
+#[inline]
 pub fn runes(mut text: &[u8]) -> impl Iterator<Item = (char, &[u8])> + Clone {
     std::iter::from_fn(move || {
         let (rune, width) = decode(text);
@@ -207,8 +265,10 @@ pub fn to_lower(rune: char) -> char {
 }
 
 /// `unicode.ToTitle`. It differs from upper case for four digraphs and for Georgian.
+#[inline]
 pub fn to_title(rune: char) -> char {
     match rune {
+        '\0'..='\x7F' => rune.to_ascii_uppercase(),
         'Ǆ'..='ǆ' => 'ǅ',
         'Ǉ'..='ǉ' => 'ǈ',
         'Ǌ'..='ǌ' => 'ǋ',
@@ -231,6 +291,21 @@ mod tests {
         assert_eq!(decode_last(b"a\xE2\x82"), (REPLACEMENT, 1));
         assert_eq!(decode_last("a€".as_bytes()), ('€', 3));
         assert_eq!(decode_last(b""), (REPLACEMENT, 0));
+    }
+
+    #[test]
+    fn a_long_text_is_escaped_as_each_of_its_runes_is() {
+        let pairs = (0..=u16::MAX).flat_map(u16::to_be_bytes);
+        let text: Vec<u8> = pairs.chain("é€😀".bytes()).chain([0xE2, 0x82]).collect();
+        let escape = |out: &mut Vec<u8>, rune: char, bytes: &[u8]| {
+            out.extend(format!("{rune}{}", bytes.len()).bytes())
+        };
+        let (mut whole, mut singly, mut cut) = (Vec::new(), Vec::new(), Vec::new());
+        write_escaped(&mut whole, &text, usize::MAX, escape);
+        runes(&text).for_each(|(rune, bytes)| escape(&mut singly, rune, bytes));
+        assert!(whole == singly);
+        write_escaped(&mut cut, &text, 9, escape);
+        assert!(singly.starts_with(&cut) && (10..300).contains(&cut.len()));
     }
 
     #[test]

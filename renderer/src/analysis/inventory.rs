@@ -6,6 +6,7 @@ use bytes::Bytes;
 use chartproof_gocompat::{Data, Text};
 use foldhash::HashMap;
 
+use super::reader::CrdFile;
 use crate::manifest::{Aside, Fate, Role};
 use crate::report::Resource;
 use crate::server::Key;
@@ -27,7 +28,7 @@ pub(crate) struct RenderedObject {
     /// Whether `render` prints it.
     pub is_printed: bool,
     /// Where `data` is only an outline, the file of `crds/` and the object's place in it.
-    pub whole: Option<(Bytes, usize)>,
+    pub whole: Option<(Arc<CrdFile>, usize)>,
 }
 
 impl RenderedObject {

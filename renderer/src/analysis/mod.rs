@@ -25,18 +25,20 @@ pub(crate) mod sources;
 pub(crate) mod upgrade;
 pub(crate) mod validity;
 pub(crate) mod variance;
+mod verdicts;
 
 use std::sync::Arc;
 
-use chartproof_template::{Cache, Call, Output, Trace};
+use chartproof_template::{Cache, Call, Output, Trace, Tracing};
 
 pub(crate) use self::inventory::{Inventory, RenderedObject};
 pub use self::options::Comparison;
 pub(crate) use self::problem::{Problem, Wants};
 use self::reader::ObjectReader;
 pub(crate) use self::report_builder::{ReportBuilder, Verdict, note};
-use self::reuse::{Render, Renders, Shown, Verdicts};
+use self::reuse::{Render, Renders, Replay, Shown};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
+use self::verdicts::Verdicts;
 use crate::cluster::Session;
 use crate::manifest::Readings;
 use crate::render::{Mapped, Plan};
@@ -70,7 +72,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// Traces every render, so that a later one can be left out. It pays where sides share their sources.
+    /// Traces every render, so that a later one can leave templates out. It pays where sides share their sources.
     pub fn reusing(self) -> Self {
         let reuses = !self.comparison.repeats_work;
         Analysis { renders: reuses.then(Renders::default), verdicts: reuses.then(Verdicts::default), ..self }
@@ -94,7 +96,9 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn logged(&self, plan: &Plan, from_the_start: bool) -> Result<(Manifest, Vec<Call>)> {
-        let (output, log) = plan.logged(self.cache, from_the_start)?;
+        let earlier = if from_the_start { Vec::new() } else { self.earlier(plan) };
+        let mut replay = Replay::new(&earlier, plan, None).generating_anew();
+        let (output, log) = plan.logged(self.cache, from_the_start, Some(&mut replay))?;
         Ok((Manifest::of(plan, output, &self.readings)?, log))
     }
 
@@ -110,14 +114,31 @@ impl<'a> Analysis<'a> {
         self.objects.inventory(&Manifest::of(plan, output, &self.readings)?)
     }
 
-    fn traced(&self, plan: &Plan, shown: Option<Shown>) -> (Outcome, Arc<Trace>) {
+    fn earlier(&self, plan: &Plan) -> Vec<Arc<Render>> {
         let renders = self.renders.as_ref().filter(|_| plan.check_kube_version().is_ok());
-        if let Some(earlier) = renders.and_then(|renders| renders.find(plan, shown.as_ref())) {
-            return (self.read(plan, earlier.output.clone()), earlier.trace.clone());
+        renders.map(|renders| renders.with_sources_of(plan)).unwrap_or_default()
+    }
+
+    fn traced(&self, plan: &Plan, shown: Option<Shown>) -> (Outcome, Arc<Trace>) {
+        let earlier = self.earlier(plan);
+        let mut replay = Replay::new(&earlier, plan, shown.as_ref());
+        if let Some(same) = replay.whole() {
+            return (self.read(plan, same.output.clone()), same.trace.clone());
         }
-        let (output, trace) = plan.trace(self.cache, shown.as_ref().map(Shown::experiment).as_ref());
+        let experiment = shown.as_ref().map(Shown::experiment);
+        let tracing = Tracing::Facts { experiment: experiment.as_ref(), earlier: Some(&mut replay) };
+        let rendered = plan.trace(self.cache, tracing);
+        self.keep(plan, shown, rendered)
+    }
+
+    fn keep(
+        &self,
+        plan: &Plan,
+        shown: Option<Shown>,
+        (output, trace): (Result<Output>, Trace),
+    ) -> (Outcome, Arc<Trace>) {
         let trace = Arc::new(trace);
-        if let (Some(renders), Ok(output)) = (renders, &output) {
+        if let (Some(renders), Ok(output)) = (&self.renders, &output) {
             renders.keep(Render { plan: plan.clone(), shown, output: output.clone(), trace: trace.clone() });
         }
         (output.and_then(|output| self.read(plan, output)), trace)
@@ -128,8 +149,15 @@ impl<'a> Analysis<'a> {
         Run::new(name, Some(plan), outcome, Trace::default())
     }
 
+    /// A run that knows which facts it read.
     pub fn run_traced(&self, name: &str, plan: Plan) -> Arc<Run> {
         let (outcome, trace) = self.traced(&plan, None);
+        Run::new(name, Some(plan), outcome, trace)
+    }
+
+    /// A run that also knows which values it read. It takes nothing from earlier ones.
+    pub fn run_reading_values(&self, name: &str, plan: Plan) -> Arc<Run> {
+        let (outcome, trace) = self.keep(&plan, None, plan.trace(self.cache, Tracing::FactsAndValues));
         Run::new(name, Some(plan), outcome, trace)
     }
 

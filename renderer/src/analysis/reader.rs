@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use bytes::Bytes;
 use chartproof_gocompat::{Data, Map, Text};
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::{Inventory, Outcome, RenderedObject};
 use crate::base::gate::lock;
@@ -19,6 +20,9 @@ use crate::{Cluster, Document, Error, Limits, Location, Manifest, Object, Result
 /// The mocks that know the scope of Kubernetes' own kinds, the removed ones included.
 const SCOPE_MOCKS: [&str; 2] = ["1.34", "1.21"];
 
+/// Less text than this is read sooner than threads start.
+const WORTH_THREADS: usize = 128 << 10;
+
 /// The objects of one document, with lists flattened.
 type Parsed = Arc<[Arc<Data>]>;
 
@@ -31,7 +35,17 @@ struct Found<'a> {
     aside: Option<Aside>,
     is_rewritten: bool,
     is_printed: bool,
-    whole: Option<(Bytes, usize)>,
+    whole: Option<(Arc<CrdFile>, usize)>,
+}
+
+/// A file of `crds/`. Most checks need only its outline.
+#[derive(Debug)]
+pub(crate) struct CrdFile {
+    pub text: Bytes,
+    /// The text without its schemas. The other lines keep their numbers.
+    pub outline: Bytes,
+    outlined: Parsed,
+    whole: OnceLock<Option<Parsed>>,
 }
 
 pub(crate) struct ObjectReader<'a> {
@@ -42,10 +56,9 @@ pub(crate) struct ObjectReader<'a> {
     pub counts_tests: bool,
     /// Whether `crds/` counts also where a mode leaves it to the user.
     pub counts_all_crds: bool,
-    parsed: Mutex<HashMap<Box<[u8]>, Parsed>>,
-    /// The files of `crds/` by address, since hashing megabytes for every render is slow. Each is kept
-    /// alive here, so that its address is not used again.
-    outlines: Mutex<HashMap<(usize, usize), (Bytes, Parsed)>>,
+    parsed: Mutex<HashMap<Bytes, Parsed>>,
+    /// By address, since hashing megabytes for every render is slow.
+    crd_files: Mutex<HashMap<(usize, usize), Arc<CrdFile>>>,
     mocks: [OnceLock<Option<Arc<Discovery>>>; 2],
 }
 
@@ -57,7 +70,7 @@ impl<'a> ObjectReader<'a> {
             counts_tests: false,
             counts_all_crds: true,
             parsed: Mutex::default(),
-            outlines: Mutex::default(),
+            crd_files: Mutex::default(),
             mocks: Default::default(),
         }
     }
@@ -108,20 +121,32 @@ impl<'a> ObjectReader<'a> {
 
     /// `entry` with all its fields, where it had only an outline.
     pub fn complete(&self, entry: &RenderedObject) -> RenderedObject {
-        let whole = entry.whole.as_ref().and_then(|(bytes, place)| {
-            self.parse(&Document::crd_file(&entry.source, bytes.clone())).ok()?.get(*place).cloned()
+        let whole = entry.whole.as_ref().and_then(|(file, place)| {
+            let parse = || self.parse(&Document::crd_file(&entry.source, file.text.clone())).ok();
+            file.whole.get_or_init(parse).as_ref()?.get(*place).cloned()
         });
         whole.map_or_else(|| entry.clone(), |data| RenderedObject { data, whole: None, ..entry.clone() })
+    }
+
+    /// The same for many. Files that are still to be read are read side by side.
+    pub fn complete_all(&self, entries: &[&RenderedObject]) -> Vec<RenderedObject> {
+        let unread =
+            entries.iter().filter_map(|it| it.whole.as_ref()).filter(|(file, _)| file.whole.get().is_none());
+        match unread.map(|(file, _)| file.text.len()).sum::<usize>() < WORTH_THREADS {
+            true => entries.iter().map(|entry| self.complete(entry)).collect(),
+            false => entries.par_iter().map(|entry| self.complete(entry)).collect(),
+        }
     }
 
     pub fn inventory(&self, manifest: &Manifest) -> Outcome {
         let mut found = Vec::with_capacity(manifest.all.len());
         let takes_only_definitions = manifest.mode.behaviour().crds == Crds::ByPolicy;
         for document in &manifest.all {
-            let &Document { ref source, ref bytes, role, fate, is_printed, .. } = document;
-            let objects = if role == Role::Crd { self.outline(document)? } else { self.parse(document)? };
+            let &Document { ref source, role, fate, is_printed, .. } = document;
+            let file = (role == Role::Crd).then(|| self.crd_file(manifest, document)).transpose()?;
+            let objects = file.as_ref().map_or_else(|| self.parse(document), |it| Ok(it.outlined.clone()))?;
             found.extend(objects.iter().enumerate().map(|(place, data)| {
-                let whole = (role == Role::Crd).then(|| (bytes.clone(), place));
+                let whole = file.clone().map(|file| (file, place));
                 let is_stray = role == Role::Crd && takes_only_definitions && defined_scope(data).is_none();
                 let (fate, aside) = if is_stray {
                     (Fate::Dropped, Some(Aside::NoDefinition))
@@ -186,15 +211,16 @@ impl<'a> ObjectReader<'a> {
         inventory
     }
 
-    fn outline(&self, file: &Document) -> Result<Parsed> {
-        let memory = || lock(&self.outlines);
-        let address = (file.bytes.as_ptr().addr(), file.bytes.len());
-        if let Some((_, parsed)) = memory().get(&address) {
-            return Ok(parsed.clone());
+    fn crd_file(&self, manifest: &Manifest, document: &Document) -> Result<Arc<CrdFile>> {
+        let (text, memory) = (document.bytes.clone(), || lock(&self.crd_files));
+        let address = (text.as_ptr().addr(), text.len());
+        if let Some(file) = memory().get(&address) {
+            return Ok(file.clone());
         }
-        let parsed = self.parse(&file.outline()).or_else(|_| self.parse(file))?;
-        memory().insert(address, (file.bytes.clone(), parsed.clone()));
-        Ok(parsed)
+        let outline = manifest.inputs.outline(document)?.text.clone();
+        let outlined = self.parse(&Document::crd_file(&document.source, outline.clone()))?;
+        let file = Arc::new(CrdFile { text, outline, outlined, whole: OnceLock::new() });
+        Ok(memory().entry(address).or_insert(file).clone())
     }
 
     fn scope(&self, api_version: &str, kind: &str) -> Option<Scope> {
@@ -216,7 +242,22 @@ impl<'a> ObjectReader<'a> {
             return Ok(parsed.clone());
         }
         let parsed = flattened(document.objects(self.limits)?.into_iter());
-        Ok(memory().entry(document.bytes().into()).or_insert(parsed).clone())
+        // A printed document would keep the text of its whole render alive.
+        let text =
+            if document.is_crd_file() { document.bytes.clone() } else { document.bytes.to_vec().into() };
+        Ok(memory().entry(text).or_insert(parsed).clone())
+    }
+}
+
+/// Large definitions take milliseconds to free, for which no report should wait.
+impl Drop for ObjectReader<'_> {
+    fn drop(&mut self) {
+        let files = std::mem::take(&mut *lock(&self.crd_files));
+        let read = files.values().filter(|file| file.whole.get().is_some());
+        if read.map(|file| file.text.len()).sum::<usize>() >= WORTH_THREADS {
+            lock(&self.parsed).clear();
+            rayon::spawn(move || drop(files));
+        }
     }
 }
 

@@ -90,7 +90,6 @@ impl ReportBuilder {
 
         let findings = self.problems.iter().map(|problem| {
             let mut finding = masking.finding(problem);
-            finding.changes.iter_mut().for_each(|change| change.parts = embedded::parts(change));
             if let Some(entry) = problem.subject().filter(|_| is_about_presence(problem)) {
                 let home =
                     if finding.kind == FindingKind::Extra { &problem.side } else { &problem.reference };
@@ -98,7 +97,8 @@ impl ReportBuilder {
             }
             finding
         });
-        let findings = self.in_order(findings.collect());
+        let mut findings = self.in_order(findings.collect());
+        embedded::add_parts(findings.iter_mut().flat_map(|finding| &mut finding.changes).collect());
         let mut objects = self.objects();
         objects.iter_mut().for_each(|presence| masking.resource(&mut presence.resource));
         let mut notes = merged(self.notes);

@@ -12,6 +12,7 @@ mod location;
 mod metadata;
 mod package;
 mod pool;
+mod stored;
 #[cfg(test)]
 mod tests;
 pub(crate) mod values_file;
@@ -46,6 +47,7 @@ struct Loaded {
     size: usize,
     unpacked: OnceLock<Vec<File>>,
     digest: OnceLock<String>,
+    quickly_packed: OnceLock<usize>,
 }
 
 impl Chart {
@@ -219,7 +221,23 @@ impl Chart {
         if !nested.is_empty() {
             chart = Chart::of_files(changed(chart.root().unpacked(), nested)?, self.folder(), limits)?;
         }
-        Ok(Chart(chart.0, self.1.clone()))
+        Ok(self.succeeded_by(chart))
+    }
+
+    /// The same chart with each subchart as a folder of its own, so that no two share a package.
+    pub(crate) fn unpacked(&self, limits: &Limits) -> Result<Chart> {
+        Ok(self.succeeded_by(Chart::of_files(self.root().unpacked(), self.folder(), limits)?))
+    }
+
+    /// `chart`, which is made of this one's files, with the values that this one has parsed and its retriever.
+    fn succeeded_by(&self, chart: Chart) -> Chart {
+        let mut known = Vec::new();
+        self.root().visit(&mut |package| known.push(&package.defaults));
+        let known: foldhash::HashMap<_, _> = known.into_iter().map(|it| (it.address(), it)).collect();
+        chart.root().visit(&mut |Package { defaults, .. }| {
+            known.get(&defaults.address()).inspect(|same| defaults.learn_from(same));
+        });
+        Chart(chart.0, self.1.clone())
     }
 
     /// The dependencies that the root declares and `charts/` lacks. Helm looks at their names only.
@@ -262,6 +280,7 @@ impl Chart {
                 size: allowance.spent(),
                 unpacked: OnceLock::new(),
                 digest: OnceLock::new(),
+                quickly_packed: OnceLock::new(),
             }),
             None,
         ))

@@ -139,6 +139,15 @@ impl Package {
         self.subcharts.iter().for_each(|subchart| subchart.package.visit(visitor));
     }
 
+    /// This chart or the one in a folder below it that `path` is a template of, and the template's name in it.
+    pub fn owner_of_template<'p>(&self, path: &'p str) -> Option<(&Package, &'p str)> {
+        let Some((entry, rest)) = path.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) else {
+            return path.starts_with("templates/").then_some((self, path));
+        };
+        let subchart = self.subcharts.iter().find(|it| it.entry == entry && !path.ends_with(".prov"))?;
+        subchart.package.owner_of_template(rest)
+    }
+
     /// Every file, with each subchart as a folder that has the subchart's name where that is free.
     pub(super) fn unpacked(&self) -> Vec<File> {
         let mut files = Vec::new();

@@ -22,6 +22,18 @@ impl Defaults {
         Defaults { text, parsed: Default::default() }
     }
 
+    /// Two that have the same have the same text.
+    pub(super) fn address(&self) -> *const [u8] {
+        &*self.text
+    }
+
+    /// Takes what was parsed of the same text.
+    pub(super) fn learn_from(&self, same: &Defaults) {
+        for (own, other) in self.parsed.iter().zip(&same.parsed) {
+            other.get().inspect(|&map| _ = own.set(map.clone()));
+        }
+    }
+
     /// A failure is not kept: it may be one of `limits`, which the next call can raise.
     pub(crate) fn get(&self, place: &str, dialect: &Dialect, limits: &Limits) -> Result<&Map> {
         let parsed = &self.parsed[usize::from(dialect.merges_values_documents)];

@@ -97,6 +97,8 @@ impl Renderer {
     /// not render.
     pub fn diff(&self, old: Subject<'_>, new: Subject<'_>, comparison: &Comparison) -> Result<Report> {
         let releases: Vec<&Release> = [old, new].iter().filter_map(Subject::as_release).collect();
+        old.as_release().inspect(|release| release.chart.measure_ahead(false));
+        new.as_release().inspect(|release| release.chart.measure_ahead(true));
         let modes: Vec<_> = releases.iter().map(|release| release.mode_or_default()).collect();
         let limits = old.limits.or(new.limits).cloned().unwrap_or_default();
         let namespace = releases
@@ -105,7 +107,7 @@ impl Renderer {
             .or(old.namespace)
             .or(new.namespace)
             .unwrap_or("default");
-        let mut analysis = Analysis::new(self, comparison, &limits);
+        let mut analysis = Analysis::new(self, comparison, &limits).reusing();
         // A file holds `crds/` only if it was printed with them.
         (analysis.objects.counts_tests, analysis.objects.counts_all_crds) = (true, releases.len() == 2);
         old.cluster.or(new.cluster).map(|cluster| analysis.use_cluster(cluster)).transpose()?;
@@ -116,7 +118,8 @@ impl Renderer {
                 return subject.read_into(&analysis, &mut builder, Some(side), namespace);
             };
             let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&modes))?);
-            let run = analysis.run_traced(side, Plan::new(inputs, release.mode_or_default(), FIRST_SEED)?);
+            let run =
+                analysis.run_reading_values(side, Plan::new(inputs, release.mode_or_default(), FIRST_SEED)?);
             ReportBuilder::require(&analysis, &run, is_needed)?;
             builder.add_side(&run);
             Ok(run)

@@ -49,6 +49,7 @@ impl Renderer {
                 )?);
                 continue;
             };
+            release.chart.measure_ahead(true);
             let own = [release.mode.unwrap_or(Mode::Release)];
             for &mode in if comparison.modes.is_empty() { &own[..] } else { &comparison.modes } {
                 let inputs = Inputs::new(
@@ -58,7 +59,7 @@ impl Renderer {
                 let plan = Plan::new(Arc::new(inputs), mode, FIRST_SEED)?;
                 let run = match plan.inputs.given.is_empty() {
                     true => analysis.run(mode.name(), plan),
-                    false => analysis.run_traced(mode.name(), plan),
+                    false => analysis.run_reading_values(mode.name(), plan),
                 };
                 let is_yaml_fault =
                     run.outcome.as_ref().is_err_and(|error| error.kind() == crate::ErrorKind::Manifest);

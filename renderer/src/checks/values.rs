@@ -48,7 +48,7 @@ impl Renderer {
             find_origins(&inputs, part, &mut steps, &mut origins)?;
         }
         let unread = Plan::new(Arc::new(inputs), mode, Entropy::Seeded(0)).and_then(|plan| {
-            let (manifest, trace) = plan.trace(&self.cache, None);
+            let (manifest, trace) = plan.trace(&self.cache, chartproof_template::Tracing::FactsAndValues);
             manifest.map(|_| values::unread(&plan.inputs.given, &trace.values, &release.chart))
         });
         Ok(MergedValues { yaml: yaml::write(&shown), origins, unread })

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use chartproof_admission::Refusal;
 use chartproof_gocompat::yaml::layout;
 use chartproof_gocompat::{Data, Step};
+use rayon::prelude::*;
 
-use super::{Document, Object, Readings, unreadable};
+use super::{Document, Object, Readings, WORTH_A_THREAD, unreadable};
 use crate::base::mode::Kustomizes;
 use crate::{Limits, Result};
 
@@ -27,6 +28,18 @@ pub(crate) struct Kustomized {
 impl Kustomized {
     pub fn of(document: &Document, way: Kustomizes, readings: &Readings, limits: &Limits) -> Result<Self> {
         readings.kustomized[way as usize].get(&document.bytes, || Kustomized::read(document, way, limits))
+    }
+
+    /// Reads a large render side by side, where `readings` keep it for [`of`](Self::of) to find.
+    pub fn read_ahead(documents: &[Document], way: Kustomizes, readings: &Readings, limits: &Limits) {
+        let printed = || documents.iter().filter(|it| !it.is_crd_file());
+        if readings.kustomized[way as usize].is_cold()
+            && printed().map(|it| it.bytes.len()).sum::<usize>() >= WORTH_A_THREAD
+        {
+            Vec::from_iter(printed())
+                .into_par_iter()
+                .for_each(|it| _ = Kustomized::of(it, way, readings, limits));
+        }
     }
 
     fn read(document: &Document, way: Kustomizes, limits: &Limits) -> Result<Self> {

@@ -18,6 +18,7 @@ pub(crate) use self::hook::{Events, SyncHook};
 pub(crate) use self::kustomized::{Kustomized, LOCAL_CONFIG, refusal};
 pub use self::object::Object;
 pub(crate) use self::object::{has_sync_option, sync_options};
+pub(crate) use self::outline::{Outlined, SCHEMA_KEY};
 pub(crate) use self::readings::Readings;
 use crate::base::dialect::Dialect;
 use crate::{Limits, Result};

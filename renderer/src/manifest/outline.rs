@@ -3,50 +3,63 @@
 
 use std::io::Write;
 
-use memchr::{memchr, memmem, memrchr};
+use bytes::Bytes;
+use memchr::{memchr_iter, memmem, memrchr};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Document, Object};
 use crate::{Limits, Result};
 
-const SCHEMA_KEY: &[u8] = b"openAPIV3Schema:\n";
+/// The key whose value is left out.
+pub(crate) const SCHEMA_KEY: &str = "openAPIV3Schema";
+
+/// A file with a hash in place of each schema that is written in block style.
+pub(crate) struct Outlined {
+    /// Every other line has the number that it has in the file.
+    pub text: Bytes,
+    pub objects: Vec<Object>,
+}
 
 impl Document {
-    /// The same document with a hash in place of each schema that is written in block style.
-    pub(crate) fn outline(&self) -> Document {
-        let (mut rest, mut text) = (&self.bytes[..], Vec::new());
-        while let Some(key) = memmem::find(rest, SCHEMA_KEY) {
-            let before = &rest[memrchr(b'\n', &rest[..key]).map_or(0, |end| end + 1)..key];
-            let (head, body) = rest.split_at(key + SCHEMA_KEY.len());
-            let length = if before.iter().all(|&byte| byte == b' ') { block(body, before.len()) } else { 0 };
-            text.extend_from_slice(head);
-            if length > 0 {
-                let _ = writeln!(text, "{:1$} x{2:x}", "", before.len(), xxh3_128(&body[..length]));
-            }
-            rest = &body[length..];
-        }
-        text.extend_from_slice(rest);
-        Document { bytes: text.into(), ..self.clone() }
-    }
-
-    /// The objects of the [`outline`](Self::outline), or of the whole where that does not stand alone, as
-    /// when an alias names an anchor within a schema.
-    pub(crate) fn outlined_objects(&self, limits: &Limits) -> Result<Vec<Object>> {
-        self.outline().objects(limits).or_else(|_| self.objects(limits))
+    /// It is the whole file where the outline does not stand alone, as when an alias names an anchor within a schema.
+    pub(crate) fn outlined(&self, limits: &Limits) -> Result<Outlined> {
+        let read = |text: Bytes| {
+            let objects = Document { bytes: text.clone(), ..self.clone() }.objects(limits)?;
+            Ok(Outlined { text, objects })
+        };
+        read(without_schemas(&self.bytes).into()).or_else(|_| read(self.bytes.clone()))
     }
 }
 
-/// The length of the leading lines that are blank, or indented by more than `indent`.
-fn block(text: &[u8], indent: usize) -> usize {
-    let mut length = 0;
-    while length < text.len() {
-        let line = &text[length..];
-        match line.iter().take(indent + 1).find(|&&byte| byte != b' ') {
-            None | Some(b'\n') => length += memchr(b'\n', line).map_or(line.len(), |end| end + 1),
-            Some(_) => break,
+fn without_schemas(mut rest: &[u8]) -> Vec<u8> {
+    let (mut text, line) = (Vec::new(), format!("{SCHEMA_KEY}:\n"));
+    while let Some(key) = memmem::find(rest, line.as_bytes()) {
+        let indent = &rest[memrchr(b'\n', &rest[..key]).map_or(0, |end| end + 1)..key];
+        let (head, body) = rest.split_at(key + line.len());
+        let is_key = indent.iter().all(|&byte| byte == b' ');
+        let (length, lines) = if is_key { block(body, indent.len()) } else { (0, 0) };
+        text.extend_from_slice(head);
+        if length > 0 {
+            let _ = write!(text, "{:1$} x{2:x}", "", indent.len(), xxh3_128(&body[..length]));
+            text.resize(text.len() + lines, b'\n');
         }
+        rest = &body[length..];
     }
-    length
+    text.extend_from_slice(rest);
+    text
+}
+
+/// The leading lines that are blank or indented by more than `indent`: their length, and how many of them end.
+fn block(text: &[u8], indent: usize) -> (usize, usize) {
+    let is_inside = |line: &[u8]| line.iter().take(indent + 1).all(|&byte| byte == b' ');
+    let (mut length, mut lines) = (0, 0);
+    for end in memchr_iter(b'\n', text) {
+        if !is_inside(&text[length..end]) {
+            return (length, lines);
+        }
+        (length, lines) = (end + 1, lines + 1);
+    }
+    (if is_inside(&text[length..]) { text.len() } else { length }, lines)
 }
 
 #[cfg(test)]
@@ -55,7 +68,7 @@ mod tests {
 
     fn outline(text: &str) -> String {
         let file = Document::crd_file(&"crds/a.yaml".into(), text.to_owned().into());
-        file.outlined_objects(&Limits::default()).unwrap().iter().map(Object::to_json).collect()
+        file.outlined(&Limits::default()).unwrap().objects.iter().map(Object::to_json).collect()
     }
 
     #[test]
@@ -68,6 +81,12 @@ mod tests {
         assert!(with("object").ends_with(r#"","served":true}}{"d":"e"}"#), "{}", with("object"));
         assert!(!with("object").contains("type"));
         assert_ne!(with("object"), with("string"));
+    }
+
+    #[test]
+    fn the_other_lines_keep_their_numbers() {
+        let text = without_schemas(b"openAPIV3Schema:\n  a: 1\n\n  b: 2\nserved: true\n");
+        assert_eq!(str::from_utf8(&text).unwrap().lines().position(|line| line == "served: true"), Some(4));
     }
 
     #[test]

@@ -41,6 +41,11 @@ impl<T: Clone> Memory<T> {
         self.0.as_ref().is_some_and(|known| !lock(known).is_empty())
     }
 
+    /// Whether it keeps answers, and has none yet.
+    pub fn is_cold(&self) -> bool {
+        self.0.is_some() && !self.is_warm()
+    }
+
     pub fn get(&self, text: &[u8], read: impl FnOnce() -> Result<T>) -> Result<T> {
         let Some(known) = &self.0 else { return read() };
         if let Some(answer) = lock(known).get(text) {

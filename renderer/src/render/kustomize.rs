@@ -20,6 +20,7 @@ pub(super) fn read(
     let (is_flux, strategy) = (way == Kustomizes::AsPostRenderer, release.tool.flux.post_render_strategy);
     let metadata = if is_flux { flux_metadata(plan) } else { Vec::new() };
     let mut seen = HashMap::default();
+    Kustomized::read_ahead(documents, way, readings, &release.limits);
     for document in documents.iter_mut().filter(|it| !it.is_crd_file()) {
         let stream = match strategy {
             _ if !is_flux && !document.is_printed => continue,

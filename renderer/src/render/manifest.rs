@@ -34,12 +34,10 @@ pub struct Manifest {
 impl Manifest {
     pub(crate) fn of(plan: &Plan, mut output: Output, readings: &Readings) -> Result<Manifest> {
         let Inputs { release, dialect, prepared, .. } = &*plan.inputs;
-        let text = Bytes::from(output.text);
         output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let notes = output.files.iter().filter(|(source, _)| source.ends_with("NOTES.txt"));
-        let notes = notes.map(|(source, range)| (source.to_string(), text.slice(range.clone()))).collect();
-        let files = output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"));
-        let mut files: Vec<_> = files.map(|(source, range)| (source, text.slice(range))).collect();
+        let notes = output.files.extract_if(.., |(source, _)| source.ends_with("NOTES.txt"));
+        let notes = notes.map(|(source, text)| (source.to_string(), text)).collect();
+        let mut files = output.files;
         let behaviour = plan.mode.behaviour();
         let spares_hooks = behaviour.kustomizes == Some(Kustomizes::AsPostRenderer)
             && release.tool.flux.post_render_strategy == PostRenderStrategy::NoHooks;
@@ -71,8 +69,8 @@ impl Manifest {
             all,
             mode: plan.mode,
             inputs: plan.inputs.clone(),
-            used_entropy: output.used_entropy,
-            used_lookup: output.used_lookup,
+            used_entropy: output.effects.uses_entropy,
+            used_lookup: output.effects.uses_lookup,
             warnings,
             verbatim,
             notes,

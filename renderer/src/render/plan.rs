@@ -6,7 +6,7 @@ use bytes::Bytes;
 use chartproof_admission::Apply;
 use chartproof_gocompat::{Data, Map, Text, semver};
 use chartproof_template::{
-    self as template, Cache, Call, ChartScope, Entropy, Experiment, Job, Output, Trace,
+    self as template, Cache, Call, ChartScope, Earlier, Entropy, File, Job, Output, Trace, Tracing,
 };
 
 use super::World;
@@ -16,17 +16,16 @@ use crate::base::gate::lock;
 use crate::base::mode::{Behaviour, Crds, History};
 use crate::chart::values_file::overlay;
 use crate::cluster::{Discovery, Scope, Session};
-use crate::manifest::Readings;
-use crate::manifest::{has_sync_option, sync_options};
+use crate::manifest::{Outlined, Readings, has_sync_option, sync_options};
 use crate::render::post_render::PostRenderer;
 use crate::report::Note;
 use crate::values::{self, Prepared, slips};
-use crate::{Chart, Cluster, Document, Error, ErrorKind, Location, Manifest, Mode, Object, Release, Result};
+use crate::{Chart, Cluster, Document, Error, ErrorKind, Location, Manifest, Mode, Release, Result};
 
 /// How many digits of an artifact's digest Flux puts into the chart's version.
 const DIGEST_IN_VERSION: usize = 12;
 
-type Outlined = (Bytes, Vec<Object>);
+type Outlines = Vec<(Bytes, Arc<Outlined>)>;
 
 /// The part of a render that no mode changes, so that the sides of a comparison share it.
 #[derive(Clone)]
@@ -39,7 +38,7 @@ pub(crate) struct Inputs {
     /// Answers `lookup` for the whole run, if the release has a cluster.
     pub session: Option<Arc<Session>>,
     /// The outline of each file of `crds/` that was read, since finding it takes a pass over megabytes.
-    pub outlines: Arc<Mutex<Vec<Outlined>>>,
+    pub outlines: Arc<Mutex<Outlines>>,
 }
 
 impl Inputs {
@@ -120,19 +119,19 @@ impl Inputs {
 
     /// What the cluster serves once the chart's `crds/` are applied.
     pub fn with_own_crds(&self, served: &Discovery) -> Result<Arc<Discovery>> {
-        let (mut definitions, mut outlines) = (Vec::new(), lock(&self.outlines));
-        for file in &self.prepared.crds {
-            match outlines.iter().find(|(bytes, _)| std::ptr::eq(&**bytes, &*file.bytes)) {
-                Some((_, objects)) => definitions.extend(objects.iter().cloned()),
-                None => {
-                    let objects = Document::crd_file(&file.name, file.bytes.clone())
-                        .outlined_objects(&self.release.limits)?;
-                    definitions.extend(objects.iter().cloned());
-                    outlines.push((file.bytes.clone(), objects));
-                }
-            }
+        let outline = |file: &File| self.outline(&Document::crd_file(&file.name, file.bytes.clone()));
+        let outlines = self.prepared.crds.iter().map(outline).collect::<Result<Vec<_>>>()?;
+        Ok(Arc::new(served.with_crds(outlines.iter().flat_map(|it| &it.objects).map(|object| &object.data))))
+    }
+
+    pub fn outline(&self, file: &Document) -> Result<Arc<Outlined>> {
+        let mut outlines = lock(&self.outlines);
+        if let Some((_, outline)) = outlines.iter().find(|(bytes, _)| std::ptr::eq(&**bytes, &*file.bytes)) {
+            return Ok(outline.clone());
         }
-        Ok(Arc::new(served.with_crds(definitions.iter().map(|object| &object.data))))
+        let outline = Arc::new(file.outlined(&self.release.limits)?);
+        outlines.push((file.bytes.clone(), outline.clone()));
+        Ok(outline)
     }
 }
 
@@ -174,18 +173,23 @@ impl Plan {
     }
 
     /// What the templates print, and what they read up to any error.
-    pub fn trace(&self, cache: &Cache, experiment: Option<&Experiment<'_>>) -> (Result<Output>, Trace) {
+    pub fn trace(&self, cache: &Cache, tracing: Tracing<'_>) -> (Result<Output>, Trace) {
         if let Err(error) = self.check_kube_version() {
             return (Err(error), Trace::default());
         }
-        let (output, trace) = template::render_traced(&self.job(), experiment, cache);
+        let (output, trace) = template::render_traced(&self.job(), tracing, cache);
         (output.map_err(Error::of_template), trace)
     }
 
     /// What the templates print, and their calls from the first that generates something on, or else `from_the_start`.
-    pub fn logged(&self, cache: &Cache, from_the_start: bool) -> Result<(Output, Vec<Call>)> {
+    pub fn logged(
+        &self,
+        cache: &Cache,
+        from_the_start: bool,
+        earlier: Option<&mut dyn Earlier>,
+    ) -> Result<(Output, Vec<Call>)> {
         self.check_kube_version()?;
-        template::render_logged(&self.job(), from_the_start, cache).map_err(Error::of_template)
+        template::render_logged(&self.job(), from_the_start, earlier, cache).map_err(Error::of_template)
     }
 
     /// What the templates print, before it is read as YAML.

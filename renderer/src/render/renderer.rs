@@ -65,11 +65,8 @@ impl Renderer {
     #[doc(hidden)]
     pub fn render_unchecked(&self, release: &Release) -> Result<Vec<(String, Vec<u8>)>> {
         let output = plan(release)?.output(&self.cache)?;
-        let mut files: Vec<_> = output
-            .files
-            .iter()
-            .map(|(name, range)| (name.to_string(), output.text[range.clone()].to_vec()))
-            .collect();
+        let mut files: Vec<_> =
+            output.files.iter().map(|(name, text)| (name.to_string(), text.to_vec())).collect();
         files.sort();
         Ok(files)
     }

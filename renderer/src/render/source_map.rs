@@ -58,9 +58,9 @@ impl Plan {
     pub fn mapped(&self, cache: &Cache) -> Result<Mapped> {
         let (mut output, map) = template::render_mapped(&self.job(), cache).map_err(Error::of_template)?;
         output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let (text, mut documents) = (Bytes::from(output.text), Vec::new());
-        for (source, range) in output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt")) {
-            let printed = text.slice(range);
+        let (text, mut documents) = (output.text, Vec::new());
+        for (source, printed) in output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"))
+        {
             let ranges = split::documents(&printed, self.inputs.dialect.splitting);
             documents.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
         }

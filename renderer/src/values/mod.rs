@@ -36,7 +36,7 @@ pub(crate) use schemas::Schemas;
 pub(crate) use unread::{Reads, unread, unread_with_hints};
 
 /// A chart and its values, ready to render.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Prepared {
     pub scope: ChartScope,
     pub values: Map,

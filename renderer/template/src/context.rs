@@ -1,8 +1,10 @@
 //! What a function may use of the render that calls it.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
+
+use chartproof_gocompat::time::Zone;
 
 use crate::call::Args;
 use crate::entropy::Draws;
@@ -11,7 +13,7 @@ use crate::flavor::Minor;
 use crate::functions::crypto::{Orders, RsaKeys};
 use crate::heap::{Heap, Str, Value};
 use crate::objects::capabilities::ApiIndex;
-use crate::{Budget, Cache, Entropy, Flavor, Limit, format, stack};
+use crate::{Budget, Cache, Effects, Entropy, Flavor, Limit, format, stack};
 
 /// How many steps pass between two looks at the clock and the cancellation flag.
 const STEPS_A_ROUND: u64 = 4096;
@@ -21,7 +23,8 @@ const BYTES_A_STEP: usize = 256;
 pub struct Context<'h> {
     pub heap: &'h Heap<'h>,
     pub flavor: &'h Flavor,
-    pub used_minor: Cell<bool>,
+    /// Of the present output template.
+    pub effects: Cell<Effects>,
     pub api_indexes: RefCell<Vec<ApiIndex<'h>>>,
     pub budget: Budget<'h>,
     pub(crate) cache: &'h Cache,
@@ -30,6 +33,7 @@ pub struct Context<'h> {
     pub(crate) orders: Orders<'h>,
     /// The local time zone, where it is not the machine's.
     pub time_zone: Option<&'h str>,
+    pub(crate) local_zone: OnceCell<Zone>,
     steps: Cell<u64>,
     next_check: Cell<u64>,
     nesting: Cell<usize>,
@@ -46,7 +50,7 @@ impl<'h> Context<'h> {
         Context {
             heap,
             flavor,
-            used_minor: Cell::new(false),
+            effects: Cell::default(),
             api_indexes: RefCell::default(),
             budget,
             cache,
@@ -54,15 +58,22 @@ impl<'h> Context<'h> {
             rsa_keys: RsaKeys::default(),
             orders: Orders::default(),
             time_zone: None,
+            local_zone: OnceCell::new(),
             steps: Cell::new(0),
             next_check: Cell::new(0),
             nesting: Cell::new(0),
         }
     }
 
+    pub fn note(&self, add: impl FnOnce(&mut Effects)) {
+        let mut effects = self.effects.get();
+        add(&mut effects);
+        self.effects.set(effects);
+    }
+
     /// What differs within one major version of Helm. Ask only where the answer matters.
     pub fn minor(&self) -> &'h Minor {
-        self.used_minor.set(true);
+        self.note(|effects| effects.uses_minor = true);
         &self.flavor.minor
     }
 

@@ -4,6 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
 use sha2::{Digest, Sha256};
 
 use crate::Entropy;
@@ -18,7 +21,6 @@ const TEN_YEARS: u64 = 10 * 365 * 86_400;
 /// What a render has drawn so far.
 pub struct Draws<'h> {
     entropy: Entropy,
-    used: Cell<bool>,
     output: Cell<&'h str>,
     /// How often the present output template has made each call.
     ordinals: RefCell<HashMap<[u8; 32], u64>>,
@@ -26,16 +28,12 @@ pub struct Draws<'h> {
 
 impl<'h> Draws<'h> {
     pub fn new(entropy: Entropy) -> Self {
-        Draws { entropy, used: Cell::new(false), output: Cell::new(""), ordinals: RefCell::default() }
+        Draws { entropy, output: Cell::new(""), ordinals: RefCell::default() }
     }
 
     pub fn begin_output(&self, path: &'h str) {
         self.output.set(path);
         self.ordinals.borrow_mut().clear();
-    }
-
-    pub fn used(&self) -> bool {
-        self.used.get()
     }
 }
 
@@ -73,6 +71,19 @@ impl Random {
         Ok(())
     }
 
+    /// Puts `items` in an order that is as likely as any other.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) -> Result<()> {
+        // Golden files may hold what a seed gave, so that must not hang on a crate's version.
+        if self.seeded.is_some() {
+            return (1..items.len())
+                .try_for_each(|last| self.below(last as u64 + 1).map(|at| items.swap(last, at as usize)));
+        }
+        let mut key = [0; 32];
+        self.fill(&mut key)?;
+        items.shuffle(&mut StdRng::from_seed(key));
+        Ok(())
+    }
+
     /// A number below `bound`, each as likely as any other. `bound` must not be 0.
     pub fn below(&mut self, bound: u64) -> Result<u64> {
         let bits = u64::BITS - (bound - 1).leading_zeros();
@@ -101,7 +112,7 @@ impl<'h> Context<'h> {
     /// The randomness for one call of `function` with `arguments`. Also call it where a library
     /// draws its own, so that the output is known not to repeat.
     pub fn random(&self, function: &str, arguments: &[Value<'h>]) -> Result<Random> {
-        self.draws.used.set(true);
+        self.note(|effects| effects.uses_entropy = true);
         let mut random = Random { seeded: None, block: [0; 256], left: 0 };
         let Entropy::Seeded(seed) = self.draws.entropy else { return Ok(random) };
         let mut call = Sha256::new_with_prefix(seed.to_le_bytes());
@@ -125,7 +136,7 @@ impl<'h> Context<'h> {
 
     /// The time. A seeded render sees one time throughout, which differs with the seed in every unit.
     pub fn now(&self) -> SystemTime {
-        self.draws.used.set(true);
+        self.note(|effects| effects.uses_entropy = true);
         let Entropy::Seeded(seed) = self.draws.entropy else { return SystemTime::now() };
         let mixed = seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         SystemTime::UNIX_EPOCH

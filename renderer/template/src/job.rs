@@ -1,6 +1,5 @@
 //! What one render is given, and what it gives back.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -10,7 +9,7 @@ use chartproof_gocompat::{Data, Map, Text};
 
 use crate::Flavor;
 use crate::error::Fault;
-use crate::{ErrorKind, Limit, Site};
+use crate::{Effects, ErrorKind, Limit, Site};
 
 /// Everything that one render depends on.
 #[derive(Clone, Copy)]
@@ -202,15 +201,11 @@ impl Default for Budget<'_> {
 /// What the templates printed.
 #[derive(Clone, Debug, Default)]
 pub struct Output {
-    /// The output of every file, one after another.
-    pub text: Vec<u8>,
-    /// Each template that is no partial, by its full path such as `shop/charts/db/templates/a.yaml`,
-    /// with its part of `text`.
-    pub files: Vec<(Text, Range<usize>)>,
-    /// Whether a template asked for something random, or for the time.
-    pub used_entropy: bool,
-    /// Whether a template called `lookup`, or resolved a host name.
-    pub used_lookup: bool,
-    /// Whether another release of the same major Helm may print something else. Only a traced render knows.
-    pub used_minor: bool,
+    /// The output of the files that ran, one after another. A source map's offsets count in this.
+    pub text: Bytes,
+    /// Each template that is no partial, by its full path such as `shop/charts/db/templates/a.yaml`, with its output.
+    /// That is a slice of `text`, unless it was recalled.
+    pub files: Vec<(Text, Bytes)>,
+    /// Those of all templates together.
+    pub effects: Effects,
 }

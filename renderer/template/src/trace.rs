@@ -2,7 +2,7 @@
 
 use chartproof_gocompat::{Data, Text};
 
-use crate::Query;
+use crate::{Earlier, Experiment, Part, Query};
 
 /// A place in a template.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -50,6 +50,19 @@ pub struct FactRead {
     pub output: Text,
 }
 
+/// What a traced render records.
+pub enum Tracing<'a> {
+    /// All of a [`Trace`], for which every template runs.
+    FactsAndValues,
+    /// A trace without its values.
+    Facts {
+        /// Other facts for some places.
+        experiment: Option<&'a Experiment<'a>>,
+        /// Renders from which templates may be recalled.
+        earlier: Option<&'a mut dyn Earlier>,
+    },
+}
+
 /// What a render read.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
@@ -58,6 +71,8 @@ pub struct Trace {
     /// The paths of map keys, from the root of the job's values, that were read. A map or list that
     /// was used whole is listed by its own path, which stands for all that it holds.
     pub values: Vec<Vec<Text>>,
+    /// One for each of [`Output::files`](crate::Output).
+    pub parts: Vec<Part>,
 }
 
 /// One call of a function or a method that took and gave plain values.

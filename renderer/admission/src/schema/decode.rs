@@ -140,6 +140,7 @@ impl<'s> Decoder<'s> {
             (Shape::Int32 | Shape::IntOrString, Some(number)) if i32::try_from(number).is_err() => {
                 // Apply converts an integer without looking at its size.
                 if self.strict && matches!(shape, Shape::Int32) {
+                    field.cut_number();
                     return Some(Data::Int((number as i32).into()));
                 }
                 field.malformed(format!("{number} does not fit in 32 bits"));

@@ -26,26 +26,23 @@ pub fn quote_rune_ascii(out: &mut Vec<u8>, rune: char) {
     out.push(b'\'');
 }
 
-fn quote_text(out: &mut Vec<u8>, mut text: &[u8], ascii_only: bool) {
+fn quote_text(out: &mut Vec<u8>, text: &[u8], ascii_only: bool) {
+    let plain = text.iter().position(|byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7F..));
+    let (plain, rest) = text.split_at(plain.unwrap_or(text.len()));
     out.reserve(text.len() + 2);
     out.push(b'"');
-    while let Some(at) = text.iter().position(|byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7F..)) {
-        out.extend_from_slice(&text[..at]);
-        let (rune, width) = utf8::decode(&text[at..]);
-        if rune == utf8::REPLACEMENT && width == 1 {
-            escape_code(out, b'x', text[at].into(), 2);
-        } else {
-            escape(out, rune, '"', ascii_only);
-        }
-        text = &text[at + width..];
-    }
-    out.extend_from_slice(text);
+    out.extend_from_slice(plain);
+    utf8::write_escaped(out, rest, usize::MAX, |out, rune, bytes| match bytes {
+        &[byte] if rune == utf8::REPLACEMENT => escape_code(out, b'x', byte.into(), 2),
+        _ => escape(out, rune, '"', ascii_only),
+    });
     out.push(b'"');
 }
 
 /// The letters that stand for the control characters 7 to 13.
 const CONTROL_LETTERS: &[u8; 7] = b"abtnvfr";
 
+#[inline]
 fn escape(out: &mut Vec<u8>, rune: char, delimiter: char, ascii_only: bool) {
     let code = rune as u32;
     if rune == delimiter || rune == '\\' {

@@ -52,35 +52,33 @@ pub(super) enum Element {
     },
 }
 
-/// Longer spellings stand before their prefixes.
-const SPELLINGS: [(&str, Element); 23] = {
+/// The element that is spelled at the start of `layout`, and its width. Longer spellings stand before their prefixes.
+#[inline]
+fn spelled(layout: &[u8]) -> Option<(Element, usize)> {
     use Element::{Meridiem, MonthName, Number, ShortYear, WeekdayName, Year, ZoneName};
-    [
-        ("January", MonthName { short: false }),
-        ("Jan", MonthName { short: true }),
-        ("Monday", WeekdayName { short: false }),
-        ("Mon", WeekdayName { short: true }),
-        ("MST", ZoneName),
-        ("2006", Year),
-        ("06", ShortYear),
-        ("01", Number(Unit::Month, Padding::Zeros(2))),
-        ("02", Number(Unit::Day, Padding::Zeros(2))),
-        ("03", Number(Unit::Hour12, Padding::Zeros(2))),
-        ("04", Number(Unit::Minute, Padding::Zeros(2))),
-        ("05", Number(Unit::Second, Padding::Zeros(2))),
-        ("002", Number(Unit::YearDay, Padding::Zeros(3))),
-        ("15", Number(Unit::Hour, Padding::Zeros(2))),
-        ("1", Number(Unit::Month, Padding::None)),
-        ("2", Number(Unit::Day, Padding::None)),
-        ("3", Number(Unit::Hour12, Padding::None)),
-        ("4", Number(Unit::Minute, Padding::None)),
-        ("5", Number(Unit::Second, Padding::None)),
-        ("_2", Number(Unit::Day, Padding::Spaces(2))),
-        ("__2", Number(Unit::YearDay, Padding::Spaces(3))),
-        ("PM", Meridiem(["AM", "PM"])),
-        ("pm", Meridiem(["am", "pm"])),
-    ]
-};
+    const BY_DIGIT: [Unit; 5] = [Unit::Month, Unit::Day, Unit::Hour12, Unit::Minute, Unit::Second];
+    let ends_word = || !layout.get(3).is_some_and(u8::is_ascii_lowercase);
+    Some(match *layout {
+        [b'J', ..] if layout.starts_with(b"January") => (MonthName { short: false }, 7),
+        [b'J', b'a', b'n', ..] if ends_word() => (MonthName { short: true }, 3),
+        [b'M', ..] if layout.starts_with(b"Monday") => (WeekdayName { short: false }, 6),
+        [b'M', b'o', b'n', ..] if ends_word() => (WeekdayName { short: true }, 3),
+        [b'M', b'S', b'T', ..] => (ZoneName, 3),
+        [b'2', b'0', b'0', b'6', ..] => (Year, 4),
+        [b'0', b'6', ..] => (ShortYear, 2),
+        [b'0', b'0', b'2', ..] => (Number(Unit::YearDay, Padding::Zeros(3)), 3),
+        [b'0', digit @ b'1'..=b'5', ..] => {
+            (Number(BY_DIGIT[usize::from(digit - b'1')], Padding::Zeros(2)), 2)
+        }
+        [b'1', b'5', ..] => (Number(Unit::Hour, Padding::Zeros(2)), 2),
+        [digit @ b'1'..=b'5', ..] => (Number(BY_DIGIT[usize::from(digit - b'1')], Padding::None), 1),
+        [b'_', b'2', ..] => (Number(Unit::Day, Padding::Spaces(2)), 2),
+        [b'_', b'_', b'2', ..] => (Number(Unit::YearDay, Padding::Spaces(3)), 3),
+        [b'P', b'M', ..] => (Meridiem(["AM", "PM"]), 2),
+        [b'p', b'm', ..] => (Meridiem(["am", "pm"]), 2),
+        _ => return None,
+    })
+}
 
 const OFFSETS: [(&str, usize); 5] = [("070000", 3), ("07:00:00", 3), ("0700", 2), ("07:00", 2), ("07", 1)];
 
@@ -92,12 +90,13 @@ pub(super) fn elements(mut layout: &[u8]) -> impl Iterator<Item = Element> + Clo
     })
 }
 
+#[inline]
 fn leading_element(layout: &[u8]) -> Option<(Element, usize)> {
     match *layout {
         [b'_', b'2', b'0', b'0', b'6', ..] => None,
-        [sign @ (b'-' | b'Z'), ref rest @ ..] => {
+        [sign @ (b'-' | b'Z'), b'0', b'7', ..] => {
             let &(spelling, parts) =
-                OFFSETS.iter().find(|(spelling, _)| rest.starts_with(spelling.as_bytes()))?;
+                OFFSETS.iter().find(|(spelling, _)| layout[1..].starts_with(spelling.as_bytes()))?;
             Some((
                 Element::Offset { z_for_utc: sign == b'Z', colons: spelling.contains(':'), parts },
                 spelling.len() + 1,
@@ -108,13 +107,7 @@ fn leading_element(layout: &[u8]) -> Option<(Element, usize)> {
             let ends = !layout.get(digits + 1).is_some_and(u8::is_ascii_digit);
             ends.then_some((Element::Fraction { mark, digits, trimmed: digit == b'9' }, digits + 1))
         }
-        _ => {
-            let &(spelling, element) =
-                SPELLINGS.iter().find(|(spelling, _)| layout.starts_with(spelling.as_bytes()))?;
-            let starts_a_word =
-                matches!(spelling, "Jan" | "Mon") && layout.get(3).is_some_and(u8::is_ascii_lowercase);
-            (!starts_a_word).then_some((element, spelling.len()))
-        }
+        _ => spelled(layout),
     }
 }
 
@@ -127,7 +120,8 @@ impl Time {
         for element in elements(layout) {
             let _ = match element {
                 Element::Literal(byte) => out.write_all(&[byte]),
-                Element::Year => write!(out, "{:01$}", civil.year, if civil.year < 0 { 5 } else { 4 }),
+                Element::Year if civil.year < 0 => write!(out, "{:05}", civil.year),
+                Element::Year => write_number(out, civil.year, Padding::Zeros(4)),
                 Element::ShortYear => write!(out, "{:02}", civil.year.abs() % 100),
                 Element::Number(unit, padding) => {
                     let number = match unit {
@@ -139,11 +133,7 @@ impl Time {
                         Unit::Minute => civil.minute,
                         Unit::Second => civil.second,
                     };
-                    match padding {
-                        Padding::None => write!(out, "{number}"),
-                        Padding::Zeros(width) => write!(out, "{number:0width$}"),
-                        Padding::Spaces(width) => write!(out, "{number:width$}"),
-                    }
+                    write_number(out, number, padding)
                 }
                 Element::MonthName { short } => out.write_all(name(MONTHS[civil.month as usize - 1], short)),
                 Element::WeekdayName { short } => {
@@ -167,6 +157,17 @@ impl Time {
             };
         }
     }
+}
+
+fn write_number(out: &mut Vec<u8>, number: i64, padding: Padding) -> std::io::Result<()> {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(number);
+    match padding {
+        Padding::None => {}
+        Padding::Zeros(width) => (digits.len()..width).for_each(|_| out.push(b'0')),
+        Padding::Spaces(width) => (digits.len()..width).for_each(|_| out.push(b' ')),
+    }
+    out.write_all(digits.as_bytes())
 }
 
 fn write_offset(out: &mut Vec<u8>, offset: i32, colons: bool, parts: usize) -> std::io::Result<()> {

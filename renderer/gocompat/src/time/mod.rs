@@ -65,10 +65,10 @@ pub struct Civil {
 /// Days from 1970 to the first of a month, which may lie outside 1 to 12.
 fn first_of_month(year: i64, month: i64) -> i64 {
     // Years that start in March have their leap day last.
-    let months = i128::from(year) * 12 + i128::from(month) - 3;
-    let (year, month) = (months.div_euclid(12), months.rem_euclid(12));
+    let months = month.wrapping_sub(3);
+    let (year, month) = (year.wrapping_add(months.div_euclid(12)), months.rem_euclid(12));
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    (year * 365 + leap_days + (153 * month + 2) / 5 - 719_468) as i64
+    year.wrapping_mul(365).wrapping_add(leap_days + (153 * month + 2) / 5 - 719_468)
 }
 
 impl Civil {
@@ -132,8 +132,9 @@ impl Time {
 
     /// `Time.Add`.
     pub fn plus(self, duration: i64) -> Time {
-        let (total, second) = (self.total_nanos() + i128::from(duration), i128::from(SECOND));
-        Time { seconds: total.div_euclid(second) as i64, nanos: total.rem_euclid(second) as u32, ..self }
+        let nanos = i64::from(self.nanos) + duration.rem_euclid(SECOND);
+        let seconds = self.seconds.wrapping_add(duration.div_euclid(SECOND) + nanos / SECOND);
+        Time { seconds, nanos: (nanos % SECOND) as u32, ..self }
     }
 
     /// `Time.Sub`, which saturates.

@@ -16,7 +16,7 @@ use crate::analysis::{Analysis, Problem, RenderedObject, Run};
 use crate::base::dialect::Splitting;
 use crate::base::input::object_options;
 use crate::base::names::path_text;
-use crate::manifest::{Role, split};
+use crate::manifest::{Role, SCHEMA_KEY, split};
 use crate::render::Mapped;
 use crate::report::{Cause, CauseKind, FindingKind};
 
@@ -43,8 +43,8 @@ pub(crate) struct Locator<'a> {
     analysis: &'a Analysis<'a>,
     run: &'a Arc<Run>,
     mapped: OnceCell<Option<Mapped>>,
-    /// By template or file.
-    homes: RefCell<HashMap<Text, Rc<Homes>>>,
+    /// By template or file, and by whether the schemas of definitions are left out.
+    homes: RefCell<HashMap<(Text, bool), Rc<Homes>>>,
     /// The outline of the document that was last asked about, by its address.
     outline: RefCell<Option<(*const u8, Option<Outline>)>>,
 }
@@ -99,11 +99,12 @@ impl<'a> Locator<'a> {
     }
 
     fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
+        let is_outlined = object.whole.is_some() && !path.contains(&Step::Key(SCHEMA_KEY.into()));
         let homes = self
             .homes
             .borrow_mut()
-            .entry(object.source.clone())
-            .or_insert_with(|| Rc::new(self.homes_in(object)))
+            .entry((object.source.clone(), is_outlined))
+            .or_insert_with(|| Rc::new(self.homes_in(object, is_outlined)))
             .clone();
         // A post-renderer may have given the object another name or namespace.
         let of_its_kind = || {
@@ -122,19 +123,13 @@ impl<'a> Locator<'a> {
             (document.as_ptr(), Outline::read(document, &self.analysis.limits.yaml()).ok())
         });
         let position = outline.1.as_ref()?.find(&[within, path].concat());
-        let is_scalar = position.depth == within.len() + path.len()
-            && self
-                .analysis
-                .objects
-                .complete(object)
-                .data
-                .follow(path)
-                .is_some_and(|it| !matches!(it, Data::Map(_) | Data::List(_)));
         let Some(plan) = self.run.plan.as_ref().filter(|_| object.role != Role::Crd) else {
             // A file's line may hold a secret, so it is not shown.
             let line = lines_before + memchr::memchr_iter(b'\n', &document[..position.key]).count() + 1;
             return Some((Location { line: Some(line), ..Location::file(&*object.source) }, Vec::new()));
         };
+        let is_scalar = position.depth == within.len() + path.len()
+            && object.data.follow(path).is_some_and(|it| !matches!(it, Data::Map(_) | Data::List(_)));
         let mut printed = self.mapped()?.field(document, position, is_scalar)?;
         if let Some(path) = &printed.values_path {
             let (release, dialect) = (&plan.inputs.release, plan.inputs.dialect);
@@ -149,11 +144,11 @@ impl<'a> Locator<'a> {
     }
 
     /// The objects of the template or file that `object` comes from.
-    fn homes_in(&self, object: &RenderedObject) -> Homes {
+    fn homes_in(&self, object: &RenderedObject, is_outlined: bool) -> Homes {
         let whole = object
             .whole
             .as_ref()
-            .map(|(file, _)| file)
+            .map(|(file, _)| if is_outlined { &file.outline } else { &file.text })
             .or(self.run.objects().and_then(|it| it.text.as_ref()));
         let documents: Vec<(Bytes, usize)> = match whole {
             Some(text) => {

@@ -28,7 +28,6 @@ pub(crate) struct Judge<'a> {
     pub run: &'a Arc<Run>,
     pub server: Server,
     pub apply: Apply,
-    minor: u32,
     pub served: Option<Arc<Discovery>>,
     /// Whether there is no real cluster to ask.
     pub is_mock: bool,
@@ -84,7 +83,6 @@ impl<'a> Judge<'a> {
             run,
             server: Server::new(minor),
             apply,
-            minor,
             served,
             is_mock: session.is_none_or(|session| session.is_mock()),
             defined: HashSet::default(),
@@ -111,9 +109,9 @@ impl<'a> Judge<'a> {
             own.partition(|object| object.role == Role::Crd && keeps_existing);
         let in_cluster =
             session.filter(|_| !kinds.is_empty()).map(|it| it.definitions(&kinds)).transpose()?;
-        yielding.into_iter().for_each(|object| judge.define(&analysis.objects.complete(object).data));
+        analysis.objects.complete_all(&yielding).iter().for_each(|object| judge.define(&object.data));
         in_cluster.iter().flatten().for_each(|definition| judge.define(definition));
-        winning.into_iter().for_each(|object| judge.define(&analysis.objects.complete(object).data));
+        analysis.objects.complete_all(&winning).iter().for_each(|object| judge.define(&object.data));
         Ok(judge)
     }
 
@@ -177,13 +175,16 @@ impl<'a> Judge<'a> {
 
     pub fn verdict(&self, object: &RenderedObject) -> Verdict {
         let apply = self.apply_of(object);
-        let ask = || self.server.create(&self.analysis.objects.complete(object).data, apply);
-        // The verdict on any other kind hangs on the definitions that this server was given.
-        let is_built_in = !self.defined.iter().any(|(group, _)| **group == *object.key.group);
-        match self.analysis.verdicts.as_ref().filter(|_| is_built_in) {
-            Some(known) => known.get(object, apply, self.minor, ask),
-            None => ask(),
-        }
+        let whole = || self.analysis.objects.complete(object).data;
+        let Some(known) = &self.analysis.verdicts else { return self.server.create(&whole(), apply) };
+        let is_of_group =
+            |it: &&Data| it.at(&["spec", "group"]).and_then(Data::as_str) == Some(&object.key.group);
+        known.get(
+            (&self.server, self.definitions.iter().filter(is_of_group).cloned().collect()),
+            object,
+            apply,
+            whole,
+        )
     }
 
     /// What stands for `object` in the run of `other`.
@@ -198,8 +199,8 @@ impl<'a> Judge<'a> {
     /// The verdict on each object, less what is also said of `other` on its own server.
     pub fn new_verdicts(&self, other: Option<&Judge<'_>>) -> Vec<(&'a RenderedObject, Verdict)> {
         let counterpart = |object: &RenderedObject| self.counterpart(object, other);
-        let is_judged_alike =
-            other.is_some_and(|other| other.apply == self.apply && other.minor == self.minor);
+        let is_judged_alike = other
+            .is_some_and(|other| other.apply == self.apply && other.server.minor() == self.server.minor());
         let is_defined_alike = other.is_some_and(|other| other.definitions == self.definitions);
         let is_new = |object: &&RenderedObject| {
             let is_unchanged = counterpart(object).is_some_and(|old| old.data == object.data);

@@ -2,8 +2,6 @@
 
 use std::io::{self, Write};
 
-use base64::prelude::BASE64_STANDARD;
-use base64::write::EncoderWriter;
 use chartproof_admission::Refusal;
 use chartproof_gocompat::{Data, Step, json};
 use flate2::Compression;
@@ -11,12 +9,12 @@ use flate2::write::GzEncoder;
 use foldhash::HashSet;
 
 use super::Judge;
-use crate::Location;
 use crate::analysis::{Inventory, Problem};
 use crate::manifest::{Fate, Role};
-use crate::render::Plan;
+use crate::render::{Inputs, Plan};
 use crate::report::{Cause, CauseKind, FindingKind, Resource};
 use crate::server::{Key, defined_scope};
+use crate::{Location, Release};
 
 /// What a Secret or a ConfigMap can hold.
 const MOST_STORED: usize = 1 << 20;
@@ -53,37 +51,19 @@ pub(super) fn too_large(judge: &Judge<'_>) -> Option<Problem> {
     let (plan, objects) =
         (judge.run.plan.as_ref().filter(|plan| plan.is_helm_release())?, judge.run.objects()?);
     let release = &plan.inputs.release;
-    let files = || release.chart.root().templates.iter().chain(release.chart.root().files.iter());
-    let bytes = files().map(|file| file.bytes.len()).sum::<usize>()
-        + objects.printed.iter().map(|it| it.len()).sum::<usize>();
-    let beside = ["values.yaml", "values.schema.json"]
-        .iter()
-        .filter_map(|name| release.chart.file(name))
-        .map(<[u8]>::len);
-    // Base64 twice does not make it twice as large.
-    if bytes + beside.sum::<usize>() + json::write(&plan.inputs.given.clone().into()).len() < MOST_STORED / 2
-    {
-        return None;
-    }
-    // Each level packs at least about as well as the one before, and takes several times as long. Go's best and
-    // ours differ by less than a hundredth.
-    let sizes = [1, 9].into_iter().map(|level| {
-        stored_size(plan, objects, level).ok().filter(|size| *size > MOST_STORED + MOST_STORED / 100)
-    });
-    let ask = || sizes.collect::<Option<Vec<_>>>();
     let size = match &judge.analysis.verdicts {
-        Some(known) => known.oversize(&release.chart, &objects.printed, ask),
-        None => ask(),
-    }?[1];
+        _ if is_small(plan, objects) => None,
+        Some(known) => known.oversize(&release.chart, &objects.printed, || oversize(plan, objects)),
+        None => oversize(plan, objects),
+    }?;
     let message = format!(
         "Helm stores the release in a Secret, which holds {} KiB at most, and this one takes about {} KiB",
         MOST_STORED >> 10,
         size >> 10
     );
-    let largest = files().max_by_key(|file| file.bytes.len())?;
-    let fact = format!("the chart's largest file has {} KiB", largest.bytes.len() >> 10);
-    let location =
-        Location { line: Some(1), ..Location::file(format!("{}/{}", release.chart.name(), largest.name)) };
+    let (name, largest) = release.chart.stored_files().max_by_key(|(_, bytes)| bytes.len())?;
+    let fact = format!("the chart's largest file has {} KiB", largest.len() >> 10);
+    let location = Location { line: Some(1), ..Location::file(format!("{}/{name}", release.chart.name())) };
     let mut problem = Problem::new(FindingKind::Rejected, judge.run, judge.run, message);
     problem.finding.resource = Some(Resource {
         api_version: "v1".into(),
@@ -106,27 +86,32 @@ pub(super) fn too_large(judge: &Judge<'_>) -> Option<Problem> {
     Some(problem)
 }
 
-/// The length of Helm's record: JSON of the root chart, the values and the manifest, gzipped and in base64.
-fn stored_size(plan: &Plan, objects: &Inventory, level: u32) -> io::Result<usize> {
-    let (root, mut packed) =
-        (plan.inputs.release.chart.root(), GzEncoder::new(Vec::new(), Compression::new(level)));
-    let schema = plan.inputs.release.chart.file("values.schema.json").map(|text| ("", text));
-    for (name, bytes) in
-        root.templates.iter().chain(root.files.iter()).map(|file| (&*file.name, &*file.bytes)).chain(schema)
-    {
-        write!(packed, r#"{{"name":"{name}","data":""#)?;
-        EncoderWriter::new(&mut packed, &BASE64_STANDARD).write_all(bytes)?;
-    }
-    let defaults = root
-        .defaults
-        .get(&root.place, plan.inputs.dialect, &plan.inputs.release.limits)
-        .cloned()
-        .unwrap_or_default();
-    for values in [defaults, plan.inputs.given.clone()] {
-        packed.write_all(json::write(&values.into()).as_bytes())?;
-    }
-    for document in &objects.printed {
-        packed.write_all(json::write(&Data::from(&*String::from_utf8_lossy(document))).as_bytes())?;
-    }
-    Ok(packed.finish()?.len().div_ceil(3) * 4)
+/// Whether the release fits however badly it packs. Base64 twice does not make it twice as large.
+fn is_small(plan: &Plan, objects: &Inventory) -> bool {
+    let (chart, given) = (&plan.inputs.release.chart, json::write(&plan.inputs.given.clone().into()));
+    let files = chart.stored_files().map(|(_, bytes)| bytes).chain(chart.file("values.yaml"));
+    let printed = objects.printed.iter().map(|document| &**document);
+    files.chain(printed).map(<[u8]>::len).sum::<usize>() + given.len() < MOST_STORED / 2
+}
+
+/// The length of Helm's record, if it is too long: JSON of the root chart, the values and the manifest, gzipped and in
+/// base64. The quick estimate is never too short, and spares most releases the exact one.
+fn oversize(plan: &Plan, objects: &Inventory) -> Option<usize> {
+    let Inputs { release: Release { chart, limits, .. }, dialect, given, .. } = &*plan.inputs;
+    let defaults =
+        chart.root().defaults.get(&chart.root().place, dialect, limits).cloned().unwrap_or_default();
+    let printed = objects.printed.iter().map(|document| Data::from(&*String::from_utf8_lossy(document)));
+    let rest = || [defaults.clone().into(), given.clone().into()].into_iter().chain(printed.clone());
+    let packed = |level, with_chart: bool| -> io::Result<usize> {
+        let mut record = GzEncoder::new(Vec::new(), level);
+        with_chart.then(|| chart.write_stored(&mut record)).transpose()?;
+        rest().try_for_each(|part| record.write_all(json::write(&part).as_bytes()))?;
+        Ok(record.finish()?.len())
+    };
+    // Go's best gzip and ours differ by less than a hundredth.
+    let too_long = |packed: usize| {
+        Some(packed.div_ceil(3).saturating_mul(4)).filter(|it| *it > MOST_STORED + MOST_STORED / 100)
+    };
+    too_long(chart.quickly_packed_size().saturating_add(packed(Compression::fast(), false).ok()?))?;
+    too_long(packed(Compression::best(), true).ok()?)
 }

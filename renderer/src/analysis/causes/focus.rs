@@ -3,16 +3,12 @@
 //! Undoing an edit to a shared helper or default often breaks some other template, whose own edits
 //! would then look like causes too. Without the other templates that cannot happen.
 
-use std::sync::Arc;
-
 use chartproof_gocompat::Text;
-use chartproof_template::ChartScope;
 use memchr::memmem;
 
 use crate::analysis::sources::FilePair;
 use crate::analysis::{Outcome, Problem};
 use crate::base::names::within_own_chart;
-use crate::render::Plan;
 
 /// The file names, without their folders, of the templates to keep besides those that define helpers.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -49,30 +45,23 @@ impl Focus {
     pub fn may_read(&self, FilePair { path, old, new }: &FilePair) -> bool {
         match within_own_chart(path).split_once('/') {
             Some(("crds", _)) => false,
-            Some(("templates", _)) => [old, new].into_iter().flatten().any(|text| self.keeps(path, text)),
+            Some(("templates", _)) => {
+                [old, new].into_iter().flatten().any(|text| self.keeps(path, || defines(text)))
+            }
             _ => true,
         }
     }
 
-    /// Takes the other templates out of a plan that nothing shares yet.
-    pub fn narrow(&self, plan: &mut Plan) {
-        if let Some(prepared) = Arc::get_mut(&mut plan.inputs).and_then(|it| Arc::get_mut(&mut it.prepared)) {
-            self.narrow_scope(&mut prepared.scope);
-        }
-    }
-
-    fn narrow_scope(&self, scope: &mut ChartScope) {
-        scope.templates =
-            scope.templates.iter().filter(|it| self.keeps(&it.name, &it.bytes)).cloned().collect();
-        scope.subcharts.iter_mut().for_each(|subchart| self.narrow_scope(subchart));
-    }
-
-    fn keeps(&self, path: &str, text: &[u8]) -> bool {
+    /// Whether a focused render has the template `path`.
+    pub fn keeps(&self, path: &str, defines: impl FnOnce() -> bool) -> bool {
         let name = file_name(path);
-        name.starts_with('_')
-            || self.0.iter().any(|kept| &**kept == name)
-            || memmem::find(text, b"define \"").is_some()
+        name.starts_with('_') || self.0.iter().any(|kept| &**kept == name) || defines()
     }
+}
+
+/// Whether a template may define others.
+pub(super) fn defines(text: &[u8]) -> bool {
+    memmem::find(text, b"define \"").is_some()
 }
 
 fn file_name(path: &str) -> &str {

@@ -50,7 +50,7 @@ fn by_experiment(analysis: &Analysis<'_>, problems: &mut [Problem]) {
     if edits.is_empty() {
         return facts::explain(analysis, &reference, plan, &mut open);
     }
-    open.retain_mut(|problem| !edits.explain_crd(problem));
+    let mut open = edits.explain_crds(open);
     if open.is_empty() {
         return;
     }
@@ -67,6 +67,9 @@ fn by_experiment(analysis: &Analysis<'_>, problems: &mut [Problem]) {
     }
     let mut by_edits: BTreeMap<Vec<usize>, Vec<&mut Problem>> = BTreeMap::new();
     let named = edits.name_values(&open);
+    edits.run_ahead(
+        open.iter().zip(&named).filter(|(_, named)| named.is_none()).map(|(problem, _)| &**problem),
+    );
     for (problem, named) in open.into_iter().zip(named) {
         if let Some(undone) = edits.explain(problem, named).filter(|_| !shares_world) {
             by_edits.entry(undone).or_default().push(problem);

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use chartproof_gocompat::{Data, Step};
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::find::{self, Place, Reason, Secret, each_scalar, names_a_credential};
 use super::mask::{self, Secrets};
 use super::stand_in::Style;
 use super::touches_secret_data;
-use crate::analysis::{Analysis, Problem, Run};
+use crate::analysis::{Analysis, Inventory, Problem, Run};
 use crate::base::names::path_text;
 use crate::render::Plan;
 use crate::server::is_secret;
@@ -42,24 +43,27 @@ impl Gathered {
         contents.iter().filter(|text| !named.contains(text.trim())).for_each(|text| self.all.add(text));
         let contents = contents.join("\0");
 
-        for run in runs {
-            match &run.plan {
-                Some(plan) if !self.inputs.contains_key(&Arc::as_ptr(&plan.inputs.prepared)) => {
-                    // Telling which suspects are secret takes renders, and matters only where values are shown.
-                    let shows_values = problems.iter().any(|problem| !problem.differences.is_empty());
-                    let mut found = find::secrets(analysis, plan, run.objects().filter(|_| shows_values));
-                    found.extend(embedded(plan, &found, &contents, &names));
-                    found.iter().for_each(|secret| self.add(secret, &names));
-                    self.inputs.insert(Arc::as_ptr(&plan.inputs.prepared), found);
-                }
-                Some(_) => {}
-                None => run
-                    .objects()
-                    .iter()
-                    .flat_map(|it| &it.entries)
-                    .for_each(|it| self.add_variables(&it.data)),
-            }
+        let mut seen = HashSet::default();
+        let plans = runs.iter().filter_map(|run| Some((run.plan.as_ref()?, run.objects())));
+        let plans: Vec<_> =
+            plans.filter(|(plan, _)| seen.insert(Arc::as_ptr(&plan.inputs.prepared))).collect();
+        // Telling which suspects are secret takes renders, and matters only where values are shown.
+        let shows_values = problems.iter().any(|problem| !problem.differences.is_empty());
+        let secrets_of = |&(plan, objects): &(&Plan, Option<&Inventory>)| {
+            let mut found = find::secrets(analysis, plan, objects.filter(|_| shows_values));
+            found.extend(embedded(plan, &found, &contents, &names));
+            found
+        };
+        let found: Vec<_> = match shows_values && plans.len() > 1 {
+            true => plans.par_iter().map(secrets_of).collect(),
+            false => plans.iter().map(secrets_of).collect(),
+        };
+        for ((plan, _), found) in plans.iter().zip(found) {
+            found.iter().for_each(|secret| self.add(secret, &names));
+            self.inputs.insert(Arc::as_ptr(&plan.inputs.prepared), found);
         }
+        let files = runs.iter().filter(|run| run.plan.is_none()).filter_map(|run| run.objects());
+        files.flat_map(|it| &it.entries).for_each(|it| self.add_variables(&it.data));
         // The value that changes a Secret may be among the causes of other findings too.
         let changing = problems.iter().filter(|problem| touches_secret_data(problem));
         changing.flat_map(|problem| &problem.shown_values).for_each(|value| self.all.add_all(value));

@@ -31,20 +31,20 @@ impl Upgrade<'_> {
             return;
         }
         let (creates, updates) = self.applies_crd_files();
+        let mut changed = Vec::new();
         for file in after.entries.iter().filter(|it| it.role == Role::Crd && it.key.repeat == 0) {
-            let Some(old) = before.counterpart(&file.key, after) else {
-                if !creates {
-                    self.unapplied(file, "it is new");
-                }
-                continue;
-            };
-            if is_same_file(old, file) {
-                continue;
+            match before.counterpart(&file.key, after) {
+                Some(old) if is_same_file(old, file) => {}
+                Some(old) => changed.extend([old, file]),
+                None if creates => {}
+                None => self.unapplied(file, "it is new"),
             }
-            let [old, new] = [old, file].map(|it| self.analysis.objects.complete(it));
+        }
+        let wholes = self.analysis.objects.complete_all(&changed);
+        for ([_, file], [old, new]) in changed.as_chunks().0.iter().zip(wholes.as_chunks().0) {
             // Labels and annotations that only name a version are no reason to apply it by hand.
             if updates {
-                self.of_update(&old.data, &new);
+                self.of_update(&old.data, new);
             } else if old.role == Role::Crd && old.data.get("spec") != new.data.get("spec") {
                 self.unapplied(file, "it changes");
             }
@@ -143,5 +143,6 @@ impl Upgrade<'_> {
 }
 
 fn is_same_file(a: &RenderedObject, b: &RenderedObject) -> bool {
-    a.data == b.data && a.whole == b.whole
+    let [here, there] = [a, b].map(|it| it.whole.as_ref().map(|(file, place)| (&file.text, place)));
+    a.data == b.data && here == there
 }

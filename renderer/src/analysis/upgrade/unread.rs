@@ -27,7 +27,7 @@ pub(crate) fn unread(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) ->
     let with_new_values = (before.inputs.given != after.inputs.given)
         .then(|| before.with_sources(old_chart.clone(), Some(after.inputs.given.clone())).ok())
         .flatten()
-        .map(|plan| analysis.run_traced(&old.name, plan))
+        .map(|plan| analysis.run_reading_values(&old.name, plan))
         .filter(|run| run.outcome.is_ok());
     let then = Reads::of(&old.trace.values, old_chart);
     let otherwise = with_new_values.as_ref().map(|run| Reads::of(&run.trace.values, old_chart));

@@ -23,14 +23,19 @@ pub(super) struct Install {
     pub trials: Vec<AddOnTrial>,
 }
 
-pub(super) fn run(analysis: &Analysis<'_>, inputs: &Arc<Inputs>, name: &str) -> Result<Arc<Run>> {
-    let run = analysis.run_traced(name, Plan::new(inputs.clone(), Mode::Release, FIRST_SEED)?);
+/// The install that the report calls `release`.
+pub(super) fn run(analysis: &Analysis<'_>, inputs: &Arc<Inputs>) -> Result<Arc<Run>> {
+    let run = analysis.run_reading_values(Mode::Release.name(), plan(inputs)?);
     ReportBuilder::require(analysis, &run, false)?;
     Ok(run)
 }
 
+fn plan(inputs: &Arc<Inputs>) -> Result<Plan> {
+    Plan::new(inputs.clone(), Mode::Release, FIRST_SEED)
+}
+
 impl Install {
-    /// The install that the report calls `release`, with what is wrong with it.
+    /// Adds `run` to the report, with what is wrong with it.
     pub fn first(
         analysis: &Analysis<'_>,
         builder: &mut ReportBuilder,
@@ -55,7 +60,8 @@ impl Install {
     ) -> Result<Self> {
         let name =
             format!("{}@{}", Mode::Release, inputs.dialect.flavor.helm_version().trim_start_matches('v'));
-        let mut run = run(analysis, &inputs, &name)?;
+        let mut run = analysis.run_traced(&name, plan(&inputs)?);
+        ReportBuilder::require(analysis, &run, false)?;
         let twins: Vec<_> = earlier.iter().filter(|it| has_same_outcome(&it.run, &run)).collect();
         let is_judged = twins
             .iter()
@@ -115,10 +121,11 @@ fn own_faults(analysis: &Analysis<'_>, builder: &mut ReportBuilder, run: &Arc<Ru
 fn has_same_outcome(a: &Run, b: &Run) -> bool {
     match (&a.outcome, &b.outcome) {
         (Ok(a), Ok(b)) => {
-            let agree = |a: &[RenderedObject], b: &[RenderedObject]| {
-                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| differences(&a.data, &b.data).is_empty())
-            };
-            agree(&a.entries, &b.entries) && agree(&a.broken, &b.broken)
+            let agree = |a: &RenderedObject, b: &RenderedObject| differences(&a.data, &b.data).is_empty();
+            // Each Helm has its own order of kinds.
+            (a.entries.len(), a.broken.len()) == (b.entries.len(), b.broken.len())
+                && a.entries.iter().all(|own| b.get(&own.key).is_some_and(|other| agree(own, other)))
+                && a.broken.iter().zip(&b.broken).all(|(own, other)| agree(own, other))
         }
         (Err(a), Err(b)) => a.message() == b.message(),
         _ => false,

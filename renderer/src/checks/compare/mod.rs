@@ -17,6 +17,7 @@ use chartproof_template::Trace;
 
 use self::install::Install;
 use self::side::SideCheck;
+use crate::analysis::admission::Judge;
 use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::{Analysis, Comparison, FIRST_SEED, Problem, ReportBuilder, Run, Verdict, note};
 use crate::base::dialect::Dialect;
@@ -36,43 +37,18 @@ impl Renderer {
     pub(crate) fn compare_modes(&self, release: &Release, comparison: &Comparison) -> Result<Verdict> {
         let mut builder = ReportBuilder::default();
         let wanted = wanted(release, comparison)?;
+        release.chart.measure_ahead(true);
         let mut analysis = Analysis::new(self, comparison, &release.limits).reusing();
         let (inputs, run) = first_install(&mut analysis, &mut builder, release, &wanted)?;
         let (analysis, is_mock) = (&analysis, inputs.is_on_mock());
 
-        // Each Helm reads the chart and the values in its own way, and may refuse them.
-        let mut prepared = vec![(inputs.dialect, false, Ok(inputs.clone()))];
-        let mut sides = Vec::new();
-        for &Wanted { mode, dialect, is_path } in &wanted {
-            let copy =
-                comparison.path.as_ref().filter(|copy| is_path && copy.digest() != release.chart.digest());
-            let mut inputs_of = |is_copy: bool| {
-                let known = prepared.iter().position(|it| ptr::eq(it.0, dialect) && it.1 == is_copy);
-                let place = known.unwrap_or_else(|| {
-                    let release = inputs
-                        .release
-                        .clone()
-                        .chart(copy.filter(|_| is_copy).unwrap_or(&release.chart).clone());
-                    let own = Inputs::new(release, dialect).map(|own| Inputs {
-                        session: inputs.session.clone(),
-                        outlines: inputs.outlines.clone(),
-                        ..own
-                    });
-                    prepared.push((dialect, is_copy, own.map(Arc::new)));
-                    prepared.len() - 1
-                });
-                prepared[place].2.clone()
-            };
-            let name = if is_path { format!("path:{mode}") } else { mode.to_string() };
-            let side = match inputs_of(copy.is_some()).and_then(|inputs| Plan::new(inputs, mode, FIRST_SEED))
-            {
-                Ok(plan) => analysis.run(&name, plan),
-                Err(error) if error.kind() == ErrorKind::Input && !is_path => return Err(error),
-                Err(error) => Run::new(&name, None, Err(error), Trace::default()),
-            };
-            ReportBuilder::require(analysis, &side, false)?;
-            sides.push((side, inputs_of(false).ok()));
-        }
+        let sides = rayon::in_place_scope(|scope| {
+            // Large definitions keep the server busy for as long as the sides take to render. It keeps its verdicts.
+            if !inputs.prepared.crds.is_empty() && !comparison.repeats_work {
+                scope.spawn(|_| _ = Judge::new(analysis, &run, &[]).map(|judge| judge.new_verdicts(None)));
+            }
+            render_sides(analysis, &inputs, &wanted)
+        })?;
         ReportBuilder::require(analysis, &run, sides.iter().all(|(side, _)| side.outcome.is_err()))?;
 
         let mut installs = vec![Install::first(analysis, &mut builder, inputs.clone(), run.clone())?];
@@ -132,6 +108,48 @@ fn wanted(release: &Release, comparison: &Comparison) -> Result<Vec<Wanted>> {
     Ok(own.chain(modes.iter().filter(|_| comparison.path.is_some()).map(side(true))).collect())
 }
 
+/// A side, and the inputs of the install that it is held against, unless its Helm refuses those.
+type Side = (Arc<Run>, Option<Arc<Inputs>>);
+
+fn render_sides(analysis: &Analysis<'_>, inputs: &Arc<Inputs>, wanted: &[Wanted]) -> Result<Vec<Side>> {
+    // Each Helm reads the chart and the values in its own way, and may refuse them.
+    let mut prepared = vec![(inputs.dialect, false, Ok(inputs.clone()))];
+    let mut sides = Vec::new();
+    for &Wanted { mode, dialect, is_path } in wanted {
+        let copy = analysis
+            .comparison
+            .path
+            .as_ref()
+            .filter(|copy| is_path && copy.digest() != inputs.release.chart.digest());
+        let mut inputs_of = |is_copy: bool| {
+            let known = prepared.iter().position(|it| ptr::eq(it.0, dialect) && it.1 == is_copy);
+            let place = known.unwrap_or_else(|| {
+                let release = inputs
+                    .release
+                    .clone()
+                    .chart(copy.filter(|_| is_copy).unwrap_or(&inputs.release.chart).clone());
+                let own = Inputs::new(release, dialect).map(|own| Inputs {
+                    session: inputs.session.clone(),
+                    outlines: inputs.outlines.clone(),
+                    ..own
+                });
+                prepared.push((dialect, is_copy, own.map(Arc::new)));
+                prepared.len() - 1
+            });
+            prepared[place].2.clone()
+        };
+        let name = if is_path { format!("path:{mode}") } else { mode.to_string() };
+        let side = match inputs_of(copy.is_some()).and_then(|inputs| Plan::new(inputs, mode, FIRST_SEED)) {
+            Ok(plan) => analysis.run(&name, plan),
+            Err(error) if error.kind() == ErrorKind::Input && !is_path => return Err(error),
+            Err(error) => Run::new(&name, None, Err(error), Trace::default()),
+        };
+        ReportBuilder::require(analysis, &side, false)?;
+        sides.push((side, inputs_of(false).ok()));
+    }
+    Ok(sides)
+}
+
 /// The install under the first Helm that takes the chart and the values. It settles what the cluster serves.
 fn first_install(
     analysis: &mut Analysis<'_>,
@@ -153,7 +171,7 @@ fn first_install(
         analysis.objects.served.iter().filter(|_| release.cluster.is_some()).flat_map(|it| &it.notes);
     builder.notes.extend(remarks.map(|text| note("cluster", text)));
 
-    let run = install::run(analysis, &inputs, Mode::Release.name())?;
+    let run = install::run(analysis, &inputs)?;
     let trials = if run.outcome.is_err() && inputs.is_on_mock() {
         add_ons::suppose(analysis, &run).all
     } else {
@@ -167,6 +185,6 @@ fn first_install(
     builder.notes.push(note("assumed-apis", message));
     let inputs = add_ons::with_add_ons(&inputs, &needed.apis)?;
     analysis.objects.served = discovery(&inputs)?;
-    let run = install::run(analysis, &inputs, Mode::Release.name())?;
+    let run = install::run(analysis, &inputs)?;
     Ok((inputs, run))
 }

@@ -58,6 +58,8 @@ const VALUES: &[&str] = &[
     r#"{{ toToml (dict "a" 1e21) | quote }}"#,
     r#"x{{ $_ := set .Values.shared "seen" (.Capabilities.APIVersions.Has "v1/Secret") }}"#,
     r#"x{{ tpl "{{ .Capabilities.KubeVersion }}" . }}"#,
+    "x\nunknown: field",
+    "x\n---\n{apiVersion: v1, kind: Service, metadata: {name: s{{ .Template.Name | adler32sum }}}, spec: {ports: [{port: 4294967376}]}}",
 ];
 
 proptest! {
@@ -72,6 +74,21 @@ proptest! {
         let [(saving, fewer), (repeating, more)] = [false, true].map(|repeats| compare(&release, repeats));
         prop_assert_eq!(saving.unwrap().to_json(), repeating.unwrap().to_json());
         prop_assert!(fewer < more, "{fewer} renders, and {more} without reuse");
+    }
+
+    #[test]
+    fn reuse_changes_no_diff(
+        parts in prop::collection::vec([(0..CONDITIONS.len(), 0..VALUES.len()), (0..CONDITIONS.len(), 0..VALUES.len())], 1..7),
+    ) {
+        let [old, new] = [0, 1].map(|side| {
+            let files = parts.iter().enumerate().map(|(at, it)| config_map(at, CONDITIONS[it[side].0], "", VALUES[it[side].1]));
+            release(files.chain([("values.yaml".into(), "shared: {none: null, some: 1}".into())]))
+        });
+        let [saving, repeating] = [false, true].map(|repeats_work| {
+            let comparison = Comparison { repeats_work, ..Comparison::new() };
+            Renderer::new().diff(Subject::release(&old), Subject::release(&new), &comparison).unwrap().to_json()
+        });
+        prop_assert_eq!(saving, repeating);
     }
 }
 
@@ -130,4 +147,17 @@ fn many_changed_values_take_few_more_renders() {
         renderer.cache.renders()
     });
     assert!(many <= few + 4, "{few} renders, then {many}");
+}
+
+#[test]
+fn an_install_that_only_sorts_its_kinds_otherwise_is_no_side_of_its_own() {
+    // Helm 4 sends webhooks before the kinds that it does not know, and Helm 3 sorts them among those.
+    let objects = "{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: a}}
+---
+{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: a}}";
+    let report = compare(&release([("templates/a.yaml".into(), objects.into())]), false).0.unwrap();
+    assert_eq!(
+        Vec::from_iter(report.sides.iter().map(|side| &*side.name).filter(|it| it.starts_with("release"))),
+        ["release"]
+    );
 }

@@ -49,7 +49,7 @@ impl Renderer {
             release.helm_for(&[mode]),
         )?);
         analysis.use_session(inputs.cluster(mode)?.clone())?;
-        let base = analysis.run_traced(mode.name(), Plan::new(inputs.clone(), mode, FIRST_SEED)?);
+        let base = analysis.run_reading_values(mode.name(), Plan::new(inputs.clone(), mode, FIRST_SEED)?);
         ReportBuilder::require(&analysis, &base, true)?;
         builder.add_side(&base);
         let mut problems = super::validate::faults(&analysis, &mut builder, &base, &[], cluster.is_mock())?;

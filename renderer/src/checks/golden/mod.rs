@@ -97,7 +97,7 @@ impl Golden<'_> {
         let run = if plan.inputs.given.is_empty() {
             analysis.run("new", plan)
         } else {
-            analysis.run_traced("new", plan)
+            analysis.run_reading_values("new", plan)
         };
         ReportBuilder::require(analysis, &run, true)?;
         Ok(run)

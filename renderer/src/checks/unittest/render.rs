@@ -209,15 +209,16 @@ impl Request<'_> {
             return Vec::new();
         };
         let origin = |name: &str, (line, column): (usize, usize)| {
-            let range = &output.files.iter().find(|(own, _)| **own == *name)?.1;
-            let text = str::from_utf8(&output.text[range.clone()]).ok()?;
+            let printed = &output.files.iter().find(|(own, _)| **own == *name)?.1;
+            let text = str::from_utf8(printed).ok()?;
+            let start = printed.as_ptr().addr().checked_sub(output.text.as_ptr().addr())?;
             let lines: Vec<_> = text.split_inclusive('\n').collect();
             // Something random may have moved the lines since the first render.
             let (before, own) = lines.split_at_checked(line.checked_sub(1)?)?;
             let own = own.first().filter(|_| {
                 rendered.printed.get(name).is_some_and(|first| first.lines().count() == lines.len())
             })?;
-            let start = range.start + before.iter().map(|line| line.len()).sum::<usize>();
+            let start = start + before.iter().map(|line| line.len()).sum::<usize>();
             let at = start + own.char_indices().nth(column.saturating_sub(1)).map_or(0, |(at, _)| at);
             let origin = map.origin(at)?;
 

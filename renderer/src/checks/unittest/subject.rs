@@ -129,6 +129,5 @@ pub(super) fn print_suites(
 }
 
 pub(super) fn texts(output: &Output) -> BTreeMap<String, String> {
-    let text = |range: &std::ops::Range<usize>| utf8::lossy(&output.text[range.clone()]).into_owned();
-    output.files.iter().map(|(name, range)| (name.to_string(), text(range))).collect()
+    output.files.iter().map(|(name, text)| (name.to_string(), utf8::lossy(text).into_owned())).collect()
 }

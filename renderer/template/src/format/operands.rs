@@ -183,8 +183,12 @@ impl<'a, 'h> Printer<'a, 'h> {
 
     fn list(&mut self, list: List<'h>) -> Result<()> {
         let items = (!list.is_nil()).then(|| list.iter());
-        self.sequence((list.ty().name(self.cx.flavor), "[", "]"), items, |printer, item| {
-            printer.value(item, false)
+        self.sequence((list.ty().name(self.cx.flavor), "[", "]"), items, |printer, item| match item {
+            // Long lists are mostly of numbers, which need little of what `value` does.
+            Value::Int(number) if printer.spec.integer(printer.out, number.into(), true) => {
+                printer.cx.heap.check_string(printer.out.len())
+            }
+            _ => printer.value(item, false),
         })
     }
 

@@ -103,6 +103,10 @@ impl Spec {
             _ => return false,
         };
         let sign = self.sign(number < 0);
+        if sign.is_empty() && self.width == 0 && self.precision.is_none() && !self.sharp && self.verb != 'O' {
+            out.extend_from_slice(digits);
+            return true;
+        }
         if self.precision == Some(0) && size == 0 {
             self.pad_with_spaces(out, b"");
             return true;

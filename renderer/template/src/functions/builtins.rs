@@ -192,10 +192,8 @@ fn escaped<'h>(
         _ => print(cx, &operands.iter().map(printable).collect::<Vec<_>>())?,
     };
     cx.heap.build(|out| {
-        utf8::runes(text).try_for_each(|(character, bytes)| {
-            escape(out, character, bytes);
-            cx.heap.check_string(out.len())
-        })
+        utf8::write_escaped(out, text, cx.budget.string_bytes, escape);
+        Ok(())
     })
 }
 

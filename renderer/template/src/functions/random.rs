@@ -59,14 +59,15 @@ fn rand_int(cx: &Context<'_>, min: isize, max: isize) -> Result<isize> {
     Ok(min.wrapping_add(random.below(span as u64)? as isize))
 }
 
-fn shuffle<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<String> {
+fn shuffle<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Vec<u8>> {
     let mut random = cx.random("shuffle", &[Value::Str(text)])?;
-    let mut runes: Vec<char> = utf8::lossy(text).chars().collect();
-    for last in 1..runes.len() {
-        cx.spend(1)?;
-        runes.swap(last, random.below(last as u64 + 1)? as usize);
+    cx.spend(text.len() as u64)?;
+    if text.is_ascii() {
+        let mut bytes = text.to_vec();
+        return random.shuffle(&mut bytes).map(|()| bytes);
     }
-    Ok(runes.into_iter().collect())
+    let mut runes: Vec<char> = utf8::lossy(text).chars().collect();
+    random.shuffle(&mut runes).map(|()| String::from_iter(runes).into_bytes())
 }
 
 fn uuidv4(cx: &Context<'_>) -> Result<String> {

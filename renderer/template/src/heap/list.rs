@@ -50,6 +50,7 @@ struct Buffer<'h> {
     cells: &'h [Cell<Value<'h>>],
     ty: ListType,
     is_nil: bool,
+    born: u32,
 }
 
 /// A slice: a range of a shared buffer.
@@ -86,8 +87,7 @@ impl<'h> List<'h> {
         self.cells().iter().map(Cell::get)
     }
 
-    /// The items, for `sortAlpha`, which sorts a `[]string` in place. Never change a list of type
-    /// `Any`: the results of [`Heap::append`] share their cells.
+    /// The items where they lie. Only [`Heap::reorder`] may change them.
     pub fn cells(self) -> &'h [Cell<Value<'h>>] {
         &self.buffer.cells[self.start as usize..][..self.len as usize]
     }
@@ -134,10 +134,22 @@ impl Heap<'_> {
         Ok(list)
     }
 
+    /// Writes `items` over those of a `[]string`, for whoever else holds it to see. No other type may change: the
+    /// results of [`Heap::append`] share their cells.
+    pub fn reorder<'h>(&'h self, list: List<'h>, items: impl Iterator<Item = Value<'h>>) {
+        debug_assert_eq!(list.ty(), ListType::Strings);
+        self.note_change(list.buffer.born);
+        list.cells().iter().zip(items).for_each(|(cell, item)| cell.set(item));
+    }
+
     /// A nil slice.
     pub fn nil_list(&self, ty: ListType) -> List<'_> {
         self.note(size_of::<Buffer<'_>>());
-        List { buffer: self.arena.alloc(Buffer { cells: &[], ty, is_nil: true }), start: 0, len: 0 }
+        List {
+            buffer: self.arena.alloc(Buffer { cells: &[], ty, is_nil: true, born: self.turn.get() }),
+            start: 0,
+            len: 0,
+        }
     }
 
     /// A new `[]interface {}` of `list`, then `items`. In a loop, it takes amortised constant time
@@ -181,7 +193,7 @@ impl Heap<'_> {
         self.charge(size_of::<Buffer<'_>>() + capacity * size_of::<Value<'_>>())?;
         let arena = self.arena_for(capacity * size_of::<Value<'_>>());
         let cells = arena.alloc_slice_fill_with(capacity, |_| Cell::new(Value::Missing));
-        let buffer = self.arena.alloc(Buffer { cells, ty, is_nil: false });
+        let buffer = self.arena.alloc(Buffer { cells, ty, is_nil: false, born: self.turn.get() });
         Ok(List { buffer, start: before as u32, len: len as u32 })
     }
 
@@ -191,7 +203,8 @@ impl Heap<'_> {
             let nested = matches!(item, Data::List(_));
             Cell::new(if nested { crate::stack::ensure(|| self.view(item)) } else { self.view(item) })
         }));
-        let buffer = self.arena.alloc(Buffer { cells, ty: ListType::Any, is_nil: false });
+        let buffer =
+            self.arena.alloc(Buffer { cells, ty: ListType::Any, is_nil: false, born: self.turn.get() });
         List { buffer, start: 0, len: items.len() as u32 }
     }
 }

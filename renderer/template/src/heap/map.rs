@@ -49,6 +49,7 @@ type Entry<'h> = (Str<'h>, Value<'h>);
 
 struct Table<'h> {
     heap: &'h Heap<'h>,
+    born: u32,
     /// The data to fill the table from, on first use.
     source: Cell<Option<&'h chartproof_gocompat::Map>>,
     /// The first `len` are in use, in no particular order.
@@ -115,12 +116,14 @@ impl<'h> Map<'h> {
         if self.is_nil {
             return Err(Fault::new("assignment to entry in nil map"));
         }
+        self.table.note_change();
         self.table.push((key, value))
     }
 
     /// Adds `key`, which must not be there, to a map that is not nil. It spares a large map its index.
     pub fn insert_new(self, key: Str<'h>, value: Value<'h>) -> Result<()> {
         self.table.used();
+        self.table.note_change();
         self.table.push((key, value))
     }
 
@@ -137,6 +140,7 @@ impl<'h> Map<'h> {
         let (table, lender) = (self.table, other.table);
         let (own, len) = (table.used(), lender.used().len());
         let longest = lender.longest.get().unwrap_or_else(|| table.heap.arena.alloc(Cell::new(len)));
+        table.note_change();
         lender.longest.set(Some(longest));
         table.longest.set(Some(longest));
         table.entries.set(lender.entries.get());
@@ -212,8 +216,16 @@ impl<'h> Table<'h> {
         let heap = self.heap;
         heap.note(source.len() * size_of::<Entry<'_>>());
         let entries = source.iter().map(|(key, data)| Cell::new((key.as_bytes(), heap.view(data))));
+        // What a view holds is as old as the view.
+        let turn = heap.turn.replace(self.born);
         self.entries.set(heap.arena.alloc_slice_fill_iter(entries));
+        heap.turn.set(turn);
         self.source.set(None);
+    }
+
+    #[inline]
+    fn note_change(&self) {
+        self.heap.note_change(self.born);
     }
 
     #[inline]
@@ -235,6 +247,7 @@ impl<'h> Table<'h> {
     #[inline]
     fn find_own(&self, key: &[u8]) -> Option<&'h Cell<Entry<'h>>> {
         let entry = self.find(key)?;
+        self.note_change();
         if self.longest.get().is_none() {
             return Some(entry);
         }
@@ -330,6 +343,7 @@ impl Heap<'_> {
         self.note(size_of::<Table<'_>>());
         let table = self.arena.alloc(Table {
             heap: self,
+            born: self.turn.get(),
             source: Cell::new(None),
             entries: Cell::new(self.entries(capacity)),
             len: Cell::new(0),

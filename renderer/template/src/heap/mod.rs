@@ -41,6 +41,9 @@ pub struct Heap<'b> {
     huge: Arena<Bump>,
     strands: Strands,
     spent: Cell<usize>,
+    /// Counts the output templates. Each map and list knows in whose turn it was made.
+    turn: Cell<u32>,
+    has_changed_older: Cell<bool>,
     spare_buffers: RefCell<Vec<Vec<u8>>>,
     /// How far `spent` may go before the pool is asked.
     allowed: Cell<usize>,
@@ -58,12 +61,32 @@ impl<'b> Heap<'b> {
             huge: Arena::with_capacity(1),
             strands: Strands::new(),
             spent: Cell::new(0),
+            turn: Cell::new(0),
+            has_changed_older: Cell::new(false),
             spare_buffers: RefCell::default(),
             list_items: budget.list_items.min(u32::MAX as usize / 4),
             string_bytes: budget.string_bytes,
             allowed: Cell::new(budget.render_bytes.min(pool::UNSHARED)),
             budget: *budget,
             share: Share::new(&pool::PROCESS),
+        }
+    }
+
+    pub fn begin_turn(&self) {
+        self.turn.set(self.turn.get() + 1);
+        self.has_changed_older.set(false);
+    }
+
+    /// Whether this turn changed a map or a list that was there before it.
+    pub fn has_changed_older(&self) -> bool {
+        self.has_changed_older.get()
+    }
+
+    /// Something that was made in the turn `born` is about to change.
+    #[inline]
+    fn note_change(&self, born: u32) {
+        if born != self.turn.get() {
+            self.has_changed_older.set(true);
         }
     }
 

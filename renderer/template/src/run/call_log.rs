@@ -20,15 +20,15 @@ const PASSED_OVER: [&[u8]; 2] = [b"indent", b"nindent"];
 #[derive(Default)]
 pub struct CallLog<'h> {
     pub calls: Vec<Call>,
-    /// Whether calls count even before anything was generated, because the inputs hold stand-ins.
-    from_the_start: bool,
+    /// Calls count once something was generated, or from the start where the inputs hold stand-ins.
+    has_begun: bool,
     output: Option<&'h Text>,
     bytes: usize,
 }
 
 impl<'h> CallLog<'h> {
     pub fn new(from_the_start: bool) -> Self {
-        CallLog { from_the_start, ..CallLog::default() }
+        CallLog { has_begun: from_the_start, ..CallLog::default() }
     }
 
     fn record(
@@ -38,7 +38,8 @@ impl<'h> CallLog<'h> {
         arguments: &[Value<'h>],
         result: Value<'h>,
     ) -> Option<()> {
-        let is_wanted = (self.from_the_start || cx.draws.used()) && self.bytes < MOST_BYTES;
+        self.has_begun |= cx.effects.get().uses_entropy;
+        let is_wanted = self.has_begun && self.bytes < MOST_BYTES;
         if !is_wanted || PASSED_OVER.contains(&name) || matches!(result, Value::Bool(_) | Value::List(_)) {
             return None;
         }

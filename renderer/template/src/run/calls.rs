@@ -10,28 +10,42 @@ use crate::call::{Args, Parameter, wrong_count};
 use crate::error::{Fault, Result};
 use crate::heap::{Str, Value};
 use crate::syntax::Span;
-use crate::{ErrorKind, Limit};
+use crate::{Effects, ErrorKind, Limit, Recalled};
 
 /// Helm refuses an `include` when this many of the same name are running.
 const INCLUDES_OF_A_NAME: usize = 1001;
 
 impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
-    /// Runs the file `path`, and returns its part of the output.
-    pub fn run_file(&mut self, path: &'h Text, dot: Value<'h>) -> Result<Range<usize>> {
-        self.cx.draws.begin_output(path);
-        self.observer.begin_output(path);
-        self.sink.begin_file();
+    /// Runs the file `path`. Returns its part of the output, and its effects, which begin as `effects`.
+    pub fn run_file(
+        &mut self,
+        path: &'h Text,
+        dot: Value<'h>,
+        effects: Effects,
+    ) -> Result<(Range<usize>, Effects)> {
+        self.cx.effects.set(effects);
+        self.cx.heap.begin_turn();
         let start = self.sink.len();
-        let (_, template) = self.library.find(path.as_bytes())?;
-        self.set_tag(Tag::Unknown);
-        self.run(template, dot)?;
-        Ok(start..self.sink.len())
+        self.run_named(path, dot)?;
+        self.drop_no_values(start);
+        let effects = Effects { changes_shared: self.cx.heap.has_changed_older(), ..self.cx.effects.get() };
+        self.observer.end_output(&[], effects);
+        Ok((start..self.sink.len(), effects))
     }
 
-    /// Drops each `<no value>` from the last file's part of the output, and returns what is left.
-    pub fn clean_file(&mut self, part: Range<usize>) -> Range<usize> {
-        self.drop_no_values(part.start);
-        part.start..self.sink.len()
+    /// Tells the observer of a file that need not run.
+    pub fn recall_file(&mut self, recalled: &Recalled<'_>) {
+        self.observer.end_output(recalled.facts, recalled.effects);
+    }
+
+    /// Prints the template `name` as a file of its own.
+    pub fn run_named(&mut self, name: &'h Text, dot: Value<'h>) -> Result<()> {
+        self.cx.draws.begin_output(name);
+        self.observer.begin_output(name);
+        self.sink.begin_file();
+        let (_, template) = self.library.find(name.as_bytes())?;
+        self.set_tag(Tag::Unknown);
+        self.run(template, dot)
     }
 
     fn drop_no_values(&mut self, start: usize) {

@@ -27,7 +27,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         let mut next =
             || Str::take(self.cx, &mut args).map(|text| String::from_utf8_lossy(text).into_owned());
         let query = Query { api_version: next()?, kind: next()?, namespace: next()?, name: next()? };
-        self.used_lookup = true;
+        self.cx.note(|effects| effects.uses_lookup = true);
         let place = frame.place(frame.template.program.nodes[at].span, &self.calls);
         let answer = match self.observer.lookup(self.cx, place, &query, self.lookup)? {
             Some(cluster) => {
@@ -54,7 +54,7 @@ impl<'h, O: Observer<'h>> Machine<'_, 'h, O> {
         if !self.enable_dns {
             return Ok(Value::EMPTY);
         }
-        self.used_lookup = true;
+        self.cx.note(|effects| effects.uses_lookup = true);
         self.cx.spend(STEPS_A_QUESTION)?;
         let found = (&*String::from_utf8_lossy(host), 0).to_socket_addrs();
         // Helm picks one of the addresses at random. The least is one of them, and repeats.

@@ -89,7 +89,6 @@ pub struct Machine<'a, 'h, O> {
     calls: Vec<Spot<'h>>,
     lookup: Option<&'h dyn Lookup>,
     enable_dns: bool,
-    used_lookup: bool,
 }
 
 impl<'a, 'h, O: Observer<'h>> Machine<'a, 'h, O> {
@@ -109,13 +108,12 @@ impl<'a, 'h, O: Observer<'h>> Machine<'a, 'h, O> {
             calls: Vec::new(),
             lookup,
             enable_dns,
-            used_lookup: false,
         }
     }
 
-    /// Everything that was printed, and whether anything was looked up.
-    pub fn finish(self) -> (Vec<u8>, bool) {
-        (self.sink.into_bytes(), self.used_lookup)
+    /// Everything that was printed.
+    pub fn finish(self) -> Vec<u8> {
+        self.sink.into_bytes()
     }
 
     /// Does `work` on the observer's shadow. Where it has none, this compiles to nothing.

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::heap::{List, Map, Str, Value};
 use crate::syntax::Program;
-use crate::{Lookup, Query};
+use crate::{Effects, FactRead, Lookup, Query};
 
 /// Sees each use of a value, and may show the template another. By default it does neither.
 pub trait Observer<'h> {
@@ -19,6 +19,9 @@ pub trait Observer<'h> {
     fn parsed(&mut self, _path: &'h Text, _program: &'h Program) {}
 
     fn begin_output(&mut self, _path: &'h Text) {}
+
+    /// An output template is done. Where it did not run, `recalled` is what it read in an earlier render.
+    fn end_output(&mut self, _recalled: &[FactRead], _effects: Effects) {}
 
     /// The statement at `node` is about to run.
     #[inline(always)]

@@ -121,7 +121,8 @@ impl Setup<'_> {
     }
 
     fn trace(&self) -> Trace {
-        let (output, trace) = crate::render_traced(&self.job(), None, &Cache::new(1 << 20));
+        let (output, trace) =
+            crate::render_traced(&self.job(), crate::Tracing::FactsAndValues, &Cache::new(1 << 20));
         assert_eq!(text_of(output), self.text(), "tracing changed the output");
         trace
     }
@@ -129,12 +130,13 @@ impl Setup<'_> {
     /// The output where the places `at` see `other`.
     fn experiment(&self, other: &World, at: &[Site]) -> String {
         let experiment = Experiment { facts: other.facts(), at };
-        text_of(crate::render_traced(&self.job(), Some(&experiment), &Cache::new(1 << 20)).0)
+        let tracing = crate::Tracing::Facts { experiment: Some(&experiment), earlier: None };
+        text_of(crate::render_traced(&self.job(), tracing, &Cache::new(1 << 20)).0)
     }
 }
 
 fn text_of(output: Result<Output, Error>) -> String {
-    String::from_utf8(output.unwrap().text).unwrap()
+    String::from_utf8(output.unwrap().text.into()).unwrap()
 }
 
 /// Such as `a:3 .Values.x`: the file's base name, the line and the text that the site spans.

@@ -68,6 +68,6 @@ fn the_output_tells_whether_it_can_be_repeated() {
         ("{{ lookup \"v1\" \"Pod\" \"\" \"\" }}", (false, true)),
     ] {
         let output = Setup::new(template).render_with(&Cache::new(1 << 20)).unwrap();
-        assert_eq!((output.used_entropy, output.used_lookup), expected, "{template}");
+        assert_eq!((output.effects.uses_entropy, output.effects.uses_lookup), expected, "{template}");
     }
 }

@@ -1,7 +1,7 @@
 use chartproof_gocompat::Data;
 
 use super::{Setup, World, chart, describe, map};
-use crate::{Cache, ErrorKind, Fact, Lookup, Query, render_traced};
+use crate::{Cache, ErrorKind, Fact, Lookup, Query, Tracing, render_traced};
 
 /// Answers every question with one object.
 struct OneSecret;
@@ -129,7 +129,7 @@ fn a_failed_render_keeps_its_trace() {
         world: other_world(),
         ..Setup::new("{{ .Release.IsUpgrade }}{{ lookup `v1` `Forbidden` `` `` }}")
     };
-    let (output, trace) = render_traced(&setup.job(), None, &Cache::new(0));
+    let (output, trace) = render_traced(&setup.job(), Tracing::FactsAndValues, &Cache::new(0));
     assert_eq!(output.unwrap_err().kind, ErrorKind::Lookup);
     assert_eq!(trace.facts.len(), 2);
 }

@@ -37,16 +37,21 @@ functions! {
 
 /// `time.LoadLocation`, with UTC for a name that it does not know, as in Helm.
 fn zone(cx: &Context<'_>, name: &[u8]) -> Result<Zone> {
-    if name == b"UTC" {
-        return Ok(Zone::Utc);
+    let local = || {
+        let name = if cx.is_seeded() { Some("UTC") } else { cx.time_zone };
+        // Renders with different local zones share the cache.
+        cached_zone(cx, format!("Local {name:?}").as_bytes(), || Some(Zone::local(name)))
+    };
+    match (name, cx.local_zone.get()) {
+        (b"UTC", _) => Ok(Zone::Utc),
+        (b"Local", Some(zone)) => Ok(zone.clone()),
+        (b"Local", None) => local().inspect(|zone| _ = cx.local_zone.set(zone.clone())),
+        _ => cached_zone(cx, &[b"Named ", name].concat(), || Zone::load(&utf8::lossy(name))),
     }
-    let local = (name == b"Local").then(|| if cx.is_seeded() { Some("UTC") } else { cx.time_zone });
-    // Renders with different local zones share the cache.
-    let zone = cx.cached(&[format!("{local:?}").as_bytes(), name].concat(), || {
-        cx.spend(1000)?;
-        let zone = local.map(Zone::local).or_else(|| Zone::load(&utf8::lossy(name)));
-        Ok((zone.unwrap_or(Zone::Utc), 8 << 10))
-    })?;
+}
+
+fn cached_zone(cx: &Context<'_>, key: &[u8], load: impl FnOnce() -> Option<Zone>) -> Result<Zone> {
+    let zone = cx.cached(key, || cx.spend(1000).map(|()| (load().unwrap_or(Zone::Utc), 8 << 10)))?;
     Ok(Zone::clone(&zone))
 }
 

@@ -20,8 +20,12 @@ pub struct Decimal {
 impl Decimal {
     fn of(value: Value<'_>) -> Result<Decimal> {
         let number = float64(value);
-        if number.fract() == 0.0 && number.abs() < 1e15 {
-            return Ok(Decimal { digits: (number as i64).into(), exponent: 0 });
+        // No two numbers of 15 digits are the same float, so one that gives this float is its shortest form.
+        for (places, scale) in (0..).zip([1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6]) {
+            let digits = (number * scale + 0.5f64.copysign(number)) as i64;
+            if digits.unsigned_abs() < 10u64.pow(15) && digits as f64 / scale == number {
+                return Ok(Decimal { digits: digits.into(), exponent: -places });
+            }
         }
         let mut text = Vec::with_capacity(32);
         strconv::format_float(&mut text, number, b'e', None);
@@ -47,8 +51,8 @@ impl Decimal {
     }
 
     /// The digits of this number when it is written with a lower `exponent`.
-    fn digits_at(&self, exponent: i64) -> BigInt {
-        let mut digits = self.digits.clone();
+    fn digits_at(self, exponent: i64) -> BigInt {
+        let mut digits = self.digits;
         let mut missing = self.exponent - exponent;
         while missing > 0 {
             digits *= 10u64.pow(missing.min(19) as u32);

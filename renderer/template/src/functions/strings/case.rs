@@ -65,130 +65,131 @@ fn is_connector(rune: char) -> bool {
 }
 
 /// Drops the last connector before each later word. A word's leading capitals shrink to one.
-pub fn camelcase(text: Str<'_>) -> String {
+pub fn camelcase(text: Str<'_>) -> Vec<u8> {
     let text = utf8::lossy(text);
     let words = text.trim_start_matches(is_connector);
-    let mut out = text[..text.len() - words.len()].to_owned();
+    let mut out = text.as_bytes()[..text.len() - words.len()].to_vec();
     if words.is_empty() {
         // Helm's library repeats the last of a string of connectors.
-        out.extend(text.chars().last());
+        text.chars().last().inspect(|&last| utf8::push(&mut out, last));
     }
-    let (mut previous, mut in_capitals) = (None, false);
+    let (mut follows_connector, mut previous_width, mut in_capitals) = (true, 0, false);
+    // Here and below, `&` and `|` spare the processor branches that it could not foresee.
     for rune in words.chars() {
-        if !is_connector(rune) && previous.is_none_or(is_connector) {
-            if previous.is_some() {
-                out.pop();
-            }
-            in_capitals = utf8::is_upper(rune);
-            out.push(utf8::to_upper(rune));
-        } else {
-            in_capitals &= utf8::is_upper(rune);
-            out.push(if in_capitals { utf8::to_lower(rune) } else { rune });
-        }
-        previous = Some(rune);
+        let kind = Kind::of(rune);
+        let starts_word = follows_connector & (kind != Kind::Connector);
+        out.truncate(out.len() - previous_width * usize::from(starts_word));
+        in_capitals = (starts_word | in_capitals) & (kind == Kind::Upper);
+        let forms = [rune, utf8::to_lower(rune), utf8::to_upper(rune), utf8::to_upper(rune)];
+        utf8::push(&mut out, forms[2 * usize::from(starts_word) + usize::from(in_capitals)]);
+        (follows_connector, previous_width) = (kind == Kind::Connector, rune.len_utf8());
     }
     out
 }
 
 pub fn snakecase(text: Str<'_>) -> Vec<u8> {
-    connected(text, '_')
+    connected(text, b'_')
 }
 
 pub fn kebabcase(text: Str<'_>) -> Vec<u8> {
-    connected(text, '-')
+    connected(text, b'-')
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Word {
-    Connectors,
+enum Kind {
+    Connector,
     Punctuation,
-    Capitalised,
+    Upper,
     Lower,
     Number,
     Other,
 }
 
-impl Word {
+impl Kind {
     #[inline]
-    fn starting_with(rune: char) -> Word {
-        static OF_ASCII: LazyLock<[Word; 128]> =
-            LazyLock::new(|| std::array::from_fn(|code| Word::by_category(char::from(code as u8))));
-        OF_ASCII.get(rune as usize).copied().unwrap_or_else(|| Word::by_category(rune))
+    fn of(rune: char) -> Kind {
+        static OF_ASCII: LazyLock<[Kind; 128]> =
+            LazyLock::new(|| std::array::from_fn(|code| Kind::by_category(char::from(code as u8))));
+        OF_ASCII.get(rune as usize).copied().unwrap_or_else(|| Kind::by_category(rune))
     }
 
-    fn by_category(rune: char) -> Word {
+    fn by_category(rune: char) -> Kind {
         let is_ideograph = matches!(rune as u32, 0x3400..=0x4D85 | 0x4E00..=0x9FCC | 0x20000..=0x2B81D);
         match rune {
-            _ if is_connector(rune) => Word::Connectors,
-            _ if utf8::is_punct(rune) => Word::Punctuation,
-            _ if utf8::is_upper(rune) => Word::Capitalised,
-            _ if utf8::is_letter(rune) && !is_ideograph => Word::Lower,
-            _ if utf8::is_number(rune) => Word::Number,
-            _ => Word::Other,
+            _ if is_connector(rune) => Kind::Connector,
+            _ if utf8::is_punct(rune) => Kind::Punctuation,
+            _ if utf8::is_upper(rune) => Kind::Upper,
+            _ if utf8::is_letter(rune) && !is_ideograph => Kind::Lower,
+            _ if utf8::is_number(rune) => Kind::Number,
+            _ => Kind::Other,
         }
     }
 
     fn separates(self) -> bool {
-        matches!(self, Word::Connectors | Word::Punctuation)
+        (self == Kind::Connector) | (self == Kind::Punctuation)
     }
 }
 
-/// The runes that decide where words part, each with the offset after it. Invalid bytes go with the
-/// next rune; at the end they count as one more of the last.
-fn deciding_runes(text: &[u8]) -> impl Iterator<Item = (char, usize)> + Clone {
-    let (mut end, mut last) = (0, utf8::REPLACEMENT);
+/// The runes that decide where words part, each with its bytes. Invalid bytes go with the next rune; at the end they
+/// count as one more of the last.
+fn deciding_runes(text: &[u8]) -> impl Iterator<Item = (char, &[u8])> {
+    let (mut start, mut end, mut last) = (0, 0, utf8::REPLACEMENT);
     utf8::runes(text).filter_map(move |(rune, bytes)| {
         end += bytes.len();
         if rune != utf8::REPLACEMENT {
             last = rune;
         }
-        (rune != utf8::REPLACEMENT || end == text.len()).then_some((last, end))
+        let decides = rune != utf8::REPLACEMENT || end == text.len();
+        decides.then(|| (last, &text[std::mem::replace(&mut start, end)..end]))
     })
 }
 
-/// The kind and the length of the first word.
-fn first_word(text: &[u8]) -> Option<(Word, usize)> {
-    let mut runes = deciding_runes(text).map(|(rune, end)| (Word::starting_with(rune), rune, end)).peekable();
-    let (word, _, mut end) = runes.next()?;
-    let body = match runes.peek() {
-        Some((Word::Lower, ..)) if word == Word::Capitalised => Word::Lower,
-        _ => word,
-    };
-    let mut before_last = end;
-    while let Some((.., next)) =
-        runes.next_if(|&(kind, rune, _)| kind == body || body == Word::Punctuation && utf8::is_punct(rune))
-    {
-        (before_last, end) = (end, next);
+/// Each rune's kind, and whether lower case comes next. After a digit, the further digits do not count.
+fn kinds(text: &[u8]) -> Vec<(Kind, bool)> {
+    let mut kinds = Vec::with_capacity(text.len());
+    kinds.extend(deciding_runes(text).map(|(rune, _)| (Kind::of(rune), false)));
+    let (mut next, mut is_before_lower) = (Kind::Other, false);
+    for (kind, mark) in kinds.iter_mut().rev() {
+        is_before_lower =
+            (next == Kind::Lower) | is_before_lower & (next == Kind::Number) & (*kind == Kind::Number);
+        (*mark, next) = (is_before_lower, *kind);
     }
-    // The last capital of `HTTPServer` starts the next word.
-    let lends_capital = body == Word::Capitalised && matches!(runes.peek(), Some((Word::Lower, ..)));
-    Some((word, if lends_capital { before_last } else { end }))
+    kinds
 }
 
-/// A number clings to the word before it (`Int64`), unless lower case follows: then it starts a word,
-/// which takes in all further numbers and lower case (`Duration2m3s`).
-fn connected(mut text: &[u8], connector: char) -> Vec<u8> {
+/// A word is a run of one kind. Lower case goes with a capital before it, so the last capital of `HTTPServer` starts
+/// a word. A number clings to the word before it (`Int64`), unless lower case follows: then it starts a word, which
+/// takes in all further numbers and lower case (`Duration2m3s`).
+fn connected(text: &[u8], connector: u8) -> Vec<u8> {
     let mut out = Vec::with_capacity(text.len() + 8);
-    let (mut previous, mut in_number_word) = (Word::Connectors, false);
-    while let Some((word, len)) = first_word(text) {
-        let (bytes, rest) = text.split_at(len);
-        let joins_number = in_number_word && matches!(word, Word::Lower | Word::Number);
-        let clings = word == Word::Number
-            && !previous.separates()
-            && !matches!(first_word(rest), Some((Word::Lower, _)));
-        if !(previous.separates() || word.separates() || joins_number || clings) {
-            utf8::push(&mut out, connector);
-        }
-        in_number_word = joins_number || word == Word::Number && !clings;
-        if matches!(word, Word::Capitalised | Word::Connectors) {
-            for (rune, _) in utf8::runes(bytes) {
-                let lower = if utf8::is_upper(rune) { utf8::to_lower(rune) } else { rune };
-                utf8::push(&mut out, if is_connector(rune) { connector } else { lower });
+    let (mut previous, mut word, mut in_number_word) = (Kind::Connector, Kind::Connector, false);
+    for ((rune, bytes), (kind, is_before_lower)) in deciding_runes(text).zip(kinds(text)) {
+        let is_punctuation = (previous == Kind::Punctuation) & ((rune == '-') | (rune == '_'));
+        let kind = [kind, Kind::Punctuation][usize::from(is_punctuation)];
+        let (is_lower, is_number) = (kind == Kind::Lower, kind == Kind::Number);
+        let goes_on = (kind == previous) & !((kind == Kind::Upper) & is_before_lower)
+            | is_lower & (previous == Kind::Upper);
+        let joins_number = in_number_word & (is_lower | is_number);
+        let clings = is_number & !previous.separates() & !is_before_lower;
+        out.push(connector);
+        out.truncate(
+            out.len()
+                - usize::from(goes_on | previous.separates() | kind.separates() | joins_number | clings),
+        );
+        in_number_word = goes_on & in_number_word | !goes_on & (joins_number | is_number & !clings);
+        (word, previous) = ([kind, word][usize::from(goes_on)], kind);
+        match *bytes {
+            [byte] if byte.is_ascii() => {
+                out.push([byte.to_ascii_lowercase(), connector][usize::from(kind == Kind::Connector)])
             }
-        } else {
-            out.extend_from_slice(bytes);
+            _ if matches!(word, Kind::Upper | Kind::Connector) => {
+                for (rune, _) in utf8::runes(bytes) {
+                    let lower = if utf8::is_upper(rune) { utf8::to_lower(rune) } else { rune };
+                    utf8::push(&mut out, if is_connector(rune) { connector.into() } else { lower });
+                }
+            }
+            _ => out.extend_from_slice(bytes),
         }
-        (previous, text) = (word, rest);
     }
     out
 }

@@ -1,5 +1,7 @@
 //! Between strings and lists of strings.
 
+use std::cmp::Ordering;
+
 use chartproof_gocompat::utf8;
 use memchr::memmem::Finder;
 
@@ -98,8 +100,15 @@ pub fn to_strings<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<List<'h>> {
 /// A `[]string` is sorted in place, so whoever else holds it sees the new order.
 pub fn sort_alpha<'h>(cx: &Context<'h>, value: Value<'h>) -> Result<List<'h>> {
     let list = to_strings(cx, if value.is_nil() { Value::text("<nil>") } else { value })?;
-    let mut sorted = texts(cx, Value::List(list))?;
-    sorted.sort_unstable();
-    list.cells().iter().zip(sorted).for_each(|(cell, text)| cell.set(Value::Str(text)));
+    // The first bytes as a number mostly decide, without a look at the texts.
+    let keyed = |text: Str<'h>| {
+        (text.iter().zip((0..8).rev()).map(|(&byte, at)| u64::from(byte) << (8 * at)).sum::<u64>(), text)
+    };
+    let mut sorted: Vec<_> = texts(cx, Value::List(list))?.into_iter().map(keyed).collect();
+    sorted.sort_unstable_by(|(a, left), (b, right)| match a.cmp(b) {
+        Ordering::Equal if left.len().max(right.len()) <= 8 => left.len().cmp(&right.len()),
+        order => order.then_with(|| left.cmp(right)),
+    });
+    cx.heap.reorder(list, sorted.into_iter().map(|(_, text)| Value::Str(text)));
     Ok(list)
 }

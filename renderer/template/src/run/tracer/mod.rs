@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::heap::{ListType, Map, Str, Value};
 use crate::objects::{self, capabilities, release};
 use crate::syntax::Span;
-use crate::{Experiment, Fact, FactRead, Facts, Lookup, Query, Site, Trace};
+use crate::{Effects, Experiment, Fact, FactRead, Facts, Lookup, Part, Query, Site, Trace};
 use uses::Use;
 use values::ValueReads;
 
@@ -33,7 +33,10 @@ pub struct Tracer<'h> {
     /// The reads for the present output: the fact, then its site and callers.
     seen: HashSet<(Fact, Vec<usize>)>,
     facts: Vec<FactRead>,
+    parts: Vec<Part>,
+    /// Where it has no root, it records nothing.
     values: ValueReads<'h>,
+    reads_values: bool,
 }
 
 impl<'h> Tracer<'h> {
@@ -47,12 +50,18 @@ impl<'h> Tracer<'h> {
             site_numbers: HashMap::default(),
             seen: HashSet::default(),
             facts: Vec::new(),
+            parts: Vec::new(),
             values: ValueReads::new(),
+            reads_values: false,
         }
     }
 
+    pub fn with_values() -> Self {
+        Tracer { reads_values: true, ..Tracer::new(None) }
+    }
+
     pub fn finish(self) -> Trace {
-        Trace { facts: self.facts, values: self.values.into_paths() }
+        Trace { facts: self.facts, values: self.values.into_paths(), parts: self.parts }
     }
 
     fn site_number(&mut self, cx: &Context<'h>, spot: &Spot<'h>) -> usize {
@@ -130,7 +139,7 @@ impl<'h> Tracer<'h> {
                 facts.map(|facts| capabilities::kube_version(cx, record.ty(), facts).map(Value::Struct))
             }
             Value::Struct(record) if capabilities::is_build_info(cx, record) => {
-                cx.used_minor.set(true);
+                cx.note(|effects| effects.uses_minor = true);
                 None
             }
             Value::Map(map) if release::is_release(map) => self
@@ -154,6 +163,9 @@ impl<'h> Tracer<'h> {
                 self.values.read_whole(map);
                 if map.is_unread() {
                     return Ok(None);
+                }
+                if !walk.reads_facts {
+                    note_if_release(cx, map);
                 }
                 (map.identity(), 0)
             }
@@ -262,18 +274,33 @@ struct Walk<'a, 'h> {
     visited: HashMap<(usize, usize), Option<Value<'h>>>,
 }
 
+/// `map` is about to be changed or mixed with others. If it is `.Release`, it may not be known as that afterwards.
+fn note_if_release(cx: &Context<'_>, map: Map<'_>) {
+    if release::is_release(map) {
+        cx.note(|effects| effects.uses_history = true);
+    }
+}
+
 fn is_api_list(value: Value<'_>) -> bool {
     matches!(value, Value::List(list) if list.ty() == ListType::VersionSet)
 }
 
 impl<'h> Observer<'h> for Tracer<'h> {
     fn chart_values(&mut self, values: Map<'h>, path: &[&'h str]) {
-        self.values.add_root(values, path);
+        if self.reads_values {
+            self.values.add_root(values, path);
+        }
     }
 
     fn begin_output(&mut self, path: &'h Text) {
         self.output = path.clone();
         self.seen.clear();
+    }
+
+    fn end_output(&mut self, recalled: &[FactRead], effects: Effects) {
+        self.facts.extend_from_slice(recalled);
+        let start = self.parts.last().map_or(0, |part| part.facts.end);
+        self.parts.push(Part { facts: start..self.facts.len(), effects });
     }
 
     fn field(
@@ -330,6 +357,14 @@ impl<'h> Observer<'h> for Tracer<'h> {
             return run(cx, values);
         }
         match (Use::of(name()), &mut *values) {
+            (Use::Changes, values) => {
+                values
+                    .iter()
+                    .take(1)
+                    .filter_map(|first| first.as_map())
+                    .for_each(|map| note_if_release(cx, map));
+                values.iter().for_each(|&value| self.test(value));
+            }
             (Use::Carries, values) => values.iter().for_each(|&value| self.test(value)),
             (Use::Copies, values) => self.read_all(cx, place, values, false)?,
             (Use::Searches, [Value::Str(api), apis]) if is_api_list(*apis) => {

@@ -4,6 +4,8 @@
 pub enum Use {
     /// It hands them on as they are, and asks at most for their type or truth.
     Carries,
+    /// The same, and it changes one key of the first.
+    Changes,
     /// It moves what they hold into other maps. Facts stay known there, but paths of values do not.
     Copies,
     /// It takes them apart by one level.
@@ -23,9 +25,11 @@ pub enum Use {
 impl Use {
     pub fn of(function: &[u8]) -> Self {
         match function {
-            b"dict" | b"list" | b"tuple" | b"set" | b"unset" | b"default" | b"coalesce" | b"ternary"
-            | b"required" | b"empty" | b"not" | b"all" | b"any" | b"kindIs" | b"kindOf" | b"typeIs"
-            | b"typeIsLike" | b"typeOf" => Use::Carries,
+            b"dict" | b"list" | b"tuple" | b"default" | b"coalesce" | b"ternary" | b"required" | b"empty"
+            | b"not" | b"all" | b"any" | b"kindIs" | b"kindOf" | b"typeIs" | b"typeIsLike" | b"typeOf" => {
+                Use::Carries
+            }
+            b"set" | b"unset" => Use::Changes,
             b"deepCopy"
             | b"mustDeepCopy"
             | b"merge"
