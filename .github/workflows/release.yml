@@ -12,8 +12,8 @@ jobs:
     strategy:
       matrix:
         include:
-          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu}
           - {runner: macos-latest, target: aarch64-apple-darwin}
           - {runner: macos-latest, target: x86_64-apple-darwin}
           - {runner: windows-latest, target: x86_64-pc-windows-msvc}
