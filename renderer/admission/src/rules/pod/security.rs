@@ -82,9 +82,38 @@ fn shared(context: Field) {
     context.at("seccompProfile.localhostProfile").is(Syntax::RelativePath);
     context.at("appArmorProfile").if_set(profile);
     context.at("windowsOptions.gmsaCredentialSpecName").is(Syntax::Subdomain);
-    for key in ["windowsOptions.gmsaCredentialSpec", "windowsOptions.runAsUserName"] {
-        context.at(key).if_set(|text| text.refuse_if(text.is_empty(), "this must not be empty"));
-    }
+    context.at("windowsOptions.gmsaCredentialSpec").if_set(|spec| {
+        spec.refuse_if(!(1..=64 << 10).contains(&spec.len()), "this must have from 1 byte to 64 KiB");
+    });
+    context.at("windowsOptions.runAsUserName").if_set(windows_account);
+}
+
+/// `USER`, or `DOMAIN\USER`.
+fn windows_account(account: Field) {
+    let is_short_domain = |name: &str| {
+        (1..=15).contains(&name.chars().count())
+            && !name.starts_with('.')
+            && !name.contains(|c| r#"/:*?"<>|"#.contains(c))
+    };
+    let is_host = |name: &str| {
+        name.len() < 256 && name.split('.').all(|label| Syntax::DnsLabel.allows(&label.to_ascii_lowercase()))
+    };
+    let (domain, user) = account.text().split_once('\\').unzip();
+    let user = user.unwrap_or(account.text());
+    account.refuse_if(
+        account.text().contains(|c: char| c.is_ascii_control()),
+        "this must have no control character",
+    );
+    account.refuse_if(
+        domain.is_some_and(|name| !is_short_domain(name) && !is_host(name)),
+        "the domain before the backslash must be a NetBIOS name or a DNS name",
+    );
+    account.refuse_if(
+        user.len() > 104
+            || user.trim_matches(['.', ' ']).is_empty()
+            || user.contains(|c| r#""/\[]:;|=,+*?<>@"#.contains(c)),
+        r#"a user's name has up to 104 bytes, more than dots and spaces, and none of "/\[]:;|=,+*?<>@"#,
+    );
 }
 
 fn profile(profile: Field) {
