@@ -198,6 +198,16 @@ fn manifests_are_validated_from_files_or_standard_input_and_an_unknown_kind_is_a
 }
 
 #[test]
+fn manifests_with_no_object_at_all_are_not_called_clean() {
+    let sandbox = Sandbox::new();
+    sandbox.write("none.yaml", "---\n# Source: shop/templates/a.yaml\n");
+    sandbox.write("one.yaml", settings("a", ""));
+    sandbox.run(&["validate", "none.yaml"]).fails(2, "there is no object to check");
+    Ran::of(&mut sandbox.command(&["validate", "-"]), b"").fails(2, "there is no object to check");
+    sandbox.run(&["validate", "none.yaml", "one.yaml"]).exits(0);
+}
+
+#[test]
 fn no_verdict_shows_a_secret() {
     let secret = object("v1", "Secret", "key", "data: {key: '{{ .Values.password }}'}");
     let labelled = settings("a, labels: {key: '{{ .Values.password }}'}", "");

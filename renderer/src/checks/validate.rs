@@ -7,17 +7,17 @@ use crate::analysis::admission::{self, Judge};
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
-use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, Verdict, note, upgrade};
+use crate::analysis::{Analysis, FIRST_SEED, Inventory, Problem, ReportBuilder, Run, Verdict, note, upgrade};
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
-use crate::{Comparison, Mode, Release, Renderer, Result};
+use crate::{Comparison, Error, Location, Mode, Release, Renderer, Result};
 
 impl Renderer {
     /// Says what the cluster's API server, or the tool, would refuse in installing a release or applying manifests.
     ///
     /// A release is checked in each of the comparison's modes, or else its own, or else as [`Mode::Release`]. A
     /// manifest is taken to be applied as Helm 4 applies it. Without a cluster the newest mock is used, and a note
-    /// says so. It is an error when a release does not render, unless that is for invalid YAML.
+    /// says so. It is an error when a release does not render, unless that is for invalid YAML, and when the manifests hold no object at all.
     pub fn validate(&self, subjects: &[Subject<'_>], comparison: &Comparison) -> Result<Report> {
         Ok(self.validate_all(subjects, comparison)?.report)
     }
@@ -76,6 +76,15 @@ impl Renderer {
         }
         // One file may define the kinds that another uses.
         let files: Vec<&Run> = runs.iter().filter(|run| run.plan.is_none()).map(|run| &**run).collect();
+        let is_blank = |it: &Inventory| it.entries.is_empty() && it.broken.is_empty();
+        if let Some(first) = runs.first().filter(|_| files.len() == runs.len())
+            && files.iter().filter_map(|run| run.objects()).all(is_blank)
+        {
+            // It is what a failed `helm template` leaves, and `kubectl apply` refuses it too.
+            return Err(Error::input("there is no object to check")
+                .at(Location::file(&*first.name))
+                .with_hint("see whether the command that wrote it failed"));
+        }
         for run in &runs {
             let beside = if run.plan.is_none() { &files[..] } else { &[] };
             let mut found = faults(&analysis, &mut builder, run, beside, cluster.is_mock())?;
