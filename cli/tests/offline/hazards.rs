@@ -189,6 +189,11 @@ pub fn upgrades() -> Vec<Case> {
     let hook =
         |events: &str, policy: &str| format!("relay, annotations: {{helm.sh/hook: '{events}'{policy}}}");
     let (both, stays) = ("pre-install,pre-upgrade", ", helm.sh/hook-delete-policy: hook-failed");
+    let seeks_hook = |policy: &str| {
+        let check =
+            r#"{{ if lookup "v1" "ConfigMap" .Release.Namespace "relay" }}{{ fail "found" }}{{ end }}"#;
+        settings(&hook("post-install", &format!(", helm.sh/hook-delete-policy: {policy}")), "") + check
+    };
     let sealed = |value: &str| {
         object("v1", "Secret", "key", &format!("immutable: true\nstringData: {{key: '{value}'}}"))
     };
@@ -230,6 +235,7 @@ pub fn upgrades() -> Vec<Case> {
             settings("relay", ""),
             &[],
         ),
+        upgrade("deleted-hook-is-not-found", seeks_hook("Hook-Succeeded"), seeks_hook("Hook-Succeeded"), &[]),
         upgrade(
             "hook-made-anew",
             binding("a").replace("web", &hook(both, "")),

@@ -36,7 +36,7 @@ impl Lookup for Deployed {
                 .objects
                 .get(&key(Some(query.namespace.as_str().into())))
                 .or_else(|| self.objects.get(&key(None)));
-            return match entry.filter(|entry| is_left_behind(entry)) {
+            return match entry.filter(|entry| entry.is_left_behind()) {
                 Some(entry) => Ok(Some(self.stored(entry))),
                 None => self.cluster.lookup(query),
             };
@@ -45,7 +45,7 @@ impl Lookup for Deployed {
             let Key { namespace, kind, .. } = &entry.key;
             (&*entry.key.group, &**kind) == (group, &*query.kind)
                 && (query.namespace.is_empty() || namespace.as_deref().is_none_or(|it| it == query.namespace))
-                && is_left_behind(entry)
+                && entry.is_left_behind()
         };
         let mut items: Vec<Data> =
             self.objects.entries.iter().filter(is_listed).map(|entry| self.stored(entry)).collect();
@@ -68,12 +68,6 @@ impl Lookup for Deployed {
         ];
         Ok(Some(Data::Map(list.into_iter().collect())))
     }
-}
-
-pub(super) fn is_left_behind(entry: &RenderedObject) -> bool {
-    let cleaned_up =
-        entry.annotation("helm.sh/hook-delete-policy").is_some_and(|it| it.contains("hook-succeeded"));
-    entry.counts && if let Role::Hook(events) = entry.role { events.install && !cleaned_up } else { true }
 }
 
 impl Deployed {

@@ -56,6 +56,20 @@ impl RenderedObject {
         parts.iter().find(|(text, _)| text.is_empty()).map(|(_, what)| *what)
     }
 
+    /// Whether an install leaves it in the cluster.
+    pub fn is_left_behind(&self) -> bool {
+        match (self.role, self.fate) {
+            (Role::Hook(events), Fate::Hook) => events.install && !self.has_delete_policy("hook-succeeded"),
+            (Role::Crd, _) => self.counts,
+            (_, fate) => fate == Fate::Applied,
+        }
+    }
+
+    pub fn has_delete_policy(&self, policy: &str) -> bool {
+        let policies = self.annotation("helm.sh/hook-delete-policy").unwrap_or("before-hook-creation");
+        policies.split(',').any(|it| it.trim().eq_ignore_ascii_case(policy))
+    }
+
     pub fn is_only_test(&self) -> bool {
         matches!(self.role, Role::Hook(events) if events.is_only_test())
     }

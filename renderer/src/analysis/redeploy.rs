@@ -6,7 +6,7 @@ use chartproof_admission::Refusal;
 use foldhash::HashMap;
 
 use crate::analysis::admission::Locator;
-use crate::analysis::deployed::{Deployed, is_left_behind};
+use crate::analysis::deployed::Deployed;
 use crate::analysis::fields::{Difference, differences};
 use crate::analysis::variance::varying_parts;
 use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run, SECOND_SEED};
@@ -99,7 +99,7 @@ pub(crate) fn remade(
         // A hook is made anew whenever it runs. That matters where Helm runs it once, and it stays for others to read.
         let is_once = matches!(expected.role, Role::Hook(events) if events.install && !events.upgrade)
             && matches!(&*expected.key.kind, "Secret" | "ConfigMap")
-            && is_left_behind(expected);
+            && expected.is_left_behind();
         if !unkept.is_empty() && !is_install && (before.fate == Fate::Applied || is_once) {
             let problem =
                 Problem { differences: unkept, ..Problem::new(FindingKind::Unstable, first, &again, "") };

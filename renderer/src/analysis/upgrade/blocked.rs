@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chartproof_admission::{Apply, Refusal};
 use chartproof_gocompat::{Data, Step};
 
-use super::{Upgrade, is_in_cluster, is_lasting_hook, losses};
+use super::{Upgrade, is_lasting_hook, losses};
 use crate::Result;
 use crate::analysis::admission::{Judge, Locator};
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
@@ -141,7 +141,8 @@ impl Upgrade<'_> {
             let (api, kind) = (object.api_version(), &*object.key.kind);
             let is_defined =
                 || stored.entries.iter().any(|it| defined_scope(&it.data).is_some_and(|it| it.0.1 == kind));
-            (object.role != Role::Crd && is_in_cluster(object) && object.fate == Fate::Applied)
+            object.role != Role::Crd
+                && object.fate == Fate::Applied
                 && !served.serves(api, kind)
                 && !served.lacks_kinds_of(api)
                 && (is_kubernetes_group(api) || !is_mock && !is_defined())

@@ -97,7 +97,7 @@ impl<'a> Upgrade<'a> {
         let mut added = Vec::new();
         for object in after.entries.iter().filter(|it| it.role != Role::Crd && is_sent_in_upgrade(it)) {
             self.of_upgrade_only(object, installed);
-            match before.counterpart(&object.key, after).filter(|old| is_in_cluster(old)) {
+            match before.counterpart(&object.key, after).filter(|old| old.is_left_behind()) {
                 Some(old) => self.of_pair(&self.analysis.objects.complete(old), object),
                 None => added.push(object),
             }
@@ -153,19 +153,5 @@ fn is_sent_in_upgrade(object: &RenderedObject) -> bool {
 pub(crate) fn is_lasting_hook(object: &RenderedObject) -> bool {
     object.fate == Fate::Hook
         && is_sent_in_upgrade(object)
-        && !has_delete_policy(object, "before-hook-creation")
-}
-
-/// Whether an install leaves the object behind.
-fn is_in_cluster(object: &RenderedObject) -> bool {
-    match (object.role, object.fate) {
-        (Role::Hook(events), Fate::Hook) => events.install && !has_delete_policy(object, "hook-succeeded"),
-        (Role::Crd, _) => object.counts,
-        (_, fate) => fate == Fate::Applied,
-    }
-}
-
-fn has_delete_policy(hook: &RenderedObject, policy: &str) -> bool {
-    let policies = hook.annotation("helm.sh/hook-delete-policy").unwrap_or("before-hook-creation");
-    policies.split(',').any(|it| it.trim().eq_ignore_ascii_case(policy))
+        && !object.has_delete_policy("before-hook-creation")
 }
