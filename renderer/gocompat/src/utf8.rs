@@ -64,8 +64,11 @@ pub fn write_escaped(
     }
 }
 
-/// What `escape` appends for each byte alone, with its length, if all fit.
-fn escapes_of_bytes(escape: impl Fn(&mut Vec<u8>, char, &[u8])) -> Option<Box<[([u8; 8], usize); 256]>> {
+/// A few bytes, and how many of them count.
+type Form = ([u8; 8], usize);
+
+/// What `escape` appends for each byte alone, if all fit.
+fn escapes_of_bytes(escape: impl Fn(&mut Vec<u8>, char, &[u8])) -> Option<Box<[Form; 256]>> {
     let (mut table, mut text) = (Box::new([([0; 8], 0); 256]), Vec::new());
     for (byte, (form, length)) in (0..=u8::MAX).zip(table.iter_mut()) {
         text.clear();

@@ -132,7 +132,7 @@ impl Kind {
 
 /// The runes that decide where words part, each with its bytes. Invalid bytes go with the next rune; at the end they
 /// count as one more of the last.
-fn deciding_runes(text: &[u8]) -> impl Iterator<Item = (char, &[u8])> {
+fn deciding_runes(text: &[u8]) -> impl Iterator<Item = (char, &[u8])> + Clone {
     let (mut start, mut end, mut last) = (0, 0, utf8::REPLACEMENT);
     utf8::runes(text).filter_map(move |(rune, bytes)| {
         end += bytes.len();
@@ -145,9 +145,8 @@ fn deciding_runes(text: &[u8]) -> impl Iterator<Item = (char, &[u8])> {
 }
 
 /// Each rune's kind, and whether lower case comes next. After a digit, the further digits do not count.
-fn kinds(text: &[u8]) -> Vec<(Kind, bool)> {
-    let mut kinds = Vec::with_capacity(text.len());
-    kinds.extend(deciding_runes(text).map(|(rune, _)| (Kind::of(rune), false)));
+fn kinds(runes: impl Iterator<Item = char>) -> Vec<(Kind, bool)> {
+    let mut kinds: Vec<_> = runes.map(|rune| (Kind::of(rune), false)).collect();
     let (mut next, mut is_before_lower) = (Kind::Other, false);
     for (kind, mark) in kinds.iter_mut().rev() {
         is_before_lower =
@@ -157,13 +156,21 @@ fn kinds(text: &[u8]) -> Vec<(Kind, bool)> {
     kinds
 }
 
+fn connected(text: &[u8], connector: u8) -> Vec<u8> {
+    match text.is_ascii() {
+        true => connect(text.iter().map(|byte| (char::from(*byte), std::slice::from_ref(byte))), connector),
+        false => connect(deciding_runes(text), connector),
+    }
+}
+
 /// A word is a run of one kind. Lower case goes with a capital before it, so the last capital of `HTTPServer` starts
 /// a word. A number clings to the word before it (`Int64`), unless lower case follows: then it starts a word, which
 /// takes in all further numbers and lower case (`Duration2m3s`).
-fn connected(text: &[u8], connector: u8) -> Vec<u8> {
-    let mut out = Vec::with_capacity(text.len() + 8);
+fn connect<'t>(runes: impl Iterator<Item = (char, &'t [u8])> + Clone, connector: u8) -> Vec<u8> {
+    let kinds = kinds(runes.clone().map(|(rune, _)| rune));
+    let mut out = Vec::with_capacity(2 * kinds.len());
     let (mut previous, mut word, mut in_number_word) = (Kind::Connector, Kind::Connector, false);
-    for ((rune, bytes), (kind, is_before_lower)) in deciding_runes(text).zip(kinds(text)) {
+    for ((rune, bytes), (kind, is_before_lower)) in runes.zip(kinds) {
         let is_punctuation = (previous == Kind::Punctuation) & ((rune == '-') | (rune == '_'));
         let kind = [kind, Kind::Punctuation][usize::from(is_punctuation)];
         let (is_lower, is_number) = (kind == Kind::Lower, kind == Kind::Number);
