@@ -149,6 +149,9 @@ fn noise(bytes: usize) -> String {
 pub fn installs() -> Vec<Case> {
     let refused = ["rejected Deployment/web a.yaml:12"];
     let (size, sub) = ("size: {type: integer, maximum: 9}", "apiVersion: v2\nname: sub\nversion: 1.0.0\n");
+    let versions = "  versions:\n  - name: v1\n    served: true\n    storage: true\n    schema:\n      openAPIV3Schema:\n        \
+                    type: object\n        description: one: two\n";
+    let broken_schema = definition("Widget", "").split("  versions:").next().unwrap().to_owned() + versions;
     vec![
         install("sound", web("env: [{name: PORT, value: '80'}]"), &[]),
         install("env-number", web("env: [{name: PORT, value: 80}]"), &refused),
@@ -162,6 +165,7 @@ pub fn installs() -> Vec<Case> {
         install("number-label", settings("a, labels: {port: 80}", ""), &["rejected ConfigMap/a a.yaml:3"]),
         case("defined-late", Vec::new(), vec![(A, widget("size: 1")), (B, definition("Widget", size))], &["rejected Widget/one a.yaml:2"]),
         case("own-schema", Vec::new(), vec![(A, widget("size: 10")), ("crds/w.yaml", definition("Widget", size))], &["rejected Widget/one a.yaml:4"]),
+        case("schema-not-yaml", Vec::new(), vec![(A, settings("a", "")), ("crds/w.yaml", broken_schema)], &["rejected CustomResourceDefinition/widgets w.yaml:15"]),
         case("too-large", Vec::new(), vec![(A, settings("a", "")), ("noise.txt", noise(1_100_000))], &["rejected Secret/sh noise.txt:1"]),
         only_helm_4(case(
             "parents-null",

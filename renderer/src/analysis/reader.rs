@@ -45,7 +45,14 @@ pub(crate) struct CrdFile {
     /// The text without its schemas. The other lines keep their numbers.
     pub outline: Bytes,
     outlined: Parsed,
-    whole: OnceLock<Option<Parsed>>,
+    whole: OnceLock<Result<Parsed>>,
+}
+
+impl CrdFile {
+    /// What is wrong within its schemas, once it has been read whole.
+    pub fn fault(&self) -> Option<&Error> {
+        self.whole.get()?.as_ref().err()
+    }
 }
 
 pub(crate) struct ObjectReader<'a> {
@@ -119,11 +126,11 @@ impl<'a> ObjectReader<'a> {
         self.collect(&found.collect::<Vec<_>>(), namespace)
     }
 
-    /// `entry` with all its fields, where it had only an outline.
+    /// `entry` with all its fields, where it had only an outline. It stays one if its file has a fault.
     pub fn complete(&self, entry: &RenderedObject) -> RenderedObject {
         let whole = entry.whole.as_ref().and_then(|(file, place)| {
-            let parse = || self.parse(&Document::crd_file(&entry.source, file.text.clone())).ok();
-            file.whole.get_or_init(parse).as_ref()?.get(*place).cloned()
+            let parse = || self.parse(&Document::crd_file(&entry.source, file.text.clone()));
+            file.whole.get_or_init(parse).as_ref().ok()?.get(*place).cloned()
         });
         whole.map_or_else(|| entry.clone(), |data| RenderedObject { data, whole: None, ..entry.clone() })
     }
@@ -249,14 +256,14 @@ impl<'a> ObjectReader<'a> {
     }
 }
 
-/// Large definitions take milliseconds to free, for which no report should wait.
+/// Large definitions take milliseconds to free, so that is done side by side too.
 impl Drop for ObjectReader<'_> {
     fn drop(&mut self) {
         let files = std::mem::take(&mut *lock(&self.crd_files));
         let read = files.values().filter(|file| file.whole.get().is_some());
         if read.map(|file| file.text.len()).sum::<usize>() >= WORTH_THREADS {
             lock(&self.parsed).clear();
-            rayon::spawn(move || drop(files));
+            files.into_par_iter().for_each(drop);
         }
     }
 }

@@ -48,13 +48,13 @@ impl Verdicts {
         size
     }
 
-    /// The verdict of `server`, which has `definitions` for the object's group. `whole` gives all of its fields.
+    /// The verdict of `server`, which has `definitions` for the object's group. `whole` has all of its fields.
     pub fn get(
         &self,
         (server, definitions): (&Server, Vec<Data>),
         object: &RenderedObject,
         apply: Apply,
-        whole: impl FnOnce() -> Arc<Data>,
+        whole: &Data,
     ) -> Verdict {
         let question = |apply| (Arc::as_ptr(&object.data).addr(), apply, server.minor());
         let known = |apply| {
@@ -68,8 +68,8 @@ impl Verdicts {
             return verdict;
         }
         let verdict = match known(Apply::ServerSide) {
-            Some(strict) => server.create_otherwise(&whole(), apply, &strict),
-            None => server.create(&whole(), apply),
+            Some(strict) => server.create_otherwise(whole, apply, &strict),
+            None => server.create(whole, apply),
         };
         let answer = Answer { _object: object.data.clone(), definitions, verdict: verdict.clone() };
         lock(&self.objects).insert(question(apply), answer);

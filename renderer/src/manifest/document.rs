@@ -146,12 +146,14 @@ pub(crate) fn unreadable(source: &str, text: &[u8], error: &yaml::Error) -> Erro
     let near =
         key.map(|key| format!(", at the key `{}`", key.trim_start_matches([' ', '-']))).unwrap_or_default();
     let label = format!("line {}, column {} of the document that it prints{near}", error.line, error.column);
+    let fault = not_yaml(source, error).at(Location::file(source).labelled(label));
+    if error.limit.is_some() { fault } else { fault.with_hint("--debug prints what the templates printed") }
+}
+
+pub(super) fn not_yaml(source: &str, error: &yaml::Error) -> Error {
     let message = format!("YAML parse error on {source}: {}", error.cause);
     match error.limit {
         Some(limit) => Error::limit(crate::Limit::of_yaml(limit), message),
-        None => {
-            Error::new(ErrorKind::Manifest, message).with_hint("--debug prints what the templates printed")
-        }
+        None => Error::new(ErrorKind::Manifest, message),
     }
-    .at(Location::file(source).labelled(label))
 }

@@ -3,8 +3,9 @@
 use chartproof_gocompat::{Data, Text, json, yaml};
 
 use super::Document;
+use super::document::not_yaml;
 use super::document::unreadable;
-use crate::{Limits, Result};
+use crate::{Limits, Location, Result};
 
 /// A Kubernetes object.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,8 +90,12 @@ impl Document {
     /// The objects of `text`, as if this document's template had printed it.
     pub(crate) fn objects_in(&self, text: &[u8], limits: &Limits) -> Result<Vec<Object>> {
         let options = yaml::Options { integers: true, ..limits.yaml() };
-        let parsed =
-            yaml::read_all(text, &options).map_err(|error| unreadable(&self.source, text, &error))?;
+        let parsed = yaml::read_all(text, &options).map_err(|error| match self.is_crd_file() {
+            true => {
+                not_yaml(&self.source, &error).at(Location::position(&*self.source, error.line, error.column))
+            }
+            false => unreadable(&self.source, text, &error),
+        })?;
         let objects = parsed.into_iter().filter(|data| !data.is_null());
         Ok(objects.map(|data| Object { source: self.source.clone(), data }).collect())
     }

@@ -99,6 +99,9 @@ impl<'a> Locator<'a> {
     }
 
     fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
+        if let Some(at) = object.whole.as_ref().and_then(|(file, _)| file.fault()?.locations().first()) {
+            return Some((Location { line: at.line, ..Location::file(&*object.source) }, Vec::new()));
+        }
         let is_outlined = object.whole.is_some() && !path.contains(&Step::Key(SCHEMA_KEY.into()));
         let homes = self
             .homes

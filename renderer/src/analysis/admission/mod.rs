@@ -17,7 +17,7 @@ use crate::cluster::{Discovery, is_kubernetes_group};
 use crate::manifest::{Fate, Role};
 use crate::report::{FieldPath, FindingKind, Note, Resource};
 use crate::server::defined_scope;
-use crate::{Cluster, Result};
+use crate::{Cluster, Error, ErrorKind, Result};
 
 /// Fewer objects than this are checked sooner than threads start.
 const WORTH_THREADS: usize = 8;
@@ -175,15 +175,18 @@ impl<'a> Judge<'a> {
 
     pub fn verdict(&self, object: &RenderedObject) -> Verdict {
         let apply = self.apply_of(object);
-        let whole = || self.analysis.objects.complete(object).data;
-        let Some(known) = &self.analysis.verdicts else { return self.server.create(&whole(), apply) };
+        let whole = self.analysis.objects.complete(object).data;
+        if let Some(fault) = object.whole.as_ref().and_then(|(file, _)| file.fault()) {
+            return unreadable(fault);
+        }
+        let Some(known) = &self.analysis.verdicts else { return self.server.create(&whole, apply) };
         let is_of_group =
             |it: &&Data| it.at(&["spec", "group"]).and_then(Data::as_str) == Some(&object.key.group);
         known.get(
             (&self.server, self.definitions.iter().filter(is_of_group).cloned().collect()),
             object,
             apply,
-            whole,
+            &whole,
         )
     }
 
@@ -279,6 +282,18 @@ impl<'a> Judge<'a> {
             found.notes.push(about(note("unchecked-kinds", message), unchecked.into_iter().collect()));
         }
         found
+    }
+}
+
+/// The verdict on an object of `crds/` whose file cannot be read.
+fn unreadable(fault: &Error) -> Verdict {
+    let message = fault.message().to_owned();
+    match fault.kind() {
+        ErrorKind::Manifest => Verdict {
+            refusals: vec![Refusal { path: Vec::new(), message, nearest: None }],
+            ..Verdict::default()
+        },
+        _ => Verdict { unchecked: Some(message), ..Verdict::default() },
     }
 }
 
