@@ -175,6 +175,53 @@ def application(size: int) -> Files:
     }
 
 
+FIELD = """\
+              fieldNUMBER:
+                description: |-
+                  A setting of the operator, with a description of the length that generated definitions have.
+                  It goes on over a second line, and has the edition EDITION.
+                properties:
+                  name: {type: string, pattern: "^[a-z]+$"}
+                  ports:
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
+                required:
+                - name
+                type: object
+"""
+
+DEFINITION = """\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: shops.example.com}
+spec:
+  group: example.com
+  names: {kind: Shop, plural: shops}
+  scope: Namespaced
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+"""
+
+
+def operator(size: int) -> Files:
+    """An application with a large definition in crds/, and an object of that kind."""
+    fields = "".join(FIELD.replace("NUMBER", str(number)) for number in range(size)).replace("EDITION", str(size))
+    spec = "".join(f"  field{number}: {{name: web, ports: [80]}}\n" for number in range(0, size, 10))
+    shop = "apiVersion: example.com/v1\nkind: Shop\nmetadata: {name: a}\nspec:\n" + spec
+    return application(8) | {"crds/shops.yaml": DEFINITION + fields, "templates/shop.yaml": shop}
+
+
 def growing(start: str, step: str, size: int) -> Files:
     loop = "{{- $all := " + start + " }}{{ range until " + str(size) + " }}{{ $all = " + step + " }}{{ end }}\n"
     return {"templates/a.yaml": loop + OBJECT.format(name="a") + '  size: "{{ len $all }}"\n'}
