@@ -41,8 +41,11 @@ pub fn return_eagerly() {
 struct Allocator;
 
 // SAFETY: a block goes back to whichever of the two it came from, which its address tells.
+//
+// No method may be inlined. What the compiler assumes of a caller's block does not hold for the links that we keep in
+// it once it is free: inlined by link-time optimisation, the write of such a link has been left out.
 unsafe impl GlobalAlloc for Allocator {
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if !IS_LONG_RUN.load(Ordering::Relaxed)
             && let Some(block) = LOCAL.with(|local| local.take(&REGION, layout))
@@ -53,6 +56,7 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe { MiMalloc.alloc(layout) }
     }
 
+    #[inline(never)]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as in `alloc`, and a block that is not null has `layout.size()` bytes.
         unsafe {
@@ -67,7 +71,7 @@ unsafe impl GlobalAlloc for Allocator {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller got `block` from this allocator with `layout`, and is done with it.
         unsafe {
@@ -78,6 +82,7 @@ unsafe impl GlobalAlloc for Allocator {
         }
     }
 
+    #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as in `dealloc`. The caller also promises that `size` is valid with the old alignment.
         unsafe {
