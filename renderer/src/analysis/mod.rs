@@ -22,6 +22,7 @@ mod reuse;
 mod run;
 pub(crate) mod secrets;
 pub(crate) mod sources;
+mod unit;
 pub(crate) mod upgrade;
 pub(crate) mod validity;
 pub(crate) mod variance;
@@ -35,9 +36,10 @@ pub(crate) use self::inventory::{Inventory, RenderedObject};
 pub use self::options::Comparison;
 pub(crate) use self::problem::{Problem, Wants};
 use self::reader::ObjectReader;
-pub(crate) use self::report_builder::{ReportBuilder, Verdict, note};
+pub(crate) use self::report_builder::{Finished, ReportBuilder, note};
 use self::reuse::{Render, Renders, Replay, Shown};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
+pub(crate) use self::unit::{Applier, Unit};
 use self::verdicts::Verdicts;
 use crate::cluster::Session;
 use crate::manifest::Readings;
@@ -146,19 +148,19 @@ impl<'a> Analysis<'a> {
 
     pub fn run(&self, name: &str, plan: Plan) -> Arc<Run> {
         let outcome = self.render(&plan);
-        Run::new(name, Some(plan), outcome, Trace::default())
+        Run::rendered(name, plan, outcome, Trace::default())
     }
 
     /// A run that knows which facts it read.
     pub fn run_traced(&self, name: &str, plan: Plan) -> Arc<Run> {
         let (outcome, trace) = self.traced(&plan, None);
-        Run::new(name, Some(plan), outcome, trace)
+        Run::rendered(name, plan, outcome, trace)
     }
 
     /// A run that also knows which values it read. It takes nothing from earlier ones.
     pub fn run_reading_values(&self, name: &str, plan: Plan) -> Arc<Run> {
         let (outcome, trace) = self.keep(&plan, None, plan.trace(self.cache, Tracing::FactsAndValues));
-        Run::new(name, Some(plan), outcome, trace)
+        Run::rendered(name, plan, outcome, trace)
     }
 
     /// Whether a rule accepts the differences of this object, or of this field.

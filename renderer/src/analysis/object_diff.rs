@@ -72,15 +72,14 @@ pub(crate) fn diff_objects(analysis: &Analysis<'_>, reference: &Arc<Run>, side: 
     let mut found = ObjectDiff::default();
     let (Some(home), Some(objects)) = (reference.objects(), side.objects()) else { return found };
     let problem = |kind, message: String| Problem::new(kind, reference, side, message);
-    let behaviour = side.plan.as_ref().map(|plan| plan.mode.behaviour());
-    let tool = behaviour.map_or("the manifest", |behaviour| behaviour.tool);
-    let fills_namespace =
-        side.plan.as_ref().is_some_and(|plan| {
-            plan.mode.behaviour().fills_namespace && plan.inputs.release.namespace.is_some()
-        }) && !reference.plan.as_ref().is_some_and(|plan| plan.mode.behaviour().fills_namespace);
+    let tool = side.unit.tool().unwrap_or("the manifest");
+    let fills = |run: &Run| run.unit.behaviour().is_some_and(|it| it.fills_namespace);
+    let has_namespace = side.plan().is_some_and(|plan| plan.inputs.release.namespace.is_some());
+    let fills_namespace = has_namespace && fills(side) && !fills(reference);
 
-    let hooks_of = |run: &Run| run.plan.as_ref().map(|plan| plan.mode.behaviour().hooks);
-    let own_way = hooks_of(side).filter(|_| hooks_of(reference) == Some(Hooks::Run));
+    // Only a mode's way with hooks is worth telling, and only beside an install, which runs them.
+    let is_beside_install = reference.unit.hooks() == Hooks::Run && !side.unit.is_manifests();
+    let own_way = is_beside_install.then(|| side.unit.hooks());
     let syncs = own_way == Some(Hooks::SyncPhases);
 
     for expected in home.created() {
@@ -204,7 +203,7 @@ fn why_absent(expected: &RenderedObject, side: &Run, objects: &Inventory) -> Str
     let Some(lack) = objects.remains_of(&expected.key).and_then(RenderedObject::lack) else {
         return String::new();
     };
-    let Some(behaviour) = side.plan.as_ref().map(|plan| plan.mode.behaviour()) else {
+    let Some(behaviour) = side.unit.behaviour() else {
         return format!("the document lacks {lack}");
     };
     let outcome = match behaviour.nameless {
@@ -241,7 +240,7 @@ impl ObjectDiff {
         // kustomize writes an annotation without a value as the server would store it.
         let is_annotation =
             |path: &[Step]| matches!(path, [_, Step::Key(table), _] if &**table == "annotations");
-        if side.plan.as_ref().is_some_and(|plan| plan.mode.behaviour().kustomizes.is_some()) {
+        if side.unit.behaviour().is_some_and(|it| it.kustomizes.is_some()) {
             found.retain(|it| {
                 !(is_annotation(&it.path.0)
                     && it.expected.is_none()
@@ -260,15 +259,16 @@ impl ObjectDiff {
             let admits = |run: &Run, object, path: &FieldPath, value| {
                 run.generated(analysis)?.admits(object, &path.0, value)
             };
-            let by_chance = match (&reference.plan, &side.plan) {
-                (None, _) => admits(side, actual, path, was),
-                (_, None) => admits(reference, expected, expected_path, is),
-                _ => label(reference, expected, expected_path)
-                    .map(|old| Some(old) == label(side, actual, path)),
+            let by_chance = if reference.unit.is_manifests() {
+                admits(side, actual, path, was)
+            } else if side.unit.is_manifests() {
+                admits(reference, expected, expected_path, is)
+            } else {
+                label(reference, expected, expected_path).map(|old| Some(old) == label(side, actual, path))
             };
             by_chance != Some(true)
         });
-        if found.len() < before && (reference.plan.is_none() || side.plan.is_none()) {
+        if found.len() < before && (reference.unit.is_manifests() || side.unit.is_manifests()) {
             self.note(Harmless::Generated, expected);
         }
         found
@@ -278,8 +278,7 @@ impl ObjectDiff {
     /// what the rules accept. `checksums_follow` says whether a checksum counts as such a consequence.
     pub fn settle(&mut self, analysis: &Analysis<'_>, checksums_follow: bool) {
         let all = || self.problems.iter().flat_map(|problem| &problem.differences);
-        let version =
-            |run: &Run| run.plan.as_ref().map(|plan| plan.inputs.release.chart.version().to_owned());
+        let version = |run: &Run| run.plan().map(|plan| plan.inputs.release.chart.version().to_owned());
         let spans_versions = all().any(|it| label(it).is_some_and(|name| CHART_LABELS.contains(&name)))
             || self.problems.first().is_some_and(|problem| {
                 version(&problem.reference).zip(version(&problem.side)).is_some_and(|(a, b)| a != b)

@@ -28,7 +28,7 @@ pub(crate) fn upgrade(analysis: &Analysis<'_>, first: &Run) -> Option<Arc<Run>> 
 }
 
 fn next_deploy(first: &Run) -> Option<Plan> {
-    let mut plan = Plan { entropy: SECOND_SEED, ..first.plan.clone()? };
+    let mut plan = Plan { entropy: SECOND_SEED, ..first.plan()?.clone() };
     Deployed::show(first.outcome.as_ref().ok()?, &mut plan);
     Some(plan)
 }

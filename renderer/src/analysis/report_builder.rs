@@ -24,7 +24,7 @@ pub(crate) struct ReportBuilder {
 }
 
 /// A report, and whether it may be stored.
-pub(crate) struct Verdict {
+pub(crate) struct Finished {
     pub report: Report,
     /// A digest of inputs that hold a secret would let a guess at it be confirmed.
     pub is_given_secrets: bool,
@@ -38,7 +38,7 @@ impl ReportBuilder {
     pub fn add_side(&mut self, run: &Arc<Run>) -> &mut Side {
         let mut side = Side { name: run.name.clone(), ..Side::default() };
         side.objects = run.objects().map(|objects| objects.created().count());
-        if let Some(plan) = &run.plan {
+        if let Some(plan) = run.plan() {
             let release = &plan.inputs.release;
             side.mode = Some(plan.mode.name().into());
             side.helm = Some(plan.inputs.dialect.helm.version().into());
@@ -120,15 +120,14 @@ impl ReportBuilder {
     fn note_warnings(&mut self) {
         let mut seen = foldhash::HashSet::default();
         for run in self.sides.iter().map(|(_, run)| run).chain(&self.also_masked) {
-            let Some(plan) = run.plan.as_ref().filter(|plan| seen.insert(Arc::as_ptr(&plan.inputs.prepared)))
-            else {
+            let Some(plan) = run.plan().filter(|plan| seen.insert(Arc::as_ptr(&plan.inputs.prepared))) else {
                 continue;
             };
             let printed: Vec<&[u8]> =
                 run.objects().iter().flat_map(|it| &it.printed).map(|it| &**it).collect();
             self.notes.extend(plan.inputs.slips(&printed).into_iter().map(|text| note("values-slip", text)));
         }
-        for plan in self.sides.iter().filter_map(|(_, run)| run.plan.as_ref()) {
+        for plan in self.sides.iter().filter_map(|(_, run)| run.plan()) {
             let Some(session) = &plan.inputs.session else { continue };
             self.notes.extend(session.unanswered().into_iter().map(|text| note("unanswered-lookup", text)));
         }

@@ -99,7 +99,7 @@ pub(crate) struct Behaviour {
     pub validate: Validate,
     /// The tool's word for a run that renders and applies although nothing changed, if it has such runs.
     pub rerun: Option<&'static str>,
-    /// How the tool sends objects to the server, unless that is as its Helm does.
+    /// How the tool sends objects to the server, unless that is as its Helm does or as its settings say.
     pub apply: Option<Apply>,
     pub immutable: Immutable,
     pub keeps: Keeps,
@@ -409,7 +409,7 @@ static TABLE: [Behaviour; 9] = [
         validate: Validate::Nothing,
         rerun: Some("sync"),
         fills_namespace: false,
-        apply: Some(Apply::ClientSide),
+        apply: None,
         immutable: Immutable::ReplacesIfForced,
         keeps: Keeps::BySyncOption,
         adopts: true,

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use chartproof_template::Trace;
 use sha2::{Digest, Sha256};
 
 use crate::analysis::admission::{Found, Judge};
 use crate::analysis::causes::explain;
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
 use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
-use crate::analysis::{Analysis, Comparison, FIRST_SEED, Problem, ReportBuilder, Run};
+use crate::analysis::{Analysis, Applier, Comparison, FIRST_SEED, Problem, ReportBuilder, Run};
 use crate::analysis::{RenderedObject, upgrade};
 use crate::render::{Inputs, Plan};
 use crate::report::FindingKind;
@@ -29,7 +28,7 @@ pub struct Subject<'a> {
 #[derive(Clone, Copy)]
 enum Source<'a> {
     Release(&'a Release),
-    Manifest { name: &'a str, text: &'a [u8] },
+    Manifest { name: &'a str, text: &'a [u8], applier: &'a Applier },
 }
 
 impl<'a> Subject<'a> {
@@ -41,7 +40,13 @@ impl<'a> Subject<'a> {
 
     /// YAML or JSON documents that are rendered already. Reports and errors call them `name`.
     pub fn manifest(name: &'a str, text: &'a [u8]) -> Self {
-        Subject { source: Source::Manifest { name, text }, limits: None, cluster: None, namespace: None }
+        Subject::applied_by(&Applier::Unknown, name, text)
+    }
+
+    /// The same where it is known what applies them.
+    pub(crate) fn applied_by(applier: &'a Applier, name: &'a str, text: &'a [u8]) -> Self {
+        let source = Source::Manifest { name, text, applier };
+        Subject { source, limits: None, cluster: None, namespace: None }
     }
 
     /// The limits within which both sides' documents are read. By default they are a release's own.
@@ -74,15 +79,11 @@ impl<'a> Subject<'a> {
         side: Option<&str>,
         namespace: &str,
     ) -> Result<Arc<Run>> {
-        let Source::Manifest { name, text } = self.source else {
+        let Source::Manifest { name, text, applier } = self.source else {
             unreachable!("a release is rendered, not read")
         };
-        let run = Run::new(
-            side.unwrap_or(name),
-            None,
-            Ok(analysis.objects.read(name, text, namespace)?),
-            Trace::default(),
-        );
+        let objects = analysis.objects.read(name, text, namespace)?;
+        let run = Run::manifests(side.unwrap_or(name), applier.clone(), objects);
         let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
         let side = builder.add_side(&run);
         (side.source, side.digest) = (name.into(), Some(format!("sha256:{digest}")));

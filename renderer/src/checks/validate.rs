@@ -7,7 +7,9 @@ use crate::analysis::admission::{self, Judge};
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
-use crate::analysis::{Analysis, FIRST_SEED, Inventory, Problem, ReportBuilder, Run, Verdict, note, upgrade};
+use crate::analysis::{
+    Analysis, FIRST_SEED, Finished, Inventory, Problem, ReportBuilder, Run, note, upgrade,
+};
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
 use crate::{Comparison, Error, Location, Mode, Release, Renderer, Result};
@@ -22,11 +24,11 @@ impl Renderer {
         Ok(self.validate_all(subjects, comparison)?.report)
     }
 
-    pub(crate) fn validate_release(&self, release: &Release, comparison: &Comparison) -> Result<Verdict> {
+    pub(crate) fn validate_release(&self, release: &Release, comparison: &Comparison) -> Result<Finished> {
         self.validate_all(&[Subject::release(release)], comparison)
     }
 
-    fn validate_all(&self, subjects: &[Subject<'_>], comparison: &Comparison) -> Result<Verdict> {
+    fn validate_all(&self, subjects: &[Subject<'_>], comparison: &Comparison) -> Result<Finished> {
         let mut builder = ReportBuilder::default();
         let cluster = subjects
             .iter()
@@ -66,8 +68,8 @@ impl Renderer {
                 ReportBuilder::require(&analysis, &run, !is_yaml_fault)?;
                 builder.add_side(&run);
                 builder.notes.extend(
-                    run.plan
-                        .iter()
+                    run.plan()
+                        .into_iter()
                         .filter(|_| run.outcome.is_ok())
                         .filter_map(|it| it.inputs.unread_note(&run.trace.values)),
                 );
@@ -75,7 +77,7 @@ impl Renderer {
             }
         }
         // One file may define the kinds that another uses.
-        let files: Vec<&Run> = runs.iter().filter(|run| run.plan.is_none()).map(|run| &**run).collect();
+        let files: Vec<&Run> = runs.iter().filter(|run| run.unit.is_manifests()).map(|run| &**run).collect();
         let is_blank = |it: &Inventory| it.entries.is_empty() && it.broken.is_empty();
         if let Some(first) = runs.first().filter(|_| files.len() == runs.len())
             && files.iter().filter_map(|run| run.objects()).all(is_blank)
@@ -86,7 +88,7 @@ impl Renderer {
                 .with_hint("see whether the command that wrote it failed"));
         }
         for run in &runs {
-            let beside = if run.plan.is_none() { &files[..] } else { &[] };
+            let beside = if run.unit.is_manifests() { &files[..] } else { &[] };
             let mut found = faults(&analysis, &mut builder, run, beside, cluster.is_mock())?;
             if !cluster.is_mock() {
                 found.extend(upgrade::taken(&Judge::new(&analysis, run, &[])?)?);
@@ -98,8 +100,8 @@ impl Renderer {
             builder.notes.push(note("empty", "there is no object to check"));
         }
         let is_given_secrets =
-            runs.iter().any(|run| run.plan.iter().any(|it| is_given_secrets(&it.inputs, run.objects())));
-        Ok(Verdict { report: builder.finish(&analysis)?, is_given_secrets })
+            runs.iter().any(|run| run.plan().is_some_and(|it| is_given_secrets(&it.inputs, run.objects())));
+        Ok(Finished { report: builder.finish(&analysis)?, is_given_secrets })
     }
 }
 

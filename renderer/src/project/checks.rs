@@ -3,7 +3,7 @@
 use super::runner::{Resolved, blame};
 use super::store::Key;
 use super::{Entry, Runner};
-use crate::analysis::Verdict;
+use crate::analysis::Finished;
 use crate::base::digest::Digest;
 use crate::report::{Note, Report};
 use crate::{ChartRef, Comparison, Result};
@@ -74,11 +74,11 @@ impl Runner {
     pub(super) fn check(
         &self,
         job: &Job<'_>,
-        run: impl Fn(&crate::Release) -> Result<Verdict>,
+        run: impl Fn(&crate::Release) -> Result<Finished>,
     ) -> Result<Checked> {
         let resolved = self.resolve(job.entry)?;
         let run = |reason: String| {
-            let Verdict { mut report, is_given_secrets } =
+            let Finished { mut report, is_given_secrets } =
                 run(&self.load(job.entry, &job.chart, &resolved)?)?;
             let unanswered = resolved.warnings.iter().cloned();
             report.notes.extend(unanswered.map(|message| Note {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use chartproof_admission::Apply;
-use chartproof_gocompat::{Data, Map, Text, semver};
+use chartproof_gocompat::{Map, Text, semver};
 use chartproof_template::{
     self as template, Cache, Call, ChartScope, Earlier, Entropy, File, Job, Output, Trace, Tracing,
 };
@@ -16,7 +16,7 @@ use crate::base::gate::lock;
 use crate::base::mode::{Behaviour, Crds, History};
 use crate::chart::values_file::overlay;
 use crate::cluster::{Discovery, Scope, Session};
-use crate::manifest::{Outlined, Readings, has_sync_option, sync_options};
+use crate::manifest::{Outlined, Readings};
 use crate::render::post_render::PostRenderer;
 use crate::report::Note;
 use crate::values::{self, Prepared, slips};
@@ -226,21 +226,9 @@ impl Plan {
         let ToolSettings { flux, argocd } = &self.inputs.release.tool;
         match self.mode {
             Mode::Flux if flux.applies_client_side => Apply::Lenient,
-            Mode::ArgoCd if argocd.replaces => Apply::Lenient,
-            Mode::ArgoCd if argocd.applies_server_side => Apply::ServerSide,
+            Mode::ArgoCd => argocd.apply(),
             mode => mode.behaviour().apply.unwrap_or(helms),
         }
-    }
-
-    /// How the tool sends `object`, where the object's own sync options say so.
-    pub fn apply_chosen_by(&self, object: &Data) -> Option<Apply> {
-        // Without options of its own, an object goes as the Application says.
-        sync_options(object).filter(|_| self.mode == Mode::ArgoCd)?;
-        let has = |option| has_sync_option(object, option);
-        let replaces = has("Replace=true") || self.inputs.release.tool.argocd.replaces;
-        (replaces.then_some(Apply::Lenient))
-            .or(has("ServerSideApply=false").then_some(Apply::ClientSide))
-            .or(has("ServerSideApply=true").then_some(Apply::ServerSide))
     }
 
     /// Whether the kind is known to have no namespaces.

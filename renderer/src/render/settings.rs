@@ -2,6 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use chartproof_admission::Apply;
+use chartproof_gocompat::Data;
+
+use crate::manifest::{has_sync_option, sync_options};
+
 /// The defaults are those of an object that says nothing. Each mode reads only its own tool's part.
 ///
 /// What Helm has a flag for is a setting of [`Release`](crate::Release) itself: Argo CD's `skipCrds`, `skipTests`,
@@ -71,4 +76,31 @@ pub(crate) struct ArgoCdSettings {
     pub applies_server_side: bool,
     /// `Replace=true`.
     pub replaces: bool,
+}
+
+impl ArgoCdSettings {
+    /// How the Application sends objects to the server.
+    pub fn apply(&self) -> Apply {
+        if self.replaces {
+            Apply::Lenient
+        } else if self.applies_server_side {
+            Apply::ServerSide
+        } else {
+            Apply::ClientSide
+        }
+    }
+
+    /// How it sends `object`, where the object's own sync options say so.
+    pub fn apply_chosen_by(&self, object: &Data) -> Option<Apply> {
+        sync_options(object)?;
+        if self.replaces || has_sync_option(object, "Replace=true") {
+            Some(Apply::Lenient)
+        } else if has_sync_option(object, "ServerSideApply=false") {
+            Some(Apply::ClientSide)
+        } else if has_sync_option(object, "ServerSideApply=true") {
+            Some(Apply::ServerSide)
+        } else {
+            None
+        }
+    }
 }

@@ -1,12 +1,11 @@
 //! One difference that matters.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Change, Fix};
-use crate::{Error, Location, Result};
+use super::{Cause, Change, FindingKind, Fix};
+use crate::Location;
 
 /// One difference that matters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,111 +86,6 @@ impl Finding {
             advice: None,
             fix: None,
         }
-    }
-}
-
-/// The sorts of [`Finding`], the gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// This side does not render.
-    RenderFailed,
-    /// Installing fails on this object, or on the release as a whole: the server or the tool refuses it.
-    Rejected,
-    /// The object could be created, but the upgrade to it fails.
-    Blocked,
-    /// The upgrade deletes stored data, or leaves it behind for an empty volume.
-    DataLoss,
-    /// The first side creates the object, and this one does not.
-    Missing,
-    /// The object would be missing if the cluster served an API that a template asked about.
-    AtRisk,
-    /// Only this side creates the object.
-    Extra,
-    /// On a second deploy `release` keeps a value through `lookup`, and this side makes it anew. Or nothing keeps
-    /// it, and this side makes it anew on every sync or plan.
-    Unstable,
-    /// The chart changed the object, and this way of installing will not.
-    Unapplied,
-    /// A value that the user sets, which the old side read and the new one does not.
-    Unread,
-    /// Both sides create the object, differently.
-    Changed,
-    /// A document that no side can apply, or one object defined twice.
-    Invalid,
-    /// The cluster does not serve the object's `apiVersion` and kind.
-    Unserved,
-    /// Two sources hold different files under one version.
-    Source,
-    /// The live object could not be read.
-    Unchecked,
-}
-
-impl FindingKind {
-    /// Every sort.
-    pub const ALL: &'static [FindingKind] = &[
-        FindingKind::RenderFailed,
-        FindingKind::Rejected,
-        FindingKind::Blocked,
-        FindingKind::DataLoss,
-        FindingKind::Missing,
-        FindingKind::AtRisk,
-        FindingKind::Extra,
-        FindingKind::Unstable,
-        FindingKind::Unapplied,
-        FindingKind::Unread,
-        FindingKind::Changed,
-        FindingKind::Invalid,
-        FindingKind::Unserved,
-        FindingKind::Source,
-        FindingKind::Unchecked,
-    ];
-
-    /// The stable name, such as `at-risk`.
-    pub fn name(self) -> &'static str {
-        match self {
-            FindingKind::RenderFailed => "render-failed",
-            FindingKind::Rejected => "rejected",
-            FindingKind::Blocked => "blocked",
-            FindingKind::DataLoss => "data-loss",
-            FindingKind::Unapplied => "unapplied",
-            FindingKind::Unread => "unread",
-            FindingKind::Missing => "missing",
-            FindingKind::AtRisk => "at-risk",
-            FindingKind::Extra => "extra",
-            FindingKind::Unstable => "unstable",
-            FindingKind::Changed => "changed",
-            FindingKind::Invalid => "invalid",
-            FindingKind::Unserved => "unserved",
-            FindingKind::Source => "source",
-            FindingKind::Unchecked => "unchecked",
-        }
-    }
-}
-
-impl fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for FindingKind {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|kind| kind.name()).collect();
-            Error::input(format!("{name:?} is no type of finding; the types are {}", names.join(", ")))
-        })
-    }
-}
-
-impl<'de> Deserialize<'de> for FindingKind {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let name = String::deserialize(deserializer)?;
-        name.parse()
-            .map_err(|_| serde::de::Error::custom(format!("{name:?} is none of the types of finding")))
     }
 }
 

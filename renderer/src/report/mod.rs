@@ -6,6 +6,7 @@ mod field_syntax;
 mod finding;
 mod ignore;
 mod json;
+mod kind;
 mod outline;
 mod printable;
 mod suite;
@@ -17,8 +18,9 @@ use serde::{Deserialize, Serialize};
 
 pub use cause::{Cause, CauseKind, Fix, Seen};
 pub use change::{Change, DiffLine, FieldPath, FieldValue, LineKind};
-pub use finding::{FileDifference, FileState, Finding, FindingKind, Resource};
+pub use finding::{FileDifference, FileState, Finding, Resource};
 pub use ignore::Ignore;
+pub use kind::FindingKind;
 pub use outline::{Entry, Excerpt, FieldDiff, Outline, Owner, Remedy, Section};
 pub use printable::printable;
 pub use suite::{Check, Suite};

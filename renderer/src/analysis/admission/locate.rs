@@ -95,7 +95,7 @@ impl<'a> Locator<'a> {
     }
 
     fn mapped(&self) -> Option<&Mapped> {
-        self.mapped.get_or_init(|| self.analysis.mapped(self.run.plan.as_ref()?).ok()).as_ref()
+        self.mapped.get_or_init(|| self.analysis.mapped(self.run.plan()?).ok()).as_ref()
     }
 
     fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
@@ -126,7 +126,7 @@ impl<'a> Locator<'a> {
             (document.as_ptr(), Outline::read(document, &self.analysis.limits.yaml()).ok())
         });
         let position = outline.1.as_ref()?.find(&[within, path].concat());
-        let Some(plan) = self.run.plan.as_ref().filter(|_| object.role != Role::Crd) else {
+        let Some(plan) = self.run.plan().filter(|_| object.role != Role::Crd) else {
             // A file's line may hold a secret, so it is not shown.
             let line = lines_before + memchr::memchr_iter(b'\n', &document[..position.key]).count() + 1;
             return Some((Location { line: Some(line), ..Location::file(&*object.source) }, Vec::new()));

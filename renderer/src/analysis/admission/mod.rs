@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub(crate) use self::locate::Locator;
 use super::{Analysis, Problem, RenderedObject, Run, note};
 use crate::cluster::{Discovery, is_kubernetes_group};
-use crate::manifest::{Fate, Role};
+use crate::manifest::Role;
 use crate::report::{FieldPath, FindingKind, Note, Resource};
 use crate::server::defined_scope;
 use crate::{Cluster, Error, ErrorKind, Result};
@@ -63,12 +63,10 @@ impl<'a> Judge<'a> {
     /// `beside` are applied with `run`, and their definitions count too.
     pub fn new(analysis: &'a Analysis<'a>, run: &'a Arc<Run>, beside: &[&Run]) -> Result<Self> {
         // In a sweep, each run has a cluster of its own.
-        let session =
-            run.plan.as_ref().and_then(|plan| plan.inputs.session.as_ref()).or(analysis.session.as_ref());
+        let session = run.unit.session().or(analysis.session.as_ref());
         let served = session.map(|session| session.discovery()).transpose()?;
         let told = run
-            .plan
-            .as_ref()
+            .plan()
             .filter(|plan| plan.inputs.release.kube_version.is_some())
             .map(|plan| &plan.world.kube_version);
         let newest = || Cluster::newest_mock().discovery(analysis.limits);
@@ -77,7 +75,7 @@ impl<'a> Judge<'a> {
             None => newest()?.kube_version.minor.clone(),
         };
         let minor = minor.trim_end_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u32::MAX);
-        let apply = run.plan.as_ref().map_or(Apply::ServerSide, |plan| plan.apply());
+        let apply = run.unit.apply();
         let mut judge = Judge {
             analysis,
             run,
@@ -104,7 +102,7 @@ impl<'a> Judge<'a> {
             .flat_map(|it| &it.entries)
             .filter(is_used);
         // Helm leaves a definition of `crds/` alone where the cluster has one already.
-        let keeps_existing = run.plan.as_ref().is_some_and(|plan| !plan.upgrades_crds().1);
+        let keeps_existing = run.plan().is_some_and(|plan| !plan.upgrades_crds().1);
         let (yielding, winning): (Vec<_>, Vec<_>) =
             own.partition(|object| object.role == Role::Crd && keeps_existing);
         let in_cluster =
@@ -159,18 +157,13 @@ impl<'a> Judge<'a> {
     /// The objects that reach the server when the run is deployed.
     pub fn sent(&self) -> impl Iterator<Item = &'a RenderedObject> + use<'a> {
         let objects = self.run.objects().into_iter().flat_map(|objects| &objects.entries);
-        let is_file = self.run.plan.is_none();
-        objects.filter(move |object| match (object.role, object.fate) {
-            _ if is_file => true,
-            (_, Fate::Dropped) => false,
-            (Role::Hook(events), Fate::Hook) => !events.is_only_test(),
-            _ => true,
-        })
+        let unit = &self.run.unit;
+        objects.filter(move |object| unit.sends(object))
     }
 
     /// How `object` is sent.
     pub fn apply_of(&self, object: &RenderedObject) -> Apply {
-        self.run.plan.as_ref().and_then(|plan| plan.apply_chosen_by(&object.data)).unwrap_or(self.apply)
+        self.run.unit.apply_chosen_by(&object.data).unwrap_or(self.apply)
     }
 
     pub fn verdict(&self, object: &RenderedObject) -> Verdict {

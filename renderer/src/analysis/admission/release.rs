@@ -25,7 +25,7 @@ pub(super) const MOVE_DEFINITION: &str =
 /// The objects whose kind the same release defines among its templates. Helm looks every kind up before it
 /// applies any object or runs any hook.
 pub(super) fn used_before_defined(judge: &Judge<'_>) -> Vec<(Key, Refusal)> {
-    let (Some(plan), Some(served)) = (&judge.run.plan, &judge.served) else { return Vec::new() };
+    let (Some(plan), Some(served)) = (judge.run.plan(), &judge.served) else { return Vec::new() };
     if !plan.is_helm_release() {
         return Vec::new();
     }
@@ -48,8 +48,7 @@ pub(super) fn used_before_defined(judge: &Judge<'_>) -> Vec<(Key, Refusal)> {
 
 /// The finding for a release that does not fit into the Secret in which Helm stores it.
 pub(super) fn too_large(judge: &Judge<'_>) -> Option<Problem> {
-    let (plan, objects) =
-        (judge.run.plan.as_ref().filter(|plan| plan.is_helm_release())?, judge.run.objects()?);
+    let (plan, objects) = (judge.run.plan().filter(|plan| plan.is_helm_release())?, judge.run.objects()?);
     let release = &plan.inputs.release;
     let size = match &judge.analysis.verdicts {
         _ if is_small(plan, objects) => None,

@@ -47,7 +47,7 @@ struct Case<'a> {
 
 /// Finds which facts of the traced run `reference` would make each problem go from `plan`.
 pub(super) fn explain(analysis: &Analysis<'_>, reference: &Run, plan: &Plan, problems: &mut [&mut Problem]) {
-    let Some(Plan { world: expected, .. }) = &reference.plan else { return };
+    let Some(Plan { world: expected, .. }) = reference.plan() else { return };
     let mut plan = plan.clone();
     if plan.check_kube_version().is_err() {
         let refusal = problems.first().map(|problem| constraint(problem, expected, &plan));

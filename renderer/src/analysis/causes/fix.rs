@@ -98,7 +98,7 @@ impl<'a> Fixer<'a> {
 
     /// What the tool could be told, the least first.
     fn candidates(&self, wants: &Wants) -> Option<Vec<Told>> {
-        let (plan, expected) = (self.side.plan.as_ref()?, &self.reference.plan.as_ref()?.world);
+        let (plan, expected) = (self.side.plan()?, &self.reference.plan()?.world);
         let (behaviour, release) = (plan.mode.behaviour(), &plan.inputs.release);
         let takes_version = behaviour.version_input.is_some();
         if *wants == Wants::default()
@@ -141,7 +141,7 @@ impl<'a> Fixer<'a> {
 
     /// The side's mode first. Pulumi's `Chart` is one program that may or may not find a cluster.
     fn modes_sharing_inputs(&self) -> impl Iterator<Item = Mode> + use<> {
-        let own = self.side.plan.as_ref().map(|plan| plan.mode);
+        let own = self.side.plan().map(|plan| plan.mode);
         let tool = own.map(|mode| mode.behaviour().tool);
         own.into_iter()
             .chain(Mode::all().filter(move |mode| Some(*mode) != own && Some(mode.behaviour().tool) == tool))
@@ -157,7 +157,7 @@ impl<'a> Fixer<'a> {
 
     fn run_harmless(&mut self, told: &Told) -> Option<Arc<Run>> {
         let (analysis, reference, side) = (self.analysis, self.reference, self.side);
-        let plan = side.plan.as_ref()?;
+        let plan = side.plan()?;
         let mut inputs = Inputs::clone(&plan.inputs);
         (inputs.release.api_versions, inputs.release.kube_version) =
             (told.apis.clone(), told.version.clone());
@@ -195,7 +195,7 @@ impl<'a> Fixer<'a> {
     }
 
     fn spell(&self, told: &Told, mends: usize) -> Option<Fix> {
-        let behaviour = self.side.plan.as_ref()?.mode.behaviour();
+        let behaviour = self.side.plan()?.mode.behaviour();
         let apis = behaviour
             .api_input
             .filter(|_| !told.apis.is_empty())

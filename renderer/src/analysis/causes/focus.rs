@@ -21,8 +21,7 @@ impl Focus {
         let mut names: Vec<Text> = Vec::new();
         for template in problem.templates() {
             names.push(file_name(template).into());
-            let texts =
-                [&problem.reference, &problem.side].map(|run| run.plan.as_ref()?.template_source(template));
+            let texts = [&problem.reference, &problem.side].map(|run| run.plan()?.template_source(template));
             let quoted = texts.into_iter().flatten().flat_map(|text| text.split('"'));
             names.extend(
                 quoted.filter(|it| it.ends_with(".yaml") && it.contains('/')).map(|it| file_name(it).into()),

@@ -31,7 +31,7 @@ pub(crate) fn explain(analysis: &Analysis<'_>, problems: &mut [Problem]) {
 
 fn by_experiment(analysis: &Analysis<'_>, problems: &mut [Problem]) {
     let Some(Problem { reference, side, .. }) = problems.first().cloned() else { return };
-    let (Some(expected), Some(plan)) = (&reference.plan, &side.plan) else { return };
+    let (Some(expected), Some(plan)) = (reference.plan(), side.plan()) else { return };
     if reference.outcome.is_err() {
         return;
     }

@@ -30,8 +30,7 @@ pub(super) fn cause(problem: &Problem) -> Option<Cause> {
     if !is_about_presence || marks(expected) != marks(actual) || is_treated_alike {
         return None;
     }
-    let plan = problem.side.plan.as_ref();
-    let syncs = plan.is_some_and(|plan| plan.mode.behaviour().hooks == Hooks::SyncPhases);
+    let syncs = problem.side.unit.hooks() == Hooks::SyncPhases;
     let annotated = |kind, entry: &RenderedObject, key: &str| {
         let value = entry.annotation(key)?;
         Some((kind, format!("{key}: {value}"), annotation(problem, entry, key, value)))
@@ -65,13 +64,13 @@ pub(super) fn cause(problem: &Problem) -> Option<Cause> {
 
 /// The causes that lie in kustomize's ways, for problems that have no other.
 pub(super) fn of_kustomize(analysis: &Analysis<'_>, side: &Arc<Run>, problems: &mut [Problem]) {
-    let Some(plan) = side.plan.as_ref().filter(|plan| plan.mode.behaviour().kustomizes.is_some()) else {
+    let Some(plan) = side.plan().filter(|plan| plan.mode.behaviour().kustomizes.is_some()) else {
         return;
     };
     let (locator, helms) = (Locator::new(analysis, side), &plan.inputs.prepared.values);
     let unpassed = LazyCell::new(|| analysis.render(&Plan { values: helms.clone(), ..plan.clone() }));
     for problem in problems.iter_mut().filter(|it| it.finding.causes.is_empty()) {
-        if problem.reference.plan.as_ref().is_none_or(|other| other.mode == plan.mode) {
+        if problem.reference.plan().is_none_or(|other| other.mode == plan.mode) {
             continue;
         }
         if plan.values != *helms && problem.is_gone(&unpassed) {
@@ -104,8 +103,7 @@ pub(super) fn of_kustomize(analysis: &Analysis<'_>, side: &Arc<Run>, problems: &
 
 /// The line that gives the object this annotation, or else its annotations, into which a helper or a value wrote it.
 fn annotation(problem: &Problem, entry: &RenderedObject, key: &str, value: &str) -> Location {
-    let text =
-        problem.side.plan.as_ref().and_then(|plan| plan.template_source(&entry.source)).unwrap_or_default();
+    let text = problem.side.plan().and_then(|plan| plan.template_source(&entry.source)).unwrap_or_default();
     let is_annotation = |line: &str| line.split_once(key).is_some_and(|(_, rest)| !rest.starts_with('-'));
     let tests: [&dyn Fn(&str) -> bool; 4] = [
         &|line| is_annotation(line) && line.contains(value),

@@ -44,7 +44,7 @@ impl Gathered {
         let contents = contents.join("\0");
 
         let mut seen = HashSet::default();
-        let plans = runs.iter().filter_map(|run| Some((run.plan.as_ref()?, run.objects())));
+        let plans = runs.iter().filter_map(|run| Some((run.plan()?, run.objects())));
         let plans: Vec<_> =
             plans.filter(|(plan, _)| seen.insert(Arc::as_ptr(&plan.inputs.prepared))).collect();
         // Telling which suspects are secret takes renders, and matters only where values are shown.
@@ -62,12 +62,12 @@ impl Gathered {
             found.iter().for_each(|secret| self.add(secret, &names));
             self.inputs.insert(Arc::as_ptr(&plan.inputs.prepared), found);
         }
-        let files = runs.iter().filter(|run| run.plan.is_none()).filter_map(|run| run.objects());
+        let files = runs.iter().filter(|run| run.unit.is_manifests()).filter_map(|run| run.objects());
         files.flat_map(|it| &it.entries).for_each(|it| self.add_variables(&it.data));
         // The value that changes a Secret may be among the causes of other findings too.
         let changing = problems.iter().filter(|problem| touches_secret_data(problem));
         changing.flat_map(|problem| &problem.shown_values).for_each(|value| self.all.add_all(value));
-        let plans = runs.iter().filter_map(|run| run.plan.as_ref());
+        let plans = runs.iter().filter_map(|run| run.plan());
         plans.flat_map(|plan| find::exempt(&plan.inputs)).for_each(|text| self.all.remove(&text));
     }
 

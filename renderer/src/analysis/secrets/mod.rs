@@ -84,7 +84,7 @@ impl<'a> Masking<'a> {
     }
 
     fn located(&self, run: &Run, error: &Error) -> Error {
-        run.plan.iter().fold(error.clone(), |error, plan| plan.located(error, self.analysis.cache))
+        run.plan().into_iter().fold(error.clone(), |error, plan| plan.located(error, self.analysis.cache))
     }
 
     pub fn finding(&self, problem: &Problem) -> Finding {
@@ -173,7 +173,7 @@ impl<'a> Masking<'a> {
         // Nothing tells the secrets of a file or a live object, but one stands where the other side's does.
         let beside =
             |run: &Run, shown: &Option<Data>, other: &Option<Data>, other_shown: &Option<Data>| match shown {
-                Some(shown) if run.plan.is_none() && other != other_shown => {
+                Some(shown) if run.unit.is_manifests() && other != other_shown => {
                     Some(blank_beside(shown, other_shown.as_ref()))
                 }
                 _ => shown.clone(),
@@ -214,7 +214,7 @@ impl<'a> Masking<'a> {
     /// The run with a stand-in for each secret value and each Secret that it looks up, if it has any.
     fn stand_in(&self, run: &Run) -> Option<Outcome> {
         let render = || {
-            let plan = run.plan.as_ref()?;
+            let plan = run.plan()?;
             let secrets = self.inputs.get(&Arc::as_ptr(&plan.inputs.prepared)).filter(|it| !it.is_empty())?;
             let secrets: Vec<_> = secrets.iter().map(|secret| (secret, Style::Shaped)).collect();
             Some(self.analysis.render(&StandIns(&secrets).put_into(plan.clone(), 0)))

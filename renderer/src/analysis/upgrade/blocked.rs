@@ -9,9 +9,8 @@ use super::{Upgrade, is_lasting_hook, losses};
 use crate::Result;
 use crate::analysis::admission::{Judge, Locator};
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
-use crate::base::mode::Immutable;
 use crate::cluster::{Answer, ObjectQuery, is_kubernetes_group};
-use crate::manifest::{Fate, Role, has_sync_option};
+use crate::manifest::{Fate, Role};
 use crate::render::Plan;
 use crate::report::{FindingKind, Note};
 use crate::server::defined_scope;
@@ -76,11 +75,11 @@ impl Upgrade<'_> {
         if refusals.is_empty() {
             return refusals;
         }
-        if !self.replaces(new) {
+        if !self.unit().replaces(new) {
             self.block(new, &refusals, way_through(new));
             return refusals;
         }
-        let tool = self.plan().map_or("the tool", |plan| plan.mode.behaviour().tool);
+        let tool = self.unit().tool().unwrap_or("the tool");
         let message =
             format!("a field that cannot change does, so {tool} deletes the object and creates it again");
         match losses::held(new) {
@@ -96,21 +95,14 @@ impl Upgrade<'_> {
         Vec::new()
     }
 
-    fn replaces(&self, object: &RenderedObject) -> bool {
-        match self.plan().map(|plan| plan.mode.behaviour().immutable) {
-            Some(Immutable::Replaces) => is_kubernetes_group(object.api_version()),
-            Some(Immutable::ReplacesIfForced) => {
-                ["Force=true", "Replace=true"].iter().all(|option| has_sync_option(&object.data, option))
-            }
-            Some(Immutable::Fails) | None => false,
-        }
-    }
-
     /// Whether Helm refuses to take over `existing`, which is not in the release's last manifest.
     pub fn of_adoption(&mut self, existing: &Data, new: &RenderedObject, origin: &str) -> bool {
         let is_refused = match self.plan() {
             Some(plan) => is_foreign(plan, existing),
-            None => existing.at(&["metadata", "annotations", "meta.helm.sh/release-name"]).is_none(),
+            None => {
+                let owner = existing.at(&["metadata", "annotations", "meta.helm.sh/release-name"]);
+                self.is_helm_release() && owner.is_none()
+            }
         };
         if is_refused {
             let message = format!("the object exists and is not the release's: {origin}");
@@ -173,7 +165,7 @@ fn is_foreign(plan: &Plan, existing: &Data) -> bool {
 
 /// What a first install fails on, because a real cluster holds it for someone else.
 pub(crate) fn taken(judge: &Judge<'_>) -> Result<Vec<Problem>> {
-    if judge.run.plan.as_ref().is_none_or(|plan| plan.world.is_upgrade) {
+    if judge.run.plan().is_none_or(|plan| plan.world.is_upgrade) {
         return Ok(Vec::new());
     }
     let locator = Locator::new(judge.analysis, judge.run);
@@ -192,7 +184,7 @@ pub(crate) fn taken(judge: &Judge<'_>) -> Result<Vec<Problem>> {
 
 /// Those of `objects` that a real cluster holds for someone else.
 fn foreign<'a>(judge: &Judge<'_>, objects: &[&'a RenderedObject]) -> Result<Vec<&'a RenderedObject>> {
-    let Some(plan) = judge.run.plan.as_ref().filter(|plan| plan.checks_ownership() && !judge.is_mock) else {
+    let Some(plan) = judge.run.plan().filter(|plan| plan.checks_ownership() && !judge.is_mock) else {
         return Ok(Vec::new());
     };
     let Some((session, served)) = plan.inputs.session.as_ref().zip(judge.served.as_ref()) else {

@@ -7,8 +7,7 @@ use super::blocked::refusal;
 use super::{Upgrade, render};
 use crate::analysis::admission::Locator;
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
-use crate::base::mode::Keeps;
-use crate::manifest::{Fate, has_sync_option};
+use crate::manifest::Fate;
 use crate::report::{Cause, FindingKind, Note};
 use crate::server::is_secret;
 
@@ -32,18 +31,6 @@ pub(super) fn held(object: &RenderedObject) -> Option<&'static str> {
 }
 
 impl Upgrade<'_> {
-    /// Whether an annotation makes the tool leave the object in the cluster.
-    pub fn keeps(&self, object: &Data) -> bool {
-        match self.plan().map_or(Keeps::ByResourcePolicy, |plan| plan.mode.behaviour().keeps) {
-            Keeps::ByResourcePolicy => {
-                let policy = object.at(&["metadata", "annotations", "helm.sh/resource-policy"]);
-                policy.and_then(Data::as_str) == Some("keep")
-            }
-            Keeps::BySyncOption => has_sync_option(object, "Prune=false"),
-            Keeps::Nothing => false,
-        }
-    }
-
     /// Judges the objects that the release no longer has. The inventories are as in `of_objects`.
     pub fn of_deleted(&mut self, gone: &[&RenderedObject], [before, after, installed]: [&Inventory; 3]) {
         let locator = Locator::new(self.analysis, self.old);
@@ -54,7 +41,7 @@ impl Upgrade<'_> {
             let is_hidden = installed
                 .counterpart(&old.key, before)
                 .is_some_and(|it| it.fate == Fate::Applied && it.role == old.role);
-            let is_kept = self.keeps(&old.data);
+            let is_kept = self.unit().keeps(&old.data);
             // With a generated name, another one takes its place.
             let is_remade = || added.sources.contains(&(&*old.source, &*old.key.kind));
             let holds = held(old)

@@ -18,7 +18,7 @@ pub(crate) use self::blocked::taken;
 pub(crate) use self::render::failure;
 pub(crate) use self::unread::unread;
 use super::admission::{Found, Judge, Locator};
-use super::{Analysis, Inventory, Problem, RenderedObject, Run};
+use super::{Analysis, Inventory, Problem, RenderedObject, Run, Unit};
 use crate::Result;
 use crate::manifest::{Fate, Role};
 use crate::render::Plan;
@@ -77,13 +77,18 @@ impl<'a> Upgrade<'a> {
         self
     }
 
-    /// `None` for a manifest, which Helm 4 is taken to apply.
+    /// What tells how the upgrade is applied. Manifests that do not say go the way of the old side.
+    pub fn unit(&self) -> &'a Unit {
+        let new = &self.judge.run.unit;
+        if new.tool().is_some() { new } else { &self.old.unit }
+    }
+
     fn plan(&self) -> Option<&'a Plan> {
-        self.judge.run.plan.as_ref().or(self.old.plan.as_ref())
+        self.unit().plan()
     }
 
     fn is_helm_release(&self) -> bool {
-        self.plan().is_none_or(Plan::is_helm_release)
+        self.unit().is_helm_release()
     }
 
     /// `installed` is what an install of the new side makes, and `after` what the upgrade to it does.

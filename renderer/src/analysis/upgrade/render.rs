@@ -18,7 +18,7 @@ pub(super) fn as_upgrade(
     before: &Arc<Inventory>,
     new: &Arc<Run>,
 ) -> Result<Arc<Run>> {
-    let (Some(install), Some(objects)) = (&new.plan, new.objects()) else { return Ok(new.clone()) };
+    let (Some(install), Some(objects)) = (new.plan(), new.objects()) else { return Ok(new.clone()) };
     let mut plan = Plan { entropy: SECOND_SEED, ..install.clone() };
     if plan.is_helm_release() {
         (plan.world.is_upgrade, plan.world.revision) = (true, plan.world.revision.saturating_add(1));

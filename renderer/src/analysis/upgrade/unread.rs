@@ -13,7 +13,7 @@ use crate::values::Reads;
 const LEAST_LIKENESS: f64 = 0.85;
 
 pub(crate) fn unread(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Vec<Problem> {
-    let (Some(before), Some(after)) = (&old.plan, &new.plan) else { return Vec::new() };
+    let (Some(before), Some(after)) = (old.plan(), new.plan()) else { return Vec::new() };
     let (old_chart, release) = (&before.inputs.release.chart, &after.inputs.release);
     if old.outcome.is_err() || new.outcome.is_err() || old_chart.digest() == release.chart.digest() {
         return Vec::new();

@@ -115,7 +115,7 @@ fn batches(askers: &Askers) -> Vec<Vec<Text>> {
 
 /// `release` on a cluster that also serves `apis`.
 pub(super) fn serve(analysis: &Analysis<'_>, release: &Run, apis: &Apis) -> Option<Arc<Run>> {
-    let mut plan = release.plan.clone()?;
+    let mut plan = release.plan()?.clone();
     plan.world.api_versions.extend(with_versions(apis));
     plan.world.api_versions.sort_unstable();
     plan.world.api_versions.dedup();
@@ -135,10 +135,10 @@ pub(super) fn with_add_ons(inputs: &Inputs, apis: &Apis) -> Result<Arc<Inputs>> 
 
 /// `side` on a cluster that also serves `apis`. Only a mode that asks the cluster renders again.
 pub(super) fn side_with(analysis: &Analysis<'_>, side: &Run, apis: &Apis) -> Option<Arc<Run>> {
-    let before = side.plan.as_ref()?;
+    let before = side.plan()?;
     let plan = Plan::new(with_add_ons(&before.inputs, apis).ok()?, before.mode, before.entropy).ok()?;
     Some(match plan.world.api_versions == before.world.api_versions {
-        true => Run::new(&side.name, Some(plan), side.outcome.clone(), Trace::default()),
+        true => Run::rendered(&side.name, plan, side.outcome.clone(), Trace::default()),
         false => analysis.run(&side.name, plan),
     })
 }
@@ -187,7 +187,7 @@ pub(super) fn at_risk(
 /// The add-on APIs that a traced run asked about in vain, each with the templates that asked.
 fn questions(run: &Run) -> Askers {
     let mut asked = Askers::new();
-    let Some(plan) = &run.plan else { return asked };
+    let Some(plan) = run.plan() else { return asked };
     let shown = plan.world.answers();
     for read in &run.trace.facts {
         let apis = match &read.fact {

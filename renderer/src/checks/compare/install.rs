@@ -78,7 +78,7 @@ impl Install {
         drop_ignored(analysis, &mut problems);
         match twins.first().filter(|_| problems.is_empty()) {
             Some(twin) => {
-                run = Run::new(&twin.run.name, run.plan.clone(), run.outcome.clone(), run.trace.clone())
+                run = Run::new(&twin.run.name, run.unit.clone(), run.outcome.clone(), run.trace.clone())
             }
             None => {
                 builder.add_side(&run);
@@ -110,7 +110,7 @@ impl Install {
 
 /// What is wrong with an install and its second deploy.
 fn own_faults(analysis: &Analysis<'_>, builder: &mut ReportBuilder, run: &Arc<Run>) -> Result<Vec<Problem>> {
-    let is_mock = run.plan.as_ref().is_some_and(|plan| plan.inputs.is_on_mock());
+    let is_mock = run.plan().is_some_and(|plan| plan.inputs.is_on_mock());
     let mut problems = faults(analysis, builder, run, &[], is_mock)?;
     let second = upgrade::verdict(analysis, run, run)?;
     problems.extend(second.problems);

@@ -13,13 +13,11 @@ mod tests;
 use std::ptr;
 use std::sync::Arc;
 
-use chartproof_template::Trace;
-
 use self::install::Install;
 use self::side::SideCheck;
 use crate::analysis::admission::Judge;
 use crate::analysis::secrets::find::is_given_secrets;
-use crate::analysis::{Analysis, Comparison, FIRST_SEED, Problem, ReportBuilder, Run, Verdict, note};
+use crate::analysis::{Analysis, Comparison, FIRST_SEED, Finished, Problem, ReportBuilder, Run, note};
 use crate::base::dialect::Dialect;
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
@@ -34,7 +32,7 @@ impl Renderer {
         Ok(self.compare_modes(release, comparison)?.report)
     }
 
-    pub(crate) fn compare_modes(&self, release: &Release, comparison: &Comparison) -> Result<Verdict> {
+    pub(crate) fn compare_modes(&self, release: &Release, comparison: &Comparison) -> Result<Finished> {
         let mut builder = ReportBuilder::default();
         let wanted = wanted(release, comparison)?;
         release.chart.measure_ahead(true);
@@ -76,7 +74,7 @@ impl Renderer {
         }
         let mut runs = sides.iter().map(|(side, _)| side).chain([&run]);
         let is_given_secrets = runs.any(|run| is_given_secrets(&inputs, run.objects()));
-        Ok(Verdict { report: builder.finish(analysis)?, is_given_secrets })
+        Ok(Finished { report: builder.finish(analysis)?, is_given_secrets })
     }
 }
 
@@ -142,7 +140,7 @@ fn render_sides(analysis: &Analysis<'_>, inputs: &Arc<Inputs>, wanted: &[Wanted]
         let side = match inputs_of(copy.is_some()).and_then(|inputs| Plan::new(inputs, mode, FIRST_SEED)) {
             Ok(plan) => analysis.run(&name, plan),
             Err(error) if error.kind() == ErrorKind::Input && !is_path => return Err(error),
-            Err(error) => Run::new(&name, None, Err(error), Trace::default()),
+            Err(error) => Run::unplanned(&name, error),
         };
         ReportBuilder::require(analysis, &side, false)?;
         sides.push((side, inputs_of(false).ok()));

@@ -13,7 +13,7 @@ use crate::report::{CauseKind, FindingKind, Note};
 
 /// What is not checked of the real install.
 pub(super) fn of_install(analysis: &Analysis<'_>, install: &Run, is_mock: bool) -> Vec<Note> {
-    let (Some(plan), Some(objects)) = (&install.plan, install.objects()) else { return Vec::new() };
+    let (Some(plan), Some(objects)) = (install.plan(), install.objects()) else { return Vec::new() };
     let tests: Vec<_> =
         objects.entries.iter().filter(|it| it.is_only_test()).map(RenderedObject::resource).collect();
     let tests = (!tests.is_empty()).then(|| Note {
@@ -29,7 +29,7 @@ pub(super) fn of_install(analysis: &Analysis<'_>, install: &Run, is_mock: bool) 
 
 /// Says what to do about the losses that no input of the tool can fix.
 pub(super) fn ways_out(side: &Run, problems: &[Problem], is_mock: bool) -> Vec<Note> {
-    let Some(plan) = &side.plan else { return Vec::new() };
+    let Some(plan) = side.plan() else { return Vec::new() };
     let (tool, way_out) = (plan.mode.behaviour().tool, plan.mode.behaviour().way_out);
     let mut notes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for problem in problems.iter().filter(|it| !it.has_fix && it.finding.advice.is_none()) {
@@ -62,7 +62,7 @@ pub(super) fn ways_out(side: &Run, problems: &[Problem], is_mock: bool) -> Vec<N
 /// Output that is only printed goes where kubectl's context says, unless it names a namespace itself.
 pub(super) fn split_namespaces(side: &Run) -> Option<Note> {
     let is_printed = |plan: &&Plan| plan.mode.behaviour().hooks == Hooks::Printed;
-    let namespace = side.plan.as_ref().filter(is_printed)?.inputs.release.namespace_or_default();
+    let namespace = side.plan().filter(is_printed)?.inputs.release.namespace_or_default();
     let at_home = side
         .objects()?
         .created()
@@ -93,7 +93,7 @@ fn hangs_on_input(problem: &Problem, plan: &Plan) -> bool {
 
 /// Helm 4 sometimes renders before discovery shows the CRDs that it has just applied.
 fn racing_crds(reference: &Run, analysis: &Analysis<'_>) -> Option<Note> {
-    let (plan, served) = (reference.plan.as_ref()?, analysis.objects.served.as_ref()?);
+    let (plan, served) = (reference.plan()?, analysis.objects.served.as_ref()?);
     let shown = plan.world.answers();
     let own = reference.trace.facts.iter().filter_map(|read| match &read.fact {
         Fact::ApiHas(api) if !served.has(api) && shown.has(api) => Some(api.clone()),

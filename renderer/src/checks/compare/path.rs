@@ -18,7 +18,7 @@ pub(super) fn check(
     side: &Arc<Run>,
     copy: &Chart,
 ) -> Result<()> {
-    let Some(plan) = &release.plan else { return Ok(()) };
+    let Some(plan) = release.plan() else { return Ok(()) };
     let chart = &plan.inputs.release.chart;
     if chart.version() != copy.version() {
         let message =

@@ -49,7 +49,7 @@ impl SideCheck<'_> {
         let Remade { kept, mut unkept } =
             redeploy::remade(analysis, &reference, self.install.upgrade.as_ref(), &side);
         without_unstable_fields(&mut found.problems, &kept);
-        match side.plan.as_ref().and_then(|plan| plan.mode.behaviour().rerun) {
+        match side.unit.behaviour().and_then(|it| it.rerun) {
             Some(run) => unkept
                 .iter_mut()
                 .for_each(|it| it.finding.message = format!("it is regenerated on every {run}")),

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chartproof_gocompat::Data;
-use chartproof_template::Trace;
 
 use super::objects::{Autoscalers, Live, read_each};
 use super::target::Target;
@@ -14,7 +13,7 @@ use crate::analysis::admission::Found;
 use crate::analysis::fields::Difference;
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::upgrade::{Upgrade, failure, is_lasting_hook};
-use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, ReportBuilder, Run, note};
+use crate::analysis::{Analysis, Applier, Inventory, Problem, RenderedObject, ReportBuilder, Run, note};
 use crate::base::names::fits;
 use crate::checks::diff::new_faults;
 use crate::cluster::Session;
@@ -41,7 +40,7 @@ pub(super) fn check(
     let target = Target::of(source, drift, session, &analysis)?;
     let desired = target.desired.outcome.clone()?;
     let deployed = target.stored.as_ref().map(|(_, objects)| objects.clone()).unwrap_or_default();
-    let deployed = Run::new(LIVE, None, Ok(deployed), Trace::default());
+    let deployed = Run::manifests(LIVE, Applier::Unknown, deployed);
     let apply =
         target.method.map(|it| if it == Method::HelmPatch { Apply::Lenient } else { Apply::ServerSide });
     let mut findings = Findings {
@@ -185,7 +184,7 @@ impl<'a> Findings<'a> {
             }
             Live::Absent => self.report(FindingKind::Missing, entry, "the next upgrade creates it"),
             Live::Found(live) if !is_desired => {
-                let fate = if self.upgrade.keeps(&live) { "leaves it behind" } else { "deletes it" };
+                let fate = if self.upgrade.unit().keeps(&live) { "leaves it behind" } else { "deletes it" };
                 self.gone.push(as_it_is(live, entry));
                 self.report(
                     FindingKind::Extra,
@@ -201,8 +200,9 @@ impl<'a> Findings<'a> {
                 self.report(FindingKind::Missing, entry, "it is being deleted, which no upgrade stops");
             }
             Live::Found(live) => {
-                let is_new =
-                    previous.is_none() && entry.role == Role::Object && self.target.desired.plan.is_some();
+                let is_new = previous.is_none()
+                    && entry.role == Role::Object
+                    && !self.target.desired.unit.is_manifests();
                 let is_taken = is_new && self.upgrade.of_adoption(&live, entry, "the cluster has it already");
                 self.compare(entry, previous, (&live, is_taken), autoscalers)?;
                 // Masking needs what the live Secrets hold. Any other object can be let go.
@@ -295,12 +295,12 @@ impl<'a> Findings<'a> {
 
     /// What the upgrade to a new render fails on or destroys.
     fn verdict(&mut self) -> Result<Found> {
-        let Some(stored) = self.deployed.objects().filter(|_| self.target.desired.plan.is_some()) else {
+        let Some(stored) = self.deployed.objects().filter(|_| self.target.desired.plan().is_some()) else {
             return Ok(Found::default());
         };
         self.upgrade.of_stored_apis(stored);
         let first =
-            self.target.desired.plan.clone().filter(|_| !self.gone.is_empty()).and_then(|mut plan| {
+            self.target.desired.plan().cloned().filter(|_| !self.gone.is_empty()).and_then(|mut plan| {
                 (plan.world.is_upgrade, plan.world.lookup) = (false, None);
                 self.analysis.render(&plan).ok()
             });
@@ -312,7 +312,11 @@ impl<'a> Findings<'a> {
         let mut found = std::mem::take(&mut self.upgrade.found);
         found.notes.retain(|note| note.topic != "kept");
         let is_install = self.target.refused.is_none()
-            && self.target.desired.plan.iter().any(|plan| plan.is_helm_release() && !plan.world.is_upgrade);
+            && self
+                .target
+                .desired
+                .plan()
+                .is_some_and(|plan| plan.is_helm_release() && !plan.world.is_upgrade);
         for problem in
             found.problems.iter_mut().filter(|it| is_install && it.finding.kind == FindingKind::Blocked)
         {
@@ -329,7 +333,7 @@ impl<'a> Findings<'a> {
     fn finish(mut self) -> Result<Report> {
         let verdict = self.verdict()?;
         let Target { desired, source, notes, .. } = self.target;
-        let live = Run::new(LIVE, None, Ok(Arc::new(self.live)), Trace::default());
+        let live = Run::manifests(LIVE, Applier::Unknown, Arc::new(self.live));
         let mut builder =
             ReportBuilder { ignored: self.ignored, notes: notes.clone(), ..ReportBuilder::default() };
         builder.add_side(desired);

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use chartproof_template::Trace;
-
 use super::storage::{self, Stored};
 use super::{Drift, Source, StoredValues, values};
-use crate::analysis::{Analysis, FIRST_SEED, Inventory, ReportBuilder, Run, note};
+use crate::analysis::{Analysis, Applier, FIRST_SEED, Inventory, ReportBuilder, Run, note};
 use crate::base::mode::History;
 use crate::cluster::Session;
 use crate::render::{Inputs, Plan};
@@ -42,7 +40,7 @@ impl Target {
             )?;
             Ok(Some((stored, objects)))
         };
-        let run = |objects| Run::new(DESIRED, None, Ok(objects), Trace::default());
+        let run = |objects| Run::manifests(DESIRED, Applier::Unknown, objects);
         let absent = |namespace: &str, name: &str| {
             format!("Helm stores no release named {name:?} in the namespace {namespace:?}")
         };

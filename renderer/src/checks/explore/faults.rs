@@ -70,7 +70,7 @@ fn repeated_key(analysis: &Analysis<'_>, document: &[u8]) -> Option<yaml::Error>
 
 /// Helm keeps the last of two keys in silence, and kustomize and Flux refuse the document.
 pub(super) fn repeated_keys(analysis: &Analysis<'_>, run: &Arc<Run>) -> Vec<Problem> {
-    let Some(mapped) = run.plan.as_ref().and_then(|plan| analysis.mapped(plan).ok()) else {
+    let Some(mapped) = run.plan().and_then(|plan| analysis.mapped(plan).ok()) else {
         return Vec::new();
     };
     let problem = |(source, document): &(chartproof_gocompat::Text, bytes::Bytes)| {
@@ -119,8 +119,7 @@ fn is_users_own(own: &Setting, object: &RenderedObject, refusal: &Refusal) -> bo
 /// Whether the field is empty because its line prints a key that the values do not offer, so that the user has
 /// nothing to fill.
 fn reads_unknown_key(locator: &Locator<'_>, trial: &Run, object: &RenderedObject, refusal: &Refusal) -> bool {
-    let Some(plan) =
-        trial.plan.as_ref().filter(|_| object.data.follow(&refusal.path).is_some_and(Data::is_null))
+    let Some(plan) = trial.plan().filter(|_| object.data.follow(&refusal.path).is_some_and(Data::is_null))
     else {
         return false;
     };
@@ -162,7 +161,7 @@ fn is_left_empty(trial: &Run, own: &Setting, object: &RenderedObject, refusal: &
         if (1..path.len()).any(|length| object.data.follow(&path[..length]).is_some_and(is_empty)) {
             return true;
         }
-        let Some((Step::Key(field), plan)) = path.last().zip(trial.plan.as_ref()) else { return false };
+        let Some((Step::Key(field), plan)) = path.last().zip(trial.plan()) else { return false };
         let parents = &own.path[..own.path.len() - 1];
         let section = parents.iter().try_fold(&plan.values, |map, key| map.get(key)?.as_map());
         return section.is_some_and(|section| offers_empty(section, &field.to_lowercase()));

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use chartproof_gocompat::Data;
-use chartproof_template::Trace;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -144,7 +143,7 @@ impl Explorer<'_> {
         });
         let run = match plan {
             Ok(plan) => self.base.analysis.run(&name, plan),
-            Err(error) => Run::new(&name, None, Err(error), Trace::default()),
+            Err(error) => Run::unplanned(&name, error),
         };
         faults(&self.base, &run, own)
     }

@@ -7,13 +7,13 @@ mod versions;
 
 use std::sync::Arc;
 
-use chartproof_template::Trace;
-
 pub(crate) use self::file::Header;
 use super::diff::{add_changes, new_faults};
 use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::upgrade;
-use crate::analysis::{Analysis, FIRST_SEED, Inventory, RenderedObject, ReportBuilder, Run, Verdict, note};
+use crate::analysis::{
+    Analysis, Applier, FIRST_SEED, Finished, Inventory, RenderedObject, ReportBuilder, Run, note,
+};
 use crate::render::{Inputs, Plan};
 use crate::report::{Finding, FindingKind, Note, Report};
 use crate::{Comparison, Limits, Object, Release, Renderer, Result};
@@ -37,7 +37,7 @@ impl Golden<'_> {
     }
 
     /// Compares the render with what is stored in `file`.
-    pub fn check(&self, file: &str, stored: Option<&[u8]>, comparison: &Comparison) -> Result<Verdict> {
+    pub fn check(&self, file: &str, stored: Option<&[u8]>, comparison: &Comparison) -> Result<Finished> {
         let (release, header) = (self.release, stored.and_then(Header::read));
         header.iter().try_for_each(|header| header.check_version(file))?;
         let mut analysis = Analysis::new(self.renderer, comparison, &release.limits);
@@ -84,9 +84,9 @@ impl Golden<'_> {
         }
         let mut report = builder.finish(&analysis)?;
         report.findings.extend(whole);
-        Ok(Verdict {
+        Ok(Finished {
             report,
-            is_given_secrets: real.plan.iter().any(|plan| is_given_secrets(&plan.inputs, real.objects())),
+            is_given_secrets: real.plan().is_some_and(|plan| is_given_secrets(&plan.inputs, real.objects())),
         })
     }
 
@@ -105,7 +105,7 @@ impl Golden<'_> {
 
     /// The objects of `run` as a golden of `version` shows them, and what there is to say of the render.
     fn objects(&self, analysis: &Analysis<'_>, run: &Run, version: u32) -> Result<(Vec<Object>, Vec<Note>)> {
-        let (Some(plan), Some(real)) = (&run.plan, run.objects()) else { return Ok(Default::default()) };
+        let (Some(plan), Some(real)) = (run.plan(), run.objects()) else { return Ok(Default::default()) };
         let (mut objects, remark) = match version {
             1 => {
                 let message = "version 1 of goldens can hide a change and show a password; `chartproof test --update` migrates it";
@@ -150,7 +150,7 @@ fn add_side(
     namespace: &str,
 ) -> Arc<Run> {
     let objects: Inventory = analysis.objects.of_objects(objects, namespace);
-    let run = Run::new(side, None, Ok(Arc::new(objects)), Trace::default());
+    let run = Run::manifests(side, Applier::Unknown, Arc::new(objects));
     builder.add_side(&run).source = source.into();
     run
 }

@@ -16,6 +16,7 @@ mod wording;
 
 use std::collections::HashMap;
 
+use super::kind::Headline;
 use super::{Finding, FindingKind, Fix, Report};
 pub use excerpt::Excerpt;
 pub use field::FieldDiff;
@@ -166,16 +167,14 @@ impl Report {
 /// Equal for findings that are told together: those with the same causes, whichever side they are on,
 /// and, without a cause, those that say the same of the same object.
 fn section_key(finding: &Finding) -> String {
-    use FindingKind::{Blocked, DataLoss, Rejected, Unapplied, Unread};
-
     let Finding { kind, causes, kube_version, message, locations, resource, .. } = finding;
     let causes: Vec<_> = causes.iter().map(|cause| (&cause.fact, &cause.location, cause.confirmed)).collect();
-    if *kind == Unapplied {
+    if *kind == FindingKind::Unapplied {
         // A chart's CRDs go unapplied by the dozen, all for one reason.
         format!("{:?}", (kube_version, kind, message, &finding.advice))
     } else if causes.is_empty() || *kind == FindingKind::RenderFailed {
         format!("{:?}", (kube_version, causes, kind, resource, message, locations))
-    } else if matches!(kind, Rejected | Blocked | DataLoss | Unread) {
+    } else if wording::headline(finding) != Headline::Sides {
         format!("{:?}", (kube_version, causes, kind, message))
     } else {
         format!("{:?}", (kube_version, causes))

@@ -7,6 +7,7 @@ use chartproof_gocompat::Data;
 use super::risk::{Role, is_image};
 use super::wording::{count, gather, is_upgrade, list, shown};
 use super::{Entry, Section};
+use crate::report::kind::{Clause, Headline};
 use crate::report::{Change, FieldValue, FindingKind, Report, Side};
 
 /// Clauses on what only differs are left out of a verdict that has this many.
@@ -21,7 +22,7 @@ pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) 
     let is_upgrade = found.all(|report| is_upgrade(report));
     let mut clauses = Vec::from_iter((failed > 0).then(|| count(failed, "check") + " could not be done"));
     for run in entries.chunk_by(|a, b| a.kind == b.kind) {
-        let is_surprise = matches!(run[0].kind, FindingKind::Unread | FindingKind::Unapplied);
+        let is_surprise = run[0].kind.row().headline == Headline::Message;
         if run[0].kind.is_grave() || is_surprise || clauses.len() < ENOUGH_CLAUSES {
             clauses.extend(clause(run, is_upgrade));
         }
@@ -41,33 +42,19 @@ pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) 
 
 /// `entries` are of one kind.
 fn clause(entries: &[&Entry], is_upgrade: bool) -> Option<String> {
-    use FindingKind::*;
     let objects = entries.iter().filter(|entry| entry.resource.is_some()).map(|it| it.titles().len()).sum();
     let counted = |number, noun, of_one, of_several| {
-        (number > 0)
-            .then(|| format!("{} {}", count(number, noun), if number == 1 { of_one } else { of_several }))
+        let verb = if number == 1 { of_one } else { of_several };
+        (number > 0).then(|| format!("{} {verb}", count(number, noun)))
     };
-    let on = |word| if objects > 0 { format!(" {word} {}", count(objects, "object")) } else { String::new() };
-    let objects = |of_one, of_several| counted(objects, "object", of_one, of_several);
-    match entries[0].kind {
-        RenderFailed => Some("rendering fails".into()),
-        Rejected => Some(format!("installing fails{}", on("on"))),
-        Blocked => Some(format!("the upgrade fails{}", on("on"))),
-        DataLoss => Some(format!("the upgrade loses data{}", on("in"))),
-        Unchecked => Some("not all could be checked".into()),
-        Invalid => objects("is invalid", "are invalid"),
-        Unserved => objects("is not served", "are not served"),
-        Missing if is_upgrade => objects("is removed", "are removed"),
-        Missing => objects("is missing", "are missing"),
-        AtRisk => objects("is at risk", "are at risk"),
-        Unstable => objects("changes on every deploy", "change on every deploy"),
-        Unread => counted(entries.len(), "value", "is no longer read", "are no longer read"),
-        Unapplied => objects("is not updated", "are not updated"),
-        Extra if is_upgrade => objects("is added", "are added"),
-        Extra => objects("is extra", "are extra"),
-        Source => Some("the sources differ".into()),
-        Changed if is_upgrade => objects("changes", "change"),
-        Changed => objects("differs", "differ"),
+    let row = entries[0].kind.row();
+    let clause = if is_upgrade { row.upgrade_clause.unwrap_or(row.clause) } else { row.clause };
+    match clause {
+        Clause::Fixed(text) => Some(text.into()),
+        Clause::Outcome(text, _) if objects == 0 => Some(text.into()),
+        Clause::Outcome(text, word) => Some(format!("{text} {word} {}", count(objects, "object"))),
+        Clause::Objects(of_one, of_several) => counted(objects, "object", of_one, of_several),
+        Clause::Values(of_one, of_several) => counted(entries.len(), "value", of_one, of_several),
     }
 }
 

@@ -4,28 +4,6 @@ use chartproof_gocompat::Step;
 
 use crate::report::{Change, Finding, FindingKind};
 
-/// The riskiest first. What could not be checked might hide anything, so it stands above all but failures.
-const KINDS: [FindingKind; 15] = {
-    use FindingKind::*;
-    [
-        RenderFailed,
-        Rejected,
-        Blocked,
-        DataLoss,
-        Unchecked,
-        Invalid,
-        Unserved,
-        Missing,
-        AtRisk,
-        Unstable,
-        Unread,
-        Unapplied,
-        Extra,
-        Source,
-        Changed,
-    ]
-};
-
 const WORKLOADS: [&str; 8] = [
     "Deployment",
     "StatefulSet",
@@ -68,30 +46,14 @@ impl Risk {
                 _ => Role::Settings,
             }
         });
-        Risk { kind: KINDS.iter().position(|kind| *kind == finding.kind).unwrap_or(0), object }
+        Risk { kind: finding.kind.rank(), object }
     }
 
     pub fn is_minor(self) -> bool {
-        KINDS[self.kind] == FindingKind::Changed && self.object >= Role::Settings
+        self.kind == FindingKind::Changed.rank() && self.object >= Role::Settings
     }
 }
 
 pub(super) fn is_image(change: &Change) -> bool {
     matches!(change.path.0.last(), Some(Step::Key(key)) if &**key == "image")
-}
-
-impl FindingKind {
-    /// Whether something fails or is lost, and does not only differ.
-    #[doc(hidden)]
-    pub fn is_grave(self) -> bool {
-        KINDS.iter().take_while(|kind| **kind != FindingKind::AtRisk).any(|kind| *kind == self)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_kind_has_a_place() {
-        assert!(super::FindingKind::ALL.iter().all(|kind| super::KINDS.contains(kind)));
-    }
 }

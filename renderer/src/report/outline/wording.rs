@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::hash::Hash;
 
 use super::Section;
+use crate::report::kind::Headline;
 use crate::report::{CauseKind, Finding, FindingKind, Report, Resource, printable};
 
 pub(super) fn shown(text: impl Display) -> String {
@@ -99,7 +100,7 @@ pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Opt
             }
             // Under `--explore`, a side is named by the settings that show the fault.
             None if finding.side.starts_with("--set ") => format!("with {}, {outcome}", list(sides)),
-            None => outcome.into(),
+            None => outcome,
         });
     }
     let baseline = baseline(report, finding);
@@ -151,17 +152,22 @@ pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Opt
 }
 
 /// What comes of deploying, for the findings that say so.
-fn outcome(finding: &Finding) -> Option<&str> {
-    use FindingKind::{Blocked, DataLoss, Rejected, Unapplied, Unread};
+fn outcome(finding: &Finding) -> Option<String> {
+    match (headline(finding), &finding.resource) {
+        (Headline::Failure(failure), Some(_)) => Some(format!("{failure} on this object")),
+        (Headline::Failure(failure), None) => Some(failure.into()),
+        (Headline::Message, Some(_)) => finding.message.lines().next().map(Into::into),
+        _ => None,
+    }
+}
 
-    Some(match (finding.kind, &finding.resource) {
-        (Rejected, Some(_)) => "installing fails on this object",
-        (Rejected, None) => "installing fails",
-        (Blocked, Some(_)) => "the upgrade fails on this object",
-        (Blocked, None) => "the upgrade fails",
-        (DataLoss | Unapplied | Unread, Some(_)) => finding.message.lines().next()?,
-        _ => return None,
-    })
+/// That of the finding's type, unless a rule found it at a field: then the sides say nothing, and its message does.
+pub(super) fn headline(finding: &Finding) -> Headline {
+    let is_at_a_field = finding.causes.first().is_some_and(|cause| cause.kind == CauseKind::Field);
+    match finding.kind {
+        FindingKind::Unstable if is_at_a_field => Headline::Message,
+        kind => kind.row().headline,
+    }
 }
 
 pub(super) fn prediction(word: &str) -> String {
@@ -182,8 +188,8 @@ pub(super) fn remark(finding: &Finding) -> &str {
         .is_some_and(|it| it.kind == CauseKind::Field && finding.message.starts_with(&it.fact));
     let rest = finding.message.split_once('\n').map_or("", |(_, rest)| rest);
     match (finding.kind, &finding.resource) {
-        (FindingKind::Rejected | FindingKind::Blocked, Some(_)) if repeats_causes => "",
-        (FindingKind::DataLoss | FindingKind::Unapplied | FindingKind::Unread, _) => rest,
+        (_, Some(_)) if repeats_causes && matches!(headline(finding), Headline::Failure(_)) => "",
+        _ if headline(finding) == Headline::Message => rest,
         (FindingKind::Unserved | FindingKind::Unstable, Some(_)) => "",
         (FindingKind::RenderFailed, None) if !finding.message.contains('\n') => "",
         (FindingKind::RenderFailed, _) | (_, Some(_)) => &finding.message,

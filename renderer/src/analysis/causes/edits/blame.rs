@@ -63,7 +63,7 @@ impl Sources<'_> {
     /// The line that sets one of the user's values. Each costs a merge, so only the first edits get one.
     fn line_of(&self, problem: &Problem, index: usize, path: &[Step]) -> Option<Location> {
         const MOST_LOCATED: usize = 64;
-        let plans = [&problem.side, &problem.reference].into_iter().filter_map(|run| run.plan.as_ref());
+        let plans = [&problem.side, &problem.reference].into_iter().filter_map(|run| run.plan());
         let mut places = plans.filter(|_| index < MOST_LOCATED).filter_map(|Plan { inputs, .. }| {
             inputs.release.values.location(path, inputs.dialect, self.analysis.limits)
         });
@@ -79,7 +79,7 @@ impl Sources<'_> {
             });
             let paths: Vec<Vec<Step>> = paths.collect();
             let [own, other] = [&problem.side, &problem.reference].map(|run| {
-                let inputs = &run.plan.as_ref()?.inputs;
+                let inputs = &run.plan()?.inputs;
                 inputs.release.values.origins(&paths, inputs.dialect, self.analysis.limits).ok()
             });
             let label = |all: &Option<Vec<Option<Origin>>>, at: usize| {

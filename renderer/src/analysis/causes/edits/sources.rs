@@ -72,7 +72,7 @@ impl<'a> Sources<'a> {
             groundwork: OnceLock::new(),
         };
         if let Some(old) =
-            reference.plan.as_ref().filter(|old| !Arc::ptr_eq(&old.inputs.prepared, &side.inputs.prepared))
+            reference.plan().filter(|old| !Arc::ptr_eq(&old.inputs.prepared, &side.inputs.prepared))
         {
             sources.plan.world = old.world.clone();
             sources.files =

@@ -1,0 +1,170 @@
+//! What one tool applies and prunes as a whole, and how it does so.
+
+use std::sync::Arc;
+
+use chartproof_admission::Apply;
+use chartproof_gocompat::Data;
+
+use super::RenderedObject;
+use crate::Mode;
+use crate::base::mode::{Behaviour, Hooks, Immutable, Keeps};
+use crate::cluster::{Session, is_kubernetes_group};
+use crate::manifest::{Fate, Role, has_sync_option};
+use crate::render::Plan;
+use crate::render::settings::ArgoCdSettings;
+
+/// A Helm release, or the manifests of one Kustomization, Application or file.
+#[derive(Clone)]
+pub(crate) enum Unit {
+    Release(Box<Plan>),
+    Manifests(Applier),
+    /// A release whose chart or values Helm refuses before it renders anything.
+    Unplanned,
+}
+
+/// What applies a set of manifests.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Applier {
+    /// Nothing says: a file, a golden, or live objects. Helm 4 is taken to apply them.
+    #[default]
+    Unknown,
+    /// Flux's `Kustomization`, with its `spec.prune` and `spec.force`.
+    Kustomization { prunes: bool, forces: bool },
+    /// Argo CD's `Application`.
+    Application(ArgoCdSettings),
+}
+
+impl Unit {
+    /// How a release is rendered.
+    pub fn plan(&self) -> Option<&Plan> {
+        match self {
+            Unit::Release(plan) => Some(plan),
+            Unit::Manifests(_) | Unit::Unplanned => None,
+        }
+    }
+
+    /// Whether its objects were written down, so that they cannot be rendered again in another way.
+    pub fn is_manifests(&self) -> bool {
+        matches!(self, Unit::Manifests(_))
+    }
+
+    /// The row of a release's mode.
+    pub fn behaviour(&self) -> Option<&'static Behaviour> {
+        Some(self.plan()?.mode.behaviour())
+    }
+
+    /// The cluster that a release was rendered for.
+    pub fn session(&self) -> Option<&Arc<Session>> {
+        self.plan()?.inputs.session.as_ref()
+    }
+
+    /// The tool, as a sentence names it, if it is known.
+    pub fn tool(&self) -> Option<&'static str> {
+        match self {
+            Unit::Release(plan) => Some(plan.mode.behaviour().tool),
+            Unit::Manifests(Applier::Kustomization { .. }) => Some(Mode::Flux.behaviour().tool),
+            Unit::Manifests(Applier::Application(_)) => Some(Mode::ArgoCd.behaviour().tool),
+            Unit::Manifests(Applier::Unknown) | Unit::Unplanned => None,
+        }
+    }
+
+    /// Whether Helm itself installs it and keeps a record of it.
+    pub fn is_helm_release(&self) -> bool {
+        match self {
+            Unit::Release(plan) => plan.is_helm_release(),
+            Unit::Manifests(applier) => *applier == Applier::Unknown,
+            Unit::Unplanned => true,
+        }
+    }
+
+    /// What its tool does with hooks.
+    pub fn hooks(&self) -> Hooks {
+        match self {
+            Unit::Release(plan) => plan.mode.behaviour().hooks,
+            Unit::Manifests(Applier::Kustomization { .. }) => Hooks::PlainObjects,
+            Unit::Manifests(Applier::Application(_)) => Hooks::SyncPhases,
+            Unit::Manifests(Applier::Unknown) | Unit::Unplanned => Hooks::Printed,
+        }
+    }
+
+    /// Whether deploying it sends `object` to the server.
+    pub fn sends(&self, object: &RenderedObject) -> bool {
+        match (object.role, object.fate) {
+            _ if self.is_manifests() => true,
+            (_, Fate::Dropped) => false,
+            (Role::Hook(events), Fate::Hook) => !events.is_only_test(),
+            _ => true,
+        }
+    }
+
+    /// How its tool sends objects to the server.
+    pub fn apply(&self) -> Apply {
+        match self {
+            Unit::Release(plan) => plan.apply(),
+            Unit::Manifests(Applier::Application(settings)) => settings.apply(),
+            Unit::Manifests(_) | Unit::Unplanned => Apply::ServerSide,
+        }
+    }
+
+    /// How its tool sends `object`, where the object's own annotations say so.
+    pub fn apply_chosen_by(&self, object: &Data) -> Option<Apply> {
+        self.argo_cd()?.apply_chosen_by(object)
+    }
+
+    /// The settings of the `Application`, if Argo CD applies it.
+    pub fn argo_cd(&self) -> Option<&ArgoCdSettings> {
+        match self {
+            Unit::Release(plan) if plan.mode == Mode::ArgoCd => Some(&plan.inputs.release.tool.argocd),
+            Unit::Manifests(Applier::Application(settings)) => Some(settings),
+            _ => None,
+        }
+    }
+
+    /// Whether its tool deletes `object` and creates it again when a field changes that cannot.
+    pub fn replaces(&self, object: &RenderedObject) -> bool {
+        let immutable = match self {
+            Unit::Release(plan) => plan.mode.behaviour().immutable,
+            Unit::Manifests(Applier::Application(_)) => Mode::ArgoCd.behaviour().immutable,
+            Unit::Manifests(Applier::Kustomization { forces, .. }) => {
+                return *forces || has_flux_setting(&object.data, "force", "enabled");
+            }
+            Unit::Manifests(Applier::Unknown) | Unit::Unplanned => Immutable::Fails,
+        };
+        match immutable {
+            Immutable::Replaces => is_kubernetes_group(object.api_version()),
+            Immutable::ReplacesIfForced => {
+                ["Force=true", "Replace=true"].iter().all(|option| has_sync_option(&object.data, option))
+            }
+            Immutable::Fails => false,
+        }
+    }
+
+    /// Whether its tool leaves `object` in the cluster once the unit no longer has it.
+    pub fn keeps(&self, object: &Data) -> bool {
+        let keeps = match self {
+            Unit::Release(plan) => plan.mode.behaviour().keeps,
+            Unit::Manifests(Applier::Application(_)) => Mode::ArgoCd.behaviour().keeps,
+            Unit::Manifests(Applier::Kustomization { prunes, .. }) => {
+                return !prunes
+                    || has_flux_setting(object, "prune", "disabled")
+                    || has_flux_setting(object, "reconcile", "disabled");
+            }
+            Unit::Manifests(Applier::Unknown) | Unit::Unplanned => Keeps::ByResourcePolicy,
+        };
+        match keeps {
+            Keeps::ByResourcePolicy => {
+                let policy = object.at(&["metadata", "annotations", "helm.sh/resource-policy"]);
+                policy.and_then(Data::as_str) == Some("keep")
+            }
+            Keeps::BySyncOption => has_sync_option(object, "Prune=false"),
+            Keeps::Nothing => false,
+        }
+    }
+}
+
+/// Flux takes its settings for one object from a label or from an annotation.
+fn has_flux_setting(object: &Data, name: &str, value: &str) -> bool {
+    let key = format!("kustomize.toolkit.fluxcd.io/{name}");
+    let given = |table| object.at(&["metadata", table, &key])?.as_str();
+    ["labels", "annotations"].into_iter().filter_map(given).any(|it| it.eq_ignore_ascii_case(value))
+}
