@@ -16,6 +16,9 @@ use crate::report::Folders;
 /// How far each worker may run ahead of a slow release, whose result the others must wait behind.
 const LEAD: usize = 48;
 
+/// How soon free memory goes back to the system. At once would stall the other cores for each large block.
+const PURGE_DELAY_MILLISECONDS: std::ffi::c_long = 10;
+
 struct Queue<T, F> {
     started: usize,
     delivered: usize,
@@ -33,7 +36,7 @@ pub fn run<T: Send>(
     mut deliver: impl FnMut(&Entry, T) -> Result<()> + Send,
 ) -> Result<()> {
     // Hundreds of outputs of every size come and go. Kept for reuse, their pages add a sixth to the peak.
-    crate::memory::return_eagerly();
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MILLISECONDS);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(jobs.map_or(0, |jobs| jobs.get().min(entries.len())))
         .build();

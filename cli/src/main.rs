@@ -4,12 +4,14 @@ mod args;
 mod batch;
 mod commands;
 mod failure;
-mod memory;
 mod output;
 mod progress;
 mod report;
 mod serve;
 mod table;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     commands::dispatch(std::env::args_os().collect()).into()

@@ -2,7 +2,6 @@
 
 pub mod booleans;
 pub mod cluster;
-pub mod everyday;
 pub mod manifests;
 pub mod post_renderer;
 pub mod project;
@@ -12,19 +11,16 @@ pub mod values;
 
 use chartproof::{Helm, Limit, Limits};
 
-const HELM_VARIABLE: &str = "CHARTPROOF_HELM";
-const NAMESPACE_VARIABLE: &str = "HELM_NAMESPACE";
-
 /// Flags that every command takes, before or after its name, as Helm's do.
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// The Helm to behave as: 3, 4, 3.18, 3.20, 3.21 or 4.2.4 [default: the one that the mode's tool ships, or 4]
-    #[arg(long, global = true, env = HELM_VARIABLE, value_name = "VERSION")]
+    #[arg(long, global = true, env = "CHARTPROOF_HELM", value_name = "VERSION")]
     pub helm: Option<Helm>,
 
     /// The release's namespace [default: that of the kubeconfig's context]
-    #[arg(long, short, global = true, env = NAMESPACE_VARIABLE)]
+    #[arg(long, short, global = true, env = "HELM_NAMESPACE")]
     pub namespace: Option<String>,
 
     /// Neither read nor write stored results

@@ -15,7 +15,7 @@ use crate::failure::{Failure, Result};
 
 pub const DEFAULT_FILE: &str = "chartproof.yaml";
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Project (without a chart)")]
 pub struct ProjectArgs {
     /// The project file [default: chartproof.yaml]
@@ -50,7 +50,6 @@ impl ProjectArgs {
 
     /// The project file, once the flags are known to be for a project.
     pub fn file(&self, global: &Global) -> Result<PathBuf> {
-        crate::memory::expect_long_run();
         if let Some(flag) = global.first_given(ReleaseArgs::augment_args(Command::new("")), &["cluster"]) {
             return Err(Failure::new(format!(
                 "{flag} needs a chart; for a project's releases, write it in the file"

@@ -13,7 +13,7 @@ use crate::failure::{Failure, Result};
 const DEFAULT_NAME: &str = "release-name";
 
 /// `[NAME] CHART`.
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Positionals {
     /// The release's name, or the chart if nothing follows
     #[arg(value_name = "NAME")]

@@ -28,7 +28,6 @@ use std::ffi::OsString;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
-use crate::args::everyday::Everyday;
 use crate::args::{Global, booleans};
 use crate::failure::{Failure, Result};
 
@@ -44,10 +43,8 @@ pub trait Run: Args {
     fn run(self, global: &Global) -> Result<u8>;
 }
 
-const RENDER: &[&str] = &["render", "template"];
-
 const TABLE: &[Row] = &[
-    row::<render::Render>(RENDER),
+    row::<render::Render>(&["render", "template"]),
     row::<compare::Compare>(&["compare"]),
     row::<validate::Validate>(&["validate"]),
     row::<diff::Diff>(&["diff"]),
@@ -127,11 +124,6 @@ fn describe(only: Option<&Row>) -> Command {
 
 /// Runs the command that `words` name, and gives the exit code.
 pub fn dispatch(words: Vec<OsString>) -> u8 {
-    if words.get(1).is_some_and(|word| RENDER.iter().any(|name| word == name))
-        && let Some(everyday) = Everyday::read(&words[2..])
-    {
-        return exit_code(render::Render::run_everyday(everyday), render::Render::FAILURE);
-    }
     let command = describe(words.get(1).and_then(find));
     let named = words.iter().skip(1).find_map(find);
     let words = booleans::normalize(words, &command);
@@ -148,11 +140,7 @@ pub fn dispatch(words: Vec<OsString>) -> u8 {
     let Some(row) = find(&name.into()) else { return 1 };
     let is_typed = |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
     global.given = matches.ids().filter(is_typed).cloned().collect();
-    exit_code((row.run)(&mut matches, &global), row.failure)
-}
-
-fn exit_code(outcome: Result<u8>, on_failure: u8) -> u8 {
-    outcome.inspect_err(Failure::print).unwrap_or(on_failure)
+    (row.run)(&mut matches, &global).inspect_err(Failure::print).unwrap_or(row.failure)
 }
 
 /// Prints help, or what is wrong with the arguments.

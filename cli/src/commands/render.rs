@@ -6,14 +6,13 @@ use chartproof::{ErrorKind, Manifest, Mode, Release, Renderer};
 
 use super::{Run, SUCCESS};
 use crate::args::Global;
-use crate::args::everyday::Everyday;
 use crate::args::project::{self, ProjectArgs};
 use crate::args::release::{Positionals, ReleaseArgs};
 use crate::failure::{Failure, Result};
 use crate::{batch, output};
 
 /// Print a chart's manifest, as helm template does
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  chartproof render shop ./chart -f prod.yaml\n  \
     chartproof render shop ./chart --cluster 1.34 --as argocd")]
 pub struct Render {
@@ -77,10 +76,6 @@ impl Run for Render {
 }
 
 impl Render {
-    pub fn run_everyday(Everyday { global, positionals, release }: Everyday) -> Result<u8> {
-        Render { positionals, release, ..Render::default() }.run(&global)
-    }
-
     fn run_project(&self, global: &Global) -> Result<u8> {
         let cluster = self.release.cluster.cluster.as_deref();
         let entries = project::overridden(&self.project.open(global)?, cluster, self.mode.as_slice());

@@ -26,7 +26,6 @@ pub struct Serve {
 
 impl Run for Serve {
     fn run(self, global: &Global) -> Result<u8> {
-        crate::memory::expect_long_run();
         // More workers than cores, so that a few slow charts or servers hold up nobody else.
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let workers = self.jobs.map_or(cores.max(8), NonZeroUsize::get);
