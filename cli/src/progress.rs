@@ -1,4 +1,4 @@
-//! Progress bars for downloads and long checks, on a terminal only.
+//! Progress bars for downloads and long checks, on a terminal only, and a line about a server that is slow.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
@@ -15,13 +15,12 @@ static BARS: Mutex<BTreeMap<String, ProgressBar>> = Mutex::new(BTreeMap::new());
 static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub fn show(progress: Progress<'_>) {
-    let (Ok(mut bars), Ok(mut warned)) = (BARS.lock(), WARNED.lock()) else { return };
+    let Ok(mut bars) = BARS.lock() else { return };
     match (progress, &*SCREEN) {
-        // Many releases may share one chart, and so one warning.
-        (Progress::Warning(message), screen) if warned.insert(message.to_owned()) => match screen {
-            Some(screen) => screen.suspend(|| output::warn(message)),
-            None => output::warn(message),
-        },
+        (Progress::Warning(message), _) => warn(message),
+        (Progress::Waiting { server, patience, .. }, _) => {
+            warn(&format!("{server} has not answered yet; waiting for up to {} seconds", patience.as_secs()));
+        }
         (Progress::Downloading { url, received, total, .. }, Some(screen)) => {
             bars.entry(url.to_owned()).or_insert_with(|| screen.add(bar(url, total))).set_position(received);
         }
@@ -32,6 +31,17 @@ pub fn show(progress: Progress<'_>) {
             }
         }
         _ => {}
+    }
+}
+
+/// Many releases may share one chart, and so one warning, which is printed once.
+fn warn(message: &str) {
+    if !WARNED.lock().is_ok_and(|mut warned| warned.insert(message.to_owned())) {
+        return;
+    }
+    match &*SCREEN {
+        Some(screen) => screen.suspend(|| output::warn(message)),
+        None => output::warn(message),
     }
 }
 

@@ -91,5 +91,6 @@ pub mod internal {
     pub use crate::base::digest::file_digest;
     pub use crate::base::input::read_file;
     pub use crate::base::names::fits;
+    pub use crate::base::scratch::{abandon as abandon_scratch, before_first_use as before_first_scratch};
     pub use crate::project::request::{Connections, Request};
 }

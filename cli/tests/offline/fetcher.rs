@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chartproof::{Cancel, Chart, ChartRef, ErrorKind, Fetcher, Helm, Limits};
+use chartproof::{Access, Cancel, Chart, ChartRef, ErrorKind, Fetcher, Helm, Limits, Progress};
 
 use crate::chart_server::{ChartServer, Reply, chart};
 use crate::run::Sandbox;
@@ -98,4 +98,46 @@ fn a_download_can_be_cancelled_or_time_out() {
     assert_eq!(error.kind(), ErrorKind::Cancelled);
     let hasty = Fetcher::builder().timeout(Duration::from_millis(50)).build();
     assert!(hasty.chart(&shop, Helm::V4, &Limits::default()).unwrap_err().message().contains("timed out"));
+}
+
+#[test]
+fn a_silent_server_is_waited_for_once_and_the_host_is_told() {
+    let server = ChartServer::start();
+    server.filter(|_| {
+        std::thread::sleep(Duration::from_secs(60));
+        None
+    });
+    let (tell, told) = std::sync::mpsc::channel();
+    let settings = Fetcher::builder().timeout(Duration::from_secs(1)).revalidate_after(Duration::MAX);
+    let listener = move |progress: Progress<'_>| {
+        if let Progress::Waiting { server, .. } = progress {
+            tell.send(server.to_owned()).unwrap();
+        }
+    };
+    let fetcher = settings.on_progress(listener).build();
+    let references = [
+        ChartRef::new("shop").repo(&server.url),
+        ChartRef::new("cart").repo(&server.url),
+        ChartRef::new("shop").repo(format!("{}/other", server.url)),
+        ChartRef::new(format!("oci://{}/shop:1.0.0", server.host)).access(Access::new().plain_http(true)),
+    ];
+    for reference in references {
+        let error = fetcher.chart(&reference, Helm::V4, &Limits::default()).unwrap_err();
+        assert!(error.message().contains("timed out"), "{error}");
+    }
+    assert_eq!(server.paths(), ["/index.yaml"]);
+    assert_eq!(told.try_recv().unwrap(), server.url);
+}
+
+#[test]
+fn a_failing_index_is_retried_once_for_all_its_charts_and_spares_its_neighbours() {
+    let server = ChartServer::with_shop(&["1.0.0"]);
+    server.put("/down/index.yaml", Reply::status(503).header("Retry-After", "0"));
+    let fetcher = Fetcher::builder().revalidate_after(Duration::MAX).build();
+    for name in ["shop", "cart"] {
+        let reference = ChartRef::new(name).repo(format!("{}/down", server.url));
+        assert!(fetcher.chart(&reference, Helm::V4, &Limits::default()).is_err());
+    }
+    assert_eq!(server.paths(), ["/down/index.yaml"; 4]);
+    assert_eq!(load(&fetcher, &ChartRef::new("shop").repo(&server.url)).version(), "1.0.0");
 }

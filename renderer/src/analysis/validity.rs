@@ -13,6 +13,7 @@ use crate::cluster::{Discovery, is_kubernetes_group};
 use crate::manifest::{Aside, Fate, Role};
 use crate::report::{FindingKind, Note};
 use crate::server::{Key, defined_scope};
+use crate::values::AbsentDependency;
 
 /// What is invalid in `side`. Where that is not `reference` itself, only what is not told already: as
 /// invalid there too, or as a missing object.
@@ -43,7 +44,26 @@ pub(crate) fn invalid(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
         .map(|(entry, message)| {
             Problem::new(FindingKind::Invalid, reference, side, message).about(None, Some(entry))
         })
+        .chain(absent_dependencies(reference, side))
         .collect()
+}
+
+/// The dependencies that the subcharts of `side` lack, unless those of `reference` do too.
+fn absent_dependencies(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
+    fn absent(run: &Run) -> &[AbsentDependency] {
+        run.plan().map_or(&[], |plan| &plan.inputs.prepared.absent)
+    }
+    let known = if Arc::ptr_eq(reference, side) { &[] } else { absent(reference) };
+    let mut problems = Vec::new();
+    for dependency in absent(side).iter().filter(|it| !known.contains(it)) {
+        let mut problem = Problem::new(FindingKind::Invalid, reference, side, dependency.message());
+        problem.finding.advice = Some(format!(
+            "run `dependency build` in that subchart first and ship its charts/ with it, or switch {} off",
+            dependency.name
+        ));
+        problems.push(problem);
+    }
+    problems
 }
 
 /// What the tool of `side` fails on before the server sees it, unless it does in `reference` too.

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::gate::lock;
+use super::scratch::Writing;
 use crate::{Error, ErrorKind, Result};
 
 /// How long another process may hold a configuration file. Helm waits as long.
@@ -51,6 +52,7 @@ pub(crate) fn write_by_way_of(
     parts: &[&[u8]],
     readers: Readers,
 ) -> io::Result<()> {
+    let _writing = Writing::begin();
     fs::create_dir_all(scratch)?;
     fs::create_dir_all(folder_of(path))?;
     let mut builder = tempfile::Builder::new();

@@ -16,4 +16,5 @@ pub(crate) mod program;
 pub(crate) mod retry;
 #[cfg(any(feature = "fetch", feature = "cluster"))]
 pub(crate) mod runtime;
+pub(crate) mod scratch;
 pub(crate) mod shared;

@@ -5,6 +5,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use super::scratch::{self, Writing};
 use crate::{Error, ErrorKind, Limits, Result};
 
 const MOST_ERROR_BYTES: u64 = 1 << 16;
@@ -28,6 +29,7 @@ pub(crate) struct Finished {
 pub(crate) fn run(command: &mut Command, name: &str, input: &str, terms: Terms<'_>) -> Result<Finished> {
     let Terms { most_bytes: most, timeout, limits, kind } = terms;
     let fault = |cause: &dyn std::fmt::Display| Error::new(kind, format!("{name} failed: {cause}"));
+    let _writing = Writing::begin();
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|cause| fault(&cause))?;
     let (stdin, stdout, stderr, input) =
@@ -54,7 +56,10 @@ pub(crate) fn run(command: &mut Command, name: &str, input: &str, terms: Terms<'
             Some(status) if output.is_finished() && (status.success() || errors.is_finished()) => {
                 break status;
             }
-            _ if limits.check_cancelled().is_err() || began.elapsed() > timeout => {
+            _ if limits.check_cancelled().is_err()
+                || scratch::is_abandoned()
+                || began.elapsed() > timeout =>
+            {
                 let _ = (child.kill(), child.wait());
                 limits.check_cancelled()?;
                 return Err(fault(&"it timed out"));

@@ -4,10 +4,10 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
-use tempfile::TempDir;
 
 use super::git::Git;
 use crate::base::gate::lock;
+use crate::base::scratch::{Scratch, Writing};
 use crate::source::mirrors::{Mirror, Mirrors, normal};
 use crate::source::without_secrets;
 use crate::{Error, Limits, Location, Result};
@@ -27,7 +27,7 @@ type Printed = Result<Vec<u8>>;
 pub(super) struct Shared {
     working_folder: PathBuf,
     remotes: OnceLock<Vec<String>>,
-    scratch: OnceLock<Result<(TempDir, PathBuf)>>,
+    scratch: OnceLock<Result<Scratch>>,
     /// Each folder or file in the scratch folder that is a copy, with its original.
     copies: Mutex<Vec<(PathBuf, PathBuf)>>,
     exports: Mutex<HashMap<String, PathBuf>>,
@@ -59,20 +59,13 @@ impl Checkout {
 
     /// The folder of temporary files, if there is one yet. It goes with the last entry of the project.
     pub fn scratch(&self) -> Option<&Path> {
-        self.shared.scratch.get()?.as_ref().ok().map(|(_, path)| &**path)
+        self.shared.scratch.get()?.as_ref().ok().map(Scratch::path)
     }
 
     /// A new, empty folder in it.
     pub fn new_folder(&self) -> Result<PathBuf> {
         let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), &cause);
-        let scratch = self.shared.scratch.get_or_init(|| {
-            let mut builder = tempfile::Builder::new();
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let folder = builder.prefix("chartproof-").tempdir().map_err(failed)?;
-            resolved(folder.path()).map(|path| (folder, path))
-        });
-        let (_, path) = scratch.as_ref().map_err(Clone::clone)?;
+        let path = self.shared.scratch.get_or_init(Scratch::new).as_ref().map_err(Clone::clone)?.path();
         Ok(tempfile::Builder::new().prefix("t").tempdir_in(path).map_err(failed)?.keep())
     }
 
@@ -222,6 +215,7 @@ pub(super) fn walk(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    let _writing = Writing::begin();
     let copied = to.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::copy(from, to));
     copied.map(drop).map_err(|cause| Error::io("copy", from, &cause))
 }

@@ -13,6 +13,7 @@ use super::remote::verify;
 use super::{Call, failure};
 use crate::base::atomic::{self, Readers};
 use crate::base::input;
+use crate::base::scratch::Writing;
 use crate::{Chart, Error, ErrorKind, Limits, Result};
 
 /// A chart's `.tgz` as its server holds it.
@@ -161,6 +162,7 @@ impl Archive {
         }
         // Callers take a folder that exists for a finished one, so it appears all at once.
         let unpacked = || {
+            let _writing = Writing::begin();
             fs::create_dir_all(folder)?;
             let scratch = tempfile::Builder::new().prefix(".chartproof-").tempdir_in(folder)?;
             let root = scratch.path().join(name);

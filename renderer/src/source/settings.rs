@@ -21,6 +21,14 @@ pub enum Progress<'a> {
         /// The bytes in all, if the server told.
         total: Option<u64>,
     },
+    /// A server has not begun to answer for some seconds.
+    #[non_exhaustive]
+    Waiting {
+        /// Its scheme, host and port.
+        server: &'a str,
+        /// How long it is waited for in all.
+        patience: Duration,
+    },
     /// A download has ended, well or not.
     #[non_exhaustive]
     Ended {

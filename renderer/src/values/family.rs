@@ -53,6 +53,23 @@ pub(super) struct Family<'a> {
     pub dialect: &'a Dialect,
     pub limits: &'a Limits,
     pub warnings: BTreeSet<String>,
+    /// The subcharts' own dependencies that are switched on and absent.
+    pub absent: BTreeSet<AbsentDependency>,
+}
+
+/// Helm checks the root chart's dependencies only, and renders without one that a subchart lacks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct AbsentDependency {
+    /// The subchart that declares it, such as `shop/charts/db`.
+    pub declared_in: String,
+    pub name: String,
+}
+
+impl AbsentDependency {
+    pub fn message(&self) -> String {
+        let AbsentDependency { declared_in, name } = self;
+        format!("{declared_in} lacks its own dependency {name}, whose objects are left out")
+    }
 }
 
 impl<'a> Index<MemberId> for Family<'a> {
@@ -66,7 +83,13 @@ impl<'a> Index<MemberId> for Family<'a> {
 impl<'a> Family<'a> {
     /// Every chart of the package, under its own name.
     pub fn new(root: &'a Package, dialect: &'a Dialect, limits: &'a Limits) -> Result<Self> {
-        let mut family = Family { members: Vec::new(), dialect, limits, warnings: BTreeSet::new() };
+        let mut family = Family {
+            members: Vec::new(),
+            dialect,
+            limits,
+            warnings: BTreeSet::new(),
+            absent: BTreeSet::new(),
+        };
         family.admit(root)?;
         Ok(family)
     }
@@ -139,6 +162,7 @@ impl<'a> Family<'a> {
                 disabled.insert(entry.name.clone());
             }
         }
+        self.note_absent(id, &disabled);
         let mut children = self[id].children.clone();
         children.retain(|&child| !disabled.contains(&*self[child].name));
 
@@ -158,6 +182,24 @@ impl<'a> Family<'a> {
         self[id].requirements.replace(Some(kept).filter(|kept| !kept.is_empty()));
         self.adopt(id, children);
         Ok(())
+    }
+
+    fn note_absent(&mut self, id: MemberId, disabled: &HashSet<String>) {
+        let package = self[id].package;
+        let present: HashSet<&str> = package.subcharts.iter().map(|it| &*it.package.metadata.name).collect();
+        for wanted in package.metadata.dependencies() {
+            if present.contains(&*wanted.name) || disabled.contains(wanted.key()) {
+                continue;
+            }
+            // A library prints nothing, and any copy of it defines its templates for all charts.
+            let is_its_library = |it: &Member<'_>| {
+                it.package.metadata.name == wanted.name && it.package.metadata.kind == "library"
+            };
+            if !self.members.iter().any(is_its_library) {
+                self.absent
+                    .insert(AbsentDependency { declared_in: self.path(id), name: wanted.name.clone() });
+            }
+        }
     }
 
     /// The part of the root's values that selecting below `id` can read. Passing on all of them would

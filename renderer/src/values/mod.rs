@@ -29,6 +29,7 @@ use crate::base::dialect::Dialect;
 use crate::{Chart, Error, ErrorKind, Limits, Location, Result};
 pub(crate) use entries::Origin;
 pub use entries::Values;
+pub(crate) use family::AbsentDependency;
 use family::Family;
 pub(crate) use location::Written;
 pub(crate) use path::{parse_path, place};
@@ -45,6 +46,7 @@ pub(crate) struct Prepared {
     /// The root chart's `kubeVersion`.
     pub kube_version: Option<String>,
     pub warnings: Vec<String>,
+    pub absent: Vec<AbsentDependency>,
     /// The schemas of the enabled charts.
     pub schemas: Schemas,
 }
@@ -70,12 +72,15 @@ pub(crate) fn prepare(
     warnings.extend(chart.outward_links().iter().map(|link| {
         format!("{}/{link} is a symbolic link that leads out of the chart, and was followed", metadata.name)
     }));
+    let absent: Vec<_> = family.absent.iter().cloned().collect();
+    warnings.extend(absent.iter().map(AbsentDependency::message));
     let prepared = Prepared {
         scope: family.scope(),
         values,
         crds: family.crds(),
         kube_version: Some(metadata.kube_version.clone()).filter(|range| !range.is_empty()),
         warnings,
+        absent,
         schemas: Schemas::new(
             family.schemas(),
             chart.retriever().filter(|_| dialect.schemas_fetch),

@@ -11,6 +11,7 @@ use chartproof_gocompat::Data;
 use super::{Contents, Key, Snapshot, crds, secrets, write};
 use crate::base::gate::lock;
 use crate::base::names::group_of;
+use crate::base::scratch::Writing;
 use crate::cluster::definitions::defined_by;
 use crate::cluster::{Answer, Backend, Cluster, Discovery, ObjectQuery, releases, wire};
 use crate::{Error, Limits, Result};
@@ -112,6 +113,7 @@ impl Recorder {
         let text = self.text(if is_yaml { write::yaml } else { write::json }, limits)?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let write = || {
+            let _writing = Writing::begin();
             std::fs::create_dir_all(folder)?;
             // A temporary file is private from its first byte. Any other gets what the umask allows.
             let mut draft = if self.keeps_secret_values || self.earlier.is_some() {

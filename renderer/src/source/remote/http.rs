@@ -10,11 +10,12 @@ use std::time::{Duration, SystemTime};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, Proxy, Response, StatusCode, redirect};
+use reqwest::{Client, Proxy, RequestBuilder, Response, StatusCode, redirect};
+use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use super::cache::Validators;
-use super::revalidate::Miss;
+use super::revalidate::{Miss, Outage};
 use super::{downloader, tls};
 use crate::base::gate::lock;
 use crate::base::retry::Retry;
@@ -28,6 +29,10 @@ const RETRY: Retry = Retry { most_retries: 3, first_pause: Duration::from_millis
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
 /// How long a silent server is waited for when the cache can stand in.
 const PATIENCE: Duration = Duration::from_secs(15);
+/// How long a server is silent before the user is told, and then how often we look whether to give up on it.
+const SLOW: Duration = Duration::from_secs(5);
+/// No timeout is longer, so that a deadline can be computed from any.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// A client for each set of TLS settings, and each proxy.
 #[derive(Default)]
@@ -167,12 +172,15 @@ impl<'a> Request<'a> {
             let refusal = failure(format!("cannot ask for {} while offline", shown(&self.url)));
             return Err(refusal.with_hint("run without --offline").into());
         }
+        let answers = &call.remote.answers;
+        let this_request =
+            Outage::Request { url: self.url.to_string(), authorization: self.authorization.clone() };
         if !is_http(&self.url) {
-            let (status, body, url) = (StatusCode::OK, downloader::download(self, call)?, self.url.clone());
-            return Ok(Reply { status, headers: HeaderMap::new(), body, url, was_authorized: false });
+            return Ok(self.ask_plugin(this_request, call)?);
         }
-        let (answers, origin) = (&call.remote.answers, self.url.origin().ascii_serialization());
-        if let Some(cause) = answers.outage(&origin, self.tls, call) {
+        let its_server = Outage::Failing { origin: self.url.origin().ascii_serialization() };
+        let known = if call.has_fallback { &its_server } else { &this_request };
+        if let Some(cause) = answers.outage(known, self.tls, call) {
             return Err(Miss::Unanswered(cause));
         }
         let cause = match self.send_with_retries(call) {
@@ -182,18 +190,35 @@ impl<'a> Request<'a> {
             Err(cause) if cause.kind() == ErrorKind::Fetch && cause.hint().is_none() => cause,
             Err(cause) => return Err(cause.into()),
         };
-        answers.note_outage(origin, self.tls, &cause);
+        answers.note_outage(its_server, self.tls, &cause);
+        // With a fallback we were less patient than a call without one would be.
+        if !call.has_fallback {
+            answers.note_outage(this_request, self.tls, &cause);
+        }
         Err(Miss::Unanswered(cause))
+    }
+
+    fn ask_plugin(&self, outage: Outage, call: &Call<'_>) -> Result<Reply> {
+        let answers = &call.remote.answers;
+        if let Some(cause) = answers.outage(&outage, self.tls, call) {
+            return Err(cause);
+        }
+        let body = downloader::download(self, call).inspect_err(|cause| {
+            if cause.kind() == ErrorKind::Fetch {
+                answers.note_outage(outage, self.tls, cause);
+            }
+        })?;
+        let url = self.url.clone();
+        Ok(Reply { status: StatusCode::OK, headers: HeaderMap::new(), body, url, was_authorized: false })
     }
 
     fn send_with_retries(&self, call: &Call<'_>) -> Result<Reply> {
         let label = shown(&self.url);
-        let timeout = call.settings.timeout;
         let ended = || call.settings.report(Progress::Ended { url: &label });
         let attempt = async |_, usual_pause| {
-            let outcome = tokio::time::timeout(timeout, self.follow(&label, call)).await;
+            let outcome = self.follow(&label, call).await;
             ended();
-            Ok(match outcome.map_err(|_| failure(format!("{label} timed out after {timeout:?}")))? {
+            Ok(match outcome {
                 Ok(reply) => {
                     let pause = reply.is_passing().then(|| reply.retry_after().unwrap_or(usual_pause));
                     (Ok(reply), pause)
@@ -206,15 +231,18 @@ impl<'a> Request<'a> {
     }
 
     async fn follow(&self, label: &str, call: &Call<'_>) -> Result<Reply, Setback> {
+        let deadline = Instant::now() + call.settings.timeout.min(LONGEST_TIMEOUT);
         let mut url = self.url.clone();
         for _ in 0..=MOST_REDIRECTS {
             let authorization = self.authorization.as_ref().filter(|_| url.origin() == self.url.origin());
-            let mut response = self.ask(&url, authorization, call).await?;
+            let request = self.prepare(&url, authorization, call)?;
+            let mut response = self.await_answer(request, &url, deadline, call).await?;
             let (status, headers) = (response.status(), response.headers().clone());
             let mut reply =
                 Reply { status, headers, body: Vec::new(), url, was_authorized: authorization.is_some() };
             if status.is_success() && !self.is_head {
-                reply.body = read_body(&mut response, label, call).await?;
+                let body = timeout_at(deadline, read_body(&mut response, label, call)).await;
+                reply.body = body.map_err(|_| timed_out(label, call))??;
             }
             let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && self.form.is_none();
             let Some(location) = reply.header("location").filter(|_| is_redirect) else { return Ok(reply) };
@@ -225,12 +253,7 @@ impl<'a> Request<'a> {
         Err(failure(format!("{label} redirects more than {MOST_REDIRECTS} times")).into())
     }
 
-    async fn ask(
-        &self,
-        url: &Url,
-        authorization: Option<&String>,
-        call: &Call<'_>,
-    ) -> Result<Response, Setback> {
+    fn prepare(&self, url: &Url, authorization: Option<&String>, call: &Call<'_>) -> Result<RequestBuilder> {
         let client = call.remote.clients.get(self.tls, url, call)?;
         let mut request = match &self.form {
             Some(form) => client
@@ -249,11 +272,47 @@ impl<'a> Request<'a> {
             value.set_sensitive(true);
             request = request.header(AUTHORIZATION, value);
         }
-        let patience = if call.has_fallback { PATIENCE } else { Duration::MAX };
-        let sent = tokio::time::timeout(patience, request.send()).await;
-        sent.map_err(|_| failure(format!("{} gave no answer within {PATIENCE:?}", shown(url))))?
-            .map_err(|cause| unreached(url, cause))
+        Ok(request)
     }
+
+    /// The start of the server's answer. A server that stays silent until the deadline is not asked again.
+    async fn await_answer(
+        &self,
+        request: RequestBuilder,
+        url: &Url,
+        deadline: Instant,
+        call: &Call<'_>,
+    ) -> Result<Response, Setback> {
+        let answers = &call.remote.answers;
+        let server = url.origin().ascii_serialization();
+        let silence = Outage::Silent { origin: server.clone() };
+        let began = Instant::now();
+        let end = if call.has_fallback { deadline.min(began + PATIENCE) } else { deadline };
+        let step = SLOW.min(call.settings.timeout / 2);
+        let mut sending = std::pin::pin!(request.send());
+        while Instant::now() < end {
+            // Another thread may have begun to wait before this one.
+            if let Some(cause) = answers.outage(&silence, self.tls, call) {
+                return Err(cause.into());
+            }
+            let left = end.saturating_duration_since(Instant::now());
+            if let Ok(sent) = timeout(step.min(left), &mut sending).await {
+                return sent.map_err(|cause| unreached(url, cause));
+            }
+            let patience = if end < deadline { PATIENCE } else { call.settings.timeout };
+            call.settings.report(Progress::Waiting { server: &server, patience });
+        }
+        if end < deadline {
+            return Err(failure(format!("{} gave no answer within {PATIENCE:?}", shown(url))).into());
+        }
+        let cause = timed_out(&server, call);
+        answers.note_outage(silence, self.tls, &cause);
+        Err(cause.into())
+    }
+}
+
+fn timed_out(what: &str, call: &Call<'_>) -> Error {
+    failure(format!("{what} timed out after {:?}", call.settings.timeout))
 }
 
 async fn read_body(response: &mut Response, label: &str, call: &Call<'_>) -> Result<Vec<u8>, Setback> {

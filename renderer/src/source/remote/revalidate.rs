@@ -51,20 +51,29 @@ type Settled = (Record, Option<String>);
 #[derive(Default)]
 pub(super) struct Answers {
     records: Mutex<HashMap<Question, (Instant, Settled)>>,
-    outages: Mutex<HashMap<(String, Tls), (Instant, Error)>>,
+    outages: Mutex<HashMap<(Outage, Tls), (Instant, Error)>>,
+}
+
+/// What was waited for in vain. Without this, each of a hundred charts would wait again.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Outage {
+    /// A server that failed on something. It may still serve what is not cached.
+    Failing { origin: String },
+    /// A server that did not begin to answer within the whole timeout.
+    Silent { origin: String },
+    /// One request, which failed after all its retries.
+    Request { url: String, authorization: Option<String> },
 }
 
 impl Answers {
-    /// Why the server at `origin` gave no answer, if that will do for this call. Otherwise each of a hundred
-    /// cached charts would wait out its own retries.
-    pub fn outage(&self, origin: &str, tls: &Tls, call: &Call<'_>) -> Option<Error> {
-        let outages = call.has_fallback.then(|| lock(&self.outages))?;
-        let (time, cause) = outages.get(&(origin.to_owned(), tls.clone()))?;
-        call.is_recent(*time).then(|| cause.clone())
+    /// The error that this outage gave, if it is recent enough for the call.
+    pub fn outage(&self, outage: &Outage, tls: &Tls, call: &Call<'_>) -> Option<Error> {
+        let (time, cause) = lock(&self.outages).get(&(outage.clone(), tls.clone())).cloned()?;
+        call.is_recent(time).then_some(cause)
     }
 
-    pub fn note_outage(&self, origin: String, tls: &Tls, cause: &Error) {
-        insert(&self.outages, (origin, tls.clone()), cause.clone());
+    pub fn note_outage(&self, outage: Outage, tls: &Tls, cause: &Error) {
+        insert(&self.outages, (outage, tls.clone()), cause.clone());
     }
 }
 

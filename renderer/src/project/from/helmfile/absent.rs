@@ -1,10 +1,9 @@
 //! A helmfile whose `secrets` are kept in another repository, which helmfile refuses to embed the values of.
 
-use std::path::Path;
-
 use chartproof_gocompat::{Data, Map, yaml};
 
-use super::{State, build};
+use super::State;
+use super::program::Helmfile;
 use crate::Result;
 use crate::base::atomic::write_file;
 use crate::project::from::Reader;
@@ -26,7 +25,12 @@ pub(super) fn lacks_secrets(state: &State) -> bool {
 }
 
 /// The state with its values embedded. helmfile does that for a copy which does not name the absent files.
-pub(super) fn embed(state: &State, environment: &str, plugins: &Path, reader: &Reader<'_>) -> Result<State> {
+pub(super) fn embed(
+    state: &State,
+    environment: &str,
+    helmfile: &Helmfile<'_>,
+    reader: &Reader<'_>,
+) -> Result<State> {
     let anchored = |entry: &Data| match entry.as_str().filter(|file| !file.contains("://")) {
         Some(file) => state.folder().join(file).display().to_string().into(),
         None => entry.clone(),
@@ -50,7 +54,7 @@ pub(super) fn embed(state: &State, environment: &str, plugins: &Path, reader: &R
     let file = reader.checkout.new_folder()?.join("helmfile.yaml");
     write_file(&file, documents.each_ref().map(yaml::write).join("---\n").as_bytes())?;
 
-    let built = build(&file, environment, true, plugins, reader)?;
+    let built = helmfile.embed(&file, environment)?;
     let embedded = built.first().map_or(Ok(&[][..]), |built| built.data.items("releases"))?;
     let mut whole = Vec::new();
     for release in releases {

@@ -2,23 +2,23 @@
 
 mod absent;
 mod environments;
+mod program;
 mod release;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use chartproof_gocompat::Data;
 
 use super::objects::Fields;
-use super::stand_ins::{Caveats, STAND_IN, fingerprint};
+use super::stand_ins::{Caveats, fingerprint};
 use super::{Found, Reader};
 use crate::base::input;
 use crate::project::entry::Spec;
 use crate::project::programs;
 use crate::{Error, Result};
+use program::Helmfile;
 
 const DEFAULT: &str = "default";
-const SOURCE_LINE: &str = "\n#  Source: ";
 
 /// One helmfile, resolved.
 struct State {
@@ -58,26 +58,30 @@ fn releases(
     declared: &[String],
     reader: &Reader<'_>,
 ) -> Result<Vec<Spec>> {
-    let plugins = plugins(reader)?;
+    let helmfile = Helmfile::new(reader)?;
     // Without its values embedded, a state tells which files they are in.
-    let listed = build(path, environment, false, &plugins, reader)?;
+    let listed = helmfile.list(path, environment)?;
     if listed.is_empty() && environment != DEFAULT && !declared.iter().any(|name| name == environment) {
         // For a helmfile without environments, `environment` is only a label.
-        return match declared.iter().all(|name| name == DEFAULT) {
-            true => releases(start, path, DEFAULT, declared, reader),
-            false => Err(Error::input(format!("the helmfile has no environment {environment}"))
-                .with_hint(format!("it has {}", declared.join(", ")))),
-        };
+        if declared.iter().all(|name| name == DEFAULT) {
+            return releases(start, path, DEFAULT, declared, reader);
+        }
+        return Err(Error::input(format!("the helmfile has no environment {environment}"))
+            .with_hint(format!("it has {}", declared.join(", "))));
     }
-    let states = match listed.iter().any(absent::lacks_secrets) {
-        true => listed.iter().map(|state| absent::embed(state, environment, &plugins, reader)).collect(),
-        false => build(path, environment, true, &plugins, reader),
-    }?;
+    let states = if listed.iter().any(absent::lacks_secrets) {
+        listed
+            .iter()
+            .map(|state| absent::embed(state, environment, &helmfile, reader))
+            .collect::<Result<_>>()?
+    } else {
+        helmfile.embed(path, environment)?
+    };
     let mut caveats = Caveats::default();
-    for file in std::fs::read_to_string(plugins.join("secrets/asked")).unwrap_or_default().lines() {
-        let name = reader.checkout.show(Path::new(file));
+    for file in helmfile.encrypted_files() {
+        let name = reader.checkout.show(&file);
         caveats.notes.push(format!("{name} is encrypted, so the environment's values in it have stand-ins"));
-        let text = input::read_file(Path::new(file), &reader.runner.limits)?;
+        let text = input::read_file(&file, &reader.runner.limits)?;
         caveats.unread.push((format!("the encrypted file {name}"), fingerprint(&Data::from_bytes(&text))));
     }
     let mut specs = Vec::new();
@@ -102,62 +106,4 @@ fn releases(
         }
     }
     Ok(specs)
-}
-
-/// helmfile has Helm's plugin `secrets` decrypt an environment's secrets. The one in this folder takes its place,
-/// notes what was asked for, and gives stand-ins.
-fn plugins(reader: &Reader<'_>) -> Result<PathBuf> {
-    let about =
-        "name: secrets\nversion: 4.6.0\nplatformCommand: [{command: sh, args: [$HELM_PLUGIN_DIR/run]}]\n"
-            .to_owned();
-    let script = format!(
-        "for file; do :; done\nprintf '%s\\n' \"$file\" >>\"$HELM_PLUGIN_DIR/asked\"\n\
-         sed -E -e '/^sops:/,$d' -e 's/ENC\\[[^]]*type:(int|float)\\]/1/g' -e 's/ENC\\[[^]]*type:bool\\]/false/g' \
-         -e 's/ENC\\[[^]]*\\]/{STAND_IN}/g' \"$file\"\n"
-    );
-    let folder = reader.checkout.new_folder()?;
-    for (name, text) in [("secrets/plugin.yaml", about), ("secrets/run", script)] {
-        crate::base::atomic::write_file(&folder.join(name), text.as_bytes())?;
-    }
-    Ok(folder)
-}
-
-fn build(
-    path: &Path,
-    environment: &str,
-    embeds_values: bool,
-    plugins: &Path,
-    reader: &Reader<'_>,
-) -> Result<Vec<State>> {
-    let program = programs::find("helmfile").ok_or_else(|| {
-        Error::input("helmfile is not on the PATH").with_hint("install it, and the Helm that it runs")
-    })?;
-    let (mut command, folder, limits) =
-        (Command::new(program), path.parent().unwrap_or(path), &reader.runner.limits);
-    command
-        .current_dir(folder)
-        .env("HELM_PLUGINS", plugins)
-        .arg("--file")
-        .arg(path)
-        .arg(format!("--environment={environment}"));
-    command
-        .args(["--allow-no-matching-release", "--skip-deps", "--no-color", "--quiet", "build"])
-        .args(embeds_values.then_some("--embed-values"));
-    // It quotes a file that fails with numbered lines, and those may hold secrets.
-    let quote: fn(&str) -> &str =
-        |line| if line.trim_start().starts_with(|c: char| c.is_ascii_digit()) { "" } else { line };
-    let printed = programs::output(&mut command, "helmfile", quote, limits)?;
-    let state = |part: &str| {
-        let (file, text) = part.split_once('\n').unwrap_or((part, ""));
-        let data = input::documents("what helmfile printed", text.as_bytes(), limits)?.into_iter().next();
-        Ok(State { file: folder.join(file.trim()), data: data.unwrap_or_default() })
-    };
-    let mut states = String::from_utf8_lossy(&printed)
-        .split(SOURCE_LINE)
-        .skip(1)
-        .map(state)
-        .collect::<Result<Vec<_>>>()?;
-    // It reads the files of a folder in parallel.
-    states.sort_by(|a, b| a.file.cmp(&b.file));
-    Ok(states)
 }
