@@ -63,6 +63,8 @@ class Home:
     def run(self, command: Command, expect: int | None = 0, keep_output: bool = True) -> Run:
         """Runs `command`, and ends the benchmark unless its exit code is `expect` or that is None."""
         env = {"HOME": str(self.path), "PATH": os.environ.get("PATH", ""), "TZ": "UTC"}
+        # The projects that the benchmarks write name charts wherever the corpus is.
+        env["CHARTPROOF_ALLOW_OUTSIDE"] = "/"
         output = subprocess.PIPE if keep_output else subprocess.DEVNULL
         began = time.perf_counter()
         try:

@@ -9,6 +9,8 @@ pub mod release;
 pub mod source;
 pub mod values;
 
+use std::path::PathBuf;
+
 use chartproof::{Helm, Limit, Limits};
 
 /// Flags that every command takes, before or after its name, as Helm's do.
@@ -31,7 +33,11 @@ pub struct Global {
     #[arg(long, global = true, value_name = "NAME=N", value_parser = parse_limit)]
     limit: Vec<(Limit, u64)>,
 
-    /// Follow a chart's symbolic links also out of its git work tree, and into .git
+    /// Let the files of a chart or a project name this file or folder outside their git work tree
+    #[arg(long, global = true, value_name = "PATH", env = "CHARTPROOF_ALLOW_OUTSIDE", value_delimiter = ',')]
+    allow_outside: Vec<PathBuf>,
+
+    /// Follow symbolic links also out of the git work tree, and into .git
     #[arg(long, global = true)]
     allow_outside_links: bool,
 
@@ -57,6 +63,7 @@ pub struct Global {
 impl Global {
     pub fn limits(&self) -> Limits {
         let limits = Limits::default().allow_outside_links(self.allow_outside_links);
+        let limits = self.allow_outside.iter().fold(limits, Limits::allow_outside);
         self.limit.iter().fold(limits, |limits, &(limit, amount)| limits.with(limit, amount))
     }
 

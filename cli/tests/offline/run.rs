@@ -45,6 +45,10 @@ impl Sandbox {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_chartproof"));
         command.args(args).current_dir(self.path()).env_clear().env("HOME", self.path()).env("TZ", "UTC");
+        // Projects in a sandbox name the charts of this repository, and those of the corpus.
+        let charts = [concat!(env!("CARGO_MANIFEST_DIR"), "/../testcharts").to_owned()];
+        let charts: Vec<_> = charts.into_iter().chain(std::env::var("CHARTPROOF_TEST_CORPUS")).collect();
+        command.env("CHARTPROOF_ALLOW_OUTSIDE", charts.join(","));
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }

@@ -1,5 +1,6 @@
 //! What one call may spend, and how to stop it early.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -99,13 +100,20 @@ impl FromStr for Limit {
 pub struct Limits {
     amounts: [u64; TABLE.len()],
     allows_outside_links: bool,
+    allowed_outside: Vec<PathBuf>,
     cancel: Option<Cancel>,
     watcher: Option<Arc<dyn Watcher>>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { amounts: TABLE.map(|row| row.2), allows_outside_links: false, cancel: None, watcher: None }
+        Limits {
+            amounts: TABLE.map(|row| row.2),
+            allows_outside_links: false,
+            allowed_outside: Vec::new(),
+            cancel: None,
+            watcher: None,
+        }
     }
 }
 
@@ -117,8 +125,19 @@ impl Limits {
         self
     }
 
-    /// Follows every symbolic link in a chart's folder, as Helm does. By default one is refused if it leads
-    /// into `.git`, or leaves both the chart and its git work tree (outside git, the working folder).
+    /// Lets the files of a chart or a project name this file, or any below this folder. By default a path or a
+    /// symbolic link is refused if it leads into `.git`, or out of the git work tree (outside git, the working folder).
+    #[must_use]
+    pub fn allow_outside(mut self, path: impl Into<PathBuf>) -> Self {
+        self.allowed_outside.push(path.into());
+        self
+    }
+
+    pub(crate) fn allowed_outside(&self) -> &[PathBuf] {
+        &self.allowed_outside
+    }
+
+    /// Follows every symbolic link of a chart or a project, as Helm does, wherever it leads.
     #[must_use]
     pub fn allow_outside_links(self, allows_outside_links: bool) -> Self {
         Limits { allows_outside_links, ..self }

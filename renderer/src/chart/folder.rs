@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use chartproof_template::File;
 
+use super::bounds::{Bounds, is_git};
 use super::ignore::Rules;
-use super::links::{Bounds, is_git};
 use super::{Allowance, chart_file};
 use crate::{Error, ErrorKind, Location, Result};
 
@@ -80,7 +80,7 @@ impl Walk<'_, '_> {
         let text = match path.metadata() {
             Ok(about) => {
                 if path.is_symlink() {
-                    Bounds::of(root, allowance.limits)?.check(&path)?;
+                    Bounds::around(root, allowance.limits)?.check(&path)?;
                 }
                 read_file(&path, &about, allowance)?
             }
@@ -152,8 +152,8 @@ impl Walk<'_, '_> {
 
     fn leaves_chart(&mut self, link: &Path) -> Result<bool> {
         match &self.bounds {
-            Some(bounds) => bounds.check(link),
-            None => self.bounds.insert(Bounds::of(self.root, self.allowance.limits)?).check(link),
+            Some(bounds) => bounds.check_link(link),
+            None => self.bounds.insert(Bounds::around(self.root, self.allowance.limits)?).check_link(link),
         }
     }
 

@@ -4,10 +4,10 @@
 
 mod allowance;
 mod archive;
+mod bounds;
 mod document;
 mod folder;
 mod ignore;
-mod links;
 mod location;
 mod metadata;
 mod package;
@@ -31,8 +31,8 @@ use crate::base::input::without_bom;
 use crate::schema::Retriever;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 use allowance::Allowance;
+pub(crate) use bounds::{Bounds, is_within, real};
 use folder::Found;
-pub(crate) use links::check_way;
 pub(crate) use metadata::{Dependency, Lock, Metadata};
 pub(crate) use package::Package;
 

@@ -10,57 +10,59 @@ use super::git::Git;
 use super::tree::{self, Checkout, clean, resolved};
 use super::{Project, Runner};
 use crate::source::mirrors::Mirrors;
-use crate::{Error, Result};
+use crate::{Error, Limits, Result};
 
 /// The files of a chart that say which dependencies belong into its `charts/`.
 const DECLARATIONS: [&str; 4] = ["Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock"];
 
-/// The project of `now` at the merge base of `revision` and `HEAD`.
-pub(super) fn open(now: &ProjectFile, work: &Checkout, revision: &str, runner: &Runner) -> Result<Project> {
-    let git = Git { root: &work.root, limits: &runner.limits };
-    let place = work.new_folder()?;
-    // The copy has all the folders above the work tree too, so that `..` leads where it leads from there.
-    let top = place.join("tree");
-    let in_copy = |path: &Path| top.join(path.iter().skip(1).collect::<PathBuf>());
-    let root = in_copy(&work.root);
-    work.note_copy(root.clone(), work.root.clone());
-    let (exported, ignored) =
-        rayon::join(|| git.export(&git.merge_base(revision)?, &root, &place.join("index")), || git.ignored());
-    exported?;
-    for path in ignored? {
-        bring_ignored(&work.root, &root, &path)?;
-    }
+/// The keys whose files say how to check, and not what is installed.
+const AIDS: [&str; 4] = ["cluster", "withCrds", "withObjects", "caFile"];
 
+/// A commit's files in a temporary folder.
+struct Exported<'a> {
+    work: &'a Checkout,
+    /// The copy has all the folders above the work tree too, so that `..` leads where it leads from there.
+    top: PathBuf,
+}
+
+/// The project of `now` at the merge base of `revision` and `HEAD`. `ignored` is what git ignores in the work tree.
+pub(super) fn open(
+    now: &ProjectFile,
+    work: &Checkout,
+    revision: &str,
+    ignored: &[PathBuf],
+    runner: &Runner,
+) -> Result<Project> {
+    let copy = Exported::of(work, revision, ignored, &runner.limits)?;
     let work_folder = resolved(now.folder())?;
-    let folder = in_copy(&work_folder);
+    let folder = copy.path(&work_folder);
     let path = folder.join(now.path.file_name().unwrap_or_default());
     let is_borrowed = !path.is_file();
-    let mut file = match is_borrowed {
-        true => ProjectFile { path, ..now.clone() },
-        false => ProjectFile::read(&path, format!("{} at the base", now.name), &runner.limits)?,
+    let mut file = if is_borrowed {
+        ProjectFile { path, ..now.clone() }
+    } else {
+        ProjectFile::read(&path, format!("{} at the base", now.name), &runner.limits)
+            .map_err(|error| work.reword(&error))?
     };
     std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
     each_text(&mut file.node, &mut |text| {
-        let named = clean(&work_folder.join(text));
-        if Path::new(text).is_absolute() {
-            return named.starts_with(&work.root).then(|| in_copy(&named).display().to_string());
-        }
-        // What lies beside the repository has no history, and is the same for both sides.
-        let beside = named.ancestors().take_while(|it| !work.root.starts_with(it)).last();
-        if let Some(beside) = beside.filter(|it| !named.starts_with(&work.root) && it.exists()) {
-            link(beside, &in_copy(beside));
-        }
-        None
+        let named = clean(Path::new(text));
+        named.starts_with(&work.root).then(|| copy.path(&named).display().to_string())
     });
 
     // Mirrors and exclusions say how to check, not what is installed, so the newer ones count for both sides.
-    let mirrors = Mirrors::new(&[file.mirrors()?, now.mirrors()?].concat(), |path| {
+    let in_copy_if_there = |path: &str| {
         let named = clean(&work_folder.join(path));
-        Some(in_copy(&named)).filter(|copy| named.starts_with(&work.root) && copy.exists()).unwrap_or(named)
-    });
+        let copied = copy.path(&named);
+        if named.starts_with(&work.root) && copied.exists() { copied } else { named }
+    };
+    let root = copy.path(&work.root);
+    let mirrors = Mirrors::new(&[file.mirrors()?, now.mirrors()?].concat(), in_copy_if_there)
+        .rebuilding(ignored.iter().map(|path| root.join(path)));
     let exclusions = [file.exclusions()?, now.exclusions()?].concat();
     if is_borrowed {
         drop_absent(&mut file.node, &work_folder, &folder);
+        lend_aids(&mut file.node, &work_folder, &folder);
     }
     let checkout = Checkout { root, work_tree: work.root.clone(), shared: work.shared.clone() };
     let mut project = file
@@ -68,10 +70,102 @@ pub(super) fn open(now: &ProjectFile, work: &Checkout, revision: &str, runner: &
         .map_err(|error| work.reword(&error))?;
     // Both sides are rendered for the work tree's clusters.
     project.entries.dedup_by(|a, b| a.is_same_release(b));
-    for entry in project.entries.iter_mut().filter(|_| is_borrowed) {
-        Arc::make_mut(&mut entry.spec).values.retain(|values| !values.is_absent(&folder));
+    if is_borrowed {
+        for entry in &mut project.entries {
+            Arc::make_mut(&mut entry.spec).values.retain(|values| !values.is_absent(&folder));
+        }
     }
     Ok(project)
+}
+
+impl<'a> Exported<'a> {
+    fn of(work: &'a Checkout, revision: &str, ignored: &[PathBuf], limits: &Limits) -> Result<Self> {
+        let git = Git { root: &work.root, limits };
+        let place = work.new_folder()?;
+        let copy = Exported { work, top: place.join("tree") };
+        let root = copy.path(&work.root);
+        work.note_copy(root.clone(), work.root.clone());
+        for link in git.export(&git.merge_base(revision)?, &root, &place.join("index"))? {
+            copy.redirect(&link)?;
+        }
+        for path in ignored {
+            bring_ignored(&work.root, &root, path)?;
+        }
+        for allowed in limits.allowed_outside() {
+            if let Ok(allowed) = resolved(allowed) {
+                copy.bring_outside(&allowed);
+            }
+        }
+        Ok(copy)
+    }
+
+    /// Where the copy has what the machine has at the absolute `path`.
+    fn path(&self, path: &Path) -> PathBuf {
+        self.top.join(path.iter().skip(1).collect::<PathBuf>())
+    }
+
+    /// An absolute link into the work tree would give the base the files of the change.
+    fn redirect(&self, at: &Path) -> Result<()> {
+        let Some(target) = at.read_link().ok().filter(|target| target.is_absolute()) else { return Ok(()) };
+        // The work tree may be reached by a link itself, as /tmp is on macOS.
+        let ways: Vec<&Path> = target.ancestors().collect();
+        let mut from_the_top = ways.into_iter().rev();
+        let entry = from_the_top.find_map(|way| {
+            let reached = resolved(way).ok().filter(|it| it.starts_with(&self.work.root))?;
+            Some(reached.join(target.strip_prefix(way).ok()?))
+        });
+        if let Some(inside) = entry {
+            std::fs::remove_file(at).map_err(|cause| Error::io("replace", at, &cause))?;
+            link(&clean(&self.path(&inside)), at);
+        }
+        Ok(())
+    }
+
+    /// What lies beside the repository has no history, and is the same for both sides.
+    fn bring_outside(&self, path: &Path) {
+        if path.starts_with(&self.work.root) {
+            return;
+        }
+        if self.work.root.starts_with(path) {
+            for child in path.read_dir().into_iter().flatten().flatten() {
+                self.bring_outside(&child.path());
+            }
+            return;
+        }
+        // Its topmost folder that is not above the work tree, whose parent the copy has.
+        if let Some(beside) = path.ancestors().take_while(|it| !self.work.root.starts_with(it)).last() {
+            link(beside, &self.path(beside));
+        }
+    }
+}
+
+/// The releases of a project file, its entries of `from`, and its defaults.
+fn records(project: &mut Node) -> Vec<&mut Node> {
+    let mut records = Vec::new();
+    if let Content::Map(entries) = &mut project.content {
+        for (_, value) in entries {
+            if value.as_map().is_some() {
+                records.push(value);
+            } else if let Content::List(items) = &mut value.content {
+                records.extend(items);
+            }
+        }
+    }
+    records
+}
+
+/// The change that brings the project file also brings the files that it checks with. The base gets those too.
+fn lend_aids(project: &mut Node, now: &Path, then: &Path) {
+    for record in records(project) {
+        let Content::Map(fields) = &mut record.content else { continue };
+        for (_, value) in fields.iter_mut().filter(|(key, _)| key.text().is_some_and(|it| AIDS.contains(&it)))
+        {
+            each_text(value, &mut |path| {
+                let is_new = now.join(path).exists() && !then.join(path).exists();
+                is_new.then(|| now.join(path).display().to_string())
+            });
+        }
+    }
 }
 
 /// With the work tree's project file, a release whose chart or folder the base lacks is one that was added.
@@ -106,7 +200,7 @@ fn each_text(node: &mut Node, change: &mut impl FnMut(&str) -> Option<String>) {
 }
 
 /// What git ignores is in no commit, and so is no change. Fetched dependencies are the exception: they are the
-/// base's only while it declares the same ones, and none of them is built from a folder.
+/// base's only while it declares the same ones.
 fn bring_ignored(work_tree: &Path, copy: &Path, path: &Path) -> Result<()> {
     let (from, to) = (work_tree.join(path), copy.join(path));
     let chart = path.ancestors().skip(1).find(|folder| copy.join(folder).join("Chart.yaml").is_file());
@@ -126,31 +220,18 @@ fn bring_ignored(work_tree: &Path, copy: &Path, path: &Path) -> Result<()> {
     if to.symlink_metadata().is_ok() && !to.is_dir() {
         return Ok(());
     }
-    let mut built = Vec::new();
-    if let Some(chart) = chart.filter(is_fetched) {
-        let declared = dependencies(copy, chart);
-        if declared != dependencies(work_tree, chart) {
-            return Ok(());
-        }
-        let listed = declared.iter().flatten().filter_map(|list| list.as_list()).flatten();
-        let local = listed.filter(|it| {
-            it.get("repository").and_then(|it| it.as_str()).is_some_and(|it| it.starts_with("file://"))
-        });
-        built.extend(local.filter_map(|it| Some(format!("{}-", it.get("name")?.as_str()?))));
+    if chart
+        .filter(is_fetched)
+        .is_some_and(|chart| dependencies(copy, chart) != dependencies(work_tree, chart))
+    {
+        return Ok(());
     }
-    let is_built = |file: &Path| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let version = built.iter().find_map(|start| name.strip_prefix(start)?.strip_suffix(".tgz"));
-        version.is_some_and(|it| chartproof_gocompat::semver::Version::parse(it).is_ok())
-    };
     // A link would lead out of the copy, which a chart's files may not.
     if chart.is_none() && from.is_dir() {
         link(&from, &to);
         return Ok(());
     }
-    let files = tree::walk(&from)
-        .chain([from.clone()])
-        .filter(|file| file.is_file() && !file.is_symlink() && !is_built(file));
+    let files = tree::walk(&from).chain([from.clone()]).filter(|file| file.is_file() && !file.is_symlink());
     for file in files {
         let to = copy.join(file.strip_prefix(work_tree).unwrap_or(&file));
         if !to.exists()

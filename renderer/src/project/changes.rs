@@ -9,13 +9,14 @@ use rayon::prelude::*;
 use super::checks::with_rules;
 use super::entry::Spec;
 use super::file::ProjectFile;
+use super::git::Git;
+use super::inputs::{Known, Reach};
 use super::runner::Resolved;
 use super::tree::Checkout;
-use super::{Entry, Runner, base};
-use crate::base::digest::Digest;
-use crate::report::{Finding, FindingKind, Note, Report};
+use super::{Entry, Runner, base, pairs};
+use crate::report::{Finding, FindingKind, Note, Report, Resource};
 use crate::source::mirrors::Mirrors;
-use crate::{ChartRef, Comparison, Error, Release, Result, Subject};
+use crate::{Comparison, Error, Release, Result, Subject};
 
 /// What an entry is against the base.
 #[derive(Clone, Debug)]
@@ -23,28 +24,22 @@ pub(super) enum Change {
     Added,
     /// The entry is the base's.
     Removed,
-    Kept(Arc<Spec>),
+    Kept {
+        old: Arc<Spec>,
+        /// Whether its objects are made from other inputs than at the base.
+        is_made_anew: bool,
+        /// Whether they meet another cluster, other CRDs or other rules.
+        is_judged_anew: bool,
+    },
     /// The base could not be read where the release would be.
     Unknown(Error),
 }
 
-/// Ways to tell that two releases are one, the strictest first. The last is for a release that was renamed.
-const IDENTITIES: [fn(&Spec) -> Option<String>; 3] = [
-    |spec| Some(format!("{} {:?} {}", installation(spec), spec.origin.lineage, spec.origin.part)),
-    |spec| Some(installation(spec)),
-    |spec| {
-        // Helm would uninstall a renamed release. Argo CD tracks objects by their Application.
-        let application = spec.origin.lineage.last().filter(|name| name.starts_with("Application/"))?;
-        Some(format!("{application} {:?} {}", spec.origin.environment, spec.origin.destination))
-    },
-];
-
-fn installation(spec: &Spec) -> String {
-    let namespace = spec.namespace.as_deref().unwrap_or("default");
-    format!(
-        "{:?}",
-        (&spec.origin.environment, &spec.origin.destination, namespace, &spec.name, &spec.scenario)
-    )
+impl Change {
+    /// Until its inputs are compared, everything may have changed.
+    pub fn kept(old: Arc<Spec>) -> Self {
+        Change::Kept { old, is_made_anew: true, is_judged_anew: false }
+    }
 }
 
 impl Runner {
@@ -54,54 +49,46 @@ impl Runner {
     pub fn against_base(&self, path: &Path, revision: &str) -> Result<Vec<Entry>> {
         let file = ProjectFile::read(path, path.display().to_string(), &self.limits)?;
         let work = Arc::new(Checkout::around(file.folder())?);
-        let mirrors = Mirrors::new(&file.mirrors()?, |path| file.folder().join(path));
+        let ignored = Git { root: &work.root, limits: &self.limits }.ignored()?;
+        let mirrors = Mirrors::new(&file.mirrors()?, |path| file.folder().join(path))
+            .rebuilding(ignored.iter().map(|path| work.root.join(path)));
         let (now, then) = rayon::join(
             || file.project(&work, &mirrors, &file.exclusions()?, self),
-            || base::open(&file, &work, revision, self),
+            || base::open(&file, &work, revision, &ignored, self),
         );
-        Ok(pair(&now?.entries, &then?.entries))
+        Ok(pairs::pair(&now?.entries, &then?.entries))
     }
 
-    /// Those of the entries whose inputs are not the base's, or cannot be read. Nothing is rendered or fetched.
+    /// Those of the entries whose inputs are not the base's, or cannot be read. Only a release that has changed is
+    /// fetched, to see whether it gives other CRDs to its environment.
     #[doc(hidden)]
-    pub fn changed(&self, mut entries: Vec<Entry>) -> Vec<Entry> {
-        let sides = |entry: &'_ Entry| match &entry.change {
-            Change::Kept(old) => Some([old.clone(), entry.spec.clone()]),
-            _ => None,
+    pub fn changed(&self, entries: Vec<Entry>) -> Vec<Entry> {
+        let known = Known::default();
+        let mut has_other_crds = HashMap::default();
+        let mut crds_differ = |entry: &Entry| {
+            let Change::Kept { old, .. } = &entry.change else { return false };
+            let Some(((then, _), (now, _))) = old.origin.crds.as_ref().zip(entry.spec.origin.crds.as_ref())
+            else {
+                return false;
+            };
+            let both = (Arc::as_ptr(then), Arc::as_ptr(now));
+            *has_other_crds.entry(both).or_insert_with(|| now.differ_from(then, self, &known))
         };
-        let helm = |spec: &Spec| spec.helm.or(self.helm).unwrap_or_default();
-        let specs = entries.iter().filter_map(sides).flatten();
-        let charts: HashSet<_> = specs.map(|spec| (spec.chart.clone(), helm(&spec))).collect();
-        let digest = |key: (ChartRef, _)| {
-            Some((key.clone(), self.fetcher.written_digest(&key.0, key.1, &self.limits).ok()?))
+        let crds_differ: Vec<bool> = entries.iter().map(&mut crds_differ).collect();
+        let compare = |(entry, crds_differ): (Entry, bool)| {
+            let Change::Kept { old, .. } = &entry.change else { return Some(entry) };
+            let then = self.inputs(&entry.at_base(old), Reach::Files(&known));
+            let now = self.inputs(&entry, Reach::Files(&known));
+            let (is_made_anew, is_judged_anew) = match (then, now) {
+                (Ok(then), Ok(now)) => {
+                    (then.made_from != now.made_from, then.judged_by != now.judged_by || crds_differ)
+                }
+                _ => (true, true),
+            };
+            let change = Change::Kept { old: old.clone(), is_made_anew, is_judged_anew };
+            (is_made_anew || is_judged_anew).then_some(Entry { change, ..entry })
         };
-        let charts: HashMap<_, _> = Vec::from_iter(charts).into_par_iter().filter_map(digest).collect();
-        let inputs = |spec: Arc<Spec>| {
-            spec.origin.check().ok()?;
-            let settings = (
-                &spec.name,
-                &spec.namespace,
-                &spec.modes,
-                spec.helm,
-                spec.switches,
-                &spec.api_versions,
-                &spec.kube_version,
-            );
-            let start = Digest::default().bytes(charts.get(&(spec.chart.clone(), helm(&spec)))?);
-            let start =
-                start.bytes(format!("{settings:?} {:?}", spec.origin.unread)).bytes(spec.origin.settings());
-            let all = spec
-                .values
-                .iter()
-                .try_fold(start, |digest, it| it.add_to_digest(digest, &spec.folder, &self.limits));
-            all.ok().map(Digest::hex)
-        };
-        let is_same = |entry: &Entry| {
-            sides(entry).map(|sides| sides.map(inputs)).is_some_and(|[old, new]| old.is_some() && old == new)
-        };
-        let mut same = entries.par_iter().map(is_same).collect::<Vec<_>>().into_iter();
-        entries.retain(|_| same.next() == Some(false));
-        entries
+        entries.into_par_iter().zip(crds_differ).filter_map(compare).collect()
     }
 
     /// What going from the base to the work tree does to one of those entries.
@@ -111,7 +98,7 @@ impl Runner {
         let kept = origin
             .ignored_when_live
             .iter()
-            .filter(|_| origin.keeps_ignored && matches!(entry.change, Change::Kept(_)));
+            .filter(|_| origin.keeps_ignored && matches!(entry.change, Change::Kept { .. }));
         let comparison = kept.cloned().fold(comparison, Comparison::ignore);
         let reword =
             |error: Error| origin.checkout.iter().fold(error, |error, checkout| checkout.reword(&error));
@@ -144,7 +131,8 @@ impl Runner {
                 report.notes.extend(origin.survival.iter().map(|why| note("removed-release", why)));
                 report
             }
-            Change::Kept(old) => {
+            Change::Kept { is_made_anew: false, .. } => Report::default(),
+            Change::Kept { old, .. } => {
                 let before = self.release_before(entry, old, &resolved).map_err(at_base)?;
                 let blame = |error| {
                     if self.renderer.render(&before).is_ok() { reword(error) } else { at_base(error) }
@@ -154,6 +142,9 @@ impl Runner {
                 report
             }
         };
+        if let Change::Kept { old, is_judged_anew: true, .. } = &entry.change {
+            self.add_new_faults(&mut report, entry, old, options).map_err(reword)?;
+        }
         report.notes.extend(resolved.warnings.iter().map(|message| note("unanswered-lookup", message)));
         report.notes.extend(origin.notes.iter().cloned());
         if let Some(checkout) = &origin.checkout {
@@ -167,19 +158,58 @@ impl Runner {
         Ok(report)
     }
 
+    /// Adds what `validate` says of the entry and does not say at the base. A diff cannot show that, since it has both
+    /// sides on one cluster, with one set of CRDs.
+    fn add_new_faults(
+        &self,
+        report: &mut Report,
+        entry: &Entry,
+        old: &Arc<Spec>,
+        options: &Comparison,
+    ) -> Result<()> {
+        let now = self.validate(entry, options)?.report;
+        // What the base cannot tell excuses nothing.
+        let then = self.validate(&entry.at_base(old), options).map(|it| it.report).unwrap_or_default();
+        let told: HashSet<_> = then.findings.iter().chain(&report.findings).flat_map(faults).collect();
+        let is_new = |finding: &Finding| faults(finding).iter().any(|fault| !told.contains(fault));
+        for finding in now.findings.into_iter().filter(is_new) {
+            report.findings.push(Finding { side: "new".into(), group: None, ..finding });
+        }
+        Ok(())
+    }
+
     /// The base's release, on the cluster that the work tree names: that is where the upgrade happens.
     fn release_before(&self, entry: &Entry, old: &Spec, now: &Resolved) -> Result<Release> {
-        let modes =
-            if old.modes == entry.spec.modes || old.modes.len() > 1 { &entry.modes } else { &old.modes };
         let secret_values = [&old.secret_values[..], &entry.spec.secret_values].concat();
-        let before = Entry {
-            spec: Arc::new(Spec { secret_values, ..old.clone() }),
-            modes: modes.clone(),
-            ..entry.clone()
-        };
+        let before = entry.at_base(&Arc::new(Spec { secret_values, ..old.clone() }));
         old.origin.check()?;
         self.load(&before, &old.chart, &self.resolve_on(&before, now.cluster.clone())?)
     }
+}
+
+impl Entry {
+    /// The base's entry for this one: on the same cluster and in the same modes, where it had those.
+    fn at_base(&self, old: &Arc<Spec>) -> Entry {
+        let has_mode = self.modes.first().is_some_and(|mode| old.modes.contains(mode));
+        let modes = if has_mode || old.modes == self.spec.modes {
+            &self.modes[..]
+        } else {
+            &old.modes[..old.modes.len().min(1)]
+        };
+        // A cluster that the work tree does not name either comes from the command line, and counts for both.
+        let is_for_both = |name: &String| old.clusters.contains(name) || !self.spec.clusters.contains(name);
+        let cluster = self.cluster.clone().filter(is_for_both).or_else(|| old.clusters.first().cloned());
+        Entry { spec: old.clone(), cluster, modes: modes.to_vec(), change: Change::Added }
+    }
+}
+
+/// What tells the faults in a finding from others, on any cluster.
+fn faults(finding: &Finding) -> Vec<(FindingKind, Option<Resource>, String)> {
+    let fault = |fact: &str| (finding.kind, finding.resource.clone(), fact.to_owned());
+    if finding.kind == FindingKind::Rejected && !finding.causes.is_empty() {
+        return finding.causes.iter().map(|cause| fault(&cause.fact)).collect();
+    }
+    vec![fault("")]
 }
 
 /// A finding for each input that has changed and cannot be read.
@@ -196,67 +226,4 @@ fn unread_changes<'a>(old: &'a Spec, new: &'a Spec) -> impl Iterator<Item = Find
             format!("{what} has changed, and what that does cannot be seen from here"),
         )
     })
-}
-
-fn pair(now: &[Entry], then: &[Entry]) -> Vec<Entry> {
-    let mut releases: Vec<&[Entry]> = now.chunk_by(Entry::is_same_release).collect();
-    let mut left: Vec<Option<&Entry>> = then.iter().map(Some).collect();
-    let mut partners: Vec<Option<&Entry>> = vec![None; releases.len()];
-    for identity in IDENTITIES {
-        let key = |entry: &Entry| identity(&entry.spec).filter(|_| !entry.hides_releases());
-        let mut waiting: HashMap<String, Vec<usize>> = HashMap::default();
-        for (at, key) in left.iter().enumerate().rev().filter_map(|(at, old)| Some((at, key((*old)?)?))) {
-            waiting.entry(key).or_default().push(at);
-        }
-        for (release, partner) in releases.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none())
-        {
-            *partner = key(&release[0]).and_then(|key| left[waiting.get_mut(&key)?.pop()?].take());
-        }
-    }
-    let faulty = |entries: &'_ [Entry]| {
-        entries.iter().filter(|it| it.spec.origin.fault.is_some()).cloned().collect::<Vec<_>>()
-    };
-    let (broken_now, broken_then) = (faulty(now), faulty(then));
-    let mut paired = Vec::new();
-    for (release, partner) in releases.drain(..).zip(partners) {
-        let change = match (partner, broken_then.iter().find(|broken| covers(broken, &release[0]))) {
-            (Some(old), _) => Change::Kept(old.spec.clone()),
-            (None, Some(broken)) => broken.spec.origin.fault.clone().map_or(Change::Added, Change::Unknown),
-            (None, None) => Change::Added,
-        };
-        paired.extend(release.iter().map(|entry| Entry { change: change.clone(), ..entry.clone() }));
-    }
-    let is_scenario_only = |old: &Entry| {
-        let key = |entry: &Entry| {
-            (entry.spec.origin.environment.clone(), entry.spec.namespace.clone(), entry.spec.name.clone())
-        };
-        now.iter().any(|new| old.spec.scenario != new.spec.scenario && key(old) == key(new))
-    };
-    // What lies below something that cannot be read now is not known to be gone, and that error is told already.
-    let is_hidden = |old: &Entry| broken_now.iter().any(|broken| covers(broken, old));
-    // What could not be read then and can now is told with each release that is in it.
-    let is_mended = |old: &Entry| old.spec.origin.fault.is_some() && now.iter().any(|new| covers(old, new));
-    for old in
-        left.into_iter().flatten().filter(|old| !is_hidden(old) && !is_mended(old) && !is_scenario_only(old))
-    {
-        let mut old = Entry { change: Change::Removed, ..old.clone() };
-        if let Some(broken) = broken_now
-            .iter()
-            .find(|it| it.hides_releases() && it.spec.origin.environment == old.spec.origin.environment)
-        {
-            Arc::make_mut(&mut old.spec).origin.note(
-                "removed-release",
-                format!("it may have moved into {}, which cannot be read", broken.name()),
-            );
-        }
-        paired.push(old);
-    }
-    paired
-}
-
-/// Whether `entry` is, or came through, the object that `broken` stands for.
-fn covers(broken: &Entry, entry: &Entry) -> bool {
-    let (broken, origin) = (&broken.spec.origin, &entry.spec.origin);
-    (broken.hides_environments() || broken.environment == origin.environment)
-        && broken.lineage.last().is_some_and(|name| origin.lineage.contains(name))
 }

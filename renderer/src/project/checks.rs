@@ -1,5 +1,6 @@
 //! Comparing an entry, and reusing the stored result of a check where that is sound.
 
+use super::inputs::{Inputs, Reach};
 use super::runner::{Resolved, blame};
 use super::store::Key;
 use super::{Entry, Runner};
@@ -121,46 +122,14 @@ impl Runner {
     }
 
     fn key(&self, job: &Job<'_>, resolved: &Resolved) -> Result<Key> {
-        let (entry, limits) = (job.entry, &self.limits);
-        let (spec, digest) = (&*entry.spec, |text: String| Digest::default().bytes(text).hex());
-        let chart = self.fetcher.source_digest(&job.chart, resolved.helm.unwrap_or_default(), limits);
-        let settings = (
-            &spec.api_versions,
-            &spec.kube_version,
-            spec.switches,
-            spec.ignore_chart_version,
-            &spec.secret_values,
-            &spec.public_values,
-            spec.origin.settings(),
-            &spec.origin.notes,
-        );
-        let mut parts = vec![
-            ("chartproof", self.store.as_ref().map(|store| store.build.clone()).unwrap_or_default()),
-            (
-                "chart",
-                Digest::default()
-                    .bytes(chart.map_err(|error| blame(entry, spec.origin.advise(error)))?)
-                    .hex(),
-            ),
-            (
-                "values",
-                resolved
-                    .values
-                    .digest(limits)?
-                    .bytes(resolved.warnings.join("\n"))
-                    .bytes(resolved.values.places())
-                    .hex(),
-            ),
-            (
-                "cluster",
-                resolved.cluster.as_ref().and_then(|opened| opened.digest.clone()).unwrap_or_default(),
-            ),
-            ("mode", digest(format!("{:?}", entry.modes))),
-            ("helm", digest(format!("{:?}", resolved.helm))),
-            ("settings", digest(format!("{settings:?} {:?} {:?}", job.comparison.ignores, limits.amounts()))),
-        ];
+        let Inputs { made_from, judged_by } = self.inputs(job.entry, Reach::Servers(resolved))?;
+        let build = self.store.as_ref().map(|store| store.build.clone()).unwrap_or_default();
+        let options = format!("{:?} {:?}", job.comparison.ignores, self.limits.amounts());
+        let mut parts = vec![("chartproof", build), ("options", Digest::default().bytes(options).hex())];
+        parts.extend(made_from);
+        parts.extend(judged_by);
         parts.extend(job.extra.iter().cloned());
-        Ok(Key { subject: format!("{} {entry}", job.name), parts })
+        Ok(Key { subject: format!("{} {}", job.name, job.entry), parts })
     }
 }
 

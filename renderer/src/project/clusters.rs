@@ -58,25 +58,41 @@ impl Clusters {
         live.entry(context.map(str::to_owned)).or_insert_with(open).clone()
     }
 
+    /// A digest of all that the cluster `name` can answer, which is the same for a copy of its files.
+    pub fn digest(&self, name: &str, spec: &Spec, runner: &Runner) -> Result<String> {
+        let Runner { fetcher, limits, .. } = runner;
+        let mut digest = Digest::default().bytes(format!("{:?}", spec.with_api));
+        let mut files: Vec<&str> = spec.with_crds.iter().map(String::as_str).collect();
+        if name == LIVE {
+            digest = digest.bytes(format!("{LIVE} {:?}", spec.kube_context));
+        } else {
+            files.push(name);
+        }
+        for file in files {
+            let path = spec.folder.join(file);
+            if path.is_file() {
+                digest = digest.bytes(input::read_file(&path, limits)?);
+            } else if path.join("Chart.yaml").is_file() {
+                digest =
+                    digest.bytes(fetcher.source_digest(&ChartRef::path(path), Helm::default(), limits)?);
+            } else if path.is_dir() {
+                for (_, bytes) in manifests_in(&path, limits)? {
+                    digest = digest.bytes(bytes);
+                }
+            } else {
+                digest = digest.bytes(file);
+            }
+        }
+        Ok(digest.hex())
+    }
+
     /// Files are read on every call, so that an edited snapshot is seen.
     pub fn open(&self, name: &str, spec: &Spec, runner: &Runner) -> Result<Opened> {
-        let Runner { renderer, fetcher, limits, .. } = runner;
-        let context = spec.kube_context.as_deref().filter(|_| name == LIVE);
-        let mut digest = Digest::default().bytes(name).bytes(format!("{:?} {context:?}", spec.with_api));
-        for file in
-            [name].into_iter().filter(|name| *name != LIVE).chain(spec.with_crds.iter().map(String::as_str))
-        {
-            digest = match spec.folder.join(file) {
-                path if path.is_file() => digest.bytes(input::read_file(&path, limits)?),
-                path if path.join("Chart.yaml").is_file() => {
-                    digest.bytes(fetcher.source_digest(&ChartRef::path(path), Helm::default(), limits)?)
-                }
-                path if path.is_dir() => (manifests_in(&path, limits)?.iter())
-                    .fold(digest.bytes(file), |digest, (name, bytes)| digest.bytes(name).bytes(bytes)),
-                _ => digest.bytes(file),
-            };
-        }
-        let digest = digest.hex();
+        let Runner { renderer, limits, .. } = runner;
+        let context = spec.kube_context.as_deref();
+        // Reports call a cluster and its add-ons by their names.
+        let names = format!("{name} {:?}", spec.with_crds);
+        let digest = Digest::default().bytes(names).bytes(self.digest(name, spec, runner)?).hex();
         let mut kept = self.by_digest.lock().unwrap_or_else(PoisonError::into_inner);
         if !kept.contains_key(&digest) {
             if kept.len() >= MOST_KEPT {

@@ -1,13 +1,16 @@
 //! The CRDs that the releases and plain manifests of one environment install, served for each other.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock};
 
 use chartproof_gocompat::Data;
 use foldhash::HashMap;
 use memchr::memmem;
+use rayon::prelude::*;
 
 use super::clusters::Opened;
 use super::entry::Spec;
+use super::inputs::{Known, Part, Reach};
 use super::{Entry, Runner, programs};
 use crate::base::digest::Digest;
 use crate::base::gate::lock;
@@ -18,6 +21,9 @@ use crate::{Chart, ChartRef, Mode, Result};
 
 pub(super) const KIND: &str = "CustomResourceDefinition";
 const MOST_PARSED: usize = 4096;
+
+/// What a release is made from, if that can be read.
+type MadeFrom = Option<Vec<Part>>;
 
 /// Nothing is fetched or rendered before a release of the environment is.
 #[derive(Debug)]
@@ -60,24 +66,54 @@ impl Crds {
         Opened { cluster, digest: Some(Digest::default().bytes(digest).hex()) }
     }
 
-    /// A release that cannot be had gives none. Its own check says so, and the kinds stay unknown to the others.
-    fn find(&self, runner: &Runner) -> Found {
-        let sound = self.releases.iter().filter(|entry| entry.spec.origin.fault.is_none());
-        let charts: foldhash::HashSet<&ChartRef> = sound.map(|entry| &entry.spec.chart).collect();
-        let charts = Vec::from_iter(charts);
-        let defines = |chart: &&ChartRef| {
-            let chart = runner.fetcher.chart(chart, runner.helm.unwrap_or_default(), &runner.limits);
-            chart.is_ok_and(|chart| may_define(&chart))
+    /// Whether they are others than those of the `base`. A release that both make from the same inputs is not fetched.
+    pub fn differ_from(&self, base: &Crds, runner: &Runner, known: &Known) -> bool {
+        let made_from = |side: &Crds| -> Vec<_> {
+            let inputs = side.releases.par_iter().map(|entry| runner.inputs(entry, Reach::Files(known)));
+            inputs.map(|inputs| inputs.ok().map(|it| it.made_from)).collect()
         };
-        let defining: HashMap<_, _> = charts.iter().copied().zip(programs::each(&charts, defines)).collect();
-        let installed = programs::each(&self.releases, |entry| match defining.get(&entry.spec.chart) {
-            Some(true) => installed_by(entry, runner).unwrap_or_default(),
-            _ => Default::default(),
-        });
-        let digest = self.plain.iter().fold(Digest::default(), Digest::data);
-        let digest = installed.iter().fold(digest, |digest, (own, _)| digest.bytes(own)).hex();
-        Found { installed: installed.into_iter().map(|(_, crds)| crds).collect(), digest }
+        let now = made_from(self);
+        let then = made_from(base);
+        self.digests(&now, &then, runner) != base.digests(&then, &now, runner)
     }
+
+    /// Those of the plain CRDs, and of what the releases install whose `inputs` are not among the `others`.
+    fn digests(&self, inputs: &[MadeFrom], others: &[MadeFrom], runner: &Runner) -> BTreeSet<String> {
+        let others: foldhash::HashSet<_> = others.iter().collect();
+        let changed = self.releases.iter().zip(inputs).filter(|(_, inputs)| !others.contains(inputs));
+        let changed: Vec<Entry> = changed.map(|(entry, _)| entry.clone()).collect();
+        let installed = installed_by_each(&changed, runner).into_iter().flatten();
+        self.plain.iter().cloned().chain(installed).map(|crd| served_digest(&crd)).collect()
+    }
+
+    fn find(&self, runner: &Runner) -> Found {
+        let installed = installed_by_each(&self.releases, runner);
+        let all = self.plain.iter().chain(installed.iter().flatten());
+        let digest = all.fold(Digest::default(), |digest, crd| digest.bytes(served_digest(crd))).hex();
+        Found { installed, digest }
+    }
+}
+
+/// A webhook's certificate in a CRD is new in every render, and is no part of what is served.
+fn served_digest(crd: &Data) -> String {
+    let served = ["group", "names", "scope", "versions"].map(|key| crd.at(&["spec", key]));
+    served.into_iter().flatten().fold(Digest::default(), Digest::data).hex()
+}
+
+/// A release that cannot be had gives none. Its own check says so, and the kinds stay unknown to the others.
+fn installed_by_each(releases: &[Entry], runner: &Runner) -> Vec<Vec<Data>> {
+    let sound = releases.iter().filter(|entry| entry.spec.origin.fault.is_none());
+    let charts: foldhash::HashSet<&ChartRef> = sound.map(|entry| &entry.spec.chart).collect();
+    let charts = Vec::from_iter(charts);
+    let defines = |chart: &&ChartRef| {
+        let chart = runner.fetcher.chart(chart, runner.helm.unwrap_or_default(), &runner.limits);
+        chart.is_ok_and(|chart| may_define(&chart))
+    };
+    let defining: HashMap<_, _> = charts.iter().copied().zip(programs::each(&charts, defines)).collect();
+    programs::each(releases, |entry| match defining.get(&entry.spec.chart) {
+        Some(true) => installed_by(entry, runner).unwrap_or_default(),
+        _ => Vec::new(),
+    })
 }
 
 fn may_define(chart: &Chart) -> bool {
@@ -88,9 +124,10 @@ fn may_define(chart: &Chart) -> bool {
         .any(|file| !within_own_chart(&file.name).ends_with(".md") && kind.find(&file.bytes).is_some())
 }
 
-/// The CRDs of a release, and a digest of them.
-fn installed_by(entry: &Entry, runner: &Runner) -> Result<(String, Vec<Data>)> {
-    let (spec, mut digest, mut crds) = (&entry.spec, Digest::default(), Vec::new());
+/// The CRDs of a release.
+fn installed_by(entry: &Entry, runner: &Runner) -> Result<Vec<Data>> {
+    let spec = &entry.spec;
+    let mut crds = Vec::new();
     let mut release = runner.release(entry)?;
     let skips = spec.switches.skip_crds || spec.origin.tool.flux.install_crds == CrdPolicy::Skip;
     if let Some(cluster) = release.cluster.take() {
@@ -108,11 +145,6 @@ fn installed_by(entry: &Entry, runner: &Runner) -> Result<(String, Vec<Data>)> {
         let mut found = known
             .map_or_else(|| input::documents(document.source(), document.bytes(), &runner.limits), Ok)?;
         found.retain(|object| object.get("kind").and_then(Data::as_str) == Some(KIND));
-        // A webhook's certificate in a CRD is new in every render, and is no part of what is served.
-        let served = found
-            .iter()
-            .flat_map(|crd| ["group", "names", "scope", "versions"].map(|key| crd.at(&["spec", key])));
-        digest = served.flatten().fold(digest, Digest::data);
         crds.extend(found.iter().cloned());
         let mut parsed = lock(&runner.parsed_crds.0);
         if parsed.len() >= MOST_PARSED {
@@ -120,5 +152,5 @@ fn installed_by(entry: &Entry, runner: &Runner) -> Result<(String, Vec<Data>)> {
         }
         parsed.insert(key, found);
     }
-    Ok((digest.hex(), crds))
+    Ok(crds)
 }

@@ -10,8 +10,9 @@ use super::fields::{Field, Record};
 use super::from::{self, Exclusion};
 use super::neighbours::Neighbours;
 use super::tree::Checkout;
-use super::{Entry, Runner, scenarios};
+use super::{Entry, Runner, paths, scenarios};
 use crate::base::input;
+use crate::chart::Bounds;
 use crate::source::mirrors::Mirrors;
 use crate::{ErrorKind, Fetcher, KubeSettings, Limits, Renderer, Result};
 
@@ -23,6 +24,7 @@ pub struct Project {
     pub(super) folder: PathBuf,
     pub(super) neighbours: Arc<Neighbours>,
     pub(super) entries: Vec<Entry>,
+    pub(super) bounds: Arc<Bounds>,
 }
 
 /// A project file, parsed and no more.
@@ -36,6 +38,11 @@ pub(super) struct ProjectFile {
 
 impl ProjectFile {
     pub fn read(path: &Path, name: String, limits: &Limits) -> Result<Self> {
+        // In a repository, the project file itself may be a link that someone proposed.
+        let bounds = Bounds::around(path.parent().unwrap_or(path), limits)?;
+        if bounds.is_work_tree() {
+            bounds.check(path)?;
+        }
         let bytes = input::read_file(path, limits)?;
         let text = input::decode(&name, &bytes)?;
         let options = yaml::Options { unique_keys: true, ..limits.yaml() };
@@ -77,13 +84,16 @@ impl ProjectFile {
         runner: &Runner,
     ) -> Result<Project> {
         let (top, folder) = (self.root().record(&TOP_KEYS)?, self.folder());
+        // The copy of a commit borrows from the work tree what git ignores.
+        let bounds = Bounds::around(folder, &runner.limits)?.with(checkout.work_tree.clone());
+        paths::check(self.root(), folder, &bounds)?;
         let defaults = match top.get("defaults") {
             Some(defaults) => defaults.record(&KEYS)?,
             None => Record { whole: self.root(), fields: Vec::new() },
         };
         let (mut specs, listed) = match top.get("from") {
             Some(list) => {
-                let reading = from::Reading { checkout, mirrors, exclusions, runner };
+                let reading = from::Reading { checkout, bounds: &bounds, mirrors, exclusions, runner };
                 (from::read(list, &defaults, folder, reading)?, top.get("releases"))
             }
             None => (Vec::new(), Some(top.require("releases")?)),
@@ -96,10 +106,15 @@ impl ProjectFile {
             spec.origin.checkout = Some(checkout.clone());
             specs.extend(scenarios::each(spec, &record)?);
         }
-        let neighbours = Arc::new(Neighbours::of(&self.path));
+        let neighbours = Arc::new(Neighbours::of(&self.path, &runner.limits));
         let entries =
             specs.into_iter().flat_map(|spec| Spec { neighbours: neighbours.clone(), ..spec }.entries());
-        Ok(Project { folder: folder.to_owned(), entries: entries.collect(), neighbours })
+        Ok(Project {
+            folder: folder.to_owned(),
+            entries: entries.collect(),
+            neighbours,
+            bounds: Arc::new(bounds),
+        })
     }
 }
 

@@ -6,6 +6,10 @@ use std::process::Command;
 use super::programs;
 use crate::{Error, Limits, Result};
 
+/// The modes that git gives to what is no plain file.
+const LINK: &str = "120000";
+const SUBMODULE: &str = "160000";
+
 /// The repository whose work tree is at `root`.
 #[derive(Clone, Copy)]
 pub(super) struct Git<'a> {
@@ -69,8 +73,9 @@ impl Git<'_> {
         })
     }
 
-    /// Writes the files of `commit` into the folder `to`, through an index of its own at `index`.
-    pub fn export(self, commit: &str, to: &Path, index: &Path) -> Result<()> {
+    /// Writes the files of `commit` into the folder `to`, through an index of its own at `index`. It gives those
+    /// that are symbolic links.
+    pub fn export(self, commit: &str, to: &Path, index: &Path) -> Result<Vec<PathBuf>> {
         // Tools that look for the top of the work tree must find it here.
         std::fs::create_dir_all(to.join(".git")).map_err(|cause| Error::io("create", to, &cause))?;
         let settings =
@@ -81,18 +86,19 @@ impl Git<'_> {
         };
         step(&["read-tree", "--no-recurse-submodules", commit])?;
         step(&["checkout-index", "--all", "--force", &format!("--prefix={}/", to.display())])?;
-        if !to.join(".gitmodules").is_file() {
-            return Ok(());
-        }
+        let mut links = Vec::new();
         for line in step(&["ls-files", "--stage", "-z"])?.split('\0') {
-            let module = line.strip_prefix("160000 ").and_then(|rest| rest.split_once('\t'));
-            if let Some((about, path)) = module.filter(|(_, path)| self.root.join(path).join(".git").exists())
-            {
-                let commit = about.split(' ').next().unwrap_or_default();
-                Git { root: &self.root.join(path), ..self }.export(commit, &to.join(path), index)?;
+            let Some((about, path)) = line.split_once('\t') else { continue };
+            match about.split(' ').collect::<Vec<_>>()[..] {
+                [LINK, ..] => links.push(to.join(path)),
+                [SUBMODULE, commit, ..] if self.root.join(path).join(".git").exists() => {
+                    let module = Git { root: &self.root.join(path), ..self };
+                    links.extend(module.export(commit, &to.join(path), index)?);
+                }
+                _ => {}
             }
         }
-        Ok(())
+        Ok(links)
     }
 
     /// The files and whole folders that git is told to ignore, from the root.

@@ -158,6 +158,7 @@ fn slashed(path: &Path) -> String {
 impl Project {
     /// One entry for each golden: each release on each of its clusters, in each of its modes.
     pub fn tests(&self) -> Result<Vec<Entry>> {
+        self.bounds.check_all(&self.folder.join(FOLDER))?;
         let tests: Vec<_> = self.entries().iter().flat_map(Entry::each_mode).collect();
         Entry::check_apart(&tests, "golden")?;
         Ok(tests)

@@ -14,25 +14,26 @@ use crate::{Limits, Result};
 pub(super) struct Neighbours {
     /// The project file whose neighbours these are.
     own: Option<PathBuf>,
+    limits: Limits,
     goldens: OnceLock<Result<HashMap<PathBuf, Entry>>>,
 }
 
 impl Neighbours {
-    pub fn of(file: &Path) -> Self {
-        Neighbours { own: Some(file.to_owned()), goldens: OnceLock::new() }
+    pub fn of(file: &Path, limits: &Limits) -> Self {
+        Neighbours { own: Some(file.to_owned()), limits: limits.clone(), goldens: OnceLock::new() }
     }
 
     /// The goldens that they call for. It is an error if one of them cannot be read, since any golden may be its.
     pub fn goldens(&self) -> Result<&HashMap<PathBuf, Entry>> {
         let read = || {
-            let (mut goldens, limits) = (HashMap::default(), Limits::default());
+            let mut goldens = HashMap::default();
             let Some(own) = &self.own else { return Ok(goldens) };
             let listed = own.with_file_name(".").read_dir().into_iter().flatten().flatten();
             for file in listed
                 .map(|file| own.with_file_name(file.file_name()))
-                .filter(|file| is_project(file, own, &limits))
+                .filter(|file| is_project(file, own, &self.limits))
             {
-                let project = Project::open(&file, &limits)
+                let project = Project::open(&file, &self.limits)
                     .map_err(|error| error.with_hint("this project file shares golden/, so fix it first"))?;
                 project
                     .entries()

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::git::Git;
 use crate::base::gate::lock;
 use crate::base::scratch::{Scratch, Writing};
+use crate::chart::{Bounds, is_within, real};
 use crate::source::mirrors::{Mirror, Mirrors, normal};
 use crate::source::without_secrets;
 use crate::{Error, Limits, Location, Result};
@@ -135,7 +136,10 @@ impl Checkout {
         };
         let folder = match mirrors.find(address) {
             _ if self.is_own(address, limits) => return Ok(as_it_is(self.root.clone())),
-            Some((Mirror::Folder(folder), rest)) => resolved(&folder.join(rest))?,
+            Some((Mirror::Folder(folder), rest)) => {
+                Bounds::around(folder, limits)?.check(&folder.join(&rest))?;
+                resolved(&folder.join(rest))?
+            }
             Some((Mirror::Address(other), rest)) if self.is_own(&format!("{other}/{rest}"), limits) => {
                 self.root.clone()
             }
@@ -181,11 +185,7 @@ impl Tree {
 
     /// Whoever can propose a change must not get the machine's other files, or `.git`, into a report.
     pub fn holds(&self, path: &Path) -> bool {
-        // The root has no link in its path, and resolving that again for each file is a tenth of a run.
-        let has_link = path.ancestors().take_while(|it| *it != self.root).any(Path::is_symlink);
-        let real = has_link.then(|| path.canonicalize().ok()).flatten().unwrap_or_else(|| clean(path));
-        real.strip_prefix(&self.root)
-            .is_ok_and(|rest| !rest.iter().any(|part| part.eq_ignore_ascii_case(".git")))
+        is_within(&self.root, &real(&self.root, path.strip_prefix(&self.root).unwrap_or(path)))
     }
 }
 

@@ -15,8 +15,8 @@ use super::place::{Address, has_scheme, is_exact};
 use super::repositories::Repositories;
 use super::{Access, Archive, Call, ChartRef, Fetcher, lock, remote, without_secrets};
 use crate::base::atomic::{self, Readers};
-use crate::chart::{Dependency, check_way};
-use crate::{Chart, Error, ErrorKind, Limit, Limits, Result};
+use crate::chart::{Bounds, Dependency};
+use crate::{Chart, Error, ErrorKind, Limit, Limits, Location, Result};
 
 const PARALLEL_DOWNLOADS: usize = 8;
 
@@ -59,6 +59,14 @@ pub(super) fn mismatch(allowed: &str, version: &str) -> Option<&'static str> {
         (Ok(range), Ok(version)) => (!range.contains(&version)).then_some("wrong version"),
         _ => Some("invalid version"),
     }
+}
+
+/// The folder of a chart's dependency `file://WAY`.
+pub(super) fn local_folder(chart: &Path, way: &str, limits: &Limits) -> Result<PathBuf> {
+    let folder = chart.join(way);
+    let declared_at = Location::file(chart.join("Chart.yaml").to_string_lossy());
+    Bounds::of_dependencies(chart, limits)?.check(&folder).map_err(|error| error.at(declared_at))?;
+    Ok(folder)
 }
 
 fn chart_error(message: String) -> Error {
@@ -163,7 +171,7 @@ impl<'a> Dependencies<'a> {
         let (mut wanted, mut archives, mut watched) = (Vec::new(), Vec::new(), vec![self.folder.to_owned()]);
         let mut is_local = true;
         for dependency in locked.unwrap_or(&self.declared).iter().filter(is_missing) {
-            match mirrors.of_dependency(dependency, &self.declared, self.call.limits)? {
+            match self.mirror_of(dependency, mirrors)? {
                 None => wanted.push(dependency.clone()),
                 Some(Mirror::Address(repository)) => {
                     wanted.push(Dependency { repository, ..dependency.clone() })
@@ -189,12 +197,22 @@ impl<'a> Dependencies<'a> {
         })
     }
 
+    fn mirror_of(&self, dependency: &Dependency, mirrors: &Mirrors) -> Result<Option<Mirror>> {
+        let limits = self.call.limits;
+        let Some(way) = dependency.repository.strip_prefix("file://") else {
+            return mirrors.of_dependency(dependency, &self.declared, limits);
+        };
+        // A folder whose own archives are built anew is completed as a mirror is.
+        let folder = local_folder(self.folder, way, limits)?;
+        Ok(mirrors.rebuilds_in(&folder, limits).then_some(Mirror::Folder(folder)))
+    }
+
     /// A published chart holds its own dependencies, so the folder that stands in for it must too.
     fn as_published(&self, path: &Path, mirrors: &Mirrors, depth: usize) -> Result<Loaded> {
         if depth >= self.call.limits.size(Limit::ChartDepth) {
             return Err(Error::limit(Limit::ChartDepth, format!("{} depends on itself", path.display())));
         }
-        let chart = Chart::open(path, self.call.limits)?;
+        let chart = mirrors.open(path, self.call.limits)?;
         if path.is_file() || chart.missing_dependencies().is_empty() {
             return Ok(Loaded { chart, good_for: Duration::MAX, watched: vec![path.to_owned()] });
         }
@@ -247,8 +265,7 @@ impl<'a> Dependencies<'a> {
             return check(&found.version, &self.folder.join("charts")).map(|()| None);
         }
         if let Some(way) = repository.strip_prefix("file://") {
-            check_way(self.folder, way.as_ref(), self.call.limits)?;
-            let folder = self.folder.join(way);
+            let folder = local_folder(self.folder, way, self.call.limits)?;
             let chart = Chart::open(&folder, self.call.limits)?;
             check(chart.version(), &folder)?;
             if let Some(inner) = chart.missing_dependencies().first() {
@@ -291,6 +308,8 @@ impl<'a> Dependencies<'a> {
     /// Makes `charts/` hold these archives and, as Helm does, deletes the others.
     fn save(&self, archives: &[Option<Archive>], present: &[Archive]) -> Result<Vec<PathBuf>> {
         let charts = self.folder.join("charts");
+        // `.helmignore` may hide it from the check that loading the chart makes.
+        Bounds::around(self.folder, self.call.limits)?.check(&charts)?;
         let wanted = by_file_name(archives)?;
         for (name, archive) in &wanted {
             if !present.iter().any(|old| old.file_name == *name && old.bytes == archive.bytes) {

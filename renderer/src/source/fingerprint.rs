@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 
-use super::dependencies::mismatch;
+use super::dependencies::{local_folder, mismatch};
 use super::mirrors::Mirror;
 use super::place::Place;
 use super::stamp::Stamp;
@@ -82,7 +82,7 @@ impl Fetcher {
             if !seen.insert(path.canonicalize().ok()) {
                 continue;
             }
-            let chart = Chart::open(&path, limits)?;
+            let chart = reference.mirrors.open(&path, limits)?;
             digest.update(chart.digest());
             let locked = chart.lock().map_or(&[][..], |lock| &lock.dependencies);
             for declared in chart.missing_dependencies() {
@@ -90,7 +90,9 @@ impl Fetcher {
                     pin.name == declared.name && mismatch(&declared.version, &pin.version).is_none()
                 };
                 let dependency = locked.iter().find(is_pin).unwrap_or(declared);
-                pending.extend(dependency.repository.strip_prefix("file://").map(|way| path.join(way)));
+                if let Some(way) = dependency.repository.strip_prefix("file://") {
+                    pending.push(local_folder(&path, way, limits)?);
+                }
                 match reference.mirrors.of_dependency(dependency, chart.metadata().dependencies(), limits)? {
                     Some(Mirror::Folder(folder)) => pending.push(folder),
                     Some(Mirror::Address(address)) => digest.update(address),

@@ -31,6 +31,7 @@ pub(super) struct Key {
     refresh: bool,
     limits: [u64; LOAD_LIMITS.len()],
     allows_outside_links: bool,
+    allowed_outside: Vec<PathBuf>,
 }
 
 impl Key {
@@ -44,6 +45,7 @@ impl Key {
             refresh: call.refresh,
             limits: LOAD_LIMITS.map(|limit| call.limits.get(limit)),
             allows_outside_links: call.limits.allows_outside_links(),
+            allowed_outside: call.limits.allowed_outside().to_vec(),
         }
     }
 }

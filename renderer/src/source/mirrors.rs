@@ -10,11 +10,16 @@ use super::dependencies::mismatch;
 use super::place::has_scheme;
 use super::{ChartRef, failure, without_secrets};
 use crate::base::input;
-use crate::chart::Dependency;
+use crate::chart::{Bounds, Dependency};
 use crate::{Chart, Limits, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Mirrors(Arc<[(String, Mirror)]>);
+pub(crate) struct Mirrors {
+    by_address: Arc<[(String, Mirror)]>,
+    /// The files and folders that git ignores. An archive of a `file://` dependency among them is in no commit, and
+    /// may be older than the folder that it was built from.
+    ignored: Arc<[PathBuf]>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Mirror {
@@ -44,13 +49,50 @@ impl Mirrors {
         let mirror = |to: &String| {
             if is_address(to) { Mirror::Address(to.clone()) } else { Mirror::Folder(locate(to)) }
         };
-        Mirrors(written.iter().map(|(from, to)| (normal(from), mirror(to))).collect())
+        let by_address = written.iter().map(|(from, to)| (normal(from), mirror(to))).collect();
+        Mirrors { by_address, ignored: Arc::default() }
+    }
+
+    /// Lets the folder of a `file://` dependency stand in for its archive, where that is among the `ignored`.
+    pub fn rebuilding(self, ignored: impl Iterator<Item = PathBuf>) -> Self {
+        Mirrors { ignored: ignored.collect(), ..self }
+    }
+
+    /// The chart at `path`, without the archives that their folders stand in for.
+    pub(super) fn open(&self, path: &Path, limits: &Limits) -> Result<Chart> {
+        let chart = Chart::open(path, limits)?;
+        let built = self.built_archives(&chart, path);
+        if built.is_empty() {
+            return Ok(chart);
+        }
+        chart.with_files(built.into_iter().map(|name| (name, None)), limits)
+    }
+
+    /// Whether [`open`](Self::open) leaves something out of the chart at `path`.
+    pub(super) fn rebuilds_in(&self, path: &Path, limits: &Limits) -> bool {
+        !self.ignored.is_empty()
+            && Chart::open(path, limits).is_ok_and(|chart| !self.built_archives(&chart, path).is_empty())
+    }
+
+    fn built_archives(&self, chart: &Chart, path: &Path) -> Vec<String> {
+        let declared = chart.metadata().dependencies().iter();
+        let local: Vec<_> = declared.filter(|it| has_scheme(&it.repository, "file")).collect();
+        if self.ignored.is_empty() || local.is_empty() {
+            return Vec::new();
+        }
+        let folder = path.canonicalize().unwrap_or_default();
+        let is_built = |name: &&str| {
+            let Some(archive) = name.strip_prefix("charts/") else { return false };
+            local.iter().any(|dependency| version_in_name(archive, &dependency.name).is_some())
+                && self.ignored.iter().any(|ignored| folder.join(name).starts_with(ignored))
+        };
+        chart.packed_files().iter().map(|file| &*file.name).filter(is_built).map(str::to_owned).collect()
     }
 
     /// The mirror of the longest start of `address`, and the rest of the address. Of equals, the last counts.
     pub fn find(&self, address: &str) -> Option<(&Mirror, String)> {
         let address = normal(address);
-        let found = self.0.iter().filter_map(|(start, mirror)| {
+        let found = self.by_address.iter().filter_map(|(start, mirror)| {
             let (head, rest) = address.split_at_checked(start.len())?;
             let rest = if rest.is_empty() { rest } else { rest.strip_prefix('/')? };
             let climbs = rest.split('/').any(|part| part == "..");
@@ -89,7 +131,7 @@ impl Mirrors {
         declared: &[Dependency],
         limits: &Limits,
     ) -> Result<Option<Mirror>> {
-        if self.0.is_empty() || has_scheme(&wanted.repository, "file") {
+        if self.by_address.is_empty() || has_scheme(&wanted.repository, "file") {
             return Ok(None);
         }
         let ranges = declared
@@ -103,7 +145,7 @@ impl Mirrors {
 impl ChartRef {
     /// The same chart at its mirror, if it has one.
     pub(super) fn mirrored(&self, limits: &Limits) -> Result<Option<ChartRef>> {
-        if self.is_path || self.mirrors.0.is_empty() {
+        if self.is_path || self.mirrors.by_address.is_empty() {
             return Ok(None);
         }
         let written = self.name.to_string_lossy();
@@ -111,18 +153,16 @@ impl ChartRef {
             (Some(repo), _) => (&**repo, &*written),
             (None, Some(parts)) if has_scheme(&written, "oci") => parts,
             _ if written.contains("://") => {
-                return Ok(self.mirrors.find(&written).map(|(mirror, rest)| {
-                    let below = |start: &str| format!("{start}/{rest}").trim_end_matches('/').into();
-                    match mirror {
-                        Mirror::Folder(folder) => ChartRef {
-                            name: below(&folder.to_string_lossy()),
-                            is_path: true,
-                            base: None,
-                            ..self.clone()
-                        },
-                        Mirror::Address(other) => {
-                            ChartRef { name: below(other.trim_end_matches('/')), ..self.clone() }
-                        }
+                let Some((mirror, rest)) = self.mirrors.find(&written) else { return Ok(None) };
+                let below = |start: &str| PathBuf::from(format!("{start}/{rest}").trim_end_matches('/'));
+                return Ok(Some(match mirror {
+                    Mirror::Folder(folder) => {
+                        let name = below(&folder.to_string_lossy());
+                        Bounds::around(folder, limits)?.check(&name)?;
+                        ChartRef { name, is_path: true, base: None, ..self.clone() }
+                    }
+                    Mirror::Address(other) => {
+                        ChartRef { name: below(other.trim_end_matches('/')), ..self.clone() }
                     }
                 }));
             }
@@ -177,10 +217,15 @@ fn choose(folder: &Path, rest: &str, name: &str, wanted: &[&str], limits: &Limit
     let below = inside(folder).into_iter().filter(|path| path.is_dir() && !path.join("Chart.yaml").is_file());
     places.extend(shelves.chain(below).flat_map(|shelf| inside(&shelf)).filter(is_named));
 
+    let bounds = Bounds::around(folder, limits)?;
     let mut held: Vec<(String, PathBuf)> = Vec::new();
     for place in places {
-        if !held.iter().any(|(_, known)| *known == place) {
-            held.extend(version_at(&place, name, limits).map(|version| (version, place)));
+        if !held.iter().any(|(_, known)| *known == place)
+            && let Some(version) = version_at(&place, name, limits)
+        {
+            bounds.check(&place)?;
+            bounds.check(&place.join("Chart.yaml"))?;
+            held.push((version, place));
         }
     }
     held.sort_by_cached_key(|(version, _)| std::cmp::Reverse(Version::parse(version).ok()));
@@ -200,16 +245,20 @@ fn choose(folder: &Path, rest: &str, name: &str, wanted: &[&str], limits: &Limit
     })
 }
 
+/// The version in `NAME-VERSION.tgz`.
+fn version_in_name<'a>(file_name: &'a str, name: &str) -> Option<&'a str> {
+    let version = file_name.strip_prefix(name)?.strip_prefix('-')?.strip_suffix(".tgz")?;
+    Version::parse(version).is_ok().then_some(version)
+}
+
 /// The version of what is at `path`, if that is the chart `name`.
 fn version_at(path: &Path, name: &str, limits: &Limits) -> Option<String> {
     if path.is_file() {
-        let stem = path.file_name()?.to_str()?.strip_suffix(".tgz")?;
-        return match stem.strip_prefix(name).and_then(|rest| rest.strip_prefix('-')) {
-            Some(version) => Version::parse(version).is_ok().then(|| version.to_owned()),
-            None => {
-                Chart::open(path, limits).ok().filter(|it| it.name() == name).map(|it| it.version().into())
-            }
-        };
+        let file_name = path.file_name()?.to_str().filter(|it| it.ends_with(".tgz"))?;
+        if file_name.starts_with(&format!("{name}-")) {
+            return version_in_name(file_name, name).map(str::to_owned);
+        }
+        return Chart::open(path, limits).ok().filter(|it| it.name() == name).map(|it| it.version().into());
     }
     let about = Node::read(&input::read_file(&path.join("Chart.yaml"), limits).ok()?, &limits.yaml()).ok()?;
     (about.get("name")?.text()? == name).then(|| about.get("version")?.text().map(str::to_owned))?

@@ -241,7 +241,7 @@ fn load_from_disk(path: &Path, reference: &ChartRef, call: &Call<'_>) -> Result<
         watched.extend([archive::provenance_path(path), keyring.to_owned()]);
         return Ok(Loaded { chart, good_for: Duration::MAX, watched });
     }
-    let chart = Chart::open(path, call.limits)?;
+    let chart = reference.mirrors.open(path, call.limits)?;
     if reference.missing == Missing::Left || chart.missing_dependencies().is_empty() || !path.is_dir() {
         return Ok(Loaded { chart, good_for: Duration::MAX, watched });
     }

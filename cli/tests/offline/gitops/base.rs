@@ -131,7 +131,7 @@ fn fetched_dependencies_and_folders_beside_the_repository_are_no_change() {
     sandbox
         .write("top/charts/leaf-1.0.0.tgz", packaged(beside.path().join("leaf").to_str().unwrap(), "leaf"));
     commit(&sandbox);
-    let ran = sandbox.run(&["diff", "--base", "main", "--offline"]);
+    let ran = sandbox.run(&["diff", "--base", "main", "--offline", "--allow-outside", &way]);
     assert!(ran.code == 0 && ran.err.contains("2 of 2 releases"), "{ran:?}");
 }
 

@@ -77,11 +77,12 @@ fn a_clone_gives_the_revision_that_is_asked_for() {
             "source: {repoURL: 'ssh://git@git.example.com/other.git', path: probe, targetRevision: v1}",
         ),
     );
-    assert_eq!(seen(&sandbox)[0][2], "1.0.0");
+    let allowed = format!("--allow-outside={}", other.path().display());
+    assert_eq!(seen_in(&sandbox.run(&["render", &allowed]).exits(0))[0][2], "1.0.0");
     commit(&sandbox);
     edit(&sandbox, "a.yaml", "v1}", "main}");
     assert_eq!(
-        findings(&sandbox.run(&["diff", "--base", "main", "-o", "json"]).exits(1)),
+        findings(&sandbox.run(&["diff", "--base", "main", "-o", "json", &allowed]).exits(1)),
         json!([["shop", "changed"]])
     );
 }

@@ -1,16 +1,17 @@
 //! Finds the suites of a chart and of its enabled subcharts, in files and in what a chart of suites prints.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use chartproof_gocompat::{Data, Map};
 use rayon::prelude::*;
 
+use super::snapshot::Snapshots;
 use super::suite::{self, Suite};
 use super::{HELM, Options, glob, subject};
 use crate::base::input::read_file;
 use crate::chart::values_file::overlay;
-use crate::chart::{Dependency, Package};
-use crate::{Chart, Error, Location, Renderer, Result};
+use crate::chart::{Bounds, Dependency, Package};
+use crate::{Chart, Error, Limits, Location, Renderer, Result};
 
 pub(super) const DEFAULT_GLOB: &str = "tests/*_test.yaml";
 
@@ -56,10 +57,16 @@ impl Discovery<'_> {
         let mut found = |file: &Path, suites: Result<Vec<Suite>>| {
             let all: Vec<_> =
                 suites.map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect());
-            out.extend(all.into_iter().map(|suite| Found { file: file.into(), route: route.into(), suite }));
+            for suite in all {
+                let suite = suite.and_then(|suite| within_bounds(suite, file, folder, &options.limits));
+                out.push(Found { file: file.into(), route: route.into(), suite });
+            }
         };
         let files = self.files(folder, route.contains('/'))?;
-        let read = |file: &PathBuf| self.read(file, &read_file(file, &options.limits)?);
+        let read = |file: &PathBuf| {
+            bounds_of(file, folder, &options.limits)?.check(file)?;
+            self.read(file, &read_file(file, &options.limits)?)
+        };
         let suites: Vec<_> = files.par_iter().map(read).collect();
         files.iter().zip(suites).for_each(|(file, suites)| found(file, suites));
 
@@ -127,6 +134,26 @@ impl Discovery<'_> {
         }
         Ok(suites)
     }
+}
+
+/// The bounds of the chart in `folder`, unless the command line named a suite elsewhere.
+fn bounds_of(file: &Path, folder: &Path, limits: &Limits) -> Result<Bounds> {
+    let climbs = |rest: &Path| rest.components().any(|part| part == Component::ParentDir);
+    match file.strip_prefix(folder) {
+        Ok(rest) if !climbs(rest) => Bounds::around(folder, limits),
+        _ => Bounds::around(&file.with_file_name(""), limits),
+    }
+}
+
+/// The suite, unless it would read values or write snapshots out of bounds.
+fn within_bounds(suite: Suite, file: &Path, folder: &Path, limits: &Limits) -> Result<Suite> {
+    let bounds = bounds_of(file, folder, limits)?;
+    bounds.check(&Snapshots::path(file, &suite.snapshot_id))?;
+    let of_tests = suite.tests.iter().flat_map(|test| &test.setup.values);
+    for (name, place) in suite.setup.values.iter().chain(of_tests) {
+        bounds.check(&file.with_file_name("").join(name)).map_err(|error| error.at(place.clone()))?;
+    }
+    Ok(suite)
 }
 
 /// helm-unittest's rule, which is not quite Helm's: it reads the root's values at any depth, takes a

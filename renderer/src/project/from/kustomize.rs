@@ -1,109 +1,34 @@
-//! Building a folder with the user's kustomize, and finding the files that a build reads.
+//! Building a folder with the user's kustomize, and finding the files that each object was made from.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use chartproof_gocompat::yaml::Node;
 use chartproof_gocompat::{Data, Map, yaml};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::Reader;
-use super::objects::{self, Document, Fields, Object};
-use crate::base::digest::Digest;
+use super::objects::{self, Fields, Object};
+use super::stage::{Inputs, Stage, UP};
 use crate::base::gate::lock;
 use crate::base::input;
+use crate::base::scratch::Writing;
 use crate::project::programs;
-use crate::project::tree::{Checkout, Tree, clean};
+use crate::project::tree::{Checkout, Tree};
 use crate::source::without_secrets;
-use crate::{Error, ErrorKind, Limits, Location, Result};
+use crate::{Error, ErrorKind, Limits, Result};
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-/// What a path in a kustomization names.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Objects,
-    Patch,
-    /// The settings of a transformer or generator, which may name more files.
-    Plugin,
-    Other,
-}
-
-/// The fields that hold paths, in the order in which they take effect. Lists on the way are gone through.
-const PATHS: [(&str, Role); 20] = [
-    ("resources", Role::Objects),
-    ("bases", Role::Objects),
-    ("components", Role::Objects),
-    ("patchesStrategicMerge", Role::Patch),
-    ("patches.path", Role::Patch),
-    ("patchesJson6902.path", Role::Other),
-    ("replacements.path", Role::Other),
-    ("configMapGenerator.files", Role::Other),
-    ("configMapGenerator.envs", Role::Other),
-    ("configMapGenerator.env", Role::Other),
-    ("secretGenerator.files", Role::Other),
-    ("secretGenerator.envs", Role::Other),
-    ("secretGenerator.env", Role::Other),
-    ("crds", Role::Other),
-    ("configurations", Role::Other),
-    ("openapi.path", Role::Other),
-    ("generators", Role::Plugin),
-    ("transformers", Role::Plugin),
-    ("validators", Role::Plugin),
-    ("patches", Role::Patch),
-];
+pub(super) const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
     FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
-}
-
-fn is_remote(path: &str) -> bool {
-    path.contains("://")
-        || path.starts_with("git@")
-        || path.split_once('/').is_some_and(|(host, _)| host.rfind('.') > Some(1) && !host.starts_with('.'))
-}
-
-/// Calls `visit` with each text at `field`, and keeps what it gives in its place.
-fn each_at(data: &Data, field: &[&str], visit: &mut impl FnMut(&str) -> Option<String>) -> Data {
-    match (data, field) {
-        (Data::List(items), _) => {
-            items.iter().map(|item| each_at(item, field, visit)).collect::<Vec<_>>().into()
-        }
-        (Data::Str(text), []) => visit(text).map_or_else(|| data.clone(), Data::from),
-        (Data::Map(map), [key, rest @ ..]) if map.contains_key(key) => {
-            let mut map = map.clone();
-            map.insert(*key, each_at(data.field(key), rest, visit));
-            map.into()
-        }
-        _ => data.clone(),
-    }
-}
-
-/// A generator's file may be written `KEY=PATH`.
-fn split_key<'a>(field: &str, written: &'a str) -> (&'a str, &'a str) {
-    written.split_at(written.find('=').filter(|_| field.ends_with("files")).map_or(0, |at| at + 1))
-}
-
-/// All that a build reads.
-#[derive(Default)]
-pub(super) struct Inputs {
-    pub files: Vec<(PathBuf, Vec<u8>)>,
-    /// Which of them are patches.
-    patches: HashSet<PathBuf>,
-    inline_patches: Vec<Document>,
-    seen: HashSet<PathBuf>,
-    pub remote: Option<String>,
-    /// A kustomization that has `helmCharts`.
-    pub inflater: Option<Location>,
-    has_plugins: bool,
 }
 
 /// A kustomization, which may be another than the one in its folder.
 pub(super) struct Build<'a> {
     tree: &'a Tree,
     folder: &'a Path,
-    kustomization: Data,
-    is_edited: bool,
+    stage: Stage,
     pub inputs: Inputs,
 }
 
@@ -116,48 +41,22 @@ impl<'a> Build<'a> {
         checkout: &Checkout,
         limits: &Limits,
     ) -> Result<Self> {
-        let mut search = Search { tree, checkout, limits, inputs: Inputs::default() };
-        let mut kustomization = search.folder(folder, 0)?;
-        search.follow(folder, &edits.clone().into(), None, 0)?;
-        for (key, value) in edits.iter() {
-            let joined = kustomization
-                .get(key)
-                .and_then(Data::as_list)
-                .zip(value.as_list())
-                .map(|(a, b)| [a, b].concat());
-            kustomization.insert(key.clone(), joined.map_or_else(|| value.clone(), Data::from));
-        }
-        Ok(Build {
-            tree,
-            folder,
-            kustomization: kustomization.into(),
-            is_edited: !edits.is_empty(),
-            inputs: search.inputs,
-        })
+        let (stage, inputs) = Stage::of(tree, folder, edits, checkout, limits)?;
+        Ok(Build { tree, folder, stage, inputs })
     }
 
     /// A folder that is built twice from the same files, as for both sides of a diff, costs one run.
     pub fn run(&self, reader: &Reader<'_>) -> Result<Vec<Object>> {
         let limits = &reader.runner.limits;
-        if let Some(remote) = self.inputs.remote.as_ref().filter(|_| reader.runner.fetcher.is_offline()) {
+        if let Some(remote) = &self.inputs.remote
+            && reader.runner.fetcher.is_offline()
+        {
             return Err(Error::new(
                 ErrorKind::Fetch,
                 format!("kustomize would download {}, and this run is offline", without_secrets(remote)),
             ));
         }
-        let within = |path: &Path| path.strip_prefix(&self.tree.root).unwrap_or(path).display().to_string();
-        let start = Digest::default().data(&self.kustomization).bytes(within(self.folder));
-        let start = start.bytes(if self.inputs.has_plugins {
-            self.tree.root.display().to_string()
-        } else {
-            String::new()
-        });
-        let key = self
-            .inputs
-            .files
-            .iter()
-            .fold(start, |digest, (path, bytes)| digest.bytes(within(path)).bytes(bytes));
-        let slot = lock(&reader.checkout.shared.builds).entry(key.hex()).or_default().clone();
+        let slot = lock(&reader.checkout.shared.builds).entry(self.stage.digest()).or_default().clone();
         let printed =
             slot.get_or_init(|| self.print(reader.checkout, limits)).as_ref().map_err(Clone::clone)?;
         let built = input::documents("what kustomize printed", printed, limits)?;
@@ -165,22 +64,17 @@ impl<'a> Build<'a> {
     }
 
     fn print(&self, checkout: &Checkout, limits: &Limits) -> Result<Vec<u8>> {
-        if !self.is_edited {
-            return build(self.folder, limits);
-        }
-        // The tools edit the file in their own copy of the repository. Ours is elsewhere, and points back.
         let place = checkout.new_folder()?;
-        let way = pathdiff::diff_paths(self.folder, &place).unwrap_or_else(|| self.folder.to_owned());
-        let moved = PATHS.iter().fold(self.kustomization.clone(), |data, (field, _)| {
-            each_at(&data, &field.split('.').collect::<Vec<_>>(), &mut |written| {
-                let (key, path) = split_key(field, written);
-                self.folder.join(path).exists().then(|| format!("{key}{}", way.join(path).display()))
-            })
-        });
-        write(&place.join(FILE_NAMES[0]), yaml::write(&moved).as_bytes())?;
-        build(&place, limits).map_err(|error| {
-            Error::new(error.kind(), error.message().replace(&format!("{}/", way.display()), ""))
-                .with_hint_of(&error)
+        for (path, bytes) in &self.stage.files {
+            write(&place.join(path), bytes)?;
+        }
+        let printed = build(&place.join(&self.stage.start), limits);
+        // What cannot be removed now goes with the scratch folder.
+        let _ = std::fs::remove_dir_all(&place);
+        printed.map_err(|error| {
+            let message =
+                error.message().replace(&*place.to_string_lossy(), &self.tree.root.to_string_lossy());
+            Error::new(error.kind(), message.replace(&format!("{UP}/"), "../")).with_hint_of(&error)
         })
     }
 
@@ -250,127 +144,13 @@ impl<'a> Build<'a> {
     }
 }
 
-struct Search<'a> {
-    tree: &'a Tree,
-    checkout: &'a Checkout,
-    limits: &'a Limits,
-    inputs: Inputs,
-}
-
-impl Search<'_> {
-    /// Gathers what the folder's kustomization reads, and gives that kustomization.
-    fn folder(&mut self, folder: &Path, depth: usize) -> Result<Map> {
-        let Some(file) = file_in(folder) else { return Ok(Map::new()) };
-        if depth > self.limits.size(crate::Limit::ChartDepth) {
-            return Err(Error::limit(crate::Limit::ChartDepth, "kustomizations are nested too deeply"));
-        }
-        let file = self.tree.path(folder, &file.file_name().unwrap_or_default().to_string_lossy())?;
-        let (name, bytes) = (self.checkout.show(&file), input::read_file(&file, self.limits)?);
-        let own = objects::parse(&name, &bytes, self.limits)?.into_iter().next().unwrap_or_default();
-        let map = own
-            .data
-            .table("")
-            .map_err(|_| Error::input("a kustomization must be a map").at(own.at.clone()))?;
-        self.inputs.files.push((file, bytes));
-        if own.has("helmCharts") || own.has("helmChartInflationGenerator") {
-            self.inputs.inflater = Some(own.at.clone());
-        }
-        self.follow(folder, &own.data, own.documents.first(), depth)?;
-        let inline =
-            own.documents.first().and_then(|it| Some((&it.file, it.node.get("patches")?.as_list()?)));
-        for (file, patch) in
-            inline.into_iter().flat_map(|(file, patches)| patches.iter().map(move |it| (file, it)))
-        {
-            let node = patch.get("patch").and_then(|text| objects::embedded(text, self.limits));
-            self.inputs
-                .inline_patches
-                .extend(node.map(|node| Document { file: file.clone(), node: node.into() }));
-        }
-        Ok(map)
-    }
-
-    fn follow(
-        &mut self,
-        folder: &Path,
-        kustomization: &Data,
-        written: Option<&Document>,
-        depth: usize,
-    ) -> Result<()> {
-        for (field, role) in PATHS {
-            for path in texts_at(kustomization, field) {
-                let blame = |error: Error| match written.filter(|_| error.locations().is_empty()) {
-                    Some(Document { file, node }) => {
-                        let list = node.get(field.split('.').next().unwrap_or(field)).unwrap_or(node);
-                        let item = list
-                            .as_list()
-                            .unwrap_or_default()
-                            .iter()
-                            .find(|it| it.get("path").unwrap_or(it).text() == Some(&path));
-                        error.at(objects::line_of(file, item.unwrap_or(list)))
-                    }
-                    None => error,
-                };
-                self.path(folder, split_key(field, &path).1, role, depth).map_err(blame)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn path(&mut self, folder: &Path, written: &str, role: Role, depth: usize) -> Result<()> {
-        self.inputs.has_plugins |= role == Role::Plugin;
-        let (path, is_inline) = (clean(&folder.join(written)), written.contains(['\n', '{']));
-        if is_inline && role == Role::Plugin {
-            return self.plugin(folder, written.as_bytes(), depth);
-        } else if is_inline || !self.inputs.seen.insert(path.clone()) {
-            return Ok(());
-        } else if !path.exists() && is_remote(written) {
-            self.inputs.remote = Some(written.to_owned());
-            return Ok(());
-        } else if !self.tree.holds(&path) {
-            return Err(Error::input(format!("{written} leads out of its repository")));
-        }
-        let first = self.inputs.files.len();
-        if path.is_dir() {
-            self.folder(&path, depth + 1)?;
-        } else if path.is_file() {
-            self.inputs.patches.extend((role == Role::Patch).then(|| path.clone()));
-            self.inputs.files.push((path.clone(), input::read_file(&path, self.limits)?));
-        } else {
-            return Err(Error::input(format!("{written} does not exist")));
-        }
-        let settings = if role == Role::Plugin { self.inputs.files[first..].to_vec() } else { Vec::new() };
-        let mut settings =
-            settings.iter().filter(|(file, _)| !FILE_NAMES.iter().any(|name| file.ends_with(name)));
-        settings.try_for_each(|(_, bytes)| self.plugin(folder, bytes, depth))
-    }
-
-    fn plugin(&mut self, folder: &Path, settings: &[u8], depth: usize) -> Result<()> {
-        for settings in input::documents("", settings, self.limits).unwrap_or_default() {
-            for field in ["path", "paths", "files", "envs", "replacements.path"] {
-                let paths = texts_at(&settings, field);
-                paths
-                    .iter()
-                    .try_for_each(|path| self.path(folder, split_key(field, path).1, Role::Other, depth))?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn texts_at(data: &Data, field: &str) -> Vec<String> {
-    let mut texts = Vec::new();
-    each_at(data, &field.split('.').collect::<Vec<_>>(), &mut |text| {
-        texts.push(text.to_owned());
-        None
-    });
-    texts
-}
-
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    std::fs::write(path, bytes).map_err(|cause| Error::io("write", path, &cause))
+    let _writing = Writing::begin();
+    let written =
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, bytes));
+    written.map_err(|cause| Error::io("write", path, &cause))
 }
 
-/// Flux lets a kustomization load any file of its source, so kustomize's own check is off. `Search` makes ours.
 fn build(folder: &Path, limits: &Limits) -> Result<Vec<u8>> {
     let found = [("kustomize", "build"), ("kubectl", "kustomize")]
         .into_iter()
@@ -379,7 +159,9 @@ fn build(folder: &Path, limits: &Limits) -> Result<Vec<u8>> {
         Error::input("neither kustomize nor kubectl is on the PATH").with_hint("install one of them")
     })?;
     let mut command = Command::new(program);
-    command.args([verb, "--load-restrictor", "LoadRestrictionsNone"]).arg(folder);
+    command.args([verb, "--load-restrictor", "LoadRestrictionsRootOnly"]).arg(folder);
+    // A remote base may name a further one, which must not be a repository of this machine.
+    command.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git");
     // Its errors quote whole objects, which may be Secrets.
     let quote: fn(&str) -> &str = |line| match line.starts_with(['#', ' ', '\t']) {
         true => "",

@@ -9,6 +9,7 @@ mod helmfile;
 pub(super) mod kustomize;
 mod objects;
 mod pointers;
+mod stage;
 mod stand_ins;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ use super::fields::{Field, Record};
 use super::tree::{self, Checkout, Tree};
 use super::{Runner, scenarios};
 use crate::base::names::fits;
+use crate::chart::Bounds;
 use crate::source::mirrors::Mirrors;
 use crate::{Access, ChartRef, Error, Location, Mode, Result};
 pub use discover::discover;
@@ -81,6 +83,7 @@ impl Exclusion {
 #[derive(Clone, Copy)]
 pub(super) struct Reading<'a> {
     pub checkout: &'a Arc<Checkout>,
+    pub bounds: &'a Bounds,
     pub mirrors: &'a Mirrors,
     pub exclusions: &'a [Exclusion],
     pub runner: &'a Runner,
@@ -89,6 +92,8 @@ pub(super) struct Reading<'a> {
 /// One entry of `from`.
 struct Reader<'a> {
     checkout: &'a Arc<Checkout>,
+    /// Of the paths that a tool's files name, where the tool itself sets them no bounds.
+    bounds: &'a Bounds,
     mirrors: &'a Mirrors,
     exclusions: &'a [Exclusion],
     runner: &'a Runner,
@@ -113,7 +118,7 @@ pub(super) fn read(
     folder: &Path,
     reading: Reading<'_>,
 ) -> Result<Vec<Spec>> {
-    let Reading { checkout, mirrors, exclusions, runner } = reading;
+    let Reading { checkout, bounds, mirrors, exclusions, runner } = reading;
     let (mut specs, mut plain) = (Vec::new(), BTreeMap::<_, Vec<Data>>::new());
     for item in list.list()? {
         let own = item.record(&[&KEYS[..], &settings()].concat())?;
@@ -138,7 +143,7 @@ pub(super) fn read(
             .concat();
         let (access, value_files) = (entry::access(&record, folder)?, own.each("valueFiles", locate)?);
         let reader =
-            Reader { checkout, mirrors, exclusions, runner, template, access, supplied, value_files };
+            Reader { checkout, bounds, mirrors, exclusions, runner, template, access, supplied, value_files };
         let found = locate(field).and_then(|path| read(&reader, &path)).unwrap_or_else(|error| Found {
             specs: vec![reader.failed(
                 Spec { name: field.text().unwrap_or_default().into(), ..reader.template.clone() },

@@ -228,6 +228,7 @@ impl Release<'_> {
         }
         let is_local = path.exists() || name.starts_with(['.', '/']);
         Ok(if is_local {
+            reader.bounds.check(&path)?;
             reader.local_chart(&path)
         } else {
             reader.reachable(ChartRef::new(name).version(version))

@@ -1,0 +1,374 @@
+//! The copy of a kustomization that kustomize is given to build.
+//!
+//! Flux lets a kustomization load any file of its source, and kustomize can only be told to load those of its own
+//! folder, or any of the machine. So it builds a copy, held to the first rule, in which:
+//!
+//! - every file has been found within the source, and lies below the kustomization that names it;
+//! - every kustomization was written here, with each folder that it names checked.
+//!
+//! A path in a form that is overlooked here then fails the build, and reads nothing.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use chartproof_gocompat::{Data, Map, json};
+use foldhash::HashSet;
+
+use super::kustomize::{FILE_NAMES, file_in};
+use super::objects::{self, Document, Fields};
+use crate::base::digest::Digest;
+use crate::base::input;
+use crate::chart::{is_within, real};
+use crate::project::tree::{Checkout, Tree, clean};
+use crate::{Error, Limit, Limits, Location, Result};
+
+/// Takes the place of `..` in the path of a file, so that the copy of that file lies below its kustomization.
+pub(super) const UP: &str = ".up";
+
+/// What a path in a kustomization names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    /// A file of objects, or a folder with a kustomization.
+    Objects,
+    /// The same, of the settings of transformers or generators. Those may name more files.
+    Plugin,
+    Patch,
+    /// A file of a ConfigMap or Secret, which may be written `KEY=PATH`.
+    Keyed,
+    Other,
+}
+
+/// The fields that hold paths, in the order in which they take effect. Lists on the way are gone through.
+const PATHS: [(&str, Role); 20] = [
+    ("resources", Role::Objects),
+    ("bases", Role::Objects),
+    ("components", Role::Objects),
+    ("patchesStrategicMerge", Role::Patch),
+    ("patches.path", Role::Patch),
+    ("patchesJson6902.path", Role::Other),
+    ("replacements.path", Role::Other),
+    ("configMapGenerator.files", Role::Keyed),
+    ("configMapGenerator.envs", Role::Other),
+    ("configMapGenerator.env", Role::Other),
+    ("secretGenerator.files", Role::Keyed),
+    ("secretGenerator.envs", Role::Other),
+    ("secretGenerator.env", Role::Other),
+    ("crds", Role::Other),
+    ("configurations", Role::Other),
+    ("openapi.path", Role::Other),
+    ("generators", Role::Plugin),
+    ("transformers", Role::Plugin),
+    ("validators", Role::Plugin),
+    ("patches", Role::Patch),
+];
+
+/// The same in the settings of a transformer or generator.
+const PLUGIN_PATHS: [(&str, Role); 5] = [
+    ("path", Role::Other),
+    ("paths", Role::Other),
+    ("files", Role::Keyed),
+    ("envs", Role::Other),
+    ("replacements.path", Role::Other),
+];
+
+/// All that a build reads.
+#[derive(Default)]
+pub(super) struct Inputs {
+    /// The user's own files, each once.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+    /// Which of them are patches.
+    pub patches: HashSet<PathBuf>,
+    pub inline_patches: Vec<Document>,
+    pub remote: Option<String>,
+    /// A kustomization that has `helmCharts`.
+    pub inflater: Option<Location>,
+}
+
+/// The files of the copy, by their paths from its root.
+#[derive(Default)]
+pub(super) struct Stage {
+    pub files: BTreeMap<PathBuf, Vec<u8>>,
+    /// The folder to build.
+    pub start: PathBuf,
+}
+
+impl Stage {
+    /// The copy of `folder`, whose kustomization gets `edits`: a list is appended, and anything else is set.
+    pub fn of(
+        tree: &Tree,
+        folder: &Path,
+        edits: &Map,
+        checkout: &Checkout,
+        limits: &Limits,
+    ) -> Result<(Stage, Inputs)> {
+        let mut search = Search {
+            tree,
+            checkout,
+            limits,
+            stage: Stage::default(),
+            inputs: Inputs::default(),
+            read: HashSet::default(),
+            entered: HashSet::default(),
+        };
+        let folder = search.locate(folder, "")?;
+        search.stage.start = search.in_stage(&folder);
+        search.kustomization(Place { folder: &folder, plugin_user: None, depth: 0 }, edits)?;
+        Ok((search.stage, search.inputs))
+    }
+
+    /// Two stages with one digest build alike.
+    pub fn digest(&self) -> String {
+        let start = Digest::default().bytes(self.start.as_os_str().as_encoded_bytes());
+        let add = |digest: Digest, (path, bytes): (&PathBuf, &Vec<u8>)| {
+            digest.bytes(path.as_os_str().as_encoded_bytes()).bytes(bytes)
+        };
+        self.files.iter().fold(start, add).hex()
+    }
+}
+
+/// The kustomization that names a path.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    /// Its folder, with no link in its path.
+    folder: &'a Path,
+    /// If its objects are the settings of plugins: the folder of the kustomization that uses them, from which
+    /// kustomize looks for the files that they name.
+    plugin_user: Option<&'a Path>,
+    depth: usize,
+}
+
+struct Search<'a> {
+    tree: &'a Tree,
+    checkout: &'a Checkout,
+    limits: &'a Limits,
+    stage: Stage,
+    inputs: Inputs,
+    read: HashSet<PathBuf>,
+    entered: HashSet<(PathBuf, Option<PathBuf>)>,
+}
+
+impl Search<'_> {
+    /// Copies the kustomization at `place`, and all that it names.
+    fn kustomization(&mut self, place: Place<'_>, edits: &Map) -> Result<()> {
+        if place.depth > self.limits.size(Limit::ChartDepth) {
+            return Err(Error::limit(Limit::ChartDepth, "kustomizations are nested too deeply"));
+        }
+        if !self.entered.insert((place.folder.to_owned(), place.plugin_user.map(Path::to_owned))) {
+            return Ok(());
+        }
+        let (mut map, written) = match file_in(place.folder) {
+            Some(file) => self.read_kustomization(&file)?,
+            None if edits.is_empty() => {
+                let folder = self.checkout.show(place.folder);
+                return Err(Error::input(format!("{folder} has no kustomization.yaml")));
+            }
+            None => (Map::new(), None),
+        };
+        for (key, value) in edits.iter() {
+            let joined = match (map.get(key).and_then(Data::as_list), value.as_list()) {
+                (Some(own), Some(added)) => [own, added].concat().into(),
+                _ => value.clone(),
+            };
+            map.insert(key.clone(), joined);
+        }
+        let mut data = Data::from(map);
+        for (field, role) in PATHS {
+            data = replace_at(&data, field, &mut |path| {
+                self.path(place, path, role).map_err(|error| blame(error, written.as_ref(), field, path))
+            })?;
+        }
+        let copy = self.in_stage(place.folder).join(FILE_NAMES[0]);
+        self.stage.files.insert(copy, json::write(&data).into());
+        Ok(())
+    }
+
+    fn read_kustomization(&mut self, file: &Path) -> Result<(Map, Option<Document>)> {
+        let name = self.checkout.show(file);
+        let folder = file.parent().unwrap_or(file);
+        if FILE_NAMES.iter().filter(|name| folder.join(name).is_file()).count() > 1 {
+            return Err(Error::input("its folder has a second kustomization").at(Location::file(name)));
+        }
+        self.locate(folder, &file.file_name().unwrap_or_default().to_string_lossy())?;
+        let bytes = self.read(file)?;
+        let own = objects::parse(&name, &bytes, self.limits)?.into_iter().next().unwrap_or_default();
+        let map =
+            own.table("").map_err(|_| Error::input("a kustomization must be a map").at(own.at.clone()))?;
+        if own.has("helmCharts") || own.has("helmChartInflationGenerator") {
+            self.inputs.inflater = Some(own.at.clone());
+        }
+        let written = own.documents.into_iter().next();
+        if let Some(Document { file, node }) = &written {
+            for patch in node.get("patches").and_then(|it| it.as_list()).unwrap_or_default() {
+                let node = patch.get("patch").and_then(|text| objects::embedded(text, self.limits));
+                let document = node.map(|node| Document { file: file.clone(), node: node.into() });
+                self.inputs.inline_patches.extend(document);
+            }
+        }
+        Ok((map, written))
+    }
+
+    /// Copies what `written` names, and says what the copy of the kustomization calls it.
+    fn path(&mut self, place: Place<'_>, written: &str, role: Role) -> Result<String> {
+        let (key, name) = match written.split_once('=') {
+            Some((key, name)) if role == Role::Keyed => (Some(key), name),
+            _ => (None, written),
+        };
+        let may_be_folder = matches!(role, Role::Objects | Role::Plugin);
+        let path = clean(&place.folder.join(name));
+        if path.symlink_metadata().is_err() {
+            return self.absent(place, written, role);
+        }
+        let target = self.locate(place.folder, name)?;
+        let plugin_user = match role {
+            Role::Plugin => Some(place.folder),
+            Role::Objects => place.plugin_user,
+            _ => None,
+        };
+        if may_be_folder && target.is_dir() {
+            self.kustomization(Place { folder: &target, plugin_user, depth: place.depth + 1 }, &Map::new())?;
+            // Without the dot, kustomize would take `example.com/base` for an address.
+            return Ok(format!("./{}", way(place.folder, &target).display()));
+        }
+        if !target.is_file() {
+            return Err(Error::input(format!("{name} is not a file")));
+        }
+        if role == Role::Patch {
+            self.inputs.patches.insert(path.clone());
+        }
+        let mut bytes = self.read(&path)?;
+        if let Some(user) = plugin_user {
+            bytes = self.plugin(Place { folder: user, ..place }, bytes)?;
+        }
+        let copy = self.add_file(place, &way(place.folder, &path), bytes);
+        if role != Role::Keyed {
+            return Ok(copy);
+        }
+        let own_name = path.file_name().unwrap_or_default().to_string_lossy();
+        Ok(format!("{}={copy}", key.unwrap_or(&own_name)))
+    }
+
+    /// The same for a text that names no file: it may be an address, or stand for the file's contents.
+    fn absent(&mut self, place: Place<'_>, written: &str, role: Role) -> Result<String> {
+        let is_inline = written.contains(['\n', '{']);
+        if is_inline && role == Role::Plugin {
+            // If kustomize could not read the text as settings, it would try it as the path of a folder.
+            let bytes = self.plugin(place, written.into())?;
+            let name = format!(".inline-{}", Digest::default().bytes(written).hex());
+            return Ok(self.add_file(place, name.as_ref(), bytes));
+        }
+        if is_inline && role == Role::Patch {
+            return Ok(written.to_owned());
+        }
+        if is_remote(written) {
+            self.inputs.remote = Some(written.to_owned());
+            return Ok(written.to_owned());
+        }
+        self.locate(place.folder, written)?;
+        Err(Error::input(format!("{written} does not exist")))
+    }
+
+    /// Copies the files that the settings of a plugin name, and gives the settings that name those copies.
+    fn plugin(&mut self, user: Place<'_>, settings: Vec<u8>) -> Result<Vec<u8>> {
+        let Ok(documents) = input::documents("", &settings, self.limits) else { return Ok(settings) };
+        let mut copies = Vec::new();
+        for mut document in documents.iter().cloned() {
+            for (field, role) in PLUGIN_PATHS {
+                document = replace_at(&document, field, &mut |path| match role {
+                    // `paths` of a PatchStrategicMergeTransformer may hold the patches themselves.
+                    Role::Other if path.contains('\n') => Ok(path.to_owned()),
+                    _ => self.path(user, path, role),
+                })?;
+            }
+            copies.push(document);
+        }
+        if copies == documents {
+            return Ok(settings);
+        }
+        copies.retain(|document| !document.is_null());
+        Ok(copies.iter().map(json::write).collect::<Vec<_>>().join("\n---\n").into())
+    }
+
+    /// Puts a file below the kustomization at `place`, and gives its path from there.
+    fn add_file(&mut self, place: Place<'_>, way: &Path, bytes: Vec<u8>) -> String {
+        let mut way: PathBuf = way.iter().map(|part| if part == ".." { UP.as_ref() } else { part }).collect();
+        // Only what `kustomization` wrote may pass for a kustomization.
+        let name = way.file_name().unwrap_or_default();
+        if FILE_NAMES.iter().any(|it| name.eq_ignore_ascii_case(it)) {
+            way.add_extension("file");
+        }
+        self.stage.files.insert(self.in_stage(place.folder).join(&way), bytes);
+        way.display().to_string()
+    }
+
+    /// Where `written` really leads from `folder`, if that is within the source.
+    fn locate(&self, folder: &Path, written: &str) -> Result<PathBuf> {
+        let (root, path) = (&self.tree.root, clean(&folder.join(written)));
+        let target = real(root, path.strip_prefix(root).unwrap_or(&path));
+        if is_within(root, &target) {
+            return Ok(target);
+        }
+        let name = if written.is_empty() { self.checkout.show(folder) } else { written.to_owned() };
+        Err(Error::input(format!("{name} leads out of its repository")))
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
+        let bytes = input::read_file(path, self.limits)?;
+        if self.read.insert(path.to_owned()) {
+            self.inputs.files.push((path.to_owned(), bytes.clone()));
+        }
+        Ok(bytes)
+    }
+
+    fn in_stage(&self, folder: &Path) -> PathBuf {
+        folder.strip_prefix(&self.tree.root).unwrap_or(Path::new("")).to_owned()
+    }
+}
+
+fn way(from: &Path, to: &Path) -> PathBuf {
+    pathdiff::diff_paths(to, from).unwrap_or_default()
+}
+
+/// Whether kustomize would download it. What climbs or starts at the root might be tried as a folder of the machine.
+fn is_remote(path: &str) -> bool {
+    let has_host = |(host, _): (&str, &str)| host.rfind('.') > Some(1) && !host.starts_with('.');
+    let is_address =
+        path.contains("://") || path.starts_with("git@") || path.split_once('/').is_some_and(has_host);
+    let is_local = path.starts_with('/')
+        || path.to_lowercase().contains("file://")
+        || path.split(['/', '\\', '?']).any(|part| part == "..");
+    is_address && !is_local
+}
+
+/// `data`, with each text at `field` replaced. As in Go, the case of a key does not count.
+fn replace_at(data: &Data, field: &str, replace: &mut impl FnMut(&str) -> Result<String>) -> Result<Data> {
+    match data {
+        Data::List(items) => {
+            Ok(items.iter().map(|item| replace_at(item, field, replace)).collect::<Result<Vec<_>>>()?.into())
+        }
+        Data::Str(text) if field.is_empty() => Ok(replace(text)?.into()),
+        Data::Map(map) if !field.is_empty() => {
+            let (wanted, rest) = field.split_once('.').unwrap_or((field, ""));
+            let mut replaced = map.clone();
+            for (key, value) in map.iter() {
+                // By way of capitals, since Go also takes the long s for an s.
+                if key.to_uppercase().to_lowercase() == wanted.to_lowercase() {
+                    replaced.insert(key.clone(), replace_at(value, rest, replace)?);
+                }
+            }
+            Ok(replaced.into())
+        }
+        _ => Ok(data.clone()),
+    }
+}
+
+/// Gives an error about `path` the line of the kustomization that names it.
+fn blame(error: Error, kustomization: Option<&Document>, field: &str, path: &str) -> Error {
+    let Some(Document { file, node }) = kustomization else { return error };
+    if !error.locations().is_empty() {
+        return error;
+    }
+    let list = node.get(field.split('.').next().unwrap_or(field)).unwrap_or(node);
+    let items = list.as_list().unwrap_or_default();
+    let item = items.iter().find(|it| it.get("path").unwrap_or(it).text() == Some(path));
+    error.at(objects::line_of(file, item.unwrap_or(list)))
+}
