@@ -96,7 +96,7 @@ impl Release<'_> {
         }
         let mut values = Values::new();
         for key in ["values", "secrets"] {
-            for (entry, file) in data.items(key)?.iter().zip(self.files(key)?) {
+            for (entry, file) in data.items(key)?.iter().zip(self.files(key, reader)?) {
                 let text =
                     file.as_ref().map(|file| input::read_file(file, &reader.runner.limits)).transpose()?;
                 let given = floats(entry)
@@ -132,7 +132,7 @@ impl Release<'_> {
     }
 
     /// The file behind each embedded entry of `key`, where there is one and it can be told.
-    fn files(&self, key: &str) -> Result<Vec<Option<PathBuf>>> {
+    fn files(&self, key: &str, reader: &Reader<'_>) -> Result<Vec<Option<PathBuf>>> {
         let of_entry = |entry: &Data| match entry.as_str() {
             Some(pattern) => {
                 matching(self.folder(), pattern).iter().map(|file| Some(self.folder().join(file))).collect()
@@ -143,6 +143,9 @@ impl Release<'_> {
             self.listed.items(key)?.iter().flat_map(of_entry).collect::<Vec<_>>(),
             self.data.items(key)?.len(),
         );
+        for file in files.iter().flatten() {
+            reader.bounds.check(file)?;
+        }
         Ok(if files.len() == count { files } else { vec![None; count] })
     }
 
@@ -164,6 +167,7 @@ impl Release<'_> {
                 let value = match (entry.given("value"), entry.given("file")) {
                     (Some(value), _) => escape(value),
                     (None, Some(file)) => {
+                        reader.bounds.check(&self.folder().join(&file))?;
                         let contents = input::read_file(&self.folder().join(&file), &reader.runner.limits)?;
                         files = files
                             .set_file(format!("{name}=file-{index}"))
@@ -212,10 +216,10 @@ impl Release<'_> {
             access = access
                 .pass_credentials(repository.flag("passCredentials"))
                 .insecure_skip_tls_verify(repository.flag("skipTLSVerify"));
-            access = repository
-                .given("caFile")
-                .into_iter()
-                .fold(access, |access, file| access.ca_file(self.folder().join(file)));
+            if let Some(file) = repository.given("caFile").map(|file| self.folder().join(file)) {
+                reader.bounds.check(&file)?;
+                access = access.ca_file(file);
+            }
             access = if repository.flag("plainHttp") || self.setting("plainHttp").flag("") {
                 access.plain_http(true)
             } else {
