@@ -5,7 +5,7 @@ branding: {icon: check-square, color: blue}
 inputs:
   checks:
     description: chartproof's arguments, one check on each line. {base} is the commit that the pull request goes into.
-    default: diff --base {base} --fail-on render-failed,invalid,unserved,rejected,blocked,data-loss
+    default: diff --base {base} --fail-on render-failed,invalid,unserved,rejected,blocked,data-loss,stuck,dangling
   working-directory:
     description: The folder that holds chartproof.yaml.
     default: .
@@ -33,7 +33,7 @@ runs:
     - id: check
       shell: bash
       working-directory: ${{ inputs.working-directory }}
-      run: python3 "$GITHUB_ACTION_PATH/scripts/action"
+      run: python3 -X utf8 "$GITHUB_ACTION_PATH/scripts/action"
       env:
         INPUT_CHECKS: ${{ inputs.checks }}
         INPUT_VERSION: ${{ inputs.version }}
@@ -41,4 +41,5 @@ runs:
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_FOLDER: ${{ inputs.working-directory }}
+        ACTION_MATRIX: ${{ toJSON(matrix) }}
         ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}

@@ -65,80 +65,170 @@ fn release_server() -> ChartServer {
     server
 }
 
-#[test]
-fn the_action_installs_checks_and_keeps_one_comment_within_the_limit() {
-    let ((api, comments), releases) = (comments_server(), release_server());
-    let (origin, checkout, runner) = (repository("from: [{flux: cluster}]"), Sandbox::new(), Sandbox::new());
-    let fleet = |value: &str| {
-        (0..150)
-            .map(|at| helm_release(&format!("shop-{at}"), &format!("values: {{a: {value}{at}}}")))
-            .collect::<String>()
-    };
-    origin.write("cluster/a.yaml", fleet("old"));
-    commit(&origin);
-    let base = git(&origin, "rev-parse HEAD");
-    git(&origin, "checkout -qb work");
-    edit(&origin, "cluster/a.yaml", "old7}", "new7}");
-    commit(&origin);
-    git(&checkout, &format!("clone -q --depth 1 file://{} .", origin.path().display()));
-    runner.write(
-        "event.json",
-        json!({"pull_request": {"number": 7, "base": {"sha": base.trim()}}}).to_string(),
-    );
+/// A pull request that changes one of 150 releases, in a shallow clone of its branch.
+struct PullRequest {
+    api: String,
+    comments: Arc<Mutex<Vec<Value>>>,
+    releases: ChartServer,
+    origin: Sandbox,
+    checkout: Sandbox,
+    runner: Sandbox,
+    base: String,
+}
 
-    let action = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../action.yml")).unwrap();
-    let action = chartproof_gocompat::yaml::read(&action).unwrap();
-    let usual = action.at(&["inputs", "checks", "default"]).unwrap().as_str().unwrap();
-    let run = |more: &[(&str, &str)]| {
-        let mut command = programs::command(
-            "python3".into(),
-            &checkout,
-            &[concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/action")],
-        );
+fn fleet(value: &str) -> String {
+    (0..150).map(|at| helm_release(&format!("shop-{at}"), &format!("values: {{a: {value}{at}}}"))).collect()
+}
+
+impl PullRequest {
+    fn open() -> Self {
+        let origin = repository("from: [{flux: cluster}]");
+        origin.write("cluster/a.yaml", fleet("old"));
+        commit(&origin);
+        let base = git(&origin, "rev-parse HEAD").trim().to_owned();
+        git(&origin, "checkout -qb work");
+        edit(&origin, "cluster/a.yaml", "old7}", "new7}");
+        commit(&origin);
+        let head = git(&origin, "rev-parse HEAD");
+
+        let checkout = Sandbox::new();
+        git(&checkout, &format!("clone -q --depth 1 file://{} .", origin.path().display()));
+        let runner = Sandbox::new();
+        let event =
+            json!({"pull_request": {"number": 7, "base": {"sha": base}, "head": {"sha": head.trim()}}});
+        runner.write("event.json", event.to_string());
+        let (api, comments) = comments_server();
+        PullRequest { api, comments, releases: release_server(), origin, checkout, runner, base }
+    }
+
+    /// Runs the action with its default inputs, but for the variables in `more`.
+    fn run(&self, more: &[(&str, &str)]) -> Ran {
+        let action = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../action.yml")).unwrap();
+        let action = chartproof_gocompat::yaml::read(&action).unwrap();
+        let usual = action.at(&["inputs", "checks", "default"]).unwrap().as_str().unwrap();
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/action");
+        let mut command = programs::command("python3".into(), &self.checkout, &[script]);
         for (name, file) in
             [("GITHUB_EVENT_PATH", "event.json"), ("GITHUB_STEP_SUMMARY", "summary"), ("RUNNER_TEMP", "temp")]
         {
-            command.env(name, runner.path().join(file));
+            command.env(name, self.runner.path().join(file));
         }
         command.envs([
             ("RUNNER_OS", "Linux"),
             ("RUNNER_ARCH", "X64"),
-            ("GITHUB_SERVER_URL", &releases.url),
-            ("GITHUB_API_URL", &api),
-        ]);
-        command.envs([
-            ("ACTION_REPOSITORY", "acme/chartproof"),
+            ("GITHUB_SERVER_URL", &self.releases.url),
+            ("GITHUB_API_URL", &self.api),
+            ("GITHUB_EVENT_NAME", "pull_request"),
             ("GITHUB_REPOSITORY", "acme/fleet"),
+            ("ACTION_REPOSITORY", "acme/chartproof"),
+            ("ACTION_MATRIX", "null"),
             ("INPUT_VERSION", "9.9.9"),
+            ("INPUT_CHECKS", usual),
+            ("INPUT_COMMENT", "true"),
+            ("INPUT_TOKEN", "token"),
         ]);
-        command.envs([("INPUT_CHECKS", usual), ("INPUT_COMMENT", "true"), ("INPUT_TOKEN", "token")]);
         Ran::of(command.envs(more.iter().copied()), b"")
-    };
-    let latest = || {
-        let comments = comments.lock().unwrap();
-        assert_eq!(comments.iter().filter(|it| it["user"]["type"] == "Bot").count(), 1);
-        comments.last().unwrap()["body"].as_str().unwrap().to_owned()
-    };
-    comments.lock().unwrap().extend(
+    }
+
+    /// The texts of the comments that the action wrote, the oldest first.
+    fn ours(&self) -> Vec<String> {
+        let comments = self.comments.lock().unwrap();
+        let ours = comments.iter().filter(|comment| comment["user"]["type"] == "Bot");
+        ours.map(|comment| comment["body"].as_str().unwrap().to_owned()).collect()
+    }
+
+    fn only_comment(&self) -> String {
+        let mut ours = self.ours();
+        assert_eq!(ours.len(), 1, "{ours:?}");
+        ours.remove(0)
+    }
+}
+
+#[test]
+fn the_action_installs_checks_annotates_and_keeps_one_comment() {
+    let pull = PullRequest::open();
+    pull.comments.lock().unwrap().extend(
         (0..120).map(|id| json!({"id": id, "body": "hello", "user": {"type": "User", "login": "someone"}})),
     );
-    run(&[]).exits(0);
-    assert!(latest().contains("new7") && runner.read("summary").contains("new7"), "{}", latest());
+    let log = pull.run(&[]).exits(0);
+    assert!(log.contains("::warning ") && log.contains("new7"), "{log}");
+    assert!(pull.only_comment().contains("new7") && pull.runner.read("summary").contains("new7"));
 
     // Someone else's copy of the comment is not ours to edit.
-    let copy = latest();
-    comments.lock().unwrap()[3]["body"] = copy.into();
-    checkout.write("cluster/a.yaml", fleet(&"long".repeat(40)));
-    run(&[("INPUT_CHECKS", &"diff --base {base}\n".repeat(4))]).exits(1);
-    let body = latest();
-    assert!(
-        body.contains("cut short") && body.matches("<details").count() == body.matches("</details>").count(),
-        "{body}"
-    );
+    let copy = pull.only_comment();
+    pull.comments.lock().unwrap()[3]["body"] = copy.into();
+    assert!(pull.run(&[("INPUT_SHA256", "00")]).exits(2).contains("::error::the digest of"));
+    assert!(pull.only_comment().contains("nothing was checked"));
 
-    assert!(run(&[("INPUT_SHA256", "00")]).exits(2).contains("::error::the digest of"));
-    assert!(latest().contains("nothing was checked"));
-    run(&[("INPUT_CHECKS", "validate --project absent.yaml")]).exits(2);
-    assert!(latest().contains("absent.yaml"));
-    assert!(run(&[("INPUT_TOKEN", "a fork's")]).exits(0).contains("::warning::no comment"));
+    assert!(pull.run(&[("INPUT_TOKEN", "a fork's")]).exits(0).contains("::warning::no comment"));
+    pull.run(&[("INPUT_CHECKS", "validate --project absent.yaml")]).exits(2);
+    assert!(pull.ours()[1].contains("absent.yaml"));
+}
+
+#[test]
+fn the_actions_comment_stays_within_the_limit() {
+    let pull = PullRequest::open();
+    pull.checkout.write("cluster/a.yaml", fleet(&"long".repeat(40)));
+    pull.run(&[("INPUT_CHECKS", &"diff --base {base}\n".repeat(4))]).exits(1);
+    let body = pull.only_comment();
+    assert!(body.contains("cut short"), "{body}");
+    assert_eq!(body.matches("<details").count(), body.matches("</details>").count(), "{body}");
+}
+
+#[test]
+fn the_action_keeps_a_comment_for_each_job_of_a_matrix() {
+    let pull = PullRequest::open();
+    pull.run(&[("ACTION_MATRIX", r#"{"stage": "production"}"#)]).exits(0);
+    edit(&pull.checkout, "cluster/a.yaml", "new7}", "old7}");
+    for _ in 0..2 {
+        pull.run(&[("ACTION_MATRIX", r#"{"stage": "staging"}"#)]).exits(0);
+    }
+    let [production, staging] = &pull.ours()[..] else { panic!("{:?}", pull.ours()) };
+    assert!(production.contains("stage: production") && production.contains("new7"), "{production}");
+    assert!(staging.contains("stage: staging") && !staging.contains("new7"), "{staging}");
+}
+
+#[test]
+fn the_action_does_not_take_the_base_for_the_pull_request() {
+    let pull = PullRequest::open();
+    let target = ("GITHUB_EVENT_NAME", "pull_request_target");
+    pull.run(&[target]).exits(0);
+    assert!(pull.only_comment().contains("new7"));
+
+    git(&pull.checkout, &format!("checkout -q {}", pull.base));
+    for variables in [&[target][..], &[target, ("INPUT_CHECKS", "validate")], &[]] {
+        assert!(pull.run(variables).exits(2).contains("does not hold this pull request's commit"));
+    }
+
+    // The branch has moved on since the event.
+    git(&pull.origin, &format!("checkout -qb later {}", pull.base));
+    pull.origin.write("README.md", "more");
+    commit(&pull.origin);
+    git(&pull.checkout, "fetch -q origin later");
+    git(&pull.checkout, "checkout -q FETCH_HEAD");
+    pull.run(&[target]).exits(2);
+    assert!(pull.ours()[0].contains("nothing was checked"));
+}
+
+#[test]
+fn the_action_runs_unit_tests_and_keeps_what_they_print_out_of_the_comment() {
+    let pull = PullRequest::open();
+    let secret = |word: &str| format!("{{apiVersion: v1, kind: Secret, stringData: {{word: {word}}}}}");
+    pull.checkout.write("vault/Chart.yaml", "{apiVersion: v2, name: vault, version: 1.0.0}");
+    pull.checkout.write("vault/templates/secret.yaml", secret("open"));
+    pull.checkout.write(
+        "vault/tests/secret_test.yaml",
+        "tests:\n- it: has the word\n  asserts:\n  - equal: {path: stringData.word, value: open}\n",
+    );
+    let checks = [("INPUT_CHECKS", "unittest vault")];
+    pull.run(&checks).exits(0);
+    assert!(pull.only_comment().contains("1 passed"));
+
+    pull.checkout.write("vault/templates/secret.yaml", secret("sesame"));
+    let log = pull.run(&checks).exits(1);
+    assert!(log.contains("::error file=vault/tests/secret_test.yaml,line=4::equal: "), "{log}");
+    let comment = pull.only_comment();
+    assert!(comment.contains("has the word") && !comment.contains("sesame"), "{comment}");
+
+    pull.run(&[("INPUT_CHECKS", "unittest --no-such-flag vault")]).exits(2);
 }
