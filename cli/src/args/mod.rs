@@ -17,7 +17,7 @@ use chartproof::{Helm, Limit, Limits};
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
-    /// The Helm to behave as: 3, 4, 3.18, 3.20, 3.21 or 4.2.4 [default: the one that the mode's tool ships, or 4]
+    /// The Helm to behave as: 3, 4, 3.18, 3.20, 3.21, 4.2.4 or 4.3 [default: the one that the mode's tool ships, or 4]
     #[arg(long, global = true, env = "CHARTPROOF_HELM", value_name = "VERSION")]
     pub helm: Option<Helm>,
 

@@ -178,6 +178,8 @@ fn each_mode_has_its_tools_helm_unless_one_is_named() {
         ("--helm 3.18.5", r#"v3.18.5 v1.33.0 {"m":{}}"#),
         ("--helm 3", r#"v3.19.0 v1.34.0 {"m":{}}"#),
         ("--helm 3.20", r#"v3.20.2 v1.35.0 {"m":{"k":null}}"#),
+        ("--helm 4", r#"v4.2.0 v1.36.0 {"m":{"k":null}}"#),
+        ("--helm 4.3", r#"v4.3.0 v1.36.0 {"m":{"k":null}}"#),
         ("--helm v3.21", r#"v3.21.4 v1.36.0 {"m":{"k":null}}"#),
     ] {
         let text = run(&sandbox, &format!("render r demo --set m.k=null {flags}"));

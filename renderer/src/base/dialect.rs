@@ -25,6 +25,8 @@ pub enum Helm {
     V3_21,
     /// Helm 4.2.4.
     V4_2_4,
+    /// Helm 4.3.0.
+    V4_3,
 }
 
 impl Helm {
@@ -147,7 +149,7 @@ pub(crate) enum Splitting {
 }
 
 /// In the order of [`Helm`]'s variants. Of the rows that start with a version, the first is meant.
-static TABLE: [Dialect; 6] = [
+static TABLE: [Dialect; 7] = [
     HELM_3,
     HELM_4,
     Dialect {
@@ -168,6 +170,7 @@ static TABLE: [Dialect; 6] = [
         ..HELM_3_20
     },
     Dialect { helm: Helm::V4_2_4, flavor: Flavor::HELM_4_2_4, splitting: Splitting::KeepsAll, ..HELM_4 },
+    Dialect { helm: Helm::V4_3, flavor: Flavor::HELM_4_3, splitting: Splitting::KeepsAll, ..HELM_4 },
 ];
 
 const HELM_3_20: Dialect = Dialect {

@@ -3,15 +3,16 @@
 use chartproof_gocompat::semver::Prereleases;
 use chartproof_gocompat::toml;
 
+use crate::functions::dates::duration;
 use crate::objects::capabilities;
 
 /// How one release of Helm differs from another inside templates.
 #[derive(Clone, Copy, Debug)]
 pub struct Flavor {
-    /// The major version, which decides all the fields but `minor`.
+    /// The major version, which decides all the fields but `functions` and `minor`.
     pub major: u8,
-    /// Functions that this release does not have.
-    pub(crate) absent_functions: &'static [&'static str],
+    /// The functions that it has.
+    pub functions: FunctionSet,
     /// The Go type of `.Values`.
     pub(crate) values_type: &'static str,
     /// The Go type of `.Capabilities.APIVersions`.
@@ -22,6 +23,30 @@ pub struct Flavor {
     pub(crate) chart_is_struct: bool,
     /// Read it through `Context::minor`, which notes that the render depends on it.
     pub(crate) minor: Minor,
+}
+
+/// The functions of a release. Each set includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FunctionSet {
+    /// Those of Helm 3.
+    Helm3,
+    /// Those of Helm 4.0 to 4.2.
+    Helm4,
+    /// Those of Helm 4.3.
+    Helm4_3,
+}
+
+impl FunctionSet {
+    /// The first set that has the function called `name`.
+    pub(crate) fn first_with(name: &str) -> Self {
+        if matches!(name, "mustToYaml" | "mustToToml") {
+            FunctionSet::Helm4
+        } else if duration::lookup(name).is_some() {
+            FunctionSet::Helm4_3
+        } else {
+            FunctionSet::Helm3
+        }
+    }
 }
 
 /// What differs within one major version, mostly by the libraries that a release is built with.
@@ -45,9 +70,6 @@ pub(crate) struct Minor {
 }
 
 impl Flavor {
-    /// The functions that not every release has.
-    pub(crate) const OPTIONAL_FUNCTIONS: &[&str] = &["mustToYaml", "mustToToml"];
-
     /// Helm 3.18.5.
     pub const HELM_3_18: Flavor = Self::HELM_3.with(Minor {
         build: ["v3.18.5", "b78692c18f0fb38fe5ba4571a674de067a4c53a5", "clean", "go1.24.5", ""],
@@ -57,7 +79,7 @@ impl Flavor {
     /// Helm 3.19.0.
     pub const HELM_3: Flavor = Flavor {
         major: 3,
-        absent_functions: Self::OPTIONAL_FUNCTIONS,
+        functions: FunctionSet::Helm3,
         values_type: "chartutil.Values",
         version_set_type: "chartutil.VersionSet",
         capabilities: &capabilities::HELM_3,
@@ -89,7 +111,7 @@ impl Flavor {
     /// Helm 4.2.0.
     pub const HELM_4: Flavor = Flavor {
         major: 4,
-        absent_functions: &[],
+        functions: FunctionSet::Helm4,
         values_type: "common.Values",
         version_set_type: "common.VersionSet",
         capabilities: &capabilities::HELM_4,
@@ -110,6 +132,16 @@ impl Flavor {
         build: ["v4.2.4", "3900f434fd3ef2b84065dc04508df48f288dba00", "clean", "go1.26.3", "v1.36"],
         ..Self::HELM_4.minor
     });
+    /// Helm 4.3.0. The commit of its tag is not known.
+    pub const HELM_4_3: Flavor = Flavor {
+        functions: FunctionSet::Helm4_3,
+        minor: Minor {
+            build: ["v4.3.0", "", "clean", "go1.26.3", "v1.36"],
+            splits_empty_files: true,
+            ..Self::HELM_4.minor
+        },
+        ..Self::HELM_4
+    };
 
     const fn with(self, minor: Minor) -> Flavor {
         Flavor { minor, ..self }

@@ -28,7 +28,7 @@ mod trace;
 pub use cache::Cache;
 pub use coverage::{Branch, BranchKind, Coverage, FileCoverage, Line};
 pub use error::{Error, ErrorKind, Limit};
-pub use flavor::Flavor;
+pub use flavor::{Flavor, FunctionSet};
 pub use functions::crypto::CertificateNames;
 pub use job::{
     Budget, ChartScope, Entropy, Experiment, Facts, File, Job, KubeVersion, Lookup, Output, Query, Watcher,

@@ -38,6 +38,7 @@ pub fn lookup(name: &str) -> Option<Native> {
         .or_else(|| random::lookup(name))
         .or_else(|| crypto::lookup(name))
         .or_else(|| dates::lookup(name))
+        .or_else(|| dates::duration::lookup(name))
         .or_else(|| paths::lookup(name))
         .or_else(|| urls::lookup(name))
 }
@@ -60,6 +61,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
         random::lookup::NAMES,
         crypto::lookup::NAMES,
         dates::lookup::NAMES,
+        dates::duration::lookup::NAMES,
         paths::lookup::NAMES,
         urls::lookup::NAMES,
     ];

@@ -3,7 +3,7 @@
 use super::scanner::Parsed;
 use super::statements::Parser;
 use super::{Mistake, Op, Skippable, Special};
-use crate::{Flavor, functions, spelling};
+use crate::{FunctionSet, functions, spelling};
 
 /// The slot of a variable that is assigned to but was never declared.
 pub const NO_SLOT: u32 = u32::MAX;
@@ -255,13 +255,10 @@ impl<'s> Parser<'s> {
 
     fn function(&mut self, name: &[u8], start: usize) -> Parsed<Op> {
         let name = str::from_utf8(name).unwrap_or_default();
-        let mut found = functions::lookup(name);
-        if Flavor::OPTIONAL_FUNCTIONS.contains(&name) {
-            self.is_flavored = true;
-            found = found.filter(|_| !self.flavor.absent_functions.contains(&name));
-        }
+        let is_known = |name: &str| FunctionSet::first_with(name) <= self.flavor.functions;
+        let found = if is_known(name) { functions::lookup(name) } else { None };
         let Some(function) = found else {
-            let known = functions::names().filter(|known| !self.flavor.absent_functions.contains(known));
+            let known = functions::names().filter(|known| is_known(known));
             let hint =
                 spelling::hint(name.as_bytes(), known.chain(OTHER_WORDS.split(' ')).map(str::as_bytes));
             return self.scanner.error(
@@ -270,6 +267,7 @@ impl<'s> Parser<'s> {
                 format!("function {name:?} not defined{hint}"),
             );
         };
+        self.needs = self.needs.max(FunctionSet::first_with(name));
         self.functions.push(function);
         Ok(Op::Call(self.functions.len() as u32 - 1))
     }

@@ -17,7 +17,7 @@ use chartproof_gocompat::Text;
 
 use crate::call::Native;
 use crate::error::Fault;
-use crate::{Budget, Flavor, Site};
+use crate::{Budget, Flavor, FunctionSet, Site};
 pub use expressions::{FIRST_SKIPPABLE, NO_SLOT};
 pub use probes::{NOT_TAKEN, Probes, TAKEN};
 pub use scanner::name_end;
@@ -228,8 +228,8 @@ pub struct Program {
     elses: Vec<Else>,
     probes: OnceLock<Arc<Probes>>,
     deepest_nesting: usize,
-    /// Whether it calls a function that some release of Helm does not have.
-    is_flavored: bool,
+    /// The first set that has all the functions that it calls.
+    needs: FunctionSet,
 }
 
 /// Why a text does not parse.
@@ -247,7 +247,7 @@ impl Program {
 
     /// Whether parsing is sure to give this same program under other settings.
     pub fn holds_for(&self, flavor: &Flavor, nesting: usize) -> bool {
-        self.deepest_nesting <= nesting && (!self.is_flavored || flavor.absent_functions.is_empty())
+        self.deepest_nesting <= nesting && self.needs <= flavor.functions
     }
 
     /// About the bytes that it takes beside its source.

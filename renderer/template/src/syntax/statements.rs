@@ -8,7 +8,7 @@ use super::scope::Scope;
 use super::{Body, Constant, Definition, Else, Node, Op, Program, Skippable, Span, SyntaxError, string_of};
 use crate::call::Native;
 use crate::error::Fault;
-use crate::{Budget, Flavor, Limit, stack};
+use crate::{Budget, Flavor, FunctionSet, Limit, stack};
 
 /// Offsets and doubled node indexes must fit in 32 bits.
 const LONGEST_SOURCE: usize = 1 << 30;
@@ -25,7 +25,7 @@ pub struct Parser<'s> {
     pub nodes: Vec<Node>,
     pub functions: Vec<Native>,
     pub constants: Vec<Constant>,
-    pub is_flavored: bool,
+    pub needs: FunctionSet,
     pub skippable: Vec<Skippable>,
     /// How many of the open commands may leave arguments unevaluated.
     pub skipping_commands: usize,
@@ -58,7 +58,7 @@ impl<'s> Parser<'s> {
             nodes: Vec::with_capacity((source.len() / 10).min(4096) + 2),
             functions: Vec::new(),
             constants: Vec::new(),
-            is_flavored: false,
+            needs: FunctionSet::Helm3,
             skippable: Vec::new(),
             skipping_commands: 0,
             definitions: Vec::new(),
@@ -94,7 +94,7 @@ impl<'s> Parser<'s> {
             elses: self.elses,
             probes: Default::default(),
             deepest_nesting: self.deepest_nesting,
-            is_flavored: self.is_flavored,
+            needs: self.needs,
         })
     }
 

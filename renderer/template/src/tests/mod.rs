@@ -1,6 +1,7 @@
 //! Tests of what no recorded case can show: errors, limits, traces and the cache.
 
 mod coverage;
+mod durations;
 mod errors;
 mod limits;
 mod memory;

@@ -1,6 +1,6 @@
 //! Dates and durations.
 
-mod duration;
+pub mod duration;
 mod time;
 
 use std::time::SystemTime;
