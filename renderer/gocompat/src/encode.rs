@@ -11,7 +11,7 @@ pub(crate) const NONFINITE: Unwritable = Unwritable("JSON has no NaN and no infi
 
 /// A list or a map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum Collection {
     /// Each value follows a call of [`Encoder::item`].
     List,
     /// Each value follows a call of [`Encoder::key`].
@@ -31,15 +31,15 @@ pub trait Encoder {
     /// Writes a string, which need not be UTF-8.
     fn string(&mut self, text: &[u8]) -> Result<(), Unwritable>;
     /// Writes a list or a map that holds nothing.
-    fn empty(&mut self, shape: Shape);
+    fn empty(&mut self, collection: Collection);
     /// Starts a list or a map that holds something.
-    fn open(&mut self, shape: Shape);
+    fn open(&mut self, collection: Collection);
     /// Starts an item of the open list.
     fn item(&mut self);
     /// Starts an entry of the open map.
     fn key(&mut self, key: &[u8]) -> Result<(), Unwritable>;
     /// Ends what was opened last.
-    fn close(&mut self, shape: Shape);
+    fn close(&mut self, collection: Collection);
     /// Puts the entries of a map into the order in which the format has them.
     fn sort<T: Copy>(&self, entries: &mut [(&[u8], T)]);
     /// The number of bytes written so far.
@@ -56,25 +56,25 @@ pub(crate) fn write_data<E: Encoder>(encoder: &mut E, data: &Data) -> Result<(),
         Data::Float(number) => encoder.float(*number)?,
         Data::Str(text) => encoder.string(text.as_bytes())?,
         Data::RawStr(bytes) => encoder.string(crate::utf8::lossy(bytes).as_bytes())?,
-        Data::List(items) if items.is_empty() => encoder.empty(Shape::List),
+        Data::List(items) if items.is_empty() => encoder.empty(Collection::List),
         Data::List(items) => {
-            encoder.open(Shape::List);
+            encoder.open(Collection::List);
             for item in items.iter() {
                 encoder.item();
                 write_data(encoder, item)?;
             }
-            encoder.close(Shape::List);
+            encoder.close(Collection::List);
         }
-        Data::Map(map) if map.is_empty() => encoder.empty(Shape::Map),
+        Data::Map(map) if map.is_empty() => encoder.empty(Collection::Map),
         Data::Map(map) => {
             let mut entries: Vec<_> = map.iter().map(|(key, value)| (key.as_bytes(), value)).collect();
             encoder.sort(&mut entries);
-            encoder.open(Shape::Map);
+            encoder.open(Collection::Map);
             for (key, value) in entries {
                 encoder.key(key)?;
                 write_data(encoder, value)?;
             }
-            encoder.close(Shape::Map);
+            encoder.close(Collection::Map);
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `chartproof` and makes no promise of stability.
 
+mod byte_table;
 pub mod data;
 pub mod encode;
 pub mod json;
@@ -9,6 +10,7 @@ pub mod path;
 pub mod regexp;
 pub mod semver;
 mod sorted;
+pub mod spelling;
 mod stack;
 mod step;
 pub mod strconv;
@@ -22,6 +24,7 @@ pub mod yaml;
 #[cfg(test)]
 mod properties;
 
+pub use byte_table::ByteTable;
 pub use data::{Data, Map, Text};
 pub use sorted::Sorted;
 pub use step::Step;

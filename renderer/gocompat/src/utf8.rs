@@ -2,6 +2,8 @@
 
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
+use crate::ByteTable;
+
 /// What an invalid byte decodes to.
 pub const REPLACEMENT: char = '\u{FFFD}';
 
@@ -39,44 +41,25 @@ pub fn write_escaped(
     escape: impl Fn(&mut Vec<u8>, char, &[u8]),
 ) {
     const WORTH_A_TABLE: usize = 1024;
-    let table = (text.len() >= WORTH_A_TABLE).then(|| escapes_of_bytes(&escape)).flatten();
-    let mut block = [0; 256];
+    let escaped_alone = |byte: u8| {
+        let mut form = Vec::new();
+        escape(&mut form, decode(&[byte]).0, &[byte]);
+        form
+    };
+    let table =
+        if text.len() < WORTH_A_TABLE { None } else { ByteTable::new((0..=u8::MAX).map(escaped_alone)) };
     while !text.is_empty() && out.len() <= most {
-        match table.as_ref().filter(|_| !starts_sequence(text)) {
-            Some(table) => {
-                let mut filled = 0;
-                while let [byte, rest @ ..] = text
-                    && let Some(room) = block[filled..].first_chunk_mut()
-                    && !starts_sequence(text)
-                {
-                    // A copy of a fixed size is one instruction.
-                    let (form, length) = table[usize::from(*byte)];
-                    (*room, filled, text) = (form, filled + length, rest);
-                }
-                out.extend_from_slice(&block[..filled]);
-            }
-            None => {
-                let (rune, width) = decode(text);
-                escape(out, rune, &text[..width]);
-                text = &text[width..];
-            }
+        if let Some(table) = &table
+            && !starts_sequence(text)
+        {
+            table.write(out, text[0]);
+            text = &text[1..];
+        } else {
+            let (rune, width) = decode(text);
+            escape(out, rune, &text[..width]);
+            text = &text[width..];
         }
     }
-}
-
-/// A few bytes, and how many of them count.
-type Form = ([u8; 8], usize);
-
-/// What `escape` appends for each byte alone, if all fit.
-fn escapes_of_bytes(escape: impl Fn(&mut Vec<u8>, char, &[u8])) -> Option<Box<[Form; 256]>> {
-    let (mut table, mut text) = (Box::new([([0; 8], 0); 256]), Vec::new());
-    for (byte, (form, length)) in (0..=u8::MAX).zip(table.iter_mut()) {
-        text.clear();
-        escape(&mut text, decode(&[byte]).0, &[byte]);
-        form.get_mut(..text.len())?.copy_from_slice(&text);
-        *length = text.len();
-    }
-    Some(table)
 }
 
 /// The last rune and its width, as [`decode`] gives the first.

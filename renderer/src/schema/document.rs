@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::compare::{all_differ, number};
 use super::format::is_uri_reference;
-use super::keyword::{Draft, Language, Shape};
+use super::keyword::{Draft, Language, Operand};
 use super::unusable;
 use crate::base::input::refusal;
 use crate::{Error, ErrorKind, Limits, Location, Result};
@@ -120,8 +120,8 @@ impl Check {
             self.identity(keywords, draft, is_root)?;
         }
         for (keyword, value) in keywords.iter() {
-            if let Some(shape) = draft.shape(keyword) {
-                self.keyword(shape, value, draft).map_err(|flaw| flaw.under(keyword))?;
+            if let Some(operand) = draft.operand(keyword) {
+                self.keyword(operand, value, draft).map_err(|flaw| flaw.under(keyword))?;
             }
         }
         for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
@@ -135,8 +135,9 @@ impl Check {
 
     /// Notes the schema's `$ref`, and checks that its URL and anchors name nothing else.
     fn identity(&mut self, keywords: &Map, draft: Draft, is_root: bool) -> Result<(), Flaw> {
-        let text =
-            |keyword| keywords.get(keyword).filter(|_| draft.shape(keyword).is_some()).and_then(Data::as_str);
+        let text = |keyword| {
+            keywords.get(keyword).filter(|_| draft.operand(keyword).is_some()).and_then(Data::as_str)
+        };
         self.needs_links |= text("$ref").or(text("$dynamicRef")).or(text("$recursiveRef")).is_some();
         let id = text(draft.id_keyword()).filter(|_| !draft.is_old() || text("$ref").is_none());
         let (url, fragment) = id.map_or(("", ""), |id| id.split_once('#').unwrap_or((id, "")));
@@ -158,62 +159,62 @@ impl Check {
         Ok(())
     }
 
-    fn keyword(&mut self, shape: Shape, value: &Data, draft: Draft) -> Result<(), Flaw> {
+    fn keyword(&mut self, operand: Operand, value: &Data, draft: Draft) -> Result<(), Flaw> {
         let is_type = |name: &Data| name.as_str().is_some_and(|name| TYPES.contains(&name));
-        let is_fine = match (shape, value) {
-            (Shape::SchemaOrList | Shape::SchemaList, Data::List(items)) if !items.is_empty() => {
+        let is_fine = match (operand, value) {
+            (Operand::SchemaOrList | Operand::SchemaList, Data::List(items)) if !items.is_empty() => {
                 return items.iter().enumerate().try_for_each(|(index, item)| {
                     self.schema(item, draft, false).map_err(|flaw| flaw.under(index))
                 });
             }
-            (Shape::SchemaOrFlag | Shape::Flag, Data::Bool(_)) => true,
-            (Shape::Schema | Shape::SchemaOrFlag | Shape::SchemaOrList, _) => {
+            (Operand::SchemaOrFlag | Operand::Flag, Data::Bool(_)) => true,
+            (Operand::Schema | Operand::SchemaOrFlag | Operand::SchemaOrList, _) => {
                 return self.schema(value, draft, false);
             }
             (
-                Shape::SchemaMap
-                | Shape::PatternMap
-                | Shape::DependencyMap
-                | Shape::NamesMap
-                | Shape::FlagMap,
+                Operand::SchemaMap
+                | Operand::PatternMap
+                | Operand::DependencyMap
+                | Operand::NamesMap
+                | Operand::FlagMap,
                 Data::Map(entries),
             ) => {
                 for (key, entry) in entries.iter() {
-                    let inner = match (shape, entry) {
-                        (Shape::NamesMap, _) | (Shape::DependencyMap, Data::List(_)) => Shape::Names,
-                        (Shape::FlagMap, _) => Shape::Flag,
-                        _ => Shape::Schema,
+                    let inner = match (operand, entry) {
+                        (Operand::NamesMap, _) | (Operand::DependencyMap, Data::List(_)) => Operand::Names,
+                        (Operand::FlagMap, _) => Operand::Flag,
+                        _ => Operand::Schema,
                     };
                     self.keyword(inner, entry, draft).map_err(|flaw| flaw.under(key))?;
                 }
-                shape != Shape::PatternMap || entries.iter().all(|(pattern, _)| self.pattern(pattern))
+                operand != Operand::PatternMap || entries.iter().all(|(pattern, _)| self.pattern(pattern))
             }
-            (Shape::Names, Data::List(names)) => {
+            (Operand::Names, Data::List(names)) => {
                 (draft > Draft::V4 || !names.is_empty())
                     && names.iter().all(|name| name.as_str().is_some())
                     && all_differ(names)
             }
-            (Shape::Types, Data::List(names)) => {
+            (Operand::Types, Data::List(names)) => {
                 !names.is_empty() && names.iter().all(is_type) && all_differ(names)
             }
-            (Shape::Types, name) => is_type(name),
-            (Shape::Choices, Data::List(choices)) => {
+            (Operand::Types, name) => is_type(name),
+            (Operand::Choices, Data::List(choices)) => {
                 !draft.is_old() || !choices.is_empty() && all_differ(choices)
             }
-            (Shape::Count, _) => number(value).is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
-            (Shape::Number, _) => number(value).is_some(),
-            (Shape::PositiveNumber, _) => number(value).is_some_and(|number| number > 0.0),
-            (Shape::Pattern, Data::Str(pattern)) => self.pattern(pattern),
-            (Shape::Reference, Data::Str(url)) => draft == Draft::V4 || is_uri_reference(url),
-            (Shape::Anchor, Data::Str(name)) => {
+            (Operand::Count, _) => number(value).is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
+            (Operand::Number, _) => number(value).is_some(),
+            (Operand::PositiveNumber, _) => number(value).is_some_and(|number| number > 0.0),
+            (Operand::Pattern, Data::Str(pattern)) => self.pattern(pattern),
+            (Operand::Reference, Data::Str(url)) => draft == Draft::V4 || is_uri_reference(url),
+            (Operand::Anchor, Data::Str(name)) => {
                 let (first, later) = if draft == Draft::V2019 { ("", "-._:") } else { ("_", "-._") };
                 name.starts_with(|c: char| c.is_ascii_alphabetic() || first.contains(c))
                     && name.chars().all(|c| c.is_ascii_alphanumeric() || later.contains(c))
             }
-            (Shape::List, Data::List(_)) | (Shape::Text, Data::Str(_)) | (Shape::Anything, _) => true,
+            (Operand::List, Data::List(_)) | (Operand::Text, Data::Str(_)) | (Operand::Anything, _) => true,
             _ => false,
         };
-        Flaw::unless(is_fine, shape.description())
+        Flaw::unless(is_fine, operand.description())
     }
 
     fn pattern(&mut self, pattern: &Text) -> bool {

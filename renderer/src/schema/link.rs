@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::document::{self, Document, is_resource};
 use super::graph::{Graph, Resource, Target, identity};
-use super::keyword::{Draft, Language, Shape};
+use super::keyword::{Draft, Language, Operand};
 use super::url::{self, Fragment};
 use super::{Retriever, SKIP_HINT, Schema, unusable};
 use crate::{Error, ErrorKind, Limit, Limits, Result};
@@ -162,14 +162,14 @@ impl Linker<'_> {
             self.homes.insert(key, home);
             let resource = &mut self.graph.resources[home];
             let draft = resource.language.draft;
-            let text = |keyword| keywords.get(keyword).filter(|_| draft.shape(keyword).is_some())?.as_str();
+            let text = |keyword| keywords.get(keyword).filter(|_| draft.operand(keyword).is_some())?.as_str();
             let old_anchor = id_of(keywords, draft).map(|(_, name)| name).filter(|name| !name.is_empty());
             let named = |name: &str| (name.to_owned(), schema.clone());
             let dynamic = text("$dynamicAnchor");
             resource.anchors.extend([old_anchor, text("$anchor"), dynamic].into_iter().flatten().map(named));
             resource.dynamic_anchors.extend(dynamic.map(named));
             for (keyword, value) in keywords.iter() {
-                each_subschema(draft.shape(keyword), value, |inner| pending.push((inner, home)));
+                each_subschema(draft.operand(keyword), value, |inner| pending.push((inner, home)));
             }
         }
     }
@@ -189,7 +189,7 @@ impl Linker<'_> {
                 pending.extend(resource.dynamic_anchors.values().chain([&resource.root]).cloned());
             }
             for (keyword, value) in keywords.iter() {
-                match (&**keyword, draft.shape(keyword), value) {
+                match (&**keyword, draft.operand(keyword), value) {
                     ("$ref" | "$dynamicRef" | "$recursiveRef", Some(_), Data::Str(reference)) => {
                         if self.graph.resources[home].links.contains_key(reference) {
                             continue;
@@ -200,8 +200,8 @@ impl Linker<'_> {
                         }
                         self.graph.resources[home].links.insert(reference.clone(), target);
                     }
-                    (_, shape, _) if is_reachable(keyword, keywords, draft) => {
-                        each_subschema(shape, value, |inner| pending.push(inner.clone()));
+                    (_, operand, _) if is_reachable(keyword, keywords, draft) => {
+                        each_subschema(operand, value, |inner| pending.push(inner.clone()));
                     }
                     _ => {}
                 }
@@ -260,13 +260,13 @@ fn id_of(keywords: &Map, draft: Draft) -> Option<(&str, &str)> {
     id?.as_str().map(|id| id.split_once('#').unwrap_or((id, "")))
 }
 
-fn each_subschema<'a>(shape: Option<Shape>, value: &'a Data, mut visit: impl FnMut(&'a Data)) {
-    match (shape, value) {
-        (Some(Shape::Schema | Shape::SchemaOrFlag | Shape::SchemaOrList), Data::Map(_)) => visit(value),
-        (Some(Shape::SchemaOrList | Shape::SchemaList), Data::List(schemas)) => {
+fn each_subschema<'a>(operand: Option<Operand>, value: &'a Data, mut visit: impl FnMut(&'a Data)) {
+    match (operand, value) {
+        (Some(Operand::Schema | Operand::SchemaOrFlag | Operand::SchemaOrList), Data::Map(_)) => visit(value),
+        (Some(Operand::SchemaOrList | Operand::SchemaList), Data::List(schemas)) => {
             schemas.iter().for_each(visit)
         }
-        (Some(Shape::SchemaMap | Shape::PatternMap | Shape::DependencyMap), Data::Map(schemas)) => {
+        (Some(Operand::SchemaMap | Operand::PatternMap | Operand::DependencyMap), Data::Map(schemas)) => {
             schemas.iter().for_each(|(_, schema)| visit(schema));
         }
         _ => {}

@@ -138,7 +138,7 @@ impl<'a> Walk<'a> {
         for (keyword, holds) in keywords.iter() {
             // Helm's validator forgets to drop `const` beside a `$ref`.
             let is_dropped = is_only_reference && !matches!(&**keyword, "$ref" | "const");
-            if !is_dropped && language.draft.shape(keyword).is_some() {
+            if !is_dropped && language.draft.operand(keyword).is_some() {
                 is_valid &= self.keyword(Rule { keyword, holds, beside: keywords }, at, &mut marks)?;
             }
             if !is_valid && !at.explains {

@@ -1,18 +1,11 @@
-//! Finds the known name that a misspelt one was meant to be.
+//! Hints for misspelt names, which in a template are bytes.
 
-/// Comparing takes time quadratic in the length, and nobody types longer names.
-const LONGEST: usize = 100;
+use chartproof_gocompat::spelling;
 
-/// The nearest of `known`, if it differs only in case, or by one slip in four letters and two at most.
+/// The one of `known` that `name` was probably meant to be.
 pub fn nearest<'k>(name: &[u8], known: impl IntoIterator<Item = &'k [u8]>) -> Option<&'k str> {
-    let lower = str::from_utf8(name).ok().filter(|name| name.len() <= LONGEST)?.to_ascii_lowercase();
-    let slips = (name.len() / 4).min(2);
-    let candidates =
-        known.into_iter().filter(|&other| other != name && other.len().abs_diff(name.len()) <= slips);
-    let ranked = candidates
-        .filter_map(|other| str::from_utf8(other).ok())
-        .map(|other| (strsim::osa_distance(&lower, &other.to_ascii_lowercase()), other));
-    ranked.min().filter(|&(distance, _)| distance <= slips).map(|(_, other)| other)
+    let known = known.into_iter().filter_map(|other| str::from_utf8(other).ok());
+    spelling::nearest(str::from_utf8(name).ok()?, known)
 }
 
 /// What to add to the message about the unknown `name`, which may be nothing.

@@ -1,6 +1,6 @@
 //! Writes JSON.
 
-use crate::encode::{self, Encoder, NONFINITE, Shape, Unwritable};
+use crate::encode::{self, Collection, Encoder, NONFINITE, Unwritable};
 use crate::{Data, strconv, utf8};
 
 /// How JSON is laid out.
@@ -127,12 +127,12 @@ impl Encoder for Writer<'_> {
         Ok(())
     }
 
-    fn empty(&mut self, shape: Shape) {
-        self.out.extend_from_slice(if shape == Shape::Map { b"{}" } else { b"[]" });
+    fn empty(&mut self, collection: Collection) {
+        self.out.extend_from_slice(if collection == Collection::Map { b"{}" } else { b"[]" });
     }
 
-    fn open(&mut self, shape: Shape) {
-        self.out.push(if shape == Shape::Map { b'{' } else { b'[' });
+    fn open(&mut self, collection: Collection) {
+        self.out.push(if collection == Collection::Map { b'{' } else { b'[' });
         self.depth += 1;
         self.is_first = true;
     }
@@ -154,10 +154,10 @@ impl Encoder for Writer<'_> {
         Ok(())
     }
 
-    fn close(&mut self, shape: Shape) {
+    fn close(&mut self, collection: Collection) {
         self.depth -= 1;
         self.new_line();
-        self.out.push(if shape == Shape::Map { b'}' } else { b']' });
+        self.out.push(if collection == Collection::Map { b'}' } else { b']' });
     }
 
     fn sort<T: Copy>(&self, entries: &mut [(&[u8], T)]) {

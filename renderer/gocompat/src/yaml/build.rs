@@ -8,7 +8,7 @@ use super::meaning::Meaning;
 use super::parser::{Lead, Visitor};
 use super::scalar::Scalar;
 use super::tag::Tag;
-use crate::encode::Shape;
+use crate::encode::Collection;
 
 /// A value counts as this many bytes beside its text, which is about what a copy of it takes.
 const VALUE_BYTES: usize = 64;
@@ -22,6 +22,9 @@ pub(super) const HUGE_KEY: &str = "a map key is a number too large for 63 bits";
 
 /// Makes one kind of tree.
 pub(super) trait Factory {
+    /// Whether scalars and `<<` mean what they do in go-yaml v3, and not in v2.
+    const IS_V3: bool = false;
+
     type Tree: Clone;
     type Key: Clone;
     /// The line and column, for a tree that keeps them.
@@ -81,6 +84,8 @@ struct Open<'a, F: Factory> {
     slot: Slot<F::Key>,
     /// Where its contents start in `items` or `entries`.
     first: usize,
+    /// What `<<` brought in under v3, which waits until the map has all its own keys.
+    merged: Vec<(F::Key, F::Tree)>,
     size_before: Size,
     /// The levels of nesting below it.
     height: usize,
@@ -199,10 +204,14 @@ impl<'a, F: Factory> Builder<'a, F> {
         }
     }
 
-    /// In go-yaml v2 merged keys replace those written before the `<<`, and the first of several maps wins.
+    /// In go-yaml v2 merged keys replace those written before the `<<`. The first of several maps wins.
     fn merge(&mut self, tree: &F::Tree, offset: usize, is_alias: bool) {
         let maps = F::items(tree).filter(|_| !is_alias).unwrap_or(std::slice::from_ref(tree));
-        if !maps.iter().rev().all(|map| F::copy_entries(map, &mut self.entries)) {
+        let entries = match self.open.last_mut() {
+            Some(open) if F::IS_V3 => &mut open.merged,
+            _ => &mut self.entries,
+        };
+        if !maps.iter().rev().all(|map| F::copy_entries(map, entries)) {
             self.refuse(Fault::unplaced(offset, "map merge requires map or sequence of maps as the value"));
         }
     }
@@ -251,7 +260,8 @@ impl<'a, F: Factory> Visitor<'a> for Builder<'a, F> {
         if lead.is_key && text == "<<" && (is_bare || matches!(lead.tag, Tag::Bare | Tag::Merge)) {
             self.set_slot(Slot::Merge);
         } else if lead.tag == Tag::None {
-            self.add_scalar(lead, if is_bare { Meaning::of(text) } else { Meaning::Str }, text);
+            let resolve = if F::IS_V3 { Meaning::of_v3 } else { Meaning::of };
+            self.add_scalar(lead, if is_bare { resolve(text) } else { Meaning::Str }, text);
         } else {
             let (meaning, text) = Meaning::tagged(text, lead.tag, lead.offset).unwrap_or_else(|fault| {
                 self.refuse(fault);
@@ -300,19 +310,20 @@ impl<'a, F: Factory> Visitor<'a> for Builder<'a, F> {
         Ok(())
     }
 
-    fn open(&mut self, lead: Lead<'a>, shape: Shape) -> Checked {
+    fn open(&mut self, lead: Lead<'a>, collection: Collection) -> Checked {
         if let Some(name) = lead.anchor {
             self.anchors.insert(name, Anchored::Open(lead.offset));
         }
-        let (slot, first) = match shape {
-            Shape::List => (Slot::Item, self.items.len()),
-            Shape::Map => (Slot::Key, self.entries.len()),
+        let (slot, first) = match collection {
+            Collection::List => (Slot::Item, self.items.len()),
+            Collection::Map => (Slot::Key, self.entries.len()),
         };
         self.open.push(Open {
             lead,
             place: self.factory.place(lead.offset),
             slot,
             first,
+            merged: Vec::new(),
             size_before: self.size,
             height: 0,
         });
@@ -327,6 +338,9 @@ impl<'a, F: Factory> Visitor<'a> for Builder<'a, F> {
         } else {
             if self.options.unique_keys {
                 self.check_unique_keys(&open);
+            }
+            if F::IS_V3 {
+                self.entries.splice(open.first..open.first, open.merged);
             }
             F::map(open.place, self.entries.drain(open.first..))
         };

@@ -25,7 +25,7 @@ impl Scalar {
     fn order(&self, other: &Scalar) -> Ordering {
         let rank = |scalar: &Scalar| match scalar.0 {
             Meaning::Null => (0, 0),
-            Meaning::Str => (1, 0),
+            Meaning::Str | Meaning::Time => (1, 0),
             Meaning::Uint(number) => (2, i128::from(number)),
             Meaning::Int(number) => (3, number.into()),
             Meaning::Float(number) => (4, (!number.is_nan()).into()),
@@ -47,7 +47,7 @@ impl Display for Scalar {
             Meaning::Int(number) => number.fmt(f),
             Meaning::Uint(number) => write!(f, "{number:#x}"),
             Meaning::Float(float) => f.write_str(&number::general(float)),
-            Meaning::Str => {
+            Meaning::Str | Meaning::Time => {
                 let mut quoted = Vec::new();
                 strconv::quote(&mut quoted, self.1.as_bytes());
                 f.write_str(&String::from_utf8_lossy(&quoted))

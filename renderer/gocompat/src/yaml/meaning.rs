@@ -18,6 +18,8 @@ pub(super) enum Meaning {
     Uint(u64),
     Float(f64),
     Str,
+    /// Only go-yaml v3 reads one.
+    Time,
 }
 
 impl Meaning {
@@ -38,6 +40,17 @@ impl Meaning {
                 "~" | "null" | "Null" | "NULL" => Meaning::Null,
                 _ => Meaning::Str,
             },
+        }
+    }
+
+    /// The same in go-yaml v3, to which `yes` and `on` are words, and a date is a time.
+    pub fn of_v3(text: &str) -> Meaning {
+        match Meaning::of(text) {
+            Meaning::Bool(_) if !text.eq_ignore_ascii_case("true") && !text.eq_ignore_ascii_case("false") => {
+                Meaning::Str
+            }
+            Meaning::Str if is_timestamp(text) => Meaning::Time,
+            meaning => meaning,
         }
     }
 
@@ -64,7 +77,7 @@ impl Meaning {
             Meaning::Bool(_) => "!!bool",
             Meaning::Int(_) | Meaning::Uint(_) => "!!int",
             Meaning::Float(_) => "!!float",
-            Meaning::Str => "!!str",
+            Meaning::Str | Meaning::Time => "!!str",
         };
         let go_text = format!("yaml: cannot decode {found} `{text}` as a {wanted}");
         Err(Fault::worded(offset, format!("a {found} has the tag {wanted}"), go_text))
@@ -73,7 +86,7 @@ impl Meaning {
     /// The string that stands in for a scalar where JSON or a struct needs one.
     pub fn coerce(self, text: &str) -> Cow<'_, str> {
         match self {
-            Meaning::Str => text.into(),
+            Meaning::Str | Meaning::Time => text.into(),
             Meaning::Null => "".into(),
             Meaning::Bool(flag) => if flag { "true" } else { "false" }.into(),
             Meaning::Int(number) => number.to_string().into(),
@@ -150,6 +163,20 @@ fn binary(text: &str, offset: usize) -> Checked<String> {
 /// Whether go-yaml takes `text` for a date or a time. It reads one as a string, but quotes it when writing.
 pub(super) fn is_timestamp(text: &str) -> bool {
     text.as_bytes().get(4) == Some(&b'-') && Fields(text.as_bytes()).timestamp().is_some()
+}
+
+/// A valid timestamp, as Go writes a time into JSON.
+pub(super) fn in_rfc_3339(text: &str) -> String {
+    let (date, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "0:0:0"));
+    let (clock, zone) = time.split_at(time.find(['Z', '+', '-']).unwrap_or(time.len()));
+    let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
+    let padded = |text: &str, mark: &str| {
+        text.trim().split(mark).map(|part| format!("{part:0>2}")).collect::<Vec<_>>().join(mark)
+    };
+    let fraction = fraction[..fraction.len().min(9)].trim_end_matches('0');
+    let point = if fraction.is_empty() { "" } else { "." };
+    let zone = if matches!(zone, "" | "+00:00" | "-00:00") { "Z" } else { zone };
+    format!("{}T{}{point}{fraction}{zone}", padded(date, "-"), padded(clock, ":"))
 }
 
 struct Fields<'a>(&'a [u8]);

@@ -22,6 +22,7 @@ mod source;
 mod tag;
 #[cfg(test)]
 mod tests;
+pub mod v3;
 mod write;
 
 pub(crate) use error::{Checked, Fault};

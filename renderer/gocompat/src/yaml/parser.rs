@@ -4,7 +4,7 @@ use super::error::{Checked, Fault, Limit};
 use super::lexer::{Kind, Lexer, Token};
 use super::scalar::Scalar;
 use super::tag::{Directives, Tag};
-use crate::encode::Shape;
+use crate::encode::Collection;
 use crate::stack::nested;
 
 /// What is known of a value before its content.
@@ -27,7 +27,7 @@ impl Lead<'_> {
 pub(super) trait Visitor<'a> {
     fn scalar(&mut self, lead: Lead<'a>, scalar: Scalar<'a>) -> Checked;
     fn alias(&mut self, lead: Lead<'a>, name: &'a str) -> Checked;
-    fn open(&mut self, lead: Lead<'a>, shape: Shape) -> Checked;
+    fn open(&mut self, lead: Lead<'a>, collection: Collection) -> Checked;
     fn close(&mut self) -> Checked;
 }
 
@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
             token = self.properties(&mut lead)?;
         }
         let has_properties = lead.anchor.is_some() || lead.tag != Tag::None;
-        let shape = match token.kind {
+        let collection = match token.kind {
             Kind::Scalar => {
                 self.lexer.advance();
                 return visitor.scalar(lead, self.scalar(token));
@@ -154,15 +154,15 @@ impl<'a> Parser<'a> {
                 self.lexer.advance();
                 return visitor.alias(lead, self.name(token));
             }
-            Kind::BlockMap if within != Within::Flow => Shape::Map,
-            Kind::BlockList if within != Within::Flow => Shape::List,
-            Kind::Dash if within == Within::BlockMap => Shape::List,
-            Kind::FlowMap => Shape::Map,
-            Kind::FlowList => Shape::List,
+            Kind::BlockMap if within != Within::Flow => Collection::Map,
+            Kind::BlockList if within != Within::Flow => Collection::List,
+            Kind::Dash if within == Within::BlockMap => Collection::List,
+            Kind::FlowMap => Collection::Map,
+            Kind::FlowList => Collection::List,
             _ if has_properties => return visitor.scalar(lead, Scalar::EMPTY),
             _ => return Err(unexpected(token, "did not find expected node content")),
         };
-        self.open(visitor, lead, shape)?;
+        self.open(visitor, lead, collection)?;
         if token.kind != Kind::Dash {
             self.lexer.advance();
         }
@@ -199,12 +199,12 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(always)]
-    fn open(&mut self, visitor: &mut impl Visitor<'a>, lead: Lead<'a>, shape: Shape) -> Checked {
+    fn open(&mut self, visitor: &mut impl Visitor<'a>, lead: Lead<'a>, collection: Collection) -> Checked {
         self.depth += 1;
         if self.depth > self.max_depth {
             return Err(Fault::past_limit(lead.offset, Limit::Depth, self.max_depth));
         }
-        visitor.open(lead, shape)
+        visitor.open(lead, collection)
     }
 
     fn block_map(&mut self, visitor: &mut impl Visitor<'a>) -> Checked {
@@ -297,7 +297,7 @@ impl<'a> Parser<'a> {
         {
             is_first = false;
             if self.take(Kind::Key)? {
-                self.open(visitor, Lead::bare(token, false), Shape::Map)?;
+                self.open(visitor, Lead::bare(token, false), Collection::Map)?;
                 self.pair(visitor, token, Within::Flow, &[Kind::Comma, Kind::FlowListEnd])?;
                 self.depth -= 1;
                 visitor.close()?;

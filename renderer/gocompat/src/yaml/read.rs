@@ -3,7 +3,7 @@
 use super::build::{Builder, COLLECTION_AS_KEY, Factory, HUGE_KEY, NULL_AS_KEY};
 use super::error::{Checked, Error, Fault};
 use super::go_syntax::{Typed, TypedFactory};
-use super::meaning::Meaning;
+use super::meaning::{Meaning, in_rfc_3339};
 use super::parser::{Parser, Visitor};
 use super::source::Source;
 use super::{Options, number};
@@ -96,6 +96,7 @@ fn find_nonfinite(data: &Data) -> Option<f64> {
 pub(super) fn scalar_data(meaning: Meaning, text: &str, integers: bool) -> Data {
     match meaning {
         Meaning::Str => text.into(),
+        Meaning::Time => in_rfc_3339(text).into(),
         Meaning::Null => Data::Null,
         Meaning::Bool(flag) => Data::Bool(flag),
         Meaning::Int(number) if integers => Data::Int(number),

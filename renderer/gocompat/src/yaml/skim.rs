@@ -6,7 +6,7 @@ use super::meaning::Meaning;
 use super::parser::{Lead, Visitor};
 use super::scalar::{Scalar, Style};
 use super::tag::Tag;
-use crate::encode::Shape;
+use crate::encode::Collection;
 
 /// Says whether to keep the entry with this path of keys.
 pub(super) type Filter<'f> = &'f mut dyn FnMut(&[&str]) -> bool;
@@ -92,10 +92,10 @@ impl<'a, F: Factory> Visitor<'a> for Skimmer<'a, '_, F> {
     }
 
     #[inline(always)]
-    fn open(&mut self, lead: Lead<'a>, shape: Shape) -> Checked {
+    fn open(&mut self, lead: Lead<'a>, collection: Collection) -> Checked {
         match self.skipping {
             _ if lead.is_key => return self.give_up(),
-            0 => return self.builder.open(lead, shape),
+            0 => return self.builder.open(lead, collection),
             _ => self.skipping += 1,
         }
         Ok(())

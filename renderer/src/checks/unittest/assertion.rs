@@ -1,8 +1,9 @@
 //! The table of assertions, and reading one from a suite.
 
+use chartproof_gocompat::yaml::v3::{Resolved, Value};
+
 use super::fields::Field;
 use super::selection::Choice;
-use super::value::{Meaning, Value};
 use super::verdicts::{self as is, Check};
 use crate::Result;
 
@@ -86,7 +87,7 @@ impl Assertion {
                 parameters.push((key, value.clone()));
             }
         }
-        let has_not = map.get("not").value.and_then(Value::meaning) == Some(&Meaning::Bool(true));
+        let has_not = map.get("not").value.and_then(Value::meaning) == Some(&Resolved::Bool(true));
         let is_negated = has_not != row.opposites.contains(&name);
         Ok(Assertion {
             name,
@@ -121,7 +122,7 @@ impl Assertion {
     }
 
     pub fn flag(&self, key: &str) -> bool {
-        self.get(key).and_then(Value::meaning) == Some(&Meaning::Bool(true))
+        self.get(key).and_then(Value::meaning) == Some(&Resolved::Bool(true))
     }
 
     pub fn count(&self) -> Option<usize> {
@@ -135,7 +136,7 @@ fn check_type(key: &str, field: Field<'_>, value: &Value) -> Result<()> {
         "value" | "content" => return Ok(()),
         "count" => return field.number::<usize>().map(drop),
         "any" | "decodeBase64" | "filterAware" => {
-            (matches!(value.meaning(), Some(Meaning::Bool(_))), "true or false")
+            (matches!(value.meaning(), Some(Resolved::Bool(_))), "true or false")
         }
         "paths" => (
             value.as_list().is_some_and(|all| all.iter().all(|it| it.as_str().is_some())),

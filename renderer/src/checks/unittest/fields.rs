@@ -1,6 +1,7 @@
 //! Takes typed fields from the maps of a suite, and says where one is wrong.
 
-use super::value::{Meaning, Value};
+use chartproof_gocompat::yaml::v3::{Resolved, Value};
+
 use crate::{Error, Location, Result};
 
 /// A value of a suite. One that is absent or null gives the empty value of any type.
@@ -108,8 +109,8 @@ impl<'a> Field<'a> {
 
     pub fn number<T: TryFrom<i128>>(self) -> Result<Option<T>> {
         let whole = |value: &Value| match *value.meaning()? {
-            Meaning::Int(number) => number.try_into().ok(),
-            Meaning::Float(number) if number.fract() == 0.0 => (number as i128).try_into().ok(),
+            Resolved::Int(number) => number.try_into().ok(),
+            Resolved::Float(number) if number.fract() == 0.0 => (number as i128).try_into().ok(),
             _ => None,
         };
         self.value

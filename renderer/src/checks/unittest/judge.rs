@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 
+use chartproof_gocompat::yaml::v3::Value;
 use chartproof_template::Entropy;
 
 use super::assertion::Assertion;
 use super::render::{Rendered, Request};
 use super::selection::Selected;
 use super::snapshot::{Taken, Taker};
-use super::value::Value;
 use super::verdicts::Case;
 use super::{Mismatch, Verdict};
 

@@ -28,12 +28,12 @@ mod suite;
 mod templates;
 #[cfg(test)]
 mod tests;
-mod value;
 mod verdicts;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use chartproof_gocompat::yaml::v3;
 pub use chartproof_template::BranchKind;
 
 use crate::{Helm, Limits, Result};
@@ -93,5 +93,5 @@ pub fn count_tests(bytes: &[u8], is_strict: bool, limits: &Limits) -> Result<usi
 pub fn find(path: &str, yaml: &[u8], limits: &Limits) -> Result<Vec<String>> {
     let root = document::read_saved("document.yaml", yaml, limits)?;
     let found = path::Path::parse(path).and_then(|path| path.find(&root)).map_err(crate::Error::input)?;
-    Ok(found.into_iter().map(value::Value::to_yaml).collect())
+    Ok(found.into_iter().map(v3::Value::to_yaml).collect())
 }

@@ -8,8 +8,7 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 
 use chartproof_gocompat::regexp::Regexp;
-
-use super::value::{Meaning, Value};
+use chartproof_gocompat::yaml::v3::{Resolved, Value};
 
 /// The most values that one search visits. Each `..` multiplies them.
 const MOST_VISITS: usize = 2_000_000;
@@ -147,7 +146,7 @@ impl<'v> Search<'v> {
                 all.iter().try_fold(true, |so_far, it| Some(so_far && self.passes(it, value)?))?
             }
             Filter::Not(inner) => !self.passes(inner, value)?,
-            Filter::Exists(Term::Literal(literal)) => literal.meaning() == Some(&Meaning::Bool(true)),
+            Filter::Exists(Term::Literal(literal)) => literal.meaning() == Some(&Resolved::Bool(true)),
             Filter::Exists(term) => !self.values(term, value)?.is_empty(),
             Filter::Matches(term, pattern) => {
                 let all = self.values(term, value)?;

@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use chartproof_gocompat::regexp::Regexp;
+use chartproof_gocompat::yaml::v3::{Content, Resolved, Value};
 
 use super::path::{Comparison, Filter, Path, Segment, Slice, Term};
-use super::value::{Meaning, Shape, Value};
 
 const DEEPEST: usize = 50;
 /// What ends a name that has no quotes.
@@ -222,12 +222,12 @@ impl<'a> Parser<'a> {
         }
         let word = self.until(|it| !it.is_ascii_alphanumeric() && !matches!(it, '.' | '-'));
         let meaning = match (word, word.parse::<f64>()) {
-            ("null", _) => Meaning::Null,
-            ("true" | "false", _) => Meaning::Bool(word == "true"),
-            (_, Ok(number)) if number.is_finite() => Meaning::Float(number),
+            ("null", _) => Resolved::Null,
+            ("true" | "false", _) => Resolved::Bool(word == "true"),
+            (_, Ok(number)) if number.is_finite() => Resolved::Float(number),
             _ => return Err("a filter needs `@`, `$`, a number or a string in quotes here".into()),
         };
-        Ok(Term::Literal(Value::of(Shape::Scalar(word.into(), meaning))))
+        Ok(Term::Literal(Value::of(Content::Scalar(word.into(), meaning))))
     }
 
     fn pattern(&mut self) -> Parsed<Regexp> {

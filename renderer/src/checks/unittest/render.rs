@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::PoisonError;
 
+use chartproof_gocompat::yaml::v3::{Content, Value};
 use chartproof_gocompat::{Map, utf8};
 use chartproof_template::{self as template, ChartScope, Entropy, Job, KubeVersion};
 
@@ -13,7 +14,6 @@ use super::setup::Setup;
 use super::subject::{Subject, texts};
 use super::suite::{Suite, Test};
 use super::templates::{self, Patterns, full_name};
-use super::value::{Shape, Value};
 use crate::base::atomic::write_file;
 use crate::values::Prepared;
 use crate::{Error, ErrorKind, Location, Release, Result};
@@ -49,7 +49,7 @@ pub(super) struct Rendered {
 }
 
 fn raw_document(text: &str) -> Vec<Value> {
-    vec![Value::of(Shape::Map(vec![(Value::string(RAW), Value::string(text))]))]
+    vec![Value::of(Content::Map(vec![(Value::string(RAW), Value::string(text))]))]
 }
 
 impl Request<'_> {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use chartproof_gocompat::yaml::v3::{Resolved, Value};
+
 use super::fields::Field;
 use super::path::Path;
 use super::render::Rendered;
 use super::templates::full_name;
-use super::value::{Meaning, Value};
 use crate::Result;
 
 #[derive(Clone)]
@@ -57,7 +58,7 @@ impl Choice {
         let template =
             assertion.get("template").value.and_then(Value::as_str).filter(|name| !name.is_empty());
         let (own_index, selector) = (assertion.get("documentIndex"), assertion.get("documentSelector"));
-        let has_index = matches!(own_index.value.and_then(Value::meaning), Some(Meaning::Int(_)));
+        let has_index = matches!(own_index.value.and_then(Value::meaning), Some(Resolved::Int(_)));
         let has_selector = selector.value.is_some_and(|value| value.as_map().is_some());
         if has_selector && selector.get("path").value.is_none() {
             return Err(selector.error("`documentSelector` needs a `path`"));

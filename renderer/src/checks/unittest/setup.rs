@@ -1,10 +1,10 @@
 //! The keys that a suite and a test both have: values, and what templates are told.
 
+use chartproof_gocompat::yaml::v3::{Resolved, Value};
 use chartproof_gocompat::{Data, Map, Text};
 
 use super::fields::Field;
 use super::provider::Provider;
-use super::value::{Meaning, Value};
 use crate::{Location, Result};
 
 pub(super) const KEYS: [&str; 7] =
@@ -52,7 +52,8 @@ impl Setup {
         capabilities.entries()?;
         let version = |key, otherwise: &str| {
             let own = capabilities.get(key);
-            let is_taken = matches!(own.value.and_then(Value::meaning), Some(Meaning::Int(_) | Meaning::Str));
+            let is_taken =
+                matches!(own.value.and_then(Value::meaning), Some(Resolved::Int(_) | Resolved::Str));
             if is_taken { own.text_or(otherwise) } else { Ok(otherwise.into()) }
         };
         // With `apiVersions:` and no list after it, a test does without the suite's too.

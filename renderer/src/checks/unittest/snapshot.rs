@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use chartproof_gocompat::yaml::v3::{Content, Resolved, Value};
+
 use super::SnapshotCounts;
 use super::document;
 use super::fields::Field;
-use super::value::{Meaning, Shape, Value};
 use crate::base::atomic::write_file;
 use crate::base::input::read_file;
 use crate::{Limits, Result};
@@ -111,10 +112,10 @@ impl Snapshots {
 
 fn text(tests: &BTreeMap<&str, Texts>) -> String {
     let number =
-        |number: usize| Value::of(Shape::Scalar(number.to_string().into(), Meaning::Int(number as i128)));
+        |number: usize| Value::of(Content::Scalar(number.to_string().into(), Resolved::Int(number as i128)));
     let numbered =
         |texts: &Texts| texts.iter().map(|(key, text)| (number(*key), Value::string(text))).collect();
     let entries =
-        tests.iter().map(|(name, texts)| (Value::string(name), Value::of(Shape::Map(numbered(texts)))));
-    Value::of(Shape::Map(entries.collect())).to_yaml()
+        tests.iter().map(|(name, texts)| (Value::string(name), Value::of(Content::Map(numbered(texts)))));
+    Value::of(Content::Map(entries.collect())).to_yaml()
 }

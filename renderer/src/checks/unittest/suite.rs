@@ -1,6 +1,7 @@
 //! Reads a file of suites.
 
 use chartproof_gocompat::semver::Version;
+use chartproof_gocompat::yaml::v3;
 
 use super::VERSION;
 use super::assertion::Assertion;
@@ -41,10 +42,10 @@ pub(super) fn read_file(file: &str, bytes: &[u8], is_strict: bool, limits: &Limi
     let whole = document::saved_text(file, bytes)?;
     let mut suites = Vec::new();
     for Part { text, lines_before, .. } in document::split(&whole) {
-        let root = match document::read(text, lines_before, limits) {
+        let root = match v3::read(text, lines_before, &limits.yaml()) {
             // Patterns such as "\s" are common, so helm-unittest tries again with all backslashes doubled.
             Err(fault) if fault.cause.contains("unknown escape") => {
-                document::read(&with_even_backslashes(text), lines_before, limits)
+                v3::read(&with_even_backslashes(text), lines_before, &limits.yaml())
             }
             root => root,
         };

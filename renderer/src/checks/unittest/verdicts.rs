@@ -7,13 +7,13 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use chartproof_gocompat::regexp::Regexp;
 use chartproof_gocompat::utf8;
+use chartproof_gocompat::yaml::v3::{Content, Resolved, Value};
 
 use super::Mismatch;
 use super::assertion::Assertion;
 use super::path::{Path, is_match};
 use super::render::RAW;
 use super::snapshot::Taker;
-use super::value::{Meaning, Shape, Value};
 
 type Judged<T = ()> = Result<T, Box<Mismatch>>;
 
@@ -190,11 +190,11 @@ pub(super) fn exists(case: &Case<'_>, document: &Value) -> Judged {
 }
 
 pub(super) fn empty(case: &Case<'_>, value: &Value) -> Judged {
-    let is_empty = match &value.shape {
-        Shape::Scalar(_, Meaning::Null | Meaning::Bool(false)) => true,
-        Shape::Scalar(text, _) => text.is_empty() || value.as_number() == Some(0.0),
-        Shape::List(items) => items.is_empty(),
-        Shape::Map(entries) => entries.is_empty(),
+    let is_empty = match &value.content {
+        Content::Scalar(_, Resolved::Null | Resolved::Bool(false)) => true,
+        Content::Scalar(text, _) => text.is_empty() || value.as_number() == Some(0.0),
+        Content::List(items) => items.is_empty(),
+        Content::Map(entries) => entries.is_empty(),
     };
     case.expect(is_empty, "be null or empty", || [String::new(), value.to_yaml()])
 }
@@ -212,9 +212,9 @@ pub(super) fn at_most(case: &Case<'_>, value: &Value) -> Judged {
 fn ordered(case: &Case<'_>, value: &Value, holds: fn(Ordering) -> bool, verb: &str) -> Judged {
     let bound = case.assertion.value("value");
     let order = match (value.meaning(), bound.meaning()) {
-        (Some(Meaning::Int(left)), Some(Meaning::Int(right))) => left.cmp(right),
-        (Some(Meaning::Float(left)), Some(Meaning::Float(right))) => left.total_cmp(right),
-        (Some(Meaning::Str), Some(Meaning::Str)) => value.name().cmp(bound.name()),
+        (Some(Resolved::Int(left)), Some(Resolved::Int(right))) => left.cmp(right),
+        (Some(Resolved::Float(left)), Some(Resolved::Float(right))) => left.total_cmp(right),
+        (Some(Resolved::Str), Some(Resolved::Str)) => value.name().cmp(bound.name()),
         _ => return Err(case.unfit("a number or a string of the same type as `value`", value)),
     };
     case.expect(holds(order), verb, || [bound.to_yaml(), value.to_yaml()])
@@ -239,7 +239,7 @@ pub(super) fn containing(case: &Case<'_>, value: &Value) -> Judged {
         None => "contain the item".into(),
     };
     case.expect(found > 0 && wanted.is_none_or(|wanted| wanted == found), &verb, || {
-        [Value::of(Shape::List(vec![content.clone()])).to_yaml(), value.to_yaml()]
+        [Value::of(Content::List(vec![content.clone()])).to_yaml(), value.to_yaml()]
     })
 }
 

@@ -1,5 +1,7 @@
 //! One operand under one verb.
 
+use chartproof_gocompat::ByteTable;
+
 use super::Spec;
 use crate::context::Context;
 use crate::error::Result;
@@ -13,8 +15,6 @@ const ESCAPING_GROWTH: usize = 12;
 
 /// From here on, it pays to print each of the 256 bytes once. A chart that prints `$` prints all its files.
 const MANY_BYTES: usize = 512;
-
-type ByteForm = ([u8; 16], usize);
 
 pub struct Printer<'a, 'h> {
     cx: &'a Context<'h>,
@@ -142,14 +142,11 @@ impl<'a, 'h> Printer<'a, 'h> {
             return Ok(());
         }
         if bytes.len() > MANY_BYTES
-            && let Some(forms) = self.byte_forms()?
+            && let Some(table) = self.byte_table()?
         {
             return self.sequence((name, "[", "]"), Some(bytes.chunks(4096)), |printer, chunk| {
                 for &byte in chunk {
-                    // A copy of a fixed size is one instruction.
-                    let (form, unused) = &forms[usize::from(byte)];
-                    printer.out.extend_from_slice(form);
-                    printer.out.truncate(printer.out.len() - unused);
+                    table.write(printer.out, byte);
                 }
                 printer.out.truncate(printer.out.len() - printer.separator().len());
                 printer.cx.heap.check_string(printer.out.len())
@@ -162,19 +159,16 @@ impl<'a, 'h> Printer<'a, 'h> {
         self.value(Value::Integer(&UINT8, byte.into()), false)
     }
 
-    /// How each byte prints with its separator, and the room that this leaves unused, if all fit.
-    fn byte_forms(&self) -> Result<Option<Vec<ByteForm>>> {
-        let (mut forms, mut text) = (Vec::with_capacity(256), Vec::new());
+    /// How each byte prints with its separator.
+    fn byte_table(&self) -> Result<Option<ByteTable>> {
+        let mut forms = Vec::new();
         for byte in 0..=u8::MAX {
-            text.clear();
-            Printer { out: &mut text, ..*self }.byte(byte)?;
-            text.extend_from_slice(self.separator().as_bytes());
-            let mut form = [0; 16];
-            let Some(unused) = form.len().checked_sub(text.len()) else { return Ok(None) };
-            form[..text.len()].copy_from_slice(&text);
-            forms.push((form, unused));
+            let mut form = Vec::new();
+            Printer { out: &mut form, ..*self }.byte(byte)?;
+            form.extend_from_slice(self.separator().as_bytes());
+            forms.push(form);
         }
-        Ok(Some(forms))
+        Ok(ByteTable::new(forms))
     }
 
     fn separator(&self) -> &'static str {

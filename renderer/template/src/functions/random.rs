@@ -61,7 +61,7 @@ fn rand_int(cx: &Context<'_>, min: isize, max: isize) -> Result<isize> {
 
 fn shuffle<'h>(cx: &Context<'h>, text: Str<'h>) -> Result<Vec<u8>> {
     let mut random = cx.random("shuffle", &[Value::Str(text)])?;
-    cx.spend(text.len() as u64)?;
+    cx.spend(utf8::count(text) as u64)?;
     if text.is_ascii() {
         let mut bytes = text.to_vec();
         return random.shuffle(&mut bytes).map(|()| bytes);

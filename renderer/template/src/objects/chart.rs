@@ -8,7 +8,7 @@ use crate::heap::{Field, ListType, MapType, StructType, Value, no_methods};
 
 /// The Go type of a field of Chart.yaml.
 #[derive(Clone, Copy)]
-enum Shape {
+enum GoType {
     Text,
     Flag,
     Texts,
@@ -72,16 +72,16 @@ static DEPENDENCY: StructType = StructType {
     methods: no_methods,
 };
 
-fn shape(ty: &StructType, field: &Field) -> Shape {
+fn go_type(ty: &StructType, field: &Field) -> GoType {
     match field.name {
-        "Tags" if std::ptr::eq(ty, &DEPENDENCY) => Shape::Texts,
-        "Sources" | "Keywords" => Shape::Texts,
-        "Deprecated" | "Enabled" => Shape::Flag,
-        "ImportValues" => Shape::Anys,
-        "Annotations" => Shape::Annotations,
-        "Maintainers" => Shape::Records(ListType::Maintainers, &MAINTAINER),
-        "Dependencies" => Shape::Records(ListType::Dependencies, &DEPENDENCY),
-        _ => Shape::Text,
+        "Tags" if std::ptr::eq(ty, &DEPENDENCY) => GoType::Texts,
+        "Sources" | "Keywords" => GoType::Texts,
+        "Deprecated" | "Enabled" => GoType::Flag,
+        "ImportValues" => GoType::Anys,
+        "Annotations" => GoType::Annotations,
+        "Maintainers" => GoType::Records(ListType::Maintainers, &MAINTAINER),
+        "Dependencies" => GoType::Records(ListType::Dependencies, &DEPENDENCY),
+        _ => GoType::Text,
     }
 }
 
@@ -101,7 +101,7 @@ fn record<'h>(
     ty: &'static StructType,
     source: &'h chartproof_gocompat::Map,
 ) -> Result<Value<'h>> {
-    let values = ty.fields.iter().map(|field| value(cx, shape(ty, field), source.get(field.json)));
+    let values = ty.fields.iter().map(|field| value(cx, go_type(ty, field), source.get(field.json)));
     if cx.flavor.chart_is_struct {
         return cx.heap.record(ty, &values.collect::<Result<Vec<_>>>()?).map(Value::Struct);
     }
@@ -110,28 +110,28 @@ fn record<'h>(
     Ok(Value::Map(map))
 }
 
-fn value<'h>(cx: &Context<'h>, shape: Shape, data: Option<&'h Data>) -> Result<Value<'h>> {
+fn value<'h>(cx: &Context<'h>, go_type: GoType, data: Option<&'h Data>) -> Result<Value<'h>> {
     let heap = cx.heap;
-    let ty = match shape {
-        Shape::Text => return Ok(data.map_or(Value::EMPTY, |data| heap.view(data))),
-        Shape::Flag => return Ok(data.map_or(Value::Bool(false), |data| heap.view(data))),
-        Shape::Annotations => {
+    let ty = match go_type {
+        GoType::Text => return Ok(data.map_or(Value::EMPTY, |data| heap.view(data))),
+        GoType::Flag => return Ok(data.map_or(Value::Bool(false), |data| heap.view(data))),
+        GoType::Annotations => {
             let map = data.and_then(Data::as_map).map(|map| heap.view_map(map).retyped(MapType::Strings));
             return Ok(Value::Map(map.unwrap_or_else(|| heap.nil_map(MapType::Strings))));
         }
         _ if !cx.flavor.chart_is_struct => ListType::Any,
-        Shape::Texts => ListType::Strings,
-        Shape::Anys => ListType::Any,
-        Shape::Records(ty, _) => ty,
+        GoType::Texts => ListType::Strings,
+        GoType::Anys => ListType::Any,
+        GoType::Records(ty, _) => ty,
     };
     let items = data.and_then(Data::as_list);
     if items.is_none() && cx.flavor.chart_is_struct {
         return Ok(Value::List(heap.nil_list(ty)));
     }
-    let items = items.unwrap_or_default().iter().map(|item| match (shape, item) {
-        (Shape::Records(_, ty), Data::Map(source)) => record(cx, ty, source),
+    let items = items.unwrap_or_default().iter().map(|item| match (go_type, item) {
+        (GoType::Records(_, ty), Data::Map(source)) => record(cx, ty, source),
         // Helm rewrites each import of a dependency as a `map[string]string`.
-        (Shape::Anys, Data::Map(import)) => Ok(Value::Map(heap.view_map(import).retyped(MapType::Strings))),
+        (GoType::Anys, Data::Map(import)) => Ok(Value::Map(heap.view_map(import).retyped(MapType::Strings))),
         _ => Ok(heap.view(item)),
     });
     heap.try_list(ty, items).map(Value::List)

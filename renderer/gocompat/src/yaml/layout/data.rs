@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Body, Quoting, Value};
 use crate::stack::nested;
-use crate::yaml::meaning::{Meaning, is_timestamp};
+use crate::yaml::meaning::Meaning;
 use crate::yaml::read::scalar_data;
 use crate::{Data, Map, Step};
 
@@ -141,27 +141,5 @@ fn scalar(text: &str, quoting: Quoting, tag: &str) -> Data {
         "!!int" | "!!float" | "!!bool" | "!!null" | "!!timestamp" => true,
         _ => tag.is_empty() && quoting == Quoting::Plain,
     };
-    match Meaning::of(text) {
-        _ if !is_resolved => text.into(),
-        Meaning::Bool(flag) if text.eq_ignore_ascii_case(if flag { "true" } else { "false" }) => {
-            Data::Bool(flag)
-        }
-        Meaning::Bool(_) => text.into(),
-        Meaning::Str if is_timestamp(text) => in_rfc_3339(text).into(),
-        meaning => scalar_data(meaning, text, true),
-    }
-}
-
-/// A valid timestamp, as Go writes a time into JSON.
-fn in_rfc_3339(text: &str) -> String {
-    let (date, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "0:0:0"));
-    let (clock, zone) = time.split_at(time.find(['Z', '+', '-']).unwrap_or(time.len()));
-    let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
-    let padded = |text: &str, mark: &str| {
-        text.trim().split(mark).map(|part| format!("{part:0>2}")).collect::<Vec<_>>().join(mark)
-    };
-    let fraction = fraction[..fraction.len().min(9)].trim_end_matches('0');
-    let point = if fraction.is_empty() { "" } else { "." };
-    let zone = if matches!(zone, "" | "+00:00" | "-00:00") { "Z" } else { zone };
-    format!("{}T{}{point}{fraction}{zone}", padded(date, "-"), padded(clock, ":"))
+    if is_resolved { scalar_data(Meaning::of_v3(text), text, true) } else { text.into() }
 }

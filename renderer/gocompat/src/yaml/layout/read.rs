@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::comments::{self, Comment, Role};
 use super::{Body, Document, Notes, Quoting, Value};
-use crate::encode::Shape;
+use crate::encode::Collection;
 use crate::stack::nested;
 use crate::yaml::error::Checked;
 use crate::yaml::lexer::{Kind, Token};
@@ -42,7 +42,7 @@ impl<'a> Visitor<'a> for Unheeded {
         Ok(())
     }
 
-    fn open(&mut self, _: Lead<'a>, _: Shape) -> Checked {
+    fn open(&mut self, _: Lead<'a>, _: Collection) -> Checked {
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use base64::Engine;
 use self::page::{Margins, Page};
 use self::quoting::{Contents, Quoting};
 use super::meaning::Meaning;
-use crate::encode::{self, Encoder, NONFINITE, Shape, Unwritable};
+use crate::encode::{self, Collection, Encoder, NONFINITE, Unwritable};
 use crate::{Data, json, strconv, utf8};
 
 /// A longer key is written after a `?`.
@@ -208,15 +208,15 @@ impl Encoder for Writer<'_> {
         Ok(())
     }
 
-    fn empty(&mut self, shape: Shape) {
-        self.word(if shape == Shape::Map { b"{}" } else { b"[]" });
+    fn empty(&mut self, collection: Collection) {
+        self.word(if collection == Collection::Map { b"{}" } else { b"[]" });
     }
 
-    fn open(&mut self, shape: Shape) {
+    fn open(&mut self, collection: Collection) {
         self.outer_indents.push(self.indent);
         self.indent += match self.after {
             After::Nothing => 0,
-            After::Key if shape == Shape::List && !self.style.is_v3 => 0,
+            After::Key if collection == Collection::List && !self.style.is_v3 => 0,
             _ => 2,
         };
     }
@@ -242,7 +242,7 @@ impl Encoder for Writer<'_> {
         Ok(())
     }
 
-    fn close(&mut self, _: Shape) {
+    fn close(&mut self, _: Collection) {
         self.indent = self.outer_indents.pop().unwrap_or(0);
     }
 

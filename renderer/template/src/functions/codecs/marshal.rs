@@ -1,7 +1,7 @@
 //! Walks a value as Go's `json.Marshal` sees it, for JSON and for `toYaml`.
 
 use base64::Engine;
-use chartproof_gocompat::encode::{Encoder, Shape, Unwritable};
+use chartproof_gocompat::encode::{Collection, Encoder, Unwritable};
 
 use crate::context::Context;
 use crate::error::{Fault, Result};
@@ -77,7 +77,7 @@ pub fn list<'h, E: Encoder>(
     items: impl ExactSizeIterator<Item = Value<'h>>,
     write: impl Fn(&mut E, Value<'h>) -> Result<()>,
 ) -> Result<()> {
-    collection(cx, encoder, Shape::List, items, |encoder, item| {
+    collection(cx, encoder, Collection::List, items, |encoder, item| {
         encoder.item();
         write(encoder, item)
     })
@@ -89,7 +89,7 @@ pub fn map<'h, E: Encoder>(
     entries: &[(&[u8], Value<'h>)],
     write: impl Fn(&mut E, Value<'h>) -> Result<()>,
 ) -> Result<()> {
-    collection(cx, encoder, Shape::Map, entries.iter(), |encoder, &(key, value)| {
+    collection(cx, encoder, Collection::Map, entries.iter(), |encoder, &(key, value)| {
         encoder.key(key)?;
         write(encoder, value)
     })
@@ -98,22 +98,22 @@ pub fn map<'h, E: Encoder>(
 fn collection<E: Encoder, T>(
     cx: &Context<'_>,
     encoder: &mut E,
-    shape: Shape,
+    collection: Collection,
     members: impl ExactSizeIterator<Item = T>,
     write: impl Fn(&mut E, T) -> Result<()>,
 ) -> Result<()> {
     if members.len() == 0 {
-        encoder.empty(shape);
+        encoder.empty(collection);
         return Ok(());
     }
     cx.descend(|| {
-        encoder.open(shape);
+        encoder.open(collection);
         for member in members {
             // Shared parts can make the text vastly larger than the value.
             cx.heap.check_string(encoder.written())?;
             write(encoder, member)?;
         }
-        encoder.close(shape);
+        encoder.close(collection);
         Ok(())
     })
 }

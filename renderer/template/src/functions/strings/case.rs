@@ -69,20 +69,30 @@ pub fn camelcase(text: Str<'_>) -> Vec<u8> {
     let text = utf8::lossy(text);
     let words = text.trim_start_matches(is_connector);
     let mut out = text.as_bytes()[..text.len() - words.len()].to_vec();
-    if words.is_empty() {
-        // Helm's library repeats the last of a string of connectors.
-        text.chars().last().inspect(|&last| utf8::push(&mut out, last));
+    // Helm's library repeats the last of a string of connectors.
+    if words.is_empty()
+        && let Some(last) = text.chars().last()
+    {
+        utf8::push(&mut out, last);
     }
-    let (mut follows_connector, mut previous_width, mut in_capitals) = (true, 0, false);
-    // Here and below, `&` and `|` spare the processor branches that it could not foresee.
-    for rune in words.chars() {
+    let mut starts_word = true;
+    let mut in_capitals = false;
+    let mut runes = words.chars().peekable();
+    while let Some(rune) = runes.next() {
         let kind = Kind::of(rune);
-        let starts_word = follows_connector & (kind != Kind::Connector);
-        out.truncate(out.len() - previous_width * usize::from(starts_word));
-        in_capitals = (starts_word | in_capitals) & (kind == Kind::Upper);
-        let forms = [rune, utf8::to_lower(rune), utf8::to_upper(rune), utf8::to_upper(rune)];
-        utf8::push(&mut out, forms[2 * usize::from(starts_word) + usize::from(in_capitals)]);
-        (follows_connector, previous_width) = (kind == Kind::Connector, rune.len_utf8());
+        if kind == Kind::Connector {
+            let is_before_word = runes.peek().is_some_and(|&next| Kind::of(next) != Kind::Connector);
+            if !is_before_word {
+                utf8::push(&mut out, rune);
+            }
+        } else if starts_word {
+            in_capitals = kind == Kind::Upper;
+            utf8::push(&mut out, utf8::to_upper(rune));
+        } else {
+            in_capitals = in_capitals && kind == Kind::Upper;
+            utf8::push(&mut out, if in_capitals { utf8::to_lower(rune) } else { rune });
+        }
+        starts_word = kind == Kind::Connector;
     }
     out
 }
@@ -126,77 +136,86 @@ impl Kind {
     }
 
     fn separates(self) -> bool {
-        (self == Kind::Connector) | (self == Kind::Punctuation)
+        matches!(self, Kind::Connector | Kind::Punctuation)
     }
 }
 
-/// The runes that decide where words part, each with its bytes. Invalid bytes go with the next rune; at the end they
-/// count as one more of the last.
-fn deciding_runes(text: &[u8]) -> impl Iterator<Item = (char, &[u8])> + Clone {
-    let (mut start, mut end, mut last) = (0, 0, utf8::REPLACEMENT);
-    utf8::runes(text).filter_map(move |(rune, bytes)| {
+/// A rune that decides where words part.
+struct Letter<'t> {
+    rune: char,
+    bytes: &'t [u8],
+    kind: Kind,
+    /// Whether lower case comes next. After a digit, the further digits do not count.
+    is_before_lower: bool,
+}
+
+/// Invalid bytes go with the next rune; at the end they count as one more of the last.
+fn letters(text: &[u8]) -> Vec<Letter<'_>> {
+    let mut letters = Vec::with_capacity(text.len());
+    let mut start = 0;
+    let mut end = 0;
+    let mut rune = utf8::REPLACEMENT;
+    for (next, bytes) in utf8::runes(text) {
         end += bytes.len();
-        if rune != utf8::REPLACEMENT {
-            last = rune;
+        if next != utf8::REPLACEMENT {
+            rune = next;
+        } else if end < text.len() {
+            continue;
         }
-        let decides = rune != utf8::REPLACEMENT || end == text.len();
-        decides.then(|| (last, &text[std::mem::replace(&mut start, end)..end]))
-    })
-}
-
-/// Each rune's kind, and whether lower case comes next. After a digit, the further digits do not count.
-fn kinds(runes: impl Iterator<Item = char>) -> Vec<(Kind, bool)> {
-    let mut kinds: Vec<_> = runes.map(|rune| (Kind::of(rune), false)).collect();
-    let (mut next, mut is_before_lower) = (Kind::Other, false);
-    for (kind, mark) in kinds.iter_mut().rev() {
-        is_before_lower =
-            (next == Kind::Lower) | is_before_lower & (next == Kind::Number) & (*kind == Kind::Number);
-        (*mark, next) = (is_before_lower, *kind);
+        letters.push(Letter { rune, bytes: &text[start..end], kind: Kind::of(rune), is_before_lower: false });
+        start = end;
     }
-    kinds
-}
-
-fn connected(text: &[u8], connector: u8) -> Vec<u8> {
-    match text.is_ascii() {
-        true => connect(text.iter().map(|byte| (char::from(*byte), std::slice::from_ref(byte))), connector),
-        false => connect(deciding_runes(text), connector),
+    for at in (1..letters.len()).rev() {
+        let next = &letters[at];
+        let is_one_number = letters[at - 1].kind == Kind::Number && next.kind == Kind::Number;
+        let is_before_lower = next.kind == Kind::Lower || is_one_number && next.is_before_lower;
+        letters[at - 1].is_before_lower = is_before_lower;
     }
+    letters
 }
 
 /// A word is a run of one kind. Lower case goes with a capital before it, so the last capital of `HTTPServer` starts
 /// a word. A number clings to the word before it (`Int64`), unless lower case follows: then it starts a word, which
 /// takes in all further numbers and lower case (`Duration2m3s`).
-fn connect<'t>(runes: impl Iterator<Item = (char, &'t [u8])> + Clone, connector: u8) -> Vec<u8> {
-    let kinds = kinds(runes.clone().map(|(rune, _)| rune));
-    let mut out = Vec::with_capacity(2 * kinds.len());
-    let (mut previous, mut word, mut in_number_word) = (Kind::Connector, Kind::Connector, false);
-    for ((rune, bytes), (kind, is_before_lower)) in runes.zip(kinds) {
-        let is_punctuation = (previous == Kind::Punctuation) & ((rune == '-') | (rune == '_'));
-        let kind = [kind, Kind::Punctuation][usize::from(is_punctuation)];
-        let (is_lower, is_number) = (kind == Kind::Lower, kind == Kind::Number);
-        let goes_on = (kind == previous) & !((kind == Kind::Upper) & is_before_lower)
-            | is_lower & (previous == Kind::Upper);
-        let joins_number = in_number_word & (is_lower | is_number);
-        let clings = is_number & !previous.separates() & !is_before_lower;
-        out.push(connector);
-        out.truncate(
-            out.len()
-                - usize::from(goes_on | previous.separates() | kind.separates() | joins_number | clings),
-        );
-        in_number_word = goes_on & in_number_word | !goes_on & (joins_number | is_number & !clings);
-        (word, previous) = ([kind, word][usize::from(goes_on)], kind);
-        match *bytes {
-            [byte] if byte.is_ascii() => {
-                out.push([byte.to_ascii_lowercase(), connector][usize::from(kind == Kind::Connector)])
+fn connected(text: &[u8], connector: u8) -> Vec<u8> {
+    let mut out = Vec::with_capacity(2 * text.len());
+    let mut previous = Kind::Connector;
+    let mut word = Kind::Connector;
+    let mut in_number_word = false;
+    for Letter { rune, bytes, mut kind, is_before_lower } in letters(text) {
+        if previous == Kind::Punctuation && matches!(rune, '-' | '_') {
+            kind = Kind::Punctuation;
+        }
+        let goes_on = match (previous, kind) {
+            (Kind::Upper, Kind::Upper) => !is_before_lower,
+            (Kind::Upper, Kind::Lower) => true,
+            _ => previous == kind,
+        };
+        if !goes_on {
+            let joins_number = in_number_word && matches!(kind, Kind::Lower | Kind::Number);
+            let clings = kind == Kind::Number && !previous.separates() && !is_before_lower;
+            if !(previous.separates() || kind.separates() || joins_number || clings) {
+                out.push(connector);
             }
-            _ if matches!(word, Kind::Upper | Kind::Connector) => {
-                for (rune, _) in utf8::runes(bytes) {
-                    let lower = if utf8::is_upper(rune) { utf8::to_lower(rune) } else { rune };
-                    utf8::push(&mut out, if is_connector(rune) { connector.into() } else { lower });
-                }
-            }
-            _ => out.extend_from_slice(bytes),
+            in_number_word = joins_number || kind == Kind::Number && !clings;
+            word = kind;
+        }
+        previous = kind;
+        if matches!(word, Kind::Upper | Kind::Connector) {
+            push_lowered(&mut out, bytes, connector);
+        } else {
+            out.extend_from_slice(bytes);
         }
     }
     out
+}
+
+fn push_lowered(out: &mut Vec<u8>, bytes: &[u8], connector: u8) {
+    for (rune, _) in utf8::runes(bytes) {
+        match Kind::of(rune) {
+            Kind::Connector => out.push(connector),
+            Kind::Upper => utf8::push(out, utf8::to_lower(rune)),
+            _ => utf8::push(out, rune),
+        }
+    }
 }
