@@ -193,7 +193,7 @@ fn manifests_are_validated_from_files_or_standard_input_and_an_unknown_kind_is_a
     sandbox.write("all.yaml", &text);
     let report = json(&sandbox, "validate all.yaml");
     assert_eq!(verdicts(&report), ["rejected ConfigMap/a all.yaml:9"]);
-    assert!(report.contains("not checked against a schema, or not in full: Widget"), "{report}");
+    assert!(report.contains("not checked against a schema: Widget"), "{report}");
     Ran::of(&mut sandbox.command(&["validate", "-"]), text.as_bytes()).exits(1);
 }
 

@@ -10,7 +10,7 @@ use chartproof_gocompat::{Data, Step};
 use foldhash::HashSet;
 
 use crate::syntax::Syntax;
-use crate::{Apply, Refusal, Verdict};
+use crate::{Apply, Refusal, RefusalKind, Verdict};
 
 /// More than anyone reads, and a bound on the work that a broken object causes.
 const MOST_REFUSALS: usize = 100;
@@ -105,6 +105,11 @@ impl<'a> Field<'a> {
         self.data.get(key).is_some_and(|value| !value.is_null())
     }
 
+    /// Whether this may be the value of a variable.
+    pub fn is_variable(self) -> bool {
+        self.place.is_some_and(|place| matches!(self.report.trail.borrow()[place].1, Hop::Key("value")))
+    }
+
     pub fn is_true(self) -> bool {
         self.data.as_bool() == Some(true)
     }
@@ -190,11 +195,15 @@ impl Field<'_> {
 
     /// Refuses at keys that need not live as long as the object.
     pub fn refuse_below<'k>(self, keys: impl IntoIterator<Item = &'k str>, message: String) {
+        self.refuse_as(RefusalKind::Invalid, keys, message);
+    }
+
+    fn refuse_as<'k>(self, kind: RefusalKind, keys: impl IntoIterator<Item = &'k str>, message: String) {
         let refusals = &mut self.report.verdict.borrow_mut().refusals;
         if refusals.len() < MOST_REFUSALS {
             let mut path = self.path();
             path.extend(keys.into_iter().map(|key| Step::Key(key.into())));
-            let refusal = Refusal { path, message, nearest: None };
+            let refusal = Refusal { kind, path, message, nearest: None };
             if !refusals.contains(&refusal) {
                 refusals.push(refusal);
             }
@@ -228,7 +237,9 @@ impl Field<'_> {
             Data::List(_) => "a list",
             Data::Map(_) => "a map",
         };
-        self.malformed(format!("this must be {wanted}, but is {found}"));
+        let kind = if self.is_set() { RefusalKind::WrongType } else { RefusalKind::Invalid };
+        self.report.malformed.set(true);
+        self.refuse_as(kind, None, format!("this must be {wanted}, but is {found}"));
     }
 
     /// Reports a field that `owner` does not have.
@@ -237,12 +248,17 @@ impl Field<'_> {
         let list = if refused { &mut verdict.refusals } else { &mut verdict.dropped };
         if list.len() < MOST_REFUSALS {
             let message = format!("{owner} has no such field");
-            list.push(Refusal { path: self.path(), message, nearest: nearest() });
+            list.push(Refusal {
+                kind: RefusalKind::UnknownField,
+                path: self.path(),
+                message,
+                nearest: nearest(),
+            });
         }
     }
 
     pub fn unchecked(self, why: String) {
-        self.report.verdict.borrow_mut().unchecked.get_or_insert(why);
+        self.report.verdict.borrow_mut().unchecked.get_or_insert_with(|| Refusal::new(self.path(), why));
     }
 
     /// Takes over what was said of another form of the same object.
@@ -392,6 +408,23 @@ pub fn whole_number(data: &Data) -> Option<i64> {
         Data::Float(number) if number.fract() == 0.0 && number.abs() < 9.2e18 => Some(number as i64),
         _ => None,
     }
+}
+
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a message that an expression made may show what no message may: a Secret's data, or a variable's value.
+pub fn quotes_a_secret(message: &str, field: Field) -> bool {
+    let mut pending = vec![field];
+    while let Some(field) = pending.pop() {
+        let is_secret = field.data.get("kind").and_then(Data::as_str) == Some("Secret");
+        if is_secret || field.is_variable() && !field.text().is_empty() && message.contains(field.text()) {
+            return true;
+        }
+        pending.extend(field.items().chain(field.entries().map(|(_, entry)| entry)));
+    }
+    false
 }
 
 /// A value for a message: quoted, on one line, and short.

@@ -5,6 +5,8 @@
 //!
 //! This crate is internal to `chartproof` and makes no promise of stability.
 
+mod cel;
+mod compiled;
 mod custom;
 mod field;
 mod nearest;
@@ -17,22 +19,35 @@ mod verdict;
 
 use chartproof_gocompat::Data;
 
+pub use crate::cel::Limits;
+use crate::cel::Meter;
 use crate::custom::Definitions;
 use crate::field::Report;
 use crate::schema::Schema;
-pub use crate::verdict::{Apply, Refusal, Verdict};
+pub use crate::verdict::{Apply, Refusal, RefusalKind, Verdict};
 
 /// An API server of one minor version, with its default feature gates and no admission plugins.
 #[derive(Clone)]
 pub struct Server {
     minor: u32,
     definitions: Definitions,
+    limits: Limits,
 }
 
 impl Server {
     /// A server of Kubernetes 1.`minor`, or of the nearest version that is known.
     pub fn new(minor: u32) -> Server {
-        Server { minor: minor.clamp(schema::OLDEST, schema::NEWEST), definitions: Definitions::default() }
+        Server {
+            minor: minor.clamp(schema::OLDEST, schema::NEWEST),
+            definitions: Definitions::default(),
+            limits: Limits::default(),
+        }
+    }
+
+    /// The same server, which leaves a CEL expression unchecked where it would exceed `limits`.
+    #[must_use]
+    pub fn within(self, limits: Limits) -> Server {
+        Server { limits, ..self }
     }
 
     /// The minor version that it behaves as.
@@ -54,6 +69,28 @@ impl Server {
 
     /// The verdict on creating `object`.
     pub fn create(&self, object: &Data, apply: Apply) -> Verdict {
+        self.admit(object, None, apply)
+    }
+
+    /// What becomes of `created`, the verdict on creating `new`, where `old` exists. A custom resource may then keep
+    /// a value that its definition no longer allows. [`Server::update`] says what is refused of the change itself.
+    pub fn replace(&self, old: &Data, new: &Data, apply: Apply, created: Verdict) -> Verdict {
+        let (api_version, kind) = identity(new);
+        if self.definitions.version(api_version, kind).is_none() {
+            return created;
+        }
+        let mut verdict = created;
+        if !verdict.refusals.is_empty() {
+            let mut kept = std::mem::take(&mut verdict.refusals);
+            verdict = self.admit(new, Some(old), apply);
+            kept.retain(|refusal| !verdict.refusals.contains(refusal));
+            verdict.kept = kept;
+        }
+        verdict.unchecked = verdict.unchecked.or_else(|| self.change(old, new, apply).unchecked);
+        verdict
+    }
+
+    fn admit(&self, object: &Data, old: Option<&Data>, apply: Apply) -> Verdict {
         let (api_version, kind) = identity(object);
         let schema = Schema::of(self.minor);
         let reading = Report::new(self.minor, apply);
@@ -61,9 +98,9 @@ impl Server {
         let read = if let Some(shape) = &built_in {
             schema.decode(shape, reading.root(object))
         } else if let Some(version) = self.definitions.version(api_version, kind) {
-            version.create(reading.root(object))
+            Some(version.admit(reading.root(object), old, &Meter::new(&self.limits)))
         } else {
-            let unchecked = Some(format!("there is no schema for {kind} in {api_version}"));
+            let unchecked = Some(Refusal::at(&[], format!("there is no schema for {kind} in {api_version}")));
             return Verdict { unchecked, ..Verdict::default() };
         };
         let mut verdict = reading.verdict();
@@ -93,14 +130,33 @@ impl Server {
     ///
     /// `old` is the manifest that was applied before, or the object as a server holds it.
     pub fn update(&self, old: &Data, new: &Data, apply: Apply) -> Vec<Refusal> {
+        self.change(old, new, apply).refusals
+    }
+
+    /// Why Helm 3 or `kubectl apply` cannot make the patch from `old` to `new`, even if the two are equal.
+    pub fn unpatchable(&self, old: &Data, new: &Data, apply: Apply) -> Vec<Refusal> {
+        let (api_version, kind) = identity(new);
+        let schema = Schema::of(self.minor);
+        let report = Report::new(self.minor, apply);
+        if let Some(shape) = schema.kind(api_version, kind)
+            && apply != Apply::ServerSide
+        {
+            updates::patch::check(schema, &shape, old, report.root(new));
+        }
+        report.verdict().refusals
+    }
+
+    fn change(&self, old: &Data, new: &Data, apply: Apply) -> Verdict {
         let (api_version, kind) = identity(new);
         if old == new {
-            Vec::new()
-        } else if let Some(version) = self.definitions.version(api_version, kind) {
-            version.update(old, new, self.minor, apply)
-        } else {
-            updates::check(old, new, self.minor, apply)
+            return Verdict::default();
         }
+        let Some(version) = self.definitions.version(api_version, kind) else {
+            return Verdict { refusals: updates::check(old, new, self.minor, apply), ..Verdict::default() };
+        };
+        let report = Report::new(self.minor, apply);
+        version.update(old, report.root(new), &Meter::new(&self.limits));
+        report.verdict()
     }
 }
 

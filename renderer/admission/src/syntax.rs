@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use chartproof_gocompat::url::Url;
+
 /// A form that a string must have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -138,6 +140,21 @@ fn is_label(text: &str) -> bool {
 
 pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// The digits that `text` starts with, and the rest.
+pub fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+/// Whether `text` can follow the method in an HTTP request: a whole URL, or a path from the root.
+pub fn is_request_uri(text: &str) -> bool {
+    // A request has no fragment, and a path that starts with two slashes has no host.
+    let mut escaped = text.replace('#', "%23");
+    if text.starts_with('/') {
+        escaped.insert_str(0, "http://host");
+    }
+    text == "*" || Url::parse(escaped.as_bytes(), false).is_ok_and(|url| !url.scheme.is_empty())
 }
 
 /// Kubernetes still reads the leading zeros that Go and Rust refuse.

@@ -22,8 +22,10 @@ pub struct Verdict {
     pub refusals: Vec<Refusal>,
     /// The unknown fields that it drops without refusing.
     pub dropped: Vec<Refusal>,
-    /// Why the object, or a part of it, could not be checked.
-    pub unchecked: Option<String>,
+    /// What it would refuse of a new object, and lets the existing one keep.
+    pub kept: Vec<Refusal>,
+    /// The first part of the object that could not be checked, and why.
+    pub unchecked: Option<Refusal>,
     /// Whether it takes a number that is too large for its field, as only server-side apply does.
     pub cuts_a_number: bool,
 }
@@ -31,10 +33,35 @@ pub struct Verdict {
 /// One fault, at one field.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
+    /// What sort of fault it is.
+    pub kind: RefusalKind,
     /// Keys and indexes into the object as it was written. A missing field has the path that it would have.
     pub path: Vec<Step>,
     /// One sentence without a full stop. It never quotes a Secret's data or the value of a variable.
     pub message: String,
     /// For an unknown field: the nearest known name, or the dotted path at which a field of this name belongs.
     pub nearest: Option<String>,
+}
+
+/// The sorts of fault that a caller may treat apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusalKind {
+    /// The schema has no such field.
+    UnknownField,
+    /// The field holds a value of another type. A null is not one.
+    WrongType,
+    /// Any other rule is broken.
+    Invalid,
+}
+
+impl Refusal {
+    /// A broken rule, at `path`.
+    pub fn new(path: Vec<Step>, message: impl Into<String>) -> Refusal {
+        Refusal { kind: RefusalKind::Invalid, path, message: message.into(), nearest: None }
+    }
+
+    /// A broken rule, at the field that `keys` lead to.
+    pub fn at(keys: &[&str], message: impl Into<String>) -> Refusal {
+        Refusal::new(keys.iter().map(|key| Step::Key((*key).into())).collect(), message)
+    }
 }

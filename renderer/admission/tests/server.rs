@@ -1,6 +1,8 @@
 //! What a verdict says beyond yes or no: where, in what words, and for which way of applying.
 
-use chartproof_admission::{Apply, Refusal, Server};
+use std::time::Instant;
+
+use chartproof_admission::{Apply, Limits, Refusal, Server, Verdict};
 use chartproof_gocompat::{Data, Step, yaml};
 
 fn read(text: &str) -> Data {
@@ -180,8 +182,61 @@ fn a_rule_that_is_unknown_too_deep_or_too_costly_is_unchecked() {
 }
 
 #[test]
+fn a_rule_stops_at_each_limit() {
+    let doubled = format!("self{}.size() > 0", r#".replace("a", "aa")"#.repeat(80));
+    let shared = format!("[[self]{}].all(x, x == x)", ".map(x, [x, x])".repeat(60));
+    let none = Limits::default;
+    for (rule, limits, named) in [
+        (&*doubled, none(), "more work"),
+        (&*shared, none(), "more work"),
+        ("lists.range(1000000000000).size() > 0", none(), "more work"),
+        (&*doubled, Limits { string_bytes: 1000, ..none() }, "string-bytes"),
+        (&*doubled, Limits { bytes: 1000, ..none() }, "render-bytes"),
+        ("lists.range(11).size() > 0", Limits { list_items: 10, ..none() }, "list-items"),
+        ("lists.range(20).all(x, true) || true", Limits { steps: 30, ..none() }, "steps"),
+        ("true", Limits { deadline: Some(Instant::now()), ..none() }, "seconds"),
+    ] {
+        let server =
+            server_with(&format!("{{type: string, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"));
+        let verdict = server.within(limits).create(&custom("a"), Apply::ServerSide);
+        assert!(verdict.unchecked.is_some_and(|it| it.message.contains(named)), "{named}");
+    }
+}
+
+/// No server that could be asked compiles these yet, so the results are those of CEL's manual.
+#[test]
+fn the_newest_functions_of_lists_are_known() {
+    for rule in [
+        "[1, 2, 3].slice(1, 2) == [2] && [[1], [2, 3]].flatten() == [1, 2, 3] && [[[1]]].flatten(2) == [1]",
+        "[1, 2, 1].distinct() == [1, 2] && [1, 2].reverse() == [2, 1] && lists.range(3) == [0, 1, 2]",
+        "[3, 1, 2].sort() == [1, 2, 3] && [3, 1, 2].sortBy(x, -x) == [3, 2, 1]",
+    ] {
+        let server =
+            server_with(&format!("{{type: string, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"));
+        assert_eq!(server.create(&custom("a"), Apply::ServerSide), Verdict::default(), "{rule}");
+    }
+}
+
+#[test]
+fn a_computed_message_is_shown_at_its_field_unless_it_quotes_a_variable() {
+    let said = |expression: &str| {
+        let server = server_with(&format!(
+            "{{type: object, properties: {{a.b: {{type: integer}}, value: {{type: string}}}}, x-kubernetes-validations:
+              [{{rule: 'false', message: plain, fieldPath: \"['a.b']\", messageExpression: '{expression}'}}]}}"
+        ));
+        let refusals = server.create(&custom("{a.b: 7, value: hunter2}"), Apply::ServerSide).refusals;
+        assert_eq!(paths(&refusals), ["spec.a.b"]);
+        refusals[0].message.rsplit(": ").next().unwrap().to_owned()
+    };
+    assert_eq!(said(r#""it is " + string(self.a__dot__b)"#), "it is 7");
+    assert_eq!(said(r#""it is " + self.value"#), "plain");
+    assert_eq!(said("string(1 / 0)"), "plain");
+}
+
+#[test]
 fn the_largest_rules_that_are_run_fit_on_a_thread_s_stack() {
-    for rule in [format!("{}false{}", "(".repeat(16), ")".repeat(16)), format!("{}1 < 0", "1 + ".repeat(499))]
+    for rule in
+        [format!("{}false{}", "(".repeat(30), ")".repeat(30)), format!("{}1 < 0", "1 + ".repeat(1999))]
     {
         let server =
             server_with(&format!("{{type: integer, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"));

@@ -14,7 +14,7 @@
 
 mod cases;
 
-use chartproof_admission::{Apply, Server};
+use chartproof_admission::{Apply, RefusalKind, Server};
 use chartproof_gocompat::Step;
 
 use cases::Question;
@@ -31,7 +31,7 @@ fn every_verdict_is_the_real_server_s() {
                 Question::Create(object) => {
                     let mut lenient = create(object, Apply::Lenient).refusals;
                     // On these it is Helm that refuses an unknown field, and only the server was asked.
-                    lenient.retain(|refusal| minor >= 25 || !refusal.message.ends_with("has no such field"));
+                    lenient.retain(|refusal| minor >= 25 || refusal.kind != RefusalKind::UnknownField);
                     vec![create(object, Apply::ServerSide).refusals, lenient]
                 }
                 // The server was not asked about a change to or from something that it cannot create.

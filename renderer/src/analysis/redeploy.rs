@@ -126,9 +126,8 @@ pub(crate) fn blame_unkept(analysis: &Analysis<'_>, problems: &mut [Problem]) {
         for (object, field) in
             actual.iter().flat_map(|it| differences.iter().take(MOST_PLACES).map(move |field| (it, field)))
         {
-            let message = "it is random, or depends on the time".into();
-            let cause =
-                locator.cause(object, &Refusal { path: field.path.0.clone(), message, nearest: None });
+            let message = "it is random, or depends on the time";
+            let cause = locator.cause(object, &Refusal::new(field.path.0.clone(), message));
             finding.causes.push(Cause { kind: CauseKind::Generated, ..cause });
         }
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use chartproof_admission::Refusal;
+use chartproof_gocompat::Data;
 use chartproof_gocompat::yaml::layout;
-use chartproof_gocompat::{Data, Step};
 use rayon::prelude::*;
 
 use super::{Document, Object, Readings, WORTH_A_THREAD, unreadable};
@@ -75,10 +75,7 @@ impl Kustomized {
                 .then(|| refusal(path, "it is missing, and kustomize needs it".into()))
         };
         let refusal = fault
-            .map(|it| Refusal {
-                path: it.path,
-                ..refusal(&[], format!("{}, which kustomize refuses", it.cause))
-            })
+            .map(|it| Refusal::new(it.path, format!("{}, which kustomize refuses", it.cause)))
             .or_else(|| lacks(&["kind"]))
             .or_else(|| lacks(&["metadata", "name"]));
         Ok(Kustomized { is_as_helms: objects == helms, objects: objects.into(), refusal })
@@ -86,5 +83,5 @@ impl Kustomized {
 }
 
 pub(crate) fn refusal(path: &[&str], message: String) -> Refusal {
-    Refusal { path: path.iter().map(|key| Step::Key((*key).into())).collect(), message, nearest: None }
+    Refusal::at(path, message)
 }

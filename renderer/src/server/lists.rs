@@ -1,7 +1,5 @@
 //! Pairing the items of two lists: by a merge key, or else by their order.
 
-use std::time::{Duration, Instant};
-
 use chartproof_gocompat::{Data, Text};
 use foldhash::HashSet;
 use similar::{Algorithm, DiffOp};
@@ -40,9 +38,8 @@ pub(crate) fn names(items: &[Data], key: &str) -> Option<Vec<Text>> {
     (names.iter().collect::<HashSet<_>>().len() == names.len()).then_some(names)
 }
 
-/// The edits from one sequence to another. Two long sequences with nothing in common would take
-/// quadratic time, so after a while the rest counts as replaced.
+/// The edits from one sequence to another. Where the shortest would take quadratic time to find, this Myers settles
+/// for a good one after a number of steps, as git's does. So the result never depends on the clock.
 pub(crate) fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    let deadline = Instant::now() + Duration::from_millis(500);
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
+    similar::capture_diff_slices(Algorithm::Myers, old, new)
 }

@@ -31,12 +31,9 @@ pub fn check(schema: Node, old: &Data, new: Field, depth: usize) {
         }
         check(child, before, entry, depth + 1);
     }
-    if let (Some(items), "map") = (schema.item(), schema.text("x-kubernetes-list-type")) {
-        let before = schema.by_identity(old);
-        for item in new.items() {
-            if let Some(old) = schema.identity(item.data).and_then(|identity| before.get(&identity)) {
-                check(items, old, item, depth + 1);
-            }
+    for (item, old) in schema.paired_items(new, Some(old)) {
+        if let Some(old) = old {
+            check(schema.get("items"), old, item, depth + 1);
         }
     }
 }

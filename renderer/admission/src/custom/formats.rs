@@ -2,8 +2,6 @@
 
 use std::net::Ipv6Addr;
 
-use chartproof_gocompat::url::Url;
-
 use crate::syntax::{self, Syntax};
 
 pub fn allows(format: &str, text: &str, minor: u32) -> bool {
@@ -13,7 +11,7 @@ pub fn allows(format: &str, text: &str, minor: u32) -> bool {
         "byte" => syntax::base64_bytes(text).is_some(),
         "date" => syntax::is_timestamp(&format!("{text}T00:00:00Z")),
         "date-time" | "datetime" => syntax::is_timestamp(&text.to_uppercase()),
-        "duration" => is_duration(text),
+        "duration" => duration(text).is_some(),
         "ipv4" => syntax::ip(text).is_some() && text.contains('.'),
         "ipv6" => text.parse::<Ipv6Addr>().is_ok(),
         "cidr" => Syntax::Cidr.allows(text),
@@ -27,8 +25,7 @@ pub fn allows(format: &str, text: &str, minor: u32) -> bool {
         }
         "bsonobjectid" => is_hex(text, 24),
         "hexcolor" => [3, 6].into_iter().any(|length| is_hex(text.strip_prefix('#').unwrap_or(text), length)),
-        "uri" => Url::parse(text.as_bytes(), false)
-            .is_ok_and(|url| !url.scheme.is_empty() || text.starts_with('/') || text == "*"),
+        "uri" => syntax::is_request_uri(text),
         "email" => text.rsplit_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty()),
         "hostname" => text.len() <= 255 && text.split('.').all(is_host_label),
         "k8s-short-name" if minor >= 34 => Syntax::DnsLabel.allows(text),
@@ -37,13 +34,37 @@ pub fn allows(format: &str, text: &str, minor: u32) -> bool {
     }
 }
 
-/// Beside Go's form, the server takes a number and a unit in words anywhere in the text, as in `3 days`.
-fn is_duration(text: &str) -> bool {
-    let mut after_numbers = text.split(|letter: char| letter.is_ascii_digit()).skip(1);
-    chartproof_gocompat::time::parse_duration(text.as_bytes()).is_some()
-        || after_numbers.any(|rest| {
-            rest.trim_start().to_lowercase().starts_with(['n', 'u', 'µ', 'm', 's', 'h', 'd', 'w'])
-        })
+/// Nanoseconds. Beside Go's form, the server takes numbers with units in words anywhere in the text, as in `3 days`.
+pub fn duration(text: &str) -> Option<i64> {
+    const SECOND: i64 = 1_000_000_000;
+    /// Each unit's short names, the start of its long name, and its length.
+    const UNITS: [(&[&str], &str, i64); 8] = [
+        (&["ns"], "nano", 1),
+        (&["us", "µs"], "micro", 1_000),
+        (&["ms"], "milli", 1_000_000),
+        (&["s"], "sec", SECOND),
+        (&["m"], "min", 60 * SECOND),
+        (&["h", "hr"], "hour", 3_600 * SECOND),
+        (&["d"], "day", 86_400 * SECOND),
+        (&["w", "wk"], "week", 604_800 * SECOND),
+    ];
+    if let Some(nanos) = chartproof_gocompat::time::parse_duration(text.as_bytes()) {
+        return Some(nanos);
+    }
+    let mut total = None;
+    let mut rest = text;
+    while let Some(start) = rest.find(|letter: char| letter.is_ascii_digit()) {
+        let number;
+        (number, rest) = syntax::split_digits(&rest[start..]);
+        let word =
+            rest.trim_start().split(|letter: char| !letter.is_ascii_alphabetic() && letter != 'µ').next()?;
+        let word = word.to_lowercase();
+        if let Some(unit) = UNITS.iter().find(|unit| unit.0.contains(&&*word) || word.starts_with(unit.1)) {
+            let nanos = number.parse::<i64>().ok()?.wrapping_mul(unit.2);
+            total = Some(nanos.wrapping_add(total.unwrap_or(0)));
+        }
+    }
+    total
 }
 
 /// Symbols pass, as do letters of any script.

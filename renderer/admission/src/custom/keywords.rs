@@ -1,17 +1,26 @@
 //! The keywords of OpenAPI that a definition's schema may use.
 
 use chartproof_gocompat::regexp::Regexp;
-use chartproof_gocompat::{Data, Step, json};
+use chartproof_gocompat::{Data, json};
 
 use super::{Compiled, DEEPEST, Node, formats};
+use crate::Apply;
 use crate::field::{Field, Report, quoted, whole_number};
 use crate::nearest::Outline;
 
-pub fn check(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
+/// `old` is what the place held before, if the object exists.
+pub fn check(compiled: &Compiled, schema: Node, field: Field, old: Option<&Data>, depth: usize) {
     if depth > DEEPEST {
         return field.unchecked("it is nested too deeply".into());
     }
     if !field.is_set() && schema.flag("nullable") {
+        return;
+    }
+    if schema.is_ratcheted(field, old) {
+        // Apply reads the types before the server looks at what changed.
+        if field.apply() == Apply::ServerSide {
+            check_types(schema, field, depth);
+        }
         return;
     }
     if let Some(wanted) = wrong_type(schema, field) {
@@ -23,13 +32,13 @@ pub fn check(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
         Data::Bool(_) | Data::RawStr(_) => {}
         Data::Int(_) | Data::Float(_) => number(schema, field),
         Data::Str(text) => string(compiled, schema, field, text),
-        Data::List(_) => list(compiled, schema, field, depth),
-        Data::Map(_) => map(compiled, schema, field, depth),
+        Data::List(_) => list(compiled, schema, field, old, depth),
+        Data::Map(_) => map(compiled, schema, field, old, depth),
     }
     combinations(compiled, schema, field, depth);
 }
 
-/// Only the types, which is all that is asked of a value that is not stored.
+/// What server-side apply asks even of a value that is not stored, or does not change: its types and its list keys.
 pub fn check_types(schema: Node, field: Field, depth: usize) {
     if depth > DEEPEST || !field.is_set() {
         return;
@@ -37,6 +46,7 @@ pub fn check_types(schema: Node, field: Field, depth: usize) {
     if let Some(wanted) = wrong_type(schema, field) {
         return field.mistyped(wanted);
     }
+    unique_items(schema, field);
     field.items().for_each(|item| check_types(schema.get("items"), item, depth + 1));
     for (child, entry) in field.entries().filter_map(|(key, entry)| Some((schema.entry(key)?, entry))) {
         check_types(child, entry, depth + 1);
@@ -70,8 +80,10 @@ fn float(data: &Data) -> Option<f64> {
 
 /// The value as the subject of a sentence. One that may be a variable's is not shown.
 fn subject(field: Field) -> String {
-    let is_variable = matches!(field.path().last(), Some(Step::Key(key)) if &**key == "value");
-    field.data.as_str().filter(|_| !is_variable).map_or("this".into(), quoted)
+    match field.data.as_str() {
+        Some(text) if !field.is_variable() => quoted(text),
+        _ => "this".into(),
+    }
 }
 
 fn choices(schema: Node, field: Field) {
@@ -132,11 +144,17 @@ fn string(compiled: &Compiled, schema: Node, field: Field, text: &str) {
     }
 }
 
-fn list(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
+fn list(compiled: &Compiled, schema: Node, field: Field, old: Option<&Data>, depth: usize) {
     size(schema, field, field.len(), ["minItems", "maxItems"], "items");
     if let Some(items) = schema.item() {
-        field.items().for_each(|item| check(compiled, items, item, depth + 1));
+        for (item, old) in schema.paired_items(field, old) {
+            check(compiled, items, item, old, depth + 1);
+        }
     }
+    unique_items(schema, field);
+}
+
+fn unique_items(schema: Node, field: Field) {
     if field.len() > 1 {
         let keys: Vec<&str> =
             schema.list("x-kubernetes-list-map-keys").iter().filter_map(Data::as_str).collect();
@@ -145,7 +163,7 @@ fn list(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
     }
 }
 
-fn map(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
+fn map(compiled: &Compiled, schema: Node, field: Field, old: Option<&Data>, depth: usize) {
     size(schema, field, field.len(), ["minProperties", "maxProperties"], "entries");
     for key in schema.list("required").iter().filter_map(Data::as_str) {
         if field.data.get(key).is_none() {
@@ -154,7 +172,7 @@ fn map(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
     }
     for (key, entry) in field.entries() {
         if let Some(child) = schema.entry(key) {
-            check(compiled, child, entry, depth + 1);
+            check(compiled, child, entry, old.and_then(|old| old.get(key)), depth + 1);
         }
     }
 }
@@ -162,10 +180,10 @@ fn map(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
 fn combinations(compiled: &Compiled, schema: Node, field: Field, depth: usize) {
     let fits = |branch: &&Data| {
         let trial = Report::new(field.minor(), field.apply());
-        check(compiled, Node(branch), trial.root(field.data), depth + 1);
+        check(compiled, Node(branch), trial.root(field.data), None, depth + 1);
         trial.verdict().refusals.is_empty()
     };
-    schema.list("allOf").iter().for_each(|branch| check(compiled, Node(branch), field, depth + 1));
+    schema.list("allOf").iter().for_each(|branch| check(compiled, Node(branch), field, None, depth + 1));
     for (keyword, most) in [("anyOf", usize::MAX), ("oneOf", 1)] {
         let branches = schema.list(keyword);
         let fitting = branches.iter().filter(fits).count();

@@ -9,50 +9,27 @@ mod formats;
 mod keywords;
 mod prune;
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
-use chartproof_gocompat::regexp::Regexp;
 use chartproof_gocompat::{Data, Text};
 use foldhash::HashMap;
 
-use crate::field::{Field, Report};
+use self::cel::{Checker, Rules};
+use crate::Apply;
+use crate::cel::Meter;
+use crate::compiled::Compiled;
+use crate::field::{Field, Report, whole_number};
 use crate::nearest::Outline;
-use crate::{Apply, Refusal};
 
 /// How deep into a schema an object is followed.
 const DEEPEST: usize = 100;
+const FIRST_TO_RATCHET: u32 = 30;
 
 #[derive(Clone, Default)]
 pub struct Definitions {
     /// The `spec` of each definition, by group and then by name.
     groups: HashMap<Text, Vec<(Text, Data)>>,
     compiled: Arc<Compiled>,
-}
-
-#[derive(Default)]
-struct Compiled {
-    patterns: Cache<Regexp>,
-    programs: Cache<cel::Program>,
-}
-
-/// What sources compile to, or `None` for those that do not.
-struct Cache<T>(RwLock<HashMap<Text, Option<Arc<T>>>>);
-
-impl<T> Default for Cache<T> {
-    fn default() -> Self {
-        Cache(RwLock::default())
-    }
-}
-
-impl<T> Cache<T> {
-    fn get(&self, source: &str, compile: impl FnOnce(&str) -> Option<T>) -> Option<Arc<T>> {
-        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(source) {
-            return known.clone();
-        }
-        let made = compile(source).map(Arc::new);
-        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(source.into(), made.clone());
-        made
-    }
 }
 
 /// One served version of a custom kind.
@@ -103,42 +80,52 @@ impl Definitions {
 }
 
 impl Version<'_> {
-    /// Reports what the schema refuses, and gives the object as the server would hold it.
-    pub fn create(&self, object: Field) -> Option<Data> {
+    /// Reports what the schema refuses, and gives the object as the server would hold it. `old` is what it replaces.
+    pub fn admit(&self, object: Field, old: Option<&Data>, meter: &Meter) -> Data {
         let stored = prune::stored(self, object);
+        let old = old.map(|old| self.stored_before(old, &stored, object.minor()));
         let checking = Report::new(object.minor(), object.apply());
         let root = checking.root(&stored);
-        keywords::check(self.compiled, self.schema, root, 0);
+        keywords::check(self.compiled, self.schema, root, old.as_ref(), 0);
         let replicas = self.subresources.get("scale").text("specReplicasPath");
         if let Some(path) = replicas.strip_prefix('.') {
             root.at(path).within(0, i32::MAX.into());
         }
         // A rule may rely on all that the schema promises.
         if root.is_sound() && root.since(25) {
-            cel::check(self.compiled, self.schema, root, None);
+            let checker = Checker { compiled: self.compiled, meter, rules: Rules::OfValues };
+            checker.check(self.schema, root, old.as_ref());
         }
         object.adopt(&checking);
-        Some(stored.clone())
+        stored.clone()
     }
 
     /// What the transition rules refuse, and what applying makes of the change.
-    pub fn update(&self, old: &Data, new: &Data, minor: u32, apply: Apply) -> Vec<Refusal> {
-        let reading = Report::new(minor, Apply::Lenient);
-        let mut stored_old = prune::stored(self, reading.root(old));
-        let stored_new = prune::stored(self, reading.root(new));
-        // A rule sees only the name in the metadata, which is the same.
-        if let (Some(map), Some(metadata)) = (stored_old.as_map_mut(), stored_new.get("metadata")) {
-            map.insert("metadata", metadata.clone());
-        }
-        let checking = Report::new(minor, apply);
-        if minor >= 25 {
-            cel::check(self.compiled, self.schema, checking.root(&stored_new), Some(&stored_old));
+    pub fn update(&self, old: &Data, new: Field, meter: &Meter) {
+        let reading = Report::new(new.minor(), Apply::Lenient);
+        let stored_new = prune::stored(self, reading.root(new.data));
+        let stored_old = self.stored_before(old, &stored_new, new.minor());
+        if new.since(25) {
+            let checking = Report::new(new.minor(), new.apply());
+            let checker = Checker { compiled: self.compiled, meter, rules: Rules::OfChanges };
+            checker.check(self.schema, checking.root(&stored_new), Some(&stored_old));
+            new.adopt(&checking);
         }
         // In an object that a server holds, what the map had may belong to someone else, and stay.
-        if apply == Apply::ServerSide && minor <= emptied::LAST_MINOR && !crate::is_live(old) {
-            emptied::check(self.schema, old, checking.root(new), 0);
+        if new.apply() == Apply::ServerSide && new.minor() <= emptied::LAST_MINOR && !crate::is_live(old) {
+            emptied::check(self.schema, old, new, 0);
         }
-        checking.verdict().refusals
+    }
+
+    /// `old` as the server reads it under this schema, for comparing it with `stored_new`.
+    fn stored_before(&self, old: &Data, stored_new: &Data, minor: u32) -> Data {
+        let reading = Report::new(minor, Apply::Lenient);
+        let mut stored = prune::stored(self, reading.root(old));
+        // A rule sees only the name in the metadata, which is the same.
+        if let (Some(map), Some(metadata)) = (stored.as_map_mut(), stored_new.get("metadata")) {
+            map.insert("metadata", metadata.clone());
+        }
+        stored
     }
 }
 
@@ -186,12 +173,41 @@ impl<'d> Node<'d> {
         }
     }
 
-    fn by_identity(self, list: &Data) -> HashMap<String, &Data> {
-        list.as_list()
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|item| Some((self.identity(item)?, item)))
-            .collect()
+    /// Each item of a list, with the one that it was before. Only keys tell the server which that is.
+    fn paired_items<'a, 'o>(
+        self,
+        list: Field<'a>,
+        old: Option<&'o Data>,
+    ) -> Vec<(Field<'a>, Option<&'o Data>)> {
+        let old_items = old.and_then(Data::as_list).unwrap_or_default();
+        if old_items.is_empty() || self.text("x-kubernetes-list-type") != "map" {
+            return list.items().map(|item| (item, None)).collect();
+        }
+        let before: HashMap<_, _> = old_items.iter().map(|item| (self.identity(item), item)).collect();
+        list.items().map(|item| (item, before.get(&self.identity(item.data)).copied())).collect()
+    }
+
+    /// Whether the server lets the faults of this value pass, because an update leaves it as it was.
+    fn is_ratcheted(self, field: Field, old: Option<&Data>) -> bool {
+        field.since(FIRST_TO_RATCHET) && old.is_some_and(|old| self.is_unchanged(field, old))
+    }
+
+    fn is_unchanged(self, field: Field, old: &Data) -> bool {
+        match (field.data, old) {
+            _ if field.data == old => true,
+            (Data::Map(new), Data::Map(old)) if new.len() == old.len() => {
+                field.entries().all(|(key, entry)| {
+                    let child = self.entry(key).unwrap_or(self.get("additionalProperties"));
+                    old.get(key).is_some_and(|old| child.is_unchanged(entry, old))
+                })
+            }
+            // The items of a keyed list may have moved.
+            (Data::List(new), Data::List(before)) if new.len() == before.len() => {
+                let mut pairs = self.paired_items(field, Some(old)).into_iter();
+                pairs.all(|(item, old)| old.is_some_and(|old| self.get("items").is_unchanged(item, old)))
+            }
+            _ => field.int().is_some() && field.int() == whole_number(old),
+        }
     }
 }
 

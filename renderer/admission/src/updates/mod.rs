@@ -1,6 +1,7 @@
 //! The server's rules for changing an object of a built-in kind.
 
 mod defaults;
+pub mod patch;
 mod pods;
 mod service;
 mod storage;

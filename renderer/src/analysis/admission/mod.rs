@@ -14,10 +14,10 @@ use rayon::prelude::*;
 pub(crate) use self::locate::Locator;
 use super::{Analysis, Problem, RenderedObject, Run, note};
 use crate::cluster::{Discovery, is_kubernetes_group};
-use crate::manifest::Role;
+use crate::manifest::{Fate, Role};
 use crate::report::{FieldPath, FindingKind, Note, Resource};
 use crate::server::defined_scope;
-use crate::{Cluster, Error, ErrorKind, Result};
+use crate::{Cluster, Error, ErrorKind, Limits, Result};
 
 /// Fewer objects than this are checked sooner than threads start.
 const WORTH_THREADS: usize = 8;
@@ -31,6 +31,8 @@ pub(crate) struct Judge<'a> {
     pub served: Option<Arc<Discovery>>,
     /// Whether there is no real cluster to ask.
     pub is_mock: bool,
+    /// Whether the objects of the run that this one is compared with are in the cluster.
+    is_upgrade: bool,
     /// The group and kind of each definition that the server was given.
     defined: HashSet<(String, String)>,
     definitions: Vec<Data>,
@@ -50,7 +52,7 @@ impl Found {
 }
 
 /// The field and the reason, as a cause states them.
-pub(crate) fn fact(Refusal { path, message, nearest }: &Refusal) -> String {
+pub(crate) fn fact(Refusal { path, message, nearest, .. }: &Refusal) -> String {
     let nearest = nearest.as_ref().map(|name| format!("; did you mean {name}?")).unwrap_or_default();
     if path.is_empty() {
         format!("{message}{nearest}")
@@ -79,10 +81,11 @@ impl<'a> Judge<'a> {
         let mut judge = Judge {
             analysis,
             run,
-            server: Server::new(minor),
+            server: Server::new(minor).within(cel_limits(analysis.limits)),
             apply,
             served,
             is_mock: session.is_none_or(|session| session.is_mock()),
+            is_upgrade: false,
             defined: HashSet::default(),
             definitions: Vec::new(),
         };
@@ -113,8 +116,9 @@ impl<'a> Judge<'a> {
         Ok(judge)
     }
 
-    /// Takes the definitions of `earlier`, which was deployed before, to be served.
+    /// The objects and the CRDs of `earlier` are already installed.
     pub fn after(mut self, earlier: &Run) -> Self {
+        self.is_upgrade = true;
         let objects = earlier.objects().into_iter().flat_map(|objects| objects.created());
         let definitions: Vec<_> =
             objects.map(|it| &*it.data).filter(|data| defined_scope(data).is_some()).collect();
@@ -206,9 +210,14 @@ impl<'a> Judge<'a> {
         };
         let judged = |object: &'a RenderedObject| {
             let mut verdict = self.verdict(object);
-            let has_faults = !verdict.refusals.is_empty() || !verdict.dropped.is_empty();
-            if let Some((other, old)) = other.zip(counterpart(object)).filter(|_| has_faults) {
+            let Some((other, old)) = other.zip(counterpart(object)) else { return (object, verdict) };
+            // An object that does not change is not updated, so only a new install would meet its faults.
+            if self.is_upgrade && old.data != object.data && old.fate == Fate::Applied {
+                verdict = self.server.replace(&old.data, &object.data, self.apply_of(object), verdict);
+            }
+            if !verdict.refusals.is_empty() || !verdict.dropped.is_empty() || !verdict.kept.is_empty() {
                 let old = other.verdict(old);
+                verdict.kept.retain(|refusal| !old.refusals.iter().any(|it| is_same_fault(it, refusal)));
                 verdict.refusals.retain(|refusal| !old.refusals.iter().any(|it| is_same_fault(it, refusal)));
                 verdict.dropped.retain(|refusal| !old.dropped.iter().any(|it| is_same_fault(it, refusal)));
             }
@@ -243,16 +252,24 @@ impl<'a> Judge<'a> {
                     .or_default()
                     .push(object.resource());
             }
+            for field in &verdict.kept {
+                let message =
+                    format!("the existing object may keep what a new one is refused for: {}", fact(field));
+                found.notes.push(Note { resources: vec![object.resource()], ..note("ratcheted", message) });
+            }
+            let reference = other.map_or(self.run, |other| other.run);
             let is_served =
                 self.served.as_ref().is_none_or(|it| it.serves(object.api_version(), &object.key.kind));
-            if verdict.unchecked.is_some()
-                && (is_served || !is_kubernetes_group(object.api_version()))
-                && counterpart(object).is_none_or(|old| old.data != object.data)
-            {
-                unchecked.insert(object.resource());
+            if let Some(part) = verdict.unchecked {
+                if self.server.has_schema(&object.data) {
+                    found.problems.push(locator.problem(FindingKind::Unchecked, reference, object, &[part]));
+                } else if (is_served || !is_kubernetes_group(object.api_version()))
+                    && counterpart(object).is_none_or(|old| old.data != object.data)
+                {
+                    unchecked.insert(object.resource());
+                }
             }
             if !verdict.refusals.is_empty() {
-                let reference = other.map_or(self.run, |other| other.run);
                 let mut problem =
                     locator.problem(FindingKind::Rejected, reference, object, &verdict.refusals);
                 problem.finding.advice = advice;
@@ -269,7 +286,7 @@ impl<'a> Judge<'a> {
         let kinds: BTreeSet<&str> = unchecked.iter().map(|object| &*object.kind).collect();
         if !kinds.is_empty() {
             let message = format!(
-                "not checked against a schema, or not in full: {}; --with-crds gives the definition of a kind",
+                "not checked against a schema: {}; --with-crds gives the definition of a kind",
                 Vec::from_iter(kinds).join(", ")
             );
             found.notes.push(about(note("unchecked-kinds", message), unchecked.into_iter().collect()));
@@ -280,13 +297,22 @@ impl<'a> Judge<'a> {
 
 /// The verdict on an object of `crds/` whose file cannot be read.
 fn unreadable(fault: &Error) -> Verdict {
-    let message = fault.message().to_owned();
+    let refusal = Refusal::at(&[], fault.message());
     match fault.kind() {
-        ErrorKind::Manifest => Verdict {
-            refusals: vec![Refusal { path: Vec::new(), message, nearest: None }],
-            ..Verdict::default()
-        },
-        _ => Verdict { unchecked: Some(message), ..Verdict::default() },
+        ErrorKind::Manifest => Verdict { refusals: vec![refusal], ..Verdict::default() },
+        _ => Verdict { unchecked: Some(refusal), ..Verdict::default() },
+    }
+}
+
+/// The CEL rules of one run may spend what its render may.
+fn cel_limits(limits: &Limits) -> chartproof_admission::Limits {
+    let budget = limits.budget();
+    chartproof_admission::Limits {
+        steps: budget.steps,
+        list_items: budget.list_items,
+        string_bytes: budget.string_bytes,
+        bytes: budget.render_bytes,
+        deadline: budget.deadline,
     }
 }
 

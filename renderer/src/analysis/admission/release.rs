@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use chartproof_admission::Refusal;
-use chartproof_gocompat::{Data, Step, json};
+use chartproof_gocompat::{Data, json};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use foldhash::HashSet;
@@ -42,7 +42,7 @@ pub(super) fn used_before_defined(judge: &Judge<'_>) -> Vec<(Key, Refusal)> {
             && !served.serves(object.api_version(), kind.1)
     });
     let message = "the cluster does not serve this kind until the same release defines it, and Helm looks it up before that";
-    let refusal = Refusal { path: vec![Step::Key("kind".into())], message: message.into(), nearest: None };
+    let refusal = Refusal::at(&["kind"], message);
     too_early.map(|object| (object.key.clone(), refusal.clone())).collect()
 }
 

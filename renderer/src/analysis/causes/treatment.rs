@@ -91,8 +91,7 @@ pub(super) fn of_kustomize(analysis: &Analysis<'_>, side: &Arc<Run>, problems: &
             let message = "kustomize reads it otherwise than Helm";
             let is_retyped = |it: &&Difference| it.actual.as_ref().is_some_and(|it| it.as_str().is_some());
             let fields = problem.differences.iter().filter(is_retyped);
-            let fields =
-                fields.map(|it| Refusal { path: it.path.0.clone(), message: message.into(), nearest: None });
+            let fields = fields.map(|it| Refusal::new(it.path.0.clone(), message));
             problem.finding.causes.extend(fields.map(|field| locator.cause(actual, &field)));
             if !problem.finding.causes.is_empty() {
                 problem.finding.advice = Some("write true or false, or put the value in quotes".into());

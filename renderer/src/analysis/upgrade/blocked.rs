@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chartproof_admission::{Apply, Refusal};
-use chartproof_gocompat::{Data, Step};
+use chartproof_gocompat::Data;
 
 use super::{Upgrade, is_lasting_hook, losses};
 use crate::Result;
@@ -20,8 +20,7 @@ const ADOPT: &str = "pass --take-ownership, or give the live object the label ap
     and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace";
 
 pub(super) fn refusal(path: &[&str], message: impl Into<String>) -> Refusal {
-    let path = path.iter().map(|key| Step::Key((*key).into())).collect();
-    Refusal { path, message: message.into(), nearest: None }
+    Refusal::at(path, message)
 }
 
 impl Upgrade<'_> {
@@ -71,6 +70,7 @@ impl Upgrade<'_> {
 
     /// Judges the change from `existing` to `new`, and gives the fields that the server refuses.
     pub fn of_update(&mut self, existing: &Data, new: &RenderedObject) -> Vec<Refusal> {
+        self.of_patch(existing, new);
         let refusals = self.judge.server.update(existing, &new.data, self.judge.apply_of(new));
         if refusals.is_empty() {
             return refusals;
@@ -93,6 +93,21 @@ impl Upgrade<'_> {
             }
         }
         Vec::new()
+    }
+
+    /// Judges the patch that the tool makes for `new`, which it does even where nothing changes.
+    pub(super) fn of_patch(&mut self, existing: &Data, new: &RenderedObject) {
+        let apply = self.judge.apply_of(new);
+        // Any other tool that applies as Helm 3 does replaces the object.
+        if apply == Apply::Lenient && !self.is_helm_release() {
+            return;
+        }
+        let refusals = self.judge.server.unpatchable(existing, &new.data, apply);
+        if !refusals.is_empty() {
+            let advice =
+                "name each item, and leave the list out for one upgrade if the existing one lacks a name";
+            self.block(new, &refusals, advice);
+        }
     }
 
     /// Whether Helm refuses to take over `existing`, which is not in the release's last manifest.

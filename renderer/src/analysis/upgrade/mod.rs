@@ -43,13 +43,25 @@ pub(crate) fn verdict(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -
     }
     let applied = render::as_upgrade(analysis, before, new)?;
     if Arc::ptr_eq(old, &applied) {
-        return Ok(Found::default());
+        return unchanged(analysis, old, before);
     }
     let failure = failure(old, &applied, installed);
     let applied = if failure.is_some() { new } else { &applied };
     let mut upgrade = Upgrade::new(analysis, old, applied)?;
     upgrade.found.problems.extend(failure);
     upgrade.of_objects(before, applied.objects().unwrap_or(installed), installed)?;
+    Ok(upgrade.found)
+}
+
+/// An upgrade that applies just what the install did can only fail in making its patches.
+fn unchanged(analysis: &Analysis<'_>, run: &Arc<Run>, objects: &Inventory) -> Result<Found> {
+    if run.unit.apply() == Apply::ServerSide {
+        return Ok(Found::default());
+    }
+    let mut upgrade = Upgrade::new(analysis, run, run)?;
+    for object in objects.entries.iter().filter(|it| it.role != Role::Crd && it.fate == Fate::Applied) {
+        upgrade.of_patch(&object.data, object);
+    }
     Ok(upgrade.found)
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chartproof_admission::Refusal;
+use chartproof_admission::{Refusal, RefusalKind};
 use chartproof_gocompat::{Data, Step, yaml};
 use foldhash::HashSet;
 
@@ -13,8 +13,6 @@ use crate::analysis::{Analysis, Problem, RenderedObject, Run};
 use crate::render::Inputs;
 use crate::report::{Cause, CauseKind, FindingKind};
 use crate::{ErrorKind, Result};
-
-const UNKNOWN_FIELD: &str = "has no such field";
 
 #[derive(Default)]
 pub(super) struct Faults {
@@ -112,7 +110,7 @@ fn is_empty(value: &Data) -> bool {
 /// its neighbours changed too, and a `false` may stand for a number that the user leaves out.
 fn is_users_own(own: &Setting, object: &RenderedObject, refusal: &Refusal) -> bool {
     let Some(((_, parent), key)) = refusal.path.split_last().zip(own.path.last()) else { return false };
-    !refusal.message.contains(UNKNOWN_FIELD)
+    refusal.kind != RefusalKind::UnknownField
         && object.data.follow(parent).and_then(|it| it.get(key)) == Some(&own.value)
 }
 
@@ -167,7 +165,7 @@ fn is_left_empty(trial: &Run, own: &Setting, object: &RenderedObject, refusal: &
         return section.is_some_and(|section| offers_empty(section, &field.to_lowercase()));
     };
     // An empty value of the wrong type, or under a misspelt key, is refused however the user fills it.
-    let is_misplaced = [UNKNOWN_FIELD, ", but is a "].iter().any(|words| refusal.message.contains(words));
+    let is_misplaced = matches!(refusal.kind, RefusalKind::UnknownField | RefusalKind::WrongType);
     !is_misplaced && (is_empty(value) || has_empty_part(value))
 }
 

@@ -1,0 +1,70 @@
+//! The functions of Kubernetes' CEL. A call goes to the first file that takes its name and its arguments.
+
+mod borrowed;
+mod conversions;
+mod lists;
+mod quantities;
+mod strings;
+pub mod time;
+mod urls;
+
+pub use self::lists::sorted;
+pub use self::quantities::Amount;
+pub use self::urls::Address;
+use super::{Meter, Outcome, Value, failed};
+
+/// Gives `None` for a call that is not its own.
+type Library = fn(&str, &[Value], &Meter) -> Outcome<Option<Value>>;
+
+const LIBRARIES: [Library; 7] =
+    [strings::call, lists::call, optionals, conversions::call, time::call, quantities::call, urls::call];
+
+pub fn call(name: &str, is_method: bool, arguments: &[Value], meter: &Meter) -> Outcome {
+    for argument in arguments {
+        match argument {
+            Value::String(text) => meter.read_text(text.len())?,
+            Value::Bytes(bytes) => meter.read_text(bytes.len())?,
+            _ => {}
+        }
+    }
+    for library in LIBRARIES {
+        if let Some(value) = library(name, arguments, meter)? {
+            return Ok(value);
+        }
+    }
+    borrowed::call(name, is_method, arguments, meter)
+}
+
+fn optionals(name: &str, arguments: &[Value], meter: &Meter) -> Outcome<Option<Value>> {
+    Ok(Some(match (name, arguments) {
+        ("optional.none", []) => Value::Optional(None),
+        ("optional.ofNonZeroValue", [value]) if is_zero(value) => Value::Optional(None),
+        ("optional.of" | "optional.ofNonZeroValue", [value]) => Value::optional(Some(value.clone())),
+        ("hasValue", [Value::Optional(held)]) => Value::Bool(held.is_some()),
+        ("value", [Value::Optional(held)]) => {
+            held.as_deref().cloned().ok_or_else(|| failed("an optional value is missing"))?
+        }
+        ("optional.unwrap" | "unwrapOpt", [Value::List(list)]) => {
+            meter.make_list(list.items.len())?;
+            let held =
+                |item: &Value| if let Value::Optional(held) = item { held.as_deref().cloned() } else { None };
+            Value::list(list.items.iter().filter_map(held).collect())
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) | Value::Duration(0) => true,
+        Value::String(text) => text.is_empty(),
+        Value::Bytes(bytes) => bytes.is_empty(),
+        Value::List(list) => list.items.is_empty(),
+        Value::Map(entries) => entries.is_empty(),
+        _ => value.as_whole() == Some(0),
+    }
+}
+
+fn count(number: usize) -> Value {
+    Value::Int(number as i64)
+}
