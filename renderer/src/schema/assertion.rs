@@ -50,6 +50,8 @@ pub(super) fn complaint(keyword: &str, rule: &Data, value: &Data) -> String {
             let needs = unmet(rules, map).map(|(key, name)| format!("{key:?} needs {name:?} beside it"));
             needs.collect::<Vec<_>>().join(", ")
         }
+        ("format", Data::Str(name), _) => format!("the value is not a {name:?}"),
+        ("pattern", Data::Str(pattern), _) => format!("the value does not match {pattern}"),
         ("enum", ..) => format!("the value is not one of {shown}"),
         ("const", ..) => format!("the value is not {shown}"),
         ("minimum", ..) => format!("the value is too small for the minimum of {shown}"),

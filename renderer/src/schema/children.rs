@@ -2,6 +2,7 @@
 
 use chartproof_gocompat::{Data, Map, Step, Text};
 
+use super::Breach;
 use super::compare::number;
 use super::keyword::Draft;
 use super::walk::{At, Marks, Rule, Walk};
@@ -9,7 +10,7 @@ use crate::Result;
 
 impl<'a> Walk<'a> {
     pub(super) fn children(&mut self, rule: Rule<'a>, at: At<'_>, marks: &mut Marks) -> Result<bool> {
-        match (rule.keyword, at.value) {
+        match (at.keyword, at.value) {
             ("contains", Data::List(items)) => self.contains(rule, items, at, marks),
             ("items" | "prefixItems" | "additionalItems" | "unevaluatedItems", Data::List(items)) => {
                 self.items(rule, items, at, marks)
@@ -21,7 +22,8 @@ impl<'a> Walk<'a> {
     }
 
     fn entries(&mut self, rule: Rule<'a>, map: &Map, at: At<'_>, marks: &mut Marks) -> Result<bool> {
-        let Rule { keyword, holds, beside } = rule;
+        let Rule { holds, beside } = rule;
+        let keyword = at.keyword;
         self.meter.spend(map.len())?;
         let mut is_valid = true;
         for (index, (key, value)) in map.iter().enumerate() {
@@ -42,16 +44,14 @@ impl<'a> Walk<'a> {
                 _ => {
                     let name = Data::Str(key.clone());
                     is_valid &= self.apply(holds, At { value: &name, ..at.quietly() }, None)?
-                        || self.fail(at, keyword, || format!("the name {key:?} is not allowed"))?;
+                        || self.fail(at, Breach::Name(key.clone()))?;
                     None
                 }
             };
             for schema in only.into_iter().chain(schemas) {
                 mark(marks, index);
                 is_valid &= match schema {
-                    Data::Bool(false) => {
-                        self.fail(at, keyword, || format!("the property {key:?} is not allowed"))?
-                    }
+                    Data::Bool(false) => self.fail(at, Breach::Property(key.clone()))?,
                     _ => self.descend(schema, || Step::Key(key.clone()), At { value, ..at })?,
                 };
             }
@@ -72,7 +72,8 @@ impl<'a> Walk<'a> {
     }
 
     fn items(&mut self, rule: Rule<'a>, items: &[Data], at: At<'_>, marks: &mut Marks) -> Result<bool> {
-        let Rule { keyword, holds, beside } = rule;
+        let Rule { holds, beside } = rule;
+        let keyword = at.keyword;
         let listed = |other| beside.get(other).and_then(Data::as_list).map(<[Data]>::len);
         let first = match keyword {
             "additionalItems" => listed("items").unwrap_or(usize::MAX),
@@ -84,7 +85,7 @@ impl<'a> Walk<'a> {
             let schema = match holds {
                 _ if keyword == "unevaluatedItems" && is_marked(marks, index) => continue,
                 Data::Bool(false) => {
-                    return self.fail(at, keyword, || "the list has items that no rule allows".into());
+                    return self.fail(at, Breach::Items);
                 }
                 Data::List(schemas) if index >= schemas.len() => break,
                 Data::List(schemas) => &schemas[index],
@@ -112,16 +113,14 @@ impl<'a> Walk<'a> {
         }
         let has_bounds = !language.draft.is_old() && language.has_assertions;
         let bound = |keyword| rule.beside.get(keyword).filter(|_| has_bounds).and_then(number);
-        let (keyword, what) = match (bound("minContains"), bound("maxContains")) {
+        let (keyword, breach) = match (bound("minContains"), bound("maxContains")) {
             (least, _) if count < least.unwrap_or(1.0) => {
-                (least.map_or("contains", |_| "minContains"), "few")
+                (least.map_or("contains", |_| "minContains"), Breach::TooFewContained)
             }
-            (_, Some(most)) if count > most => ("maxContains", "many"),
+            (_, Some(most)) if count > most => ("maxContains", Breach::TooManyContained),
             _ => return Ok(true),
         };
-        self.fail(at, keyword, || {
-            format!("too {what} items of the list are of the kind that it must contain")
-        })
+        self.fail(At { keyword, ..at }, breach)
     }
 
     fn descend(&mut self, schema: &'a Data, step: impl FnOnce() -> Step, at: At<'_>) -> Result<bool> {

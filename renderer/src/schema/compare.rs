@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use chartproof_gocompat::{Data, json};
 use foldhash::HashSet;
 
-pub(super) fn number(value: &Data) -> Option<f64> {
+pub(crate) fn number(value: &Data) -> Option<f64> {
     match *value {
         Data::Int(number) => Some(number as f64),
         Data::Float(number) => Some(number),

@@ -4,24 +4,18 @@ use chartproof_gocompat::Data;
 
 use super::graph::{Resource, Target};
 use super::walk::{At, Marks, Rule, Walk};
-use super::{assertion, document};
+use super::{Arrangement, Breach, assertion, document};
 use crate::Result;
 
 impl<'a> Walk<'a> {
-    pub(super) fn reference(
-        &mut self,
-        keyword: &str,
-        reference: &str,
-        at: At<'_>,
-        marks: &mut Marks,
-    ) -> Result<bool> {
+    pub(super) fn reference(&mut self, reference: &str, at: At<'_>, marks: &mut Marks) -> Result<bool> {
+        let keyword = at.keyword;
         let resources = &self.graph.resources;
         let (schema, resource) = match resources[at.resource].links.get(reference) {
             Some(Target::Schema(schema, resource)) => (schema, *resource),
             Some(Target::Draft(draft)) => {
                 self.meter.spend_on_all_of(at.value)?;
-                return Ok(document::check(at.value, *draft).is_ok()
-                    || self.fail(at, keyword, || "the value is not a JSON Schema".into())?);
+                return Ok(document::check(at.value, *draft).is_ok() || self.fail(at, Breach::NoSchema)?);
             }
             None => return Ok(true),
         };
@@ -44,29 +38,11 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn logic(&mut self, rule: Rule<'a>, at: At<'_>, marks: &mut Marks) -> Result<bool> {
-        let Rule { keyword, holds, beside } = rule;
-        match (keyword, holds, at.value) {
+        let Rule { holds, beside } = rule;
+        match (at.keyword, holds, at.value) {
             ("allOf", Data::List(schemas), _) => self.all(schemas.iter(), at, marks),
-            ("anyOf" | "oneOf", Data::List(schemas), _) => {
-                let mut passes = 0;
-                for schema in schemas.iter() {
-                    passes += usize::from(self.apply(schema, at.quietly(), marks.as_mut())?);
-                    let is_settled =
-                        if keyword == "oneOf" { passes > 1 } else { passes > 0 && marks.is_none() };
-                    if is_settled {
-                        break;
-                    }
-                }
-                match (keyword, passes) {
-                    (_, 0) => self.fail(at, keyword, || "the value fits none of the alternatives".into()),
-                    ("oneOf", 2..) => {
-                        self.fail(at, keyword, || "the value fits more than one alternative".into())
-                    }
-                    _ => Ok(true),
-                }
-            }
-            ("not", ..) => Ok(!self.apply(holds, at.quietly(), None)?
-                || self.fail(at, keyword, || "the value fits a schema that it must not".into())?),
+            ("anyOf" | "oneOf", Data::List(schemas), _) => self.alternatives(schemas, at, marks),
+            ("not", ..) => Ok(!self.apply(holds, at.quietly(), None)? || self.fail(at, Breach::Forbidden)?),
             ("if", ..) => {
                 let branch = if self.apply(holds, at.quietly(), marks.as_mut())? { "then" } else { "else" };
                 self.all(beside.get(branch), at, marks)
@@ -74,14 +50,38 @@ impl<'a> Walk<'a> {
             (_, Data::Map(rules), Data::Map(map)) => {
                 self.meter
                     .spend(rules.iter().map(|(_, rule)| rule.as_list().map_or(1, <[Data]>::len)).sum())?;
-                let has_names = assertion::unmet(rules, map).next().is_none()
-                    || self.fail(at, keyword, || assertion::complaint(keyword, holds, at.value))?;
+                let has_names =
+                    assertion::unmet(rules, map).next().is_none() || self.fail_assertion(at, holds)?;
                 let schemas =
                     rules.iter().filter(|(key, rule)| map.contains_key(key) && rule.as_list().is_none());
                 Ok(self.all(schemas.map(|(_, schema)| schema), at, marks)? && has_names)
             }
             _ => Ok(true),
         }
+    }
+
+    fn alternatives(&mut self, schemas: &'a [Data], at: At<'_>, marks: &mut Marks) -> Result<bool> {
+        let mut first_fit = None;
+        for (position, schema) in schemas.iter().enumerate() {
+            if !self.apply(schema, at.quietly(), marks.as_mut())? {
+                continue;
+            }
+            match (at.keyword, first_fit) {
+                ("oneOf", Some(first)) => return self.fail(at, Breach::TwoAlternatives(first, position)),
+                // The others matter only for what they would look at.
+                ("anyOf", _) if marks.is_none() => return Ok(true),
+                _ => first_fit = Some(position),
+            }
+        }
+        if first_fit.is_some() {
+            return Ok(true);
+        }
+        let known = self.faults.len();
+        if at.explains && self.arrangement == Arrangement::Tree {
+            self.all(schemas, at, &mut None)?;
+        }
+        let reasons = self.faults.split_off(known);
+        self.fail(at, Breach::NoAlternative(reasons))
     }
 
     fn all(

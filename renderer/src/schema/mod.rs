@@ -7,6 +7,7 @@ mod assertion;
 mod children;
 mod compare;
 mod document;
+mod fault;
 mod format;
 mod graph;
 mod keyword;
@@ -22,12 +23,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
-use chartproof_gocompat::{Data, Step};
+use chartproof_gocompat::Data;
 
 use crate::base::dialect::Dialect;
 use crate::base::gate::lock;
 use crate::{Error, ErrorKind, Limits, Location, Result};
+pub(crate) use compare::number;
 use document::Document;
+pub(crate) use fault::{Breach, Fault};
 use graph::Graph;
 
 const SKIP_HINT: &str = "--skip-schema-validation renders without the schema";
@@ -47,13 +50,13 @@ pub(crate) struct Schema {
     graphs: [Mutex<Option<Arc<Graph>>>; 2],
 }
 
-/// A rule that a value breaks.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Fault {
-    /// From the values of the schema's chart down.
-    pub path: Vec<Step>,
-    /// It shows parts of the schema, but no value.
-    pub rule: String,
+/// How the faults of a value are arranged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arrangement {
+    /// Each once, without the reasons why alternatives do not fit.
+    List,
+    /// All of them, nested as the schemas are.
+    Tree,
 }
 
 impl Schema {
@@ -76,12 +79,13 @@ impl Schema {
     pub fn faults(
         &self,
         values: &Data,
+        arrangement: Arrangement,
         retriever: Option<&Retriever>,
         dialect: &Dialect,
         limits: &Limits,
     ) -> Result<Vec<Fault>> {
         let graph = self.graph(retriever, dialect.schemas_ignore_urns, limits);
-        graph.and_then(|graph| walk::faults(&graph, values, limits)).map_err(|error| {
+        graph.and_then(|graph| walk::faults(&graph, values, arrangement, limits)).map_err(|error| {
             if error.locations().iter().any(|at| at.file == self.file) { error } else { self.located(error) }
         })
     }

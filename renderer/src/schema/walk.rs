@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::graph::{Graph, identity};
 use super::keyword::Language;
 use super::meter::Meter;
-use super::{Fault, assertion, format, unusable};
+use super::{Arrangement, Breach, Fault, assertion, format, unusable};
 use crate::{Error, ErrorKind, Limit, Limits, Result};
 
 /// Deeper than this, the walk could outgrow the caller's stack, and starts again on one of its own.
@@ -22,14 +22,24 @@ const STEPS_PER_SCHEMA: usize = 10;
 /// Enough that the faults of one check cannot fill the memory.
 const STEPS_PER_FAULT: usize = 2_000;
 
-pub(super) fn faults(graph: &Graph, values: &Data, limits: &Limits) -> Result<Vec<Fault>> {
+pub(super) fn faults(
+    graph: &Graph,
+    values: &Data,
+    arrangement: Arrangement,
+    limits: &Limits,
+) -> Result<Vec<Fault>> {
     let run = |deepest: usize| {
         let (open, path, faults, known) = Default::default();
-        let mut walk = Walk { graph, meter: Meter::new(limits), deepest, open, path, faults, known };
-        let at = At { value: values, resource: 0, explains: true };
-        walk.apply(&graph.resources[0].root, at, None).map(|_| walk.faults)
+        let mut walk =
+            Walk { graph, meter: Meter::new(limits), arrangement, deepest, open, path, faults, known };
+        let at = At { value: values, resource: 0, keyword: "", explains: true };
+        walk.apply_in_place(&graph.resources[0].root, at, None).map(|_| walk.faults)
     };
-    let deepest = limits.size(Limit::Depth).min(DEEPEST);
+    let deepest = match arrangement {
+        Arrangement::List => limits.size(Limit::Depth).min(DEEPEST),
+        // Its caller walks a tree on its own stack.
+        Arrangement::Tree => limits.size(Limit::Depth).min(SHALLOW),
+    };
     match run(deepest.min(SHALLOW)) {
         Err(error) if error.kind() == ErrorKind::Limit(Limit::Depth) && deepest > SHALLOW => {
             thread::scope(|scope| {
@@ -47,12 +57,14 @@ pub(super) fn faults(graph: &Graph, values: &Data, limits: &Limits) -> Result<Ve
 pub(super) struct Walk<'a> {
     pub graph: &'a Graph,
     pub meter: Meter<'a>,
+    pub arrangement: Arrangement,
     deepest: usize,
     /// The schemas that are being applied, outermost first.
     pub open: Vec<Open>,
     pub path: Vec<Step>,
-    faults: Vec<Fault>,
-    known: HashSet<Fault>,
+    pub faults: Vec<Fault>,
+    /// The path and the words of each fault in a list.
+    known: HashSet<(Vec<Step>, String)>,
 }
 
 pub(super) struct Open {
@@ -66,6 +78,8 @@ pub(super) struct Open {
 pub(super) struct At<'v> {
     pub value: &'v Data,
     pub resource: usize,
+    /// The keyword that is being applied.
+    pub keyword: &'v str,
     /// Whether a failure is the user's to see. Within `anyOf`, `not` or `if` it is only an answer.
     pub explains: bool,
 }
@@ -74,10 +88,9 @@ pub(super) struct At<'v> {
 /// `unevaluatedProperties` or `unevaluatedItems` will ask.
 pub(super) type Marks = Option<Vec<bool>>;
 
-/// One keyword of a schema.
+/// What a keyword holds, and the schema that it stands in.
 #[derive(Clone, Copy)]
 pub(super) struct Rule<'a> {
-    pub keyword: &'a str,
     pub holds: &'a Data,
     pub beside: &'a Map,
 }
@@ -90,15 +103,31 @@ impl At<'_> {
 
 impl<'a> Walk<'a> {
     /// Whether the value meets the schema. If it does, what the schema looked at is added to `outer`.
-    pub fn apply(&mut self, schema: &'a Data, mut at: At<'_>, outer: Option<&mut Vec<bool>>) -> Result<bool> {
+    pub fn apply(&mut self, schema: &'a Data, at: At<'_>, outer: Option<&mut Vec<bool>>) -> Result<bool> {
+        let known = self.faults.len();
+        let is_valid = self.apply_in_place(schema, at, outer)?;
+        if self.arrangement == Arrangement::Tree && self.faults.len() > known {
+            let own = self.faults.split_off(known);
+            self.fail(at, Breach::Subschema(own))?;
+        }
+        Ok(is_valid)
+    }
+
+    /// The same, but its faults are not gathered under one.
+    fn apply_in_place(
+        &mut self,
+        schema: &'a Data,
+        mut at: At<'_>,
+        outer: Option<&mut Vec<bool>>,
+    ) -> Result<bool> {
         if let Data::RawStr(bytes) = at.value {
             // Go counts and matches each stray byte as one replacement character.
             self.meter.spend(bytes.len() / 8)?;
-            return self.apply(schema, At { value: &Data::from(&*utf8::lossy(bytes)), ..at }, outer);
+            return self.apply_in_place(schema, At { value: &Data::from(&*utf8::lossy(bytes)), ..at }, outer);
         }
         self.meter.spend(STEPS_PER_SCHEMA)?;
         if *schema == Data::Bool(false) {
-            return self.fail(at, "false", || "no value is allowed here".into());
+            return self.fail(At { keyword: "false", ..at }, Breach::FalseSchema);
         }
         let Some((keywords, schema)) = schema.as_map().and_then(|it| Some((it, identity(it)?))) else {
             return Ok(true);
@@ -110,7 +139,7 @@ impl<'a> Walk<'a> {
         self.meter.spend(length / 8)?;
         if is_cycle {
             // For Helm only this one application fails, so a `not` or an `anyOf` around it can still pass.
-            return self.fail(at, "$ref", || "the schema refers to itself without end".into());
+            return self.fail(At { keyword: "$ref", ..at }, Breach::Circle);
         }
         if self.open.len() >= self.deepest {
             let message = format!("schemas apply within each other more than {} deep", self.deepest);
@@ -139,14 +168,16 @@ impl<'a> Walk<'a> {
             // Helm's validator forgets to drop `const` beside a `$ref`.
             let is_dropped = is_only_reference && !matches!(&**keyword, "$ref" | "const");
             if !is_dropped && language.draft.operand(keyword).is_some() {
-                is_valid &= self.keyword(Rule { keyword, holds, beside: keywords }, at, &mut marks)?;
+                is_valid &=
+                    self.keyword(Rule { holds, beside: keywords }, At { keyword, ..at }, &mut marks)?;
             }
             if !is_valid && !at.explains {
                 return Ok(false);
             }
         }
         if let Some(holds) = leftovers {
-            is_valid &= self.children(Rule { keyword: last, holds, beside: keywords }, at, &mut marks)?;
+            is_valid &=
+                self.children(Rule { holds, beside: keywords }, At { keyword: last, ..at }, &mut marks)?;
         }
         if let (Some(outer), Some(marks), true) = (outer, marks, is_valid) {
             outer.iter_mut().zip(marks).for_each(|(outer, mark)| *outer |= mark);
@@ -155,11 +186,13 @@ impl<'a> Walk<'a> {
     }
 
     fn keyword(&mut self, rule: Rule<'a>, at: At<'_>, marks: &mut Marks) -> Result<bool> {
-        let (Rule { keyword, holds, beside }, language) = (rule, self.language(at));
+        let Rule { holds, beside } = rule;
+        let keyword = at.keyword;
+        let language = self.language(at);
         match (keyword, holds, at.value) {
             ("description" | "title" | "default", ..) => Ok(true),
             ("$ref" | "$dynamicRef" | "$recursiveRef", Data::Str(reference), _) => {
-                self.reference(keyword, reference, at, marks)
+                self.reference(reference, at, marks)
             }
             ("allOf" | "anyOf" | "oneOf" | "not" | "if" | "dependencies" | "dependentSchemas", ..) => {
                 Ok(!language.has_applicators || self.logic(rule, at, marks)?)
@@ -172,15 +205,15 @@ impl<'a> Walk<'a> {
                 self.meter.spend(text.len() / 8)?;
                 let is_met =
                     format::ALL.iter().find(|it| *it.0 == **name).is_none_or(|format| format.1(text));
-                Ok(is_met || self.fail(at, keyword, || format!("the value is not a {name:?}"))?)
+                Ok(is_met || self.fail_assertion(at, holds)?)
             }
             _ if !language.has_assertions => Ok(true),
-            ("pattern", Data::Str(pattern), Data::Str(text)) => Ok(self.matches(pattern, text)?
-                || self.fail(at, keyword, || format!("the value does not match {pattern}"))?),
+            ("pattern", Data::Str(pattern), Data::Str(text)) => {
+                Ok(self.matches(pattern, text)? || self.fail_assertion(at, holds)?)
+            }
             _ => {
                 self.meter.spend_on(keyword, holds, at.value)?;
-                Ok(assertion::holds(keyword, holds, beside, at.value)
-                    || self.fail(at, keyword, || assertion::complaint(keyword, holds, at.value))?)
+                Ok(assertion::holds(keyword, holds, beside, at.value) || self.fail_assertion(at, holds)?)
             }
         }
     }
@@ -195,14 +228,19 @@ impl<'a> Walk<'a> {
     }
 
     /// Notes a fault if it is to be seen, and gives `false`.
-    pub fn fail(&mut self, at: At<'_>, keyword: &str, complaint: impl FnOnce() -> String) -> Result<bool> {
+    pub fn fail(&mut self, at: At<'_>, breach: Breach) -> Result<bool> {
         if at.explains {
-            let fault = Fault { path: self.path.clone(), rule: format!("{} ({keyword})", complaint()) };
-            self.meter.spend(STEPS_PER_FAULT + fault.rule.len() + 64 * fault.path.len())?;
-            if self.known.insert(fault.clone()) {
+            let fault = Fault { path: self.path.clone(), keyword: at.keyword.into(), breach };
+            let words = fault.to_string();
+            self.meter.spend(STEPS_PER_FAULT + words.len() + 64 * fault.path.len())?;
+            if self.arrangement == Arrangement::Tree || self.known.insert((fault.path.clone(), words)) {
                 self.faults.push(fault);
             }
         }
         Ok(false)
+    }
+
+    pub fn fail_assertion(&mut self, at: At<'_>, rule: &Data) -> Result<bool> {
+        self.fail(at, Breach::Assertion { rule: rule.clone(), value: at.value.clone() })
     }
 }

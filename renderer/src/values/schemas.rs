@@ -6,7 +6,7 @@ use chartproof_gocompat::{Map, Step, Text};
 
 use crate::base::dialect::Dialect;
 use crate::base::names::path_text;
-use crate::schema::{Fault, Retriever, Schema};
+use crate::schema::{Arrangement, Fault, Retriever, Schema};
 use crate::{Error, ErrorKind, Limits, Result};
 
 /// The most broken rules that one error lists.
@@ -37,21 +37,16 @@ impl Schemas {
     pub fn validate(&self, values: &Map) -> Result<()> {
         let (mut lines, mut broken) = (Vec::new(), Vec::new());
         for (names, schema) in &self.charts {
-            let own = names[1..].iter().try_fold(values, |map, name| map.get(name)?.as_map());
-            let faults = schema.faults(
-                &own.cloned().unwrap_or_default().into(),
-                self.retriever.as_ref(),
-                self.dialect,
-                &self.limits,
-            )?;
+            let faults = self.faults(names, schema, values, Arrangement::List)?;
             if !faults.is_empty() {
                 broken.push((names.join("/charts/"), schema));
             }
-            for Fault { path, rule } in faults {
-                let path: Vec<Step> = names[1..].iter().cloned().map(Step::Key).chain(path).collect();
+            for fault in faults {
+                let path: Vec<Step> =
+                    names[1..].iter().cloned().map(Step::Key).chain(fault.path.clone()).collect();
                 let path =
                     if path.is_empty() { "the top level".into() } else { format!("`{}`", path_text(&path)) };
-                lines.push(format!("{path}: {rule}"));
+                lines.push(format!("{path}: {fault}"));
             }
         }
         if lines.is_empty() {
@@ -68,5 +63,29 @@ impl Schemas {
         Err(broken
             .iter()
             .fold(Error::new(ErrorKind::Values, message), |error, (_, schema)| schema.located(error)))
+    }
+
+    /// The name of each chart whose schema the values break, with all that is wrong.
+    pub fn fault_trees(&self, values: &Map) -> Result<Vec<(Text, Vec<Fault>)>> {
+        let mut broken = Vec::new();
+        for (names, schema) in &self.charts {
+            let faults = self.faults(names, schema, values, Arrangement::Tree)?;
+            if !faults.is_empty() {
+                broken.push((names.last().cloned().unwrap_or_default(), faults));
+            }
+        }
+        Ok(broken)
+    }
+
+    fn faults(
+        &self,
+        names: &[Text],
+        schema: &Schema,
+        values: &Map,
+        arrangement: Arrangement,
+    ) -> Result<Vec<Fault>> {
+        let own = names[1..].iter().try_fold(values, |map, name| map.get(name)?.as_map());
+        let own = own.cloned().unwrap_or_default().into();
+        schema.faults(&own, arrangement, self.retriever.as_ref(), self.dialect, &self.limits)
     }
 }

@@ -127,7 +127,9 @@ fn failed_template_sees_helms_words() {
 {{ if .Values.within }}{{ include "h" . }}{{ end }}
 {{ .Values.text }}"#;
     let schema = r#"{"properties": {"size": {"maximum": 1000}, "mode": {"enum": ["a", "b"]},
-        "tls": {"required": ["key"], "additionalProperties": false}, "port": {"type": ["string", "null"]}}}"#;
+        "tls": {"required": ["key"], "additionalProperties": false}, "port": {"type": ["string", "null"]},
+        "any": {"anyOf": [{"type": "string"}, {"minimum": 5}]}, "one": {"oneOf": [{"minimum": 1}, false, {"maximum": 9}]},
+        "all": {"allOf": [{"minLength": 3}, {"pattern": "^a"}]}, "list": {"items": {"type": "string", "const": "a"}}}}"#;
     let files = [
         ("templates/a.yaml", template),
         ("templates/b.yaml", "b: 1"),
@@ -154,6 +156,10 @@ fn failed_template_sees_helms_words() {
         ("passed", "release: {name: Upper}, asserts: [failedTemplate: {errorPattern: invalid release name}]"),
         ("passed", r#"set: {size: 2000}, asserts: [failedTemplate: {errorMessage: "values don't meet the specifications of the schema(s) in the following chart(s):\ndemo:\n- at '/size': maximum: got 2,000, want 1,000\n"}]"#),
         ("passed", r#"set: {mode: c}, asserts: [failedTemplate: {errorPattern: "value must be one of 'a', 'b'"}]"#),
+        ("passed", r#"set: {any: 1}, asserts: [failedTemplate: {errorPattern: "- at '/any': 'anyOf' failed\n  - at '/any': got number, want string\n  - at '/any': minimum: got 1, want 5\n$"}]"#),
+        ("passed", r#"set: {one: 2}, asserts: [failedTemplate: {errorPattern: "'oneOf' failed, subschemas 0, 2 matched"}]"#),
+        ("passed", r#"set: {all: b}, asserts: [failedTemplate: {errorPattern: "'allOf' failed\n  - at '/all': minLength: got 1, want 3\n  - at '/all': 'b' does not match pattern"}]"#),
+        ("passed", r#"set: {list: [a, 1]}, asserts: [failedTemplate: {errorPattern: "demo:\n- at '/list/1': got number, want string\n$"}]"#),
         ("passed", r#"set: {port: 1}, asserts: [failedTemplate: {errorPattern: "got number, want null or string"}]"#),
         ("passed", r#"set: {tls.x: 1}, asserts: [failedTemplate: {errorPattern: "validation failed\n  - at '/tls': missing property 'key'\n  - at '/tls': additional properties 'x' not allowed"}]"#),
     ]);

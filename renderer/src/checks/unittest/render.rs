@@ -10,6 +10,7 @@ use chartproof_template::{self as template, ChartScope, Entropy, Job, KubeVersio
 use super::document::read_manifests;
 use super::go_errors::{self, Refusal};
 use super::post_render;
+use super::schema_errors;
 use super::setup::Setup;
 use super::subject::{Subject, texts};
 use super::suite::{Suite, Test};
@@ -70,12 +71,9 @@ impl Request<'_> {
         };
         match if options.skips_schema { Ok(()) } else { prepared.schemas.validate(&prepared.values) } {
             Err(error) if error.kind() == ErrorKind::Values => {
-                let text = self.subject.schema_errors.message(
-                    chart,
-                    &prepared.scope,
-                    &prepared.values,
-                    error.message(),
-                );
+                // Faults that lie too deep to be told as Helm tells them keep our words.
+                let text = schema_errors::message(&prepared.schemas, &prepared.values)
+                    .unwrap_or_else(|_| error.message().into());
                 return Ok(self.refused(error, Refusal { file: None, text }));
             }
             verdict => verdict?,

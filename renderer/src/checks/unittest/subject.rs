@@ -6,7 +6,6 @@ use std::sync::Mutex;
 use chartproof_gocompat::{Data, Map, Text, utf8, yaml};
 use chartproof_template::{self as template, Entropy, Facts, Job, KubeVersion, Output};
 
-use super::schema_errors::SchemaErrors;
 use super::setup::Setup;
 use super::{HELM, Options, entropy, templates};
 use crate::values::{self, Prepared};
@@ -22,24 +21,15 @@ pub(super) struct Subject<'a> {
     pub chart: Chart,
     /// The chart as Helm would install it.
     installable: Chart,
-    pub schema_errors: SchemaErrors,
     pub entropy: Entropy,
     pub counts: Mutex<template::Coverage>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(chart: Chart, renderer: &'a Renderer, options: &'a Options) -> Result<Self> {
-        let (installable, schema_errors) = (installable(&chart, options)?, SchemaErrors::new(&chart));
+        let installable = installable(&chart, options)?;
         let entropy = entropy::choose(&chart);
-        Ok(Subject {
-            renderer,
-            options,
-            chart,
-            installable,
-            schema_errors,
-            entropy,
-            counts: Mutex::default(),
-        })
+        Ok(Subject { renderer, options, chart, installable, entropy, counts: Mutex::default() })
     }
 
     pub fn prepare(&self, values: &Map) -> Result<Prepared> {
