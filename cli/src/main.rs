@@ -3,6 +3,7 @@
 mod args;
 mod batch;
 mod commands;
+mod diagnostic;
 mod failure;
 mod output;
 mod progress;

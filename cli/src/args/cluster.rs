@@ -136,6 +136,11 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
+    /// The cluster of `--cluster`, or else the one called `name`, or else the live one.
+    pub fn chosen(&self, name: Option<&str>, global: &Global) -> Result<Cluster> {
+        self.with_add_ons(global.open_cluster(self.cluster.as_deref().or(name).unwrap_or("live"))?, global)
+    }
+
     /// The cluster with its add-ons. `default` is spelled as `--cluster` is.
     pub fn cluster(&self, default: Option<&str>, global: &Global) -> Result<Option<Cluster>> {
         let cluster = match self.cluster.as_deref().or(default) {

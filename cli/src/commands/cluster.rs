@@ -117,7 +117,7 @@ struct Show {
 
 impl Show {
     fn run(self, global: &Global) -> Result<u8> {
-        let seen = Seen::of(&chosen(&self.source, self.name.as_deref(), global)?, global)?;
+        let seen = Seen::of(&self.source.chosen(self.name.as_deref(), global)?, global)?;
         let apis: Vec<&str> = seen.capabilities.api_versions().collect();
         match self.output {
             Format::Json => print_json(seen.to_json("apiVersions", &apis))?,
@@ -130,10 +130,6 @@ impl Show {
         }
         Ok(SUCCESS)
     }
-}
-
-pub(super) fn chosen(args: &ClusterArgs, name: Option<&str>, global: &Global) -> Result<Cluster> {
-    args.with_add_ons(global.open_cluster(args.cluster.as_deref().or(name).unwrap_or("live"))?, global)
 }
 
 /// Print what one cluster serves and the other lacks; exits 1 if they differ, 2 if one cannot be read

@@ -30,9 +30,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use crate::args::{Global, booleans};
 use crate::failure::{Failure, Result};
-
-/// The exit code of a command that did its job and found nothing.
-pub const SUCCESS: u8 = 0;
+use crate::report::SUCCESS;
 
 /// A command's arguments, and what it does with them. Its doc comment is its help.
 pub trait Run: Args {

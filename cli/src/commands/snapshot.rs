@@ -7,7 +7,6 @@ use chartproof::project::Entry;
 use chartproof::{Cluster, Mode, Recorder, Release};
 
 use super::SUCCESS;
-use super::cluster::chosen;
 use crate::args::Global;
 use crate::args::project::{self, ProjectArgs};
 use crate::args::release::{Positionals, ReleaseArgs};
@@ -58,7 +57,7 @@ impl Snapshot {
             Ok(self.release.load(target, Some("live"), global)?.cluster(cluster.clone()))
         };
         let file = self.output.as_deref().filter(|file| file.as_os_str() != "-");
-        self.record(&chosen(&self.release.cluster, None, global)?, target, load, file, global)?;
+        self.record(&self.release.cluster.chosen(None, global)?, target, load, file, global)?;
         Ok(SUCCESS)
     }
 
@@ -100,7 +99,7 @@ impl Snapshot {
                 )));
             }
             let source = match self.release.cluster.cluster {
-                Some(_) => chosen(&self.release.cluster, None, global)?,
+                Some(_) => self.release.cluster.chosen(None, global)?,
                 None => runner.live_cluster(first)?,
             };
             let file = file_of(first).filter(|file| file.as_os_str() != "-");

@@ -10,10 +10,11 @@ use chartproof::Comparison;
 use chartproof::report::{FindingKind, Ignore, Suite};
 pub use folders::Folders;
 
-use crate::commands::SUCCESS;
 use crate::failure::{Failure, Result};
 use crate::output;
 
+/// The exit code of a command that did its job and found nothing.
+pub const SUCCESS: u8 = 0;
 /// The exit code of a check that found something.
 pub const FOUND: u8 = 1;
 /// The exit code of a check that could not be done, or not in full.

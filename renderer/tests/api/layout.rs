@@ -1,6 +1,7 @@
-//! A module imports only from the rows above its own, as docs/architecture.md lists them.
+//! A module imports only from the rows above its own, as docs/architecture.md lists them. In the command line,
+//! no modules import each other in a circle.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
@@ -82,6 +83,70 @@ fn no_module_imports_against_the_order() {
 fn every_way_to_name_a_later_module_is_noticed() {
     let code = "use crate::{Error, base::{a, b}, Renderer};\nuse super::super::server::Key;\nfn f(_: crate::source::X) {}";
     assert_eq!(breaches("values", 2, code), ["render", "server", "source"]);
+}
+
+/// Each module's path from the crate's root, with the code of its file.
+fn modules(folder: &Path, above: &[String]) -> Vec<(Vec<String>, String)> {
+    let mut found = Vec::new();
+    for file in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let name = file.file_stem().unwrap().to_str().unwrap().to_owned();
+        let path = if name == "mod" || name == "main" { above.to_vec() } else { [above, &[name]].concat() };
+        if file.is_dir() {
+            found.extend(modules(&file, &path));
+        } else if file.extension().is_some_and(|extension| extension == "rs") {
+            found.push((path, std::fs::read_to_string(file).unwrap()));
+        }
+    }
+    found
+}
+
+/// The modules that lie on a circle of imports among those of one folder, or that import one which does.
+fn in_circles(modules: &[(Vec<String>, String)]) -> Vec<String> {
+    let start = Regex::new(r"\b(crate::|(?:super::)+)((?:[a-z_]+::)*)").unwrap();
+    let mut imports = BTreeMap::<String, BTreeSet<String>>::new();
+    for (path, code) in modules {
+        let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for found in start.captures_iter(code) {
+            let kept =
+                if &found[1] == "crate::" { 0 } else { path.len() - found[1].matches("super").count() };
+            let mut folder: Vec<&str> = path[..kept].iter().map(String::as_str).collect();
+            folder.extend(found[2].split_terminator("::"));
+            for word in first_words(&code[found.get(0).unwrap().end()..]) {
+                let target = [&folder[..], &[word]].concat();
+                // What counts is the two siblings at which the paths part.
+                if let Some(fork) = path.iter().zip(&target).position(|(own, other)| own != other) {
+                    imports.entry(path[..=fork].join("::")).or_default().insert(target[..=fork].join("::"));
+                }
+            }
+        }
+    }
+    let imports_none = |imports: &BTreeMap<String, BTreeSet<String>>| {
+        let is_free = |targets: &BTreeSet<String>| !targets.iter().any(|target| imports.contains_key(target));
+        imports.iter().find(|(_, targets)| is_free(targets)).map(|(module, _)| module.clone())
+    };
+    while let Some(module) = imports_none(&imports) {
+        imports.remove(&module);
+    }
+    imports.into_keys().collect()
+}
+
+#[test]
+fn the_command_line_has_no_circle_of_imports() {
+    let modules = modules(&source().join("../../cli/src"), &[]);
+    assert!(modules.len() > 40);
+    assert_eq!(in_circles(&modules), [""; 0]);
+}
+
+#[test]
+fn a_circle_is_noticed_among_folders_and_within_one() {
+    let module = |path: &str, code: &str| (path.split('/').map(String::from).collect(), code.to_owned());
+    let modules = [
+        module("a/one", "use super::two::X; use crate::{b, c};"),
+        module("a/two", "use crate::a::one::Y;"),
+        module("b", "fn f() { crate::a::g() }"),
+        module("c", "use super::ROOT;"),
+    ];
+    assert_eq!(in_circles(&modules), ["a", "a::one", "a::two", "b"]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use chartproof::report::printable;
 use chartproof::unittest::{BranchKind, Coverage, CoveredBranch, CoveredFile};
 use serde_json::{Value, json};
 
-use super::coverage::{Share, totals};
+use super::share::{Share, totals};
 use super::xml::{Element, element, unix_seconds};
 use crate::failure::{Failure, Result};
 

@@ -2,6 +2,7 @@
 
 pub mod coverage;
 mod coverage_files;
+mod share;
 mod text;
 mod xml;
 
