@@ -11,7 +11,7 @@ use super::Fails;
 
 /// In the order of gravity.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
+enum Status {
     #[default]
     Passed,
     Failure,
@@ -20,11 +20,11 @@ enum Verdict {
 
 /// The findings on one object.
 #[derive(Default)]
-struct Test(Vec<(Verdict, Section)>);
+struct Test(Vec<(Status, Section)>);
 
 impl Test {
-    fn verdict(&self) -> Verdict {
-        self.0.iter().map(|(verdict, _)| *verdict).max().unwrap_or_default()
+    fn status(&self) -> Status {
+        self.0.iter().map(|(status, _)| *status).max().unwrap_or_default()
     }
 }
 
@@ -51,18 +51,18 @@ pub fn document(suite: &Suite, fails: Fails) -> String {
 const WHOLE: &str = "the chart";
 
 fn tests(check: &Check, fails: Fails) -> BTreeMap<String, Test> {
-    let failure = check.failure().map(|section| (Verdict::Error, section));
+    let failure = check.failure().map(|section| (Status::Error, section));
     let mut tests = BTreeMap::from([(WHOLE.to_owned(), Test(failure.into_iter().collect()))]);
     let Ok(report @ Report { objects, .. }) = &check.outcome else { return tests };
     tests.extend(objects.iter().map(|object| (object.resource.to_string(), Test::default())));
     for (finding, also) in &report.folded_findings() {
-        let verdict = match finding.kind {
-            FindingKind::Unchecked => Verdict::Error,
-            kind if fails(kind) || also.is_some_and(fails) => Verdict::Failure,
-            _ => Verdict::Passed,
+        let status = match finding.kind {
+            FindingKind::Unchecked => Status::Error,
+            kind if fails(kind) || also.is_some_and(fails) => Status::Failure,
+            _ => Status::Passed,
         };
         let title = finding.resource.as_ref().map_or(WHOLE.into(), ToString::to_string);
-        tests.entry(title).or_default().0.push((verdict, report.section(finding)));
+        tests.entry(title).or_default().0.push((status, report.section(finding)));
     }
     tests
 }
@@ -73,25 +73,25 @@ fn note_line(Note { sides, message, .. }: &Note) -> String {
 }
 
 fn counts<'a>(tests: impl Iterator<Item = &'a Test>) -> String {
-    let verdicts: Vec<_> = tests.map(Test::verdict).collect();
-    let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
-    let (failures, errors) = (count(Verdict::Failure), count(Verdict::Error));
-    format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"0\"", verdicts.len())
+    let statuses: Vec<_> = tests.map(Test::status).collect();
+    let count = |wanted| statuses.iter().filter(|status| **status == wanted).count();
+    let (failures, errors) = (count(Status::Failure), count(Status::Error));
+    format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"0\"", statuses.len())
 }
 
 fn testcase(suite: &str, title: &str, test: &Test) -> String {
     let start =
         format!("    <testcase classname=\"{suite}\" name=\"{}\" time=\"0\"", escape(&printable(title)));
-    let verdict = test.verdict();
+    let status = test.status();
     let gravest =
-        test.0.iter().filter(|(it, _)| *it == verdict).flat_map(|(_, section)| &section.entries).next();
+        test.0.iter().filter(|(it, _)| *it == status).flat_map(|(_, section)| &section.entries).next();
     let Some(entry) = gravest else { return start + "/>\n" };
     let message = escape(entry.verdict.as_ref().unwrap_or(&entry.title));
     let about = format!(" type=\"{0}\" message=\"{0}: {message}\"", entry.kind);
-    let (tag, about) = match verdict {
-        Verdict::Passed => ("system-out", ""),
-        Verdict::Failure => ("failure", &*about),
-        Verdict::Error => ("error", &*about),
+    let (tag, about) = match status {
+        Status::Passed => ("system-out", ""),
+        Status::Failure => ("failure", &*about),
+        Status::Error => ("error", &*about),
     };
     let sections: Vec<_> = test.0.iter().map(|(_, section)| escape(&section.to_string())).collect();
     format!("{start}>\n      <{tag}{about}>{}</{tag}>\n    </testcase>\n", sections.join("\n"))

@@ -14,10 +14,7 @@ fn project(files: &[(&str, &str)], text: &str) -> Sandbox {
 fn an_unknown_key_gets_its_line_and_the_nearest_known_key() {
     let sandbox = project(&[DUMP], "releases:\n  - name: a\n    chart: ./demo\n    namspace: web\n");
     let said = sandbox.run(&["test"]).fails(2, "unknown key `namspace`");
-    assert!(
-        said.contains("chartproof.yaml:5:5") && said.contains("nearest known key is `namespace`"),
-        "{said}"
-    );
+    assert!(said.contains("chartproof.yaml:5:5") && said.contains("did you mean `namespace`?"), "{said}");
 }
 
 #[test]

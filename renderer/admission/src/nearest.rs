@@ -1,6 +1,6 @@
 //! What an unknown field was probably meant to be.
 
-use chartproof_gocompat::Step;
+use chartproof_gocompat::{Step, spelling};
 
 use crate::field::Field;
 
@@ -18,9 +18,8 @@ pub trait Outline<'s>: Copy {
 /// `owners` are the nodes of the maps around `unknown`, each with the length of its path, the nearest last.
 pub fn suggest<'s, O: Outline<'s>>(unknown: Field, name: &str, owners: &[(O, usize)]) -> Option<String> {
     let (owner, _) = owners.last()?;
-    let lower = name.to_lowercase();
     let spelt = owner.fields().into_iter().filter(|(known, _)| known.len().abs_diff(name.len()) <= 3);
-    let spelt = spelt.map(|(known, _)| (strsim::osa_distance(&known.to_lowercase(), &lower), known)).min();
+    let spelt = spelt.map(|(known, _)| (spelling::slips(known, name), known)).min();
     let within = |most| spelt.filter(|(distance, _)| *distance <= most).map(|(_, known)| known.to_string());
     within(usize::from(name.len() > 2))
         .or_else(|| place(unknown, name, owners))

@@ -6,11 +6,13 @@ mod builtin_apis;
 pub(crate) mod dialect;
 pub(crate) mod digest;
 pub(crate) mod error;
+pub(crate) mod fields;
 pub(crate) mod gate;
 pub(crate) mod input;
 pub(crate) mod limits;
 pub(crate) mod mode;
 pub(crate) mod names;
+pub(crate) mod path_syntax;
 pub(crate) mod program;
 #[cfg(any(feature = "fetch", feature = "cluster"))]
 pub(crate) mod retry;

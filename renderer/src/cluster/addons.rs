@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use chartproof_gocompat::{Data, Text};
 
-use super::discovery::{Discovery, Resource, Scope, Shape};
+use super::discovery::{Discovery, Resource, Scope, Serving};
 use crate::base::gate::lock;
 use crate::base::input;
 use crate::base::names::group_of;
@@ -103,7 +103,7 @@ impl Api {
         let scope = self.kind.as_ref().and_then(|kind| discovery.scope(&self.api_version, kind));
         let kinds = discovery.apis.entry(self.api_version.clone()).or_default();
         if let Some(kind) = &self.kind {
-            kinds.entry(kind.clone()).or_insert(added(scope.map_or(Shape::Unscoped, Shape::Watched)));
+            kinds.entry(kind.clone()).or_insert(added(scope.map_or(Serving::Unscoped, Serving::Watched)));
         }
     }
 }
@@ -147,7 +147,7 @@ pub(super) fn install(discovery: &mut Discovery, document: &Data) {
     let Some(Definition { group, kind, .. }) = Definition::of(document) else { return };
     let exists = discovery.apis.iter().any(|(api_version, kinds)| {
         group_of(api_version) == group
-            && kinds.get(kind).is_some_and(|resource| resource.shape.scope().is_some())
+            && kinds.get(kind).is_some_and(|resource| resource.serving.scope().is_some())
     });
     if !exists {
         serve(discovery, document);
@@ -158,13 +158,13 @@ fn serve(discovery: &mut Discovery, crd: &Data) {
     let Some(definition) = Definition::of(crd) else { return };
     for (version, scales) in definition.versions {
         let kinds = discovery.apis.entry(format!("{}/{version}", definition.group).into()).or_default();
-        let resource = added(Shape::Watched(definition.scope));
+        let resource = added(Serving::Watched(definition.scope));
         let known = kinds.entry(definition.kind.into()).or_insert(resource.clone());
-        if known.shape.scope().is_none() {
+        if known.serving.scope().is_none() {
             *known = resource;
         }
         if scales {
-            kinds.entry("Scale".into()).or_insert(added(Shape::Subresource));
+            kinds.entry("Scale".into()).or_insert(added(Serving::Subresource));
         }
     }
     if let Some(name) = text_at(crd, &["metadata", "name"]) {
@@ -177,8 +177,8 @@ pub(super) fn unlisted(document: &Data) -> &[Data] {
     document.get("items").and_then(Data::as_list).unwrap_or(std::slice::from_ref(document))
 }
 
-fn added(shape: Shape) -> Resource {
-    Resource { is_added: true, ..shape.into() }
+fn added(serving: Serving) -> Resource {
+    Resource { is_added: true, ..serving.into() }
 }
 
 fn is_crd(document: &Data) -> bool {

@@ -26,7 +26,7 @@ pub(crate) enum Scope {
 /// What a cluster says about one kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Resource {
-    pub shape: Shape,
+    pub serving: Serving,
     /// The name in URLs. Only a kind that a server itself has announced has one.
     pub plural: Option<Text>,
     /// Whether the kind is only imagined, as an add-on or a chart's own CRD, and so has no objects.
@@ -35,7 +35,7 @@ pub(super) struct Resource {
 
 /// All that a render can learn about a kind, and so all that mocks and snapshots record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum Serving {
     /// Objects that can be listed and watched.
     Watched(Scope),
     /// Requests such as `TokenReview`, and computed objects such as `PodMetrics`.
@@ -46,16 +46,16 @@ pub(super) enum Shape {
     Unscoped,
 }
 
-const SHAPES: [(Shape, &str); 6] = [
-    (Shape::Watched(Scope::Namespaced), "namespaced"),
-    (Shape::Watched(Scope::Cluster), "cluster"),
-    (Shape::Unwatched(Scope::Namespaced), "namespaced-unwatched"),
-    (Shape::Unwatched(Scope::Cluster), "cluster-unwatched"),
-    (Shape::Subresource, "subresource"),
-    (Shape::Unscoped, "unscoped"),
+const SHAPES: [(Serving, &str); 6] = [
+    (Serving::Watched(Scope::Namespaced), "namespaced"),
+    (Serving::Watched(Scope::Cluster), "cluster"),
+    (Serving::Unwatched(Scope::Namespaced), "namespaced-unwatched"),
+    (Serving::Unwatched(Scope::Cluster), "cluster-unwatched"),
+    (Serving::Subresource, "subresource"),
+    (Serving::Unscoped, "unscoped"),
 ];
 
-impl Shape {
+impl Serving {
     pub fn named(word: &str) -> Option<Self> {
         SHAPES.iter().find(|row| row.1 == word).map(|row| row.0)
     }
@@ -70,15 +70,15 @@ impl Shape {
 
     pub fn scope(self) -> Option<Scope> {
         match self {
-            Shape::Watched(scope) | Shape::Unwatched(scope) => Some(scope),
-            Shape::Subresource | Shape::Unscoped => None,
+            Serving::Watched(scope) | Serving::Unwatched(scope) => Some(scope),
+            Serving::Subresource | Serving::Unscoped => None,
         }
     }
 }
 
-impl From<Shape> for Resource {
-    fn from(shape: Shape) -> Self {
-        Resource { shape, plural: None, is_added: false }
+impl From<Serving> for Resource {
+    fn from(serving: Serving) -> Self {
+        Resource { serving, plural: None, is_added: false }
     }
 }
 
@@ -135,15 +135,15 @@ impl Discovery {
 
     /// What Argo CD passes to Helm: the kinds that can be listed and watched, and their group/versions.
     pub fn watchable_api_versions(&self) -> &[Text] {
-        let is_watched = |shape| matches!(shape, Shape::Watched(_) | Shape::Unscoped);
+        let is_watched = |serving| matches!(serving, Serving::Watched(_) | Serving::Unscoped);
         self.watchable.get_or_init(|| self.list(false, is_watched))
     }
 
-    fn list(&self, keeps_broken: bool, keeps: impl Fn(Shape) -> bool) -> Vec<Text> {
+    fn list(&self, keeps_broken: bool, keeps: impl Fn(Serving) -> bool) -> Vec<Text> {
         let mut list = Vec::new();
         for (api_version, kinds) in &self.apis {
             let start = list.len();
-            let kept = kinds.iter().filter(|(_, resource)| keeps(resource.shape));
+            let kept = kinds.iter().filter(|(_, resource)| keeps(resource.serving));
             list.extend(kept.map(|(kind, _)| Text::from([api_version, "/", kind].concat())));
             // A group/version that the user added without kinds stands for an add-on that has some.
             let is_bare = kinds.is_empty() && (keeps_broken || !self.broken.contains_key(api_version));
@@ -182,12 +182,12 @@ impl Discovery {
 
     /// The scope of a kind, in this version of its group or in any other.
     pub fn scope(&self, api_version: &str, kind: &str) -> Option<Scope> {
-        let scope_in = |api_version| self.resource(api_version, kind)?.shape.scope();
+        let scope_in = |api_version| self.resource(api_version, kind)?.serving.scope();
         scope_in(api_version).or_else(|| self.versions_serving(api_version, kind).find_map(scope_in))
     }
 
     pub(super) fn resource(&self, api_version: &str, kind: &str) -> Option<&Resource> {
-        self.apis.get(api_version)?.get(kind).filter(|resource| resource.shape != Shape::Subresource)
+        self.apis.get(api_version)?.get(kind).filter(|resource| resource.serving != Serving::Subresource)
     }
 
     /// A copy that also serves what these CustomResourceDefinitions define. Other documents are
@@ -220,7 +220,7 @@ impl Discovery {
             line([&self.kube_version.version, &self.kube_version.major, &self.kube_version.minor]);
             for (api_version, kinds) in &self.apis {
                 line([api_version, "", if self.broken.contains_key(api_version) { "broken" } else { "" }]);
-                kinds.iter().for_each(|(kind, resource)| line([api_version, kind, resource.shape.word()]));
+                kinds.iter().for_each(|(kind, resource)| line([api_version, kind, resource.serving.word()]));
             }
             for crd in self.added_crds.values().chain(self.recorded_crds.values()) {
                 hasher.update(digest::Digest::default().data(crd).hex());

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use chartproof_template::KubeVersion;
 
-use super::discovery::{Apis, Discovery, Shape};
+use super::discovery::{Apis, Discovery, Serving};
 use super::{Answer, Backend, ObjectQuery};
 use crate::base::names::group_of;
 use crate::{Error, Limits, Result};
@@ -125,9 +125,9 @@ impl Backend for Mock {
     fn discover(&self, _: &Limits) -> Result<Discovery> {
         let Minor { number, is_derived, source } = self.minor;
         let mut apis = Apis::new();
-        for [api_version, kind, shape, _] in rows().filter(|row| covers(row[3], number)) {
-            let shape = Shape::named(shape).expect("the embedded table has only known shapes");
-            apis.entry(api_version.into()).or_default().insert(kind.into(), shape.into());
+        for [api_version, kind, serving, _] in rows().filter(|row| covers(row[3], number)) {
+            let serving = Serving::named(serving).expect("the embedded table has only known words");
+            apis.entry(api_version.into()).or_default().insert(kind.into(), serving.into());
         }
         let mut discovery = Discovery::new(self.version.clone(), apis);
         discovery.is_derived = is_derived;

@@ -210,7 +210,7 @@ impl Session {
             };
             return Err(failure(format!("cannot look up {query}: {} {cause}", self.cluster.label())));
         };
-        if resource.shape.scope() == Some(Scope::Cluster) {
+        if resource.serving.scope() == Some(Scope::Cluster) {
             query.namespace.clear();
         }
         for (what, text) in [("namespace", &query.namespace), ("name", &query.name)] {
@@ -221,7 +221,8 @@ impl Session {
                 )));
             }
         }
-        let lacks_namespace = resource.shape.scope() == Some(Scope::Namespaced) && query.namespace.is_empty();
+        let lacks_namespace =
+            resource.serving.scope() == Some(Scope::Namespaced) && query.namespace.is_empty();
         Ok(match query.name.is_empty() {
             true if resource.is_added => Route::Known(Answer::Found(wire::list_of(&query, Vec::new()))),
             false if resource.is_added || lacks_namespace => Route::Known(Answer::NotFound),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::ObjectQuery;
 use super::custom::escape_into;
-use super::discovery::{Discovery, Resource, Scope, Shape};
+use super::discovery::{Discovery, Resource, Scope, Serving};
 
 /// Why a document makes no sense.
 type Parsed<T> = Result<T, String>;
@@ -119,7 +119,7 @@ fn add_legacy(discovery: &mut Discovery, api_version: &str, resources: List<Lega
     for LegacyResource { name, kind, namespaced, verbs } in resources.into_iter().flatten() {
         let is_subresource = name.contains('/');
         let resource =
-            if is_subresource { Shape::Subresource.into() } else { served(&name, namespaced, &verbs) };
+            if is_subresource { Serving::Subresource.into() } else { served(&name, namespaced, &verbs) };
         add(discovery, api_version, &kind, resource);
     }
 }
@@ -140,7 +140,7 @@ fn add_group(discovery: &mut Discovery, group: Group) {
                 add(discovery, &api_version, kind, served(plural, namespaced, &resource.verbs));
             }
             for kind in resource.subresources.iter().flatten().filter_map(AggregatedResource::kind) {
-                add(discovery, &api_version, kind, Shape::Subresource.into());
+                add(discovery, &api_version, kind, Serving::Subresource.into());
             }
         }
     }
@@ -149,15 +149,15 @@ fn add_group(discovery: &mut Discovery, group: Group) {
 fn served(plural: &str, namespaced: bool, verbs: &List<String>) -> Resource {
     let scope = if namespaced { Scope::Namespaced } else { Scope::Cluster };
     let allows = |wanted: &str| verbs.iter().flatten().any(|verb| verb == wanted || verb == "*");
-    let shape =
-        if allows("list") && allows("watch") { Shape::Watched(scope) } else { Shape::Unwatched(scope) };
-    Resource { plural: Some(plural.into()), ..shape.into() }
+    let serving =
+        if allows("list") && allows("watch") { Serving::Watched(scope) } else { Serving::Unwatched(scope) };
+    Resource { plural: Some(plural.into()), ..serving.into() }
 }
 
 /// Of several resources with one kind, `lookup` takes the first that is no subresource.
 fn add(discovery: &mut Discovery, api_version: &str, kind: &str, resource: Resource) {
     let Some(kinds) = discovery.apis.get_mut(api_version) else { return };
-    if kinds.get(kind).is_none_or(|known| known.shape == Shape::Subresource) {
+    if kinds.get(kind).is_none_or(|known| known.serving == Serving::Subresource) {
         kinds.insert(kind.into(), resource);
     }
 }

@@ -10,7 +10,6 @@ mod clusters;
 mod crds;
 mod drift;
 mod entry;
-mod fields;
 mod file;
 mod from;
 mod git;
@@ -38,3 +37,5 @@ pub use file::Project;
 pub use from::discover;
 pub use goldens::assert_goldens;
 pub use runner::Runner;
+
+use crate::base::fields;

@@ -128,7 +128,7 @@ impl<'a> Options<'a> {
 
     /// Go sends an empty string for what is not set.
     fn text(&self, key: &str) -> Result<Option<&'a str>> {
-        Ok(self.get(key).map(Field::text).transpose()?.filter(|text| !text.is_empty()))
+        Ok(self.get(key).map(|field| field.text()).transpose()?.filter(|text| !text.is_empty()))
     }
 
     fn switch(&self, key: &str) -> Result<bool> {

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::json::ChangeJson;
 
+use crate::base::path_syntax::{self, Brackets};
+
 /// One field that differs between two objects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(into = "ChangeJson", try_from = "ChangeJson")]
@@ -39,6 +41,13 @@ impl FieldPath {
     /// What `object` has here, unless that is nothing or null.
     pub(crate) fn value_in<'a>(&self, object: &'a Data) -> Option<&'a Data> {
         object.follow(&self.0).filter(|data| !data.is_null())
+    }
+}
+
+impl FieldPath {
+    /// Reads a path back from the way it prints.
+    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
+        path_syntax::parse(text, Brackets::Selectors).map(FieldPath)
     }
 }
 
@@ -111,4 +120,32 @@ pub enum LineKind {
     Added,
     /// Stands for equal lines that are left out.
     Gap,
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const TEXT: &str = "[a-c.=*/\"\\[\\]\\\\\n\u{1b}é ]{0,5}";
+
+    fn step() -> impl Strategy<Value = Step> {
+        prop_oneof![
+            TEXT.prop_map(|key| Step::Key(key.into())),
+            (0..99usize).prop_map(Step::Index),
+            TEXT.prop_map(|value| Step::Item { key: "name".into(), value: value.into() }),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_path_reads_back_as_it_prints(steps in prop::collection::vec(step(), 0..5)) {
+            let path = FieldPath(steps);
+            prop_assert_eq!(FieldPath::parse(&path.to_string()), Ok(path));
+        }
+    }
 }

@@ -2,7 +2,6 @@
 
 mod cause;
 mod change;
-mod field_syntax;
 mod finding;
 mod ignore;
 mod json;

@@ -138,10 +138,8 @@ impl fmt::Display for Address {
 
 /// Up to five of `names`, the most like `wanted` first, for an error's hint.
 pub(super) fn nearest_names<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let likeness = |name: &str| strsim::jaro_winkler(wanted, name) + f64::from(name.contains(wanted));
-    let mut ranked: Vec<_> = names.into_iter().map(|name| (likeness(name), name)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    let nearest: Vec<_> = ranked.iter().take(5).map(|(_, name)| name.escape_debug().to_string()).collect();
+    let ranked = chartproof_gocompat::spelling::ranked(wanted, names);
+    let nearest: Vec<_> = ranked.iter().take(5).map(|name| name.escape_debug().to_string()).collect();
     nearest.join(", ")
 }
 

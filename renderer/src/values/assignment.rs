@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Map, Step, json};
 
-use super::path::{self, LAST_INDEX, unescape_until};
+use super::path::{self, LAST_INDEX};
 use crate::base::dialect::Dialect;
 use crate::base::input::refusal;
 use crate::base::names::path_text;
+use crate::base::path_syntax::unescape_until;
 use crate::chart::values_file::overlay;
 use crate::{Error, ErrorKind, Limits, Result};
 

@@ -4,62 +4,22 @@ use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Map, Step};
 
+use crate::base::path_syntax::{self, Brackets};
 use crate::{Error, ErrorKind, Limit, Limits, Result};
 
 /// The highest index that Helm's `--set` accepts. A path has the same bound.
 pub(super) const LAST_INDEX: usize = 65_536;
 
-/// Reads a path. A key is bare, with `\` before a `.` or `[` of its own, or quoted in brackets.
 pub(crate) fn parse_path(path: &str) -> Result<Vec<Step>> {
     let refuse = |why: &str| Error::new(ErrorKind::Values, format!("`{path}` is not a path: {why}"));
-    let mut steps = Vec::new();
-    let mut rest = path;
-    loop {
-        if let Some(inside) = rest.strip_prefix('[') {
-            let after = if let Some(quote @ ('"' | '\'')) = inside.chars().next() {
-                let (key, after) = unescape_until(&inside[1..], &[quote]);
-                steps.push(Step::Key(key.into()));
-                after.strip_prefix(quote).ok_or_else(|| refuse("a quote is not closed"))?
-            } else {
-                let after = inside.trim_start_matches(|c: char| c.is_ascii_digit());
-                let index = inside[..inside.len() - after.len()].parse().ok().filter(|&n| n <= LAST_INDEX);
-                let index =
-                    index.ok_or_else(|| refuse("brackets hold a quoted key, or an index up to 65536"))?;
-                steps.push(Step::Index(index));
-                after
-            };
-            rest = after.strip_prefix(']').ok_or_else(|| refuse("a `[` is not closed"))?;
-        } else {
-            if !steps.is_empty() {
-                rest = rest.strip_prefix('.').ok_or_else(|| refuse("a `.` or `[` must follow `]`"))?;
-            }
-            let (key, after) = unescape_until(rest, &['.', '[']);
-            if key.is_empty() {
-                return Err(refuse("a key is empty"));
-            }
-            steps.push(Step::Key(key.into()));
-            rest = after;
-        }
-        match steps[0] {
-            Step::Key(_) if rest.is_empty() => return Ok(steps),
-            Step::Key(_) => {}
-            _ => return Err(refuse("it must start with a key")),
-        }
+    let steps = path_syntax::parse(path, Brackets::Positions).map_err(refuse)?;
+    if !matches!(steps.first(), Some(Step::Key(_))) {
+        return Err(refuse("it must start with a key"));
     }
-}
-
-/// The text before the first of `stops` that has no backslash in front, and the rest from that stop.
-pub(super) fn unescape_until<'a>(text: &'a str, stops: &[char]) -> (String, &'a str) {
-    let mut plain = String::new();
-    let mut chars = text.char_indices();
-    while let Some((at, c)) = chars.next() {
-        match c {
-            '\\' => plain.extend(chars.next().map(|(_, escaped)| escaped)),
-            _ if stops.contains(&c) => return (plain, &text[at..]),
-            _ => plain.push(c),
-        }
+    if steps.iter().any(|step| matches!(step, Step::Index(index) if *index > LAST_INDEX)) {
+        return Err(refuse(&format!("an index goes up to {LAST_INDEX}")));
     }
-    (plain, "")
+    Ok(steps)
 }
 
 /// Refuses a path that would build more nesting or more list items than `limits` allow.

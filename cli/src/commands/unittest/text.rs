@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use chartproof::report::printable;
-use chartproof::unittest::{Mismatch, Outcome, SuiteOutcome, TestOutcome, Verdict};
+use chartproof::unittest::{Mismatch, Outcome, SuiteOutcome, TestOutcome, TestStatus};
 use chartproof::{Error, Location};
 use similar::{ChangeTag, TextDiff};
 
@@ -98,11 +98,13 @@ impl Lines {
     /// Why a test did not pass.
     pub fn of(suite: &SuiteOutcome, test: &TestOutcome) -> Lines {
         let mut lines = Lines::default();
-        match &test.verdict {
-            Verdict::Passed => {}
-            Verdict::Skipped(reason) => lines.push(YELLOW, "", &format!("skipped: {reason}")),
-            Verdict::Failed(mismatches) => mismatches.iter().for_each(|it| lines.mismatch(&suite.file, it)),
-            Verdict::Error(error) => {
+        match &test.status {
+            TestStatus::Passed => {}
+            TestStatus::Skipped(reason) => lines.push(YELLOW, "", &format!("skipped: {reason}")),
+            TestStatus::Failed(mismatches) => {
+                mismatches.iter().for_each(|it| lines.mismatch(&suite.file, it))
+            }
+            TestStatus::Error(error) => {
                 lines.error(error);
                 if let Some(line) = test.line {
                     lines.push(FAINT, "  ", &format!("in the test at {}:{line}", suite.file.display()));
@@ -132,11 +134,11 @@ impl Tally {
         let mut tally = Tally::default();
         for test in tests {
             tally.seconds += test.duration.as_secs_f64();
-            *match test.verdict {
-                Verdict::Passed => &mut tally.passed,
-                Verdict::Skipped(_) => &mut tally.skipped,
-                Verdict::Failed(_) => &mut tally.failed,
-                Verdict::Error(_) => &mut tally.errors,
+            *match test.status {
+                TestStatus::Passed => &mut tally.passed,
+                TestStatus::Skipped(_) => &mut tally.skipped,
+                TestStatus::Failed(_) => &mut tally.failed,
+                TestStatus::Error(_) => &mut tally.errors,
             } += 1;
         }
         tally
@@ -190,7 +192,7 @@ fn suite(suite: &SuiteOutcome) -> String {
     };
     let title = format!("{}  {}", suite.file.display(), suite.name);
     let mut text = format!("{style}{word}{style:#}  {}\n", printable(title.trim_end()));
-    for test in suite.tests.iter().filter(|test| !matches!(test.verdict, Verdict::Passed)) {
+    for test in suite.tests.iter().filter(|test| !matches!(test.status, TestStatus::Passed)) {
         text += &format!("  - {BOLD}{}{BOLD:#}\n", printable(&test.name));
         let lines = Lines::of(suite, test).0;
         text.extend(lines.iter().map(|(style, line)| format!("    {style}{}{style:#}\n", printable(line))));

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use chartproof::report::printable;
-use chartproof::unittest::{Outcome, SuiteOutcome, TestOutcome, Verdict};
+use chartproof::unittest::{Outcome, SuiteOutcome, TestOutcome, TestStatus};
 
 use super::text::{Lines, Tally};
 
@@ -113,11 +113,11 @@ fn reason(suite: &SuiteOutcome, test: &TestOutcome) -> (String, String) {
 
 /// What JUnit and Sonar put into a test that did not pass.
 fn problem(suite: &SuiteOutcome, test: &TestOutcome) -> Option<Element> {
-    let name = match test.verdict {
-        Verdict::Passed => return None,
-        Verdict::Skipped(_) => "skipped",
-        Verdict::Failed(_) => "failure",
-        Verdict::Error(_) => "error",
+    let name = match test.status {
+        TestStatus::Passed => return None,
+        TestStatus::Skipped(_) => "skipped",
+        TestStatus::Failed(_) => "failure",
+        TestStatus::Error(_) => "error",
     };
     let (short, full) = reason(suite, test);
     Some(element(name).with("message", short).saying(&full))
@@ -161,9 +161,11 @@ fn nunit(suite: &SuiteOutcome) -> Element {
     let case = |test: &TestOutcome| {
         let description = format!("{}.{}", title(suite), test.name);
         let case = element("test-case").with("name", &test.name).with("description", description);
-        with_result(case, Tally::of([test])).holding(match &test.verdict {
-            Verdict::Passed => None,
-            Verdict::Skipped(reason) => Some(element("reason").holding([element("message").saying(reason)])),
+        with_result(case, Tally::of([test])).holding(match &test.status {
+            TestStatus::Passed => None,
+            TestStatus::Skipped(reason) => {
+                Some(element("reason").holding([element("message").saying(reason)]))
+            }
             _ => Some(failure(suite, test)),
         })
     };
@@ -182,13 +184,13 @@ fn xunit(suite: &SuiteOutcome, date: &str, time: &str) -> Element {
             .with("time", seconds(tally))
     };
     let case = |test: &TestOutcome| {
-        let (result, why) = match &test.verdict {
-            Verdict::Passed => ("Pass", None),
-            Verdict::Skipped(reason) => ("Skip", Some(element("reason").saying(reason))),
-            Verdict::Failed(_) => {
+        let (result, why) = match &test.status {
+            TestStatus::Passed => ("Pass", None),
+            TestStatus::Skipped(reason) => ("Skip", Some(element("reason").saying(reason))),
+            TestStatus::Failed(_) => {
                 ("Fail", Some(failure(suite, test).with("exception-type", "Helm-Validation")))
             }
-            Verdict::Error(_) => {
+            TestStatus::Error(_) => {
                 ("Fail", Some(failure(suite, test).with("exception-type", "Helm-Validation-Error")))
             }
         };

@@ -170,7 +170,7 @@ impl<'a> View<'a> {
 fn have_same_sources(a: &Plan, b: &Plan) -> bool {
     fn settings(Inputs { release, dialect, .. }: &Inputs) -> impl PartialEq {
         let names = (&release.name, release.namespace_or_default());
-        (names, dialect.flavor.major, release.switches.enable_dns, &release.time_zone)
+        (names, dialect.flavor.functions, release.switches.enable_dns, &release.time_zone)
     }
     settings(&a.inputs) == settings(&b.inputs)
         && is_same_chart(&a.inputs.prepared.scope, &b.inputs.prepared.scope)

@@ -26,7 +26,7 @@ pub(super) struct Drifted {
 }
 
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct ObjectDrift {
     pub fields: Vec<Drifted>,
     /// Desired fields that the server did not take in the first place.
     pub never_stored: Vec<FieldPath>,
@@ -36,10 +36,10 @@ pub(super) struct Verdict {
 
 impl Judged<'_> {
     /// `method` is that of the stored release, if there is one.
-    pub fn verdict(&self, method: Option<Method>) -> Verdict {
+    pub fn verdict(&self, method: Option<Method>) -> ObjectDrift {
         let ownership = Ownership::of(self.object.live, &self.object.desired, method.is_some());
         let method = method.unwrap_or_else(|| Method::seen_on(self.object.live, &ownership));
-        let mut verdict = Verdict { is_untracked: !ownership.is_tracked(), ..Verdict::default() };
+        let mut verdict = ObjectDrift { is_untracked: !ownership.is_tracked(), ..ObjectDrift::default() };
         for field in divergences(
             self.object.kind,
             self.object.is_builtin,

@@ -2,7 +2,7 @@
 
 use chartproof_gocompat::yaml::v3::{Resolved, Value};
 
-use super::fields::Field;
+use super::document::Field;
 use super::selection::Choice;
 use super::verdicts::{self as is, Check};
 use crate::Result;
@@ -67,11 +67,13 @@ fn names() -> impl Iterator<Item = (&'static str, &'static Row)> {
 
 impl Assertion {
     pub fn read(map: Field<'_>, test: &Choice) -> Result<Assertion> {
-        let entries = map.value.and_then(Value::as_map).ok_or_else(|| map.wrong("a list of maps"))?;
+        let entries = map.value().and_then(Value::as_map).ok_or_else(|| map.expected("a list of maps"))?;
         let mut named = entries.iter().filter_map(|(key, _)| names().find(|(name, _)| *name == key.name()));
         let Some((name, row)) = named.next() else {
             return Err(match entries.iter().find(|(key, _)| !COMMON_KEYS.contains(&key.name())) {
-                Some((key, _)) => map.unknown("assertion", key, names().map(|(name, _)| name)),
+                Some((key, _)) => {
+                    map.unknown("assertion", key, &Vec::from_iter(names().map(|(name, _)| name)))
+                }
                 None => map.error("this item of `asserts` names no assertion"),
             });
         };
@@ -80,18 +82,18 @@ impl Assertion {
             return Err(error.with_hint("start each assertion with a dash"));
         }
         let mut parameters = Vec::new();
-        for (key, field) in map.get(name).entries()? {
-            let known = row.parameters.iter().find(|known| known.eq_ignore_ascii_case(key));
-            if let Some((&key, value)) = known.zip(field.value) {
+        for field in map.get(name).entries()? {
+            let known = row.parameters.iter().find(|known| known.eq_ignore_ascii_case(field.key));
+            if let Some((&key, value)) = known.zip(field.value()) {
                 check_type(key, field, value)?;
                 parameters.push((key, value.clone()));
             }
         }
-        let has_not = map.get("not").value.and_then(Value::meaning) == Some(&Resolved::Bool(true));
+        let has_not = map.get("not").value().and_then(Value::meaning) == Some(&Resolved::Bool(true));
         let is_negated = has_not != row.opposites.contains(&name);
         Ok(Assertion {
             name,
-            line: map.line(),
+            line: map.node.line,
             row,
             is_negated,
             choice: Choice::of_assertion(map, test)?,
@@ -145,5 +147,5 @@ fn check_type(key: &str, field: Field<'_>, value: &Value) -> Result<()> {
         "matchRegex" | "notMatchRegex" => (value.as_map().is_some(), "a map with a `pattern`"),
         _ => (value.as_str().is_some(), "a string; put it in quotes"),
     };
-    if fits { Ok(()) } else { Err(field.wrong(wanted)) }
+    if fits { Ok(()) } else { Err(field.expected(wanted)) }
 }

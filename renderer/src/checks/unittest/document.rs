@@ -4,8 +4,11 @@ use std::borrow::Cow;
 
 use chartproof_gocompat::yaml::v3::{self, Content, Resolved, Value};
 
+use crate::base::fields;
 use crate::base::input::{decode, refusal};
 use crate::{Error, ErrorKind, Limits, Location, Result};
+
+pub(super) type Field<'a> = fields::Field<'a, Value>;
 
 /// A part of a text, with the number of lines before it.
 pub(super) struct Part<'a> {

@@ -10,27 +10,27 @@ use super::render::{Rendered, Request};
 use super::selection::Selected;
 use super::snapshot::{Taken, Taker};
 use super::verdicts::Case;
-use super::{Mismatch, Verdict};
+use super::{Mismatch, TestStatus};
 
-pub(super) fn verdict(request: Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) -> Verdict {
-    let verdict = attempt(&request, snapshots, fails_fast);
-    if !verdict.is_failure() || request.subject.entropy == Entropy::Real {
-        return verdict;
+pub(super) fn status(request: Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) -> TestStatus {
+    let status = attempt(&request, snapshots, fails_fast);
+    if !status.is_failure() || request.subject.entropy == Entropy::Real {
+        return status;
     }
     snapshots.borrow_mut().taken = Taken::default();
     attempt(&Request { is_second_try: true, ..request }, snapshots, fails_fast)
 }
 
-fn attempt(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) -> Verdict {
+fn attempt(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) -> TestStatus {
     let assertions = &request.test.assertions;
     let rendered = match request.render() {
         Ok(Rendered { failure: Some((error, _)), .. })
             if !assertions.iter().any(Assertion::needs_failure) =>
         {
-            return Verdict::Error(error);
+            return TestStatus::Error(error);
         }
         Ok(rendered) => rendered,
-        Err(error) => return Verdict::Error(error),
+        Err(error) => return TestStatus::Error(error),
     };
     let (mut mismatches, mut has_checked) = (Vec::new(), false);
     for assertion in assertions {
@@ -46,13 +46,15 @@ fn attempt(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) 
         }
     }
     if !has_checked {
-        return Verdict::Skipped("its documentSelector finds no document, and has skipEmptyTemplates".into());
+        return TestStatus::Skipped(
+            "its documentSelector finds no document, and has skipEmptyTemplates".into(),
+        );
     }
     if mismatches.is_empty() {
-        return Verdict::Passed;
+        return TestStatus::Passed;
     }
     add_origins(&mut mismatches, request, &rendered);
-    Verdict::Failed(mismatches)
+    TestStatus::Failed(mismatches)
 }
 
 /// One mismatch for each template that fails the assertion, or `None` if it is skipped.

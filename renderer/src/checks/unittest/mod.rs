@@ -8,7 +8,6 @@ mod coverage;
 mod discovery;
 mod document;
 mod entropy;
-mod fields;
 mod glob;
 mod go_errors;
 mod judge;
@@ -23,6 +22,7 @@ mod schema_errors;
 mod selection;
 mod setup;
 mod snapshot;
+mod strict;
 mod subject;
 mod suite;
 mod templates;
@@ -38,7 +38,7 @@ pub use chartproof_template::BranchKind;
 
 use crate::{Helm, Limits, Result};
 pub use coverage::{Coverage, CoveredBranch, CoveredFile};
-pub use outcome::{ChartOutcome, Mismatch, Outcome, SnapshotCounts, SuiteOutcome, TestOutcome, Verdict};
+pub use outcome::{ChartOutcome, Mismatch, Outcome, SnapshotCounts, SuiteOutcome, TestOutcome, TestStatus};
 
 /// The release of helm-unittest whose suites these are, for `skip.minimumVersion`.
 pub const VERSION: &str = "1.1.0";

@@ -33,7 +33,7 @@ pub struct ChartOutcome {
     pub suites: Vec<SuiteOutcome>,
 }
 
-/// One suite. A file or a chart that cannot be read is a suite of one test, whose verdict is that error.
+/// One suite. A file or a chart that cannot be read is a suite of one test, whose status is that error.
 #[derive(Debug)]
 pub struct SuiteOutcome {
     /// May be empty.
@@ -54,12 +54,12 @@ pub struct TestOutcome {
     /// How long it took.
     pub duration: Duration,
     /// How it ended.
-    pub verdict: Verdict,
+    pub status: TestStatus,
 }
 
 /// How a test ended.
 #[derive(Debug)]
-pub enum Verdict {
+pub enum TestStatus {
     /// Every assertion holds.
     Passed,
     /// It did not run, for this reason.
@@ -121,10 +121,10 @@ impl AddAssign for SnapshotCounts {
     }
 }
 
-impl Verdict {
+impl TestStatus {
     /// Whether it fails the run.
     pub fn is_failure(&self) -> bool {
-        matches!(self, Verdict::Failed(_) | Verdict::Error(_))
+        matches!(self, TestStatus::Failed(_) | TestStatus::Error(_))
     }
 }
 
@@ -135,14 +135,14 @@ impl SuiteOutcome {
             name: what.into(),
             line: None,
             duration: Duration::ZERO,
-            verdict: Verdict::Error(error),
+            status: TestStatus::Error(error),
         };
         SuiteOutcome { name: String::new(), file, tests: vec![test] }
     }
 
     /// Whether any test fails the run.
     pub fn has_failed(&self) -> bool {
-        self.tests.iter().any(|test| test.verdict.is_failure())
+        self.tests.iter().any(|test| test.status.is_failure())
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chartproof_gocompat::{Data, Map};
 use chartproof_template::{Lookup, Query};
 
-use super::fields::Field;
+use super::document::Field;
 use crate::Result;
 
 #[derive(Clone, Default)]
@@ -25,20 +25,21 @@ struct Resource {
 impl Provider {
     /// Of two entries for one kind, the suite's wins.
     pub fn read(field: Field<'_>, suite: &Provider) -> Result<Provider> {
-        let (field, mut provider) = (field.with_keys(&["scheme", "objects"])?, suite.clone());
-        for (kind, entry) in field.get("scheme").entries()? {
-            let entry = entry.with_keys(&["gvr", "namespaced", "should_err"])?;
-            let gvr = entry.get("gvr").with_keys(&["group", "version", "resource"])?;
+        let field = field.map()?;
+        let mut provider = suite.clone();
+        for entry in field.get("scheme").entries()? {
+            let entry = entry.map()?;
+            let gvr = entry.get("gvr").map()?;
             let api_version = format!("{}/{}", gvr.get("group").text()?, gvr.get("version").text()?);
-            provider.scheme.entry(kind.into()).or_insert(Resource {
+            provider.scheme.entry(entry.key.into()).or_insert(Resource {
                 api_version: api_version.trim_start_matches('/').into(),
                 plural: gvr.get("resource").text()?,
                 is_namespaced: entry.get("namespaced").flag()?,
             });
         }
         for object in field.get("objects").items()? {
-            let map = object.value.filter(|value| value.as_map().is_some());
-            provider.objects.push(map.ok_or_else(|| object.wrong("a list of maps"))?.to_data());
+            let map = object.value().filter(|value| value.as_map().is_some());
+            provider.objects.push(map.ok_or_else(|| object.expected("a list of maps"))?.to_data());
         }
         Ok(provider)
     }

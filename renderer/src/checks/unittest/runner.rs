@@ -19,7 +19,7 @@ use super::subject::{self, KUBE_VERSION, Subject};
 use super::suite::{Suite, Test};
 use super::templates::{self, Patterns};
 use super::{
-    ChartOutcome, HELM, Options, Outcome, SuiteOutcome, TestOutcome, Verdict, document, glob, judge,
+    ChartOutcome, HELM, Options, Outcome, SuiteOutcome, TestOutcome, TestStatus, document, glob, judge,
 };
 use crate::base::input::read_file;
 use crate::chart::values_file::overlay;
@@ -154,7 +154,7 @@ impl Run<'_> {
         let (mut outcomes, mut taken) = (Vec::new(), BTreeMap::<&Path, Vec<_>>::new());
         for (task, result) in tasks.iter().zip(results) {
             let (outcome, texts) = result.unzip();
-            let has_passed = outcome.as_ref().is_some_and(|it| matches!(it.verdict, Verdict::Passed));
+            let has_passed = outcome.as_ref().is_some_and(|it| matches!(it.status, TestStatus::Passed));
             let tests = taken.entry(&task.snapshots).or_default();
             if tests.is_empty() && unsure.contains(&task.found.file) {
                 tests.extend(snapshots[&task.snapshots].tests().map(|name| (name, Taken::default(), false)));
@@ -261,9 +261,9 @@ impl Run<'_> {
             }
             let (began, Task { suite, test, kube_version, .. }) = (Instant::now(), task);
             let taker = RefCell::new(snapshots[&task.snapshots].taker(&test.name, options.updates_snapshots));
-            let verdict = match &test.skip {
-                Some(reason) => Verdict::Skipped(reason.clone()),
-                None => task.values(&self.values, &files).map_or_else(Verdict::Error, |values| {
+            let status = match &test.skip {
+                Some(reason) => TestStatus::Skipped(reason.clone()),
+                None => task.values(&self.values, &files).map_or_else(TestStatus::Error, |values| {
                     let request = Request {
                         subject,
                         suite,
@@ -273,17 +273,17 @@ impl Run<'_> {
                         values,
                         is_second_try: false,
                     };
-                    judge::verdict(request, &taker, options.fails_fast)
+                    judge::status(request, &taker, options.fails_fast)
                 }),
             };
-            if options.fails_fast && verdict.is_failure() {
+            if options.fails_fast && status.is_failure() {
                 first_failure.fetch_min(number, Ordering::Relaxed);
             }
             let outcome = TestOutcome {
                 name: test.name.clone(),
                 line: Some(test.line),
                 duration: began.elapsed(),
-                verdict,
+                status,
             };
             Some((outcome, taker.into_inner().taken))
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chartproof_gocompat::yaml::v3::{Resolved, Value};
 
-use super::fields::Field;
+use super::document::Field;
 use super::path::Path;
 use super::render::Rendered;
 use super::templates::full_name;
@@ -43,8 +43,7 @@ impl Choice {
         if templates.is_empty() {
             templates.extend(Some(test.get("template").text()?).filter(|name| !name.is_empty()));
         }
-        let keys = ["path", "value", "matchMany", "skipEmptyTemplates"];
-        let selector = Selector::read(test.get("documentSelector").with_keys(&keys)?)?;
+        let selector = Selector::read(test.get("documentSelector").map()?)?;
         Ok(Choice {
             templates,
             index: index(test.get("documentIndex"))?,
@@ -56,11 +55,11 @@ impl Choice {
     /// helm-unittest passes over a key of an assertion that has the wrong type, so suites have such keys.
     pub fn of_assertion(assertion: Field<'_>, test: &Choice) -> Result<Choice> {
         let template =
-            assertion.get("template").value.and_then(Value::as_str).filter(|name| !name.is_empty());
+            assertion.get("template").value().and_then(Value::as_str).filter(|name| !name.is_empty());
         let (own_index, selector) = (assertion.get("documentIndex"), assertion.get("documentSelector"));
-        let has_index = matches!(own_index.value.and_then(Value::meaning), Some(Resolved::Int(_)));
-        let has_selector = selector.value.is_some_and(|value| value.as_map().is_some());
-        if has_selector && selector.get("path").value.is_none() {
+        let has_index = matches!(own_index.value().and_then(Value::meaning), Some(Resolved::Int(_)));
+        let has_selector = selector.value().is_some_and(|value| value.as_map().is_some());
+        if has_selector && selector.get("path").value().is_none() {
             return Err(selector.error("`documentSelector` needs a `path`"));
         }
         Ok(Choice {
@@ -106,7 +105,7 @@ impl Choice {
 
 fn index(field: Field<'_>) -> Result<Option<i64>> {
     match field.number()? {
-        Some(..-1) => Err(field.wrong("0 or more, or -1 for every document")),
+        Some(..-1) => Err(field.expected("0 or more, or -1 for every document")),
         index => Ok(index),
     }
 }
@@ -115,11 +114,11 @@ impl Selector {
     fn read(map: Field<'_>) -> Result<Option<Arc<Selector>>> {
         let selector = Selector {
             path: map.get("path").text()?,
-            value: map.get("value").value.cloned(),
+            value: map.get("value").value().cloned(),
             matches_many: map.get("matchMany").flag()?,
             skips_empty_templates: map.get("skipEmptyTemplates").flag()?,
         };
-        Ok(map.value.map(|_| Arc::new(selector)))
+        Ok(map.value().map(|_| Arc::new(selector)))
     }
 
     fn narrow<'r>(&self, mut all: Vec<Selected<'r>>) -> Result<Vec<Selected<'r>>, String> {

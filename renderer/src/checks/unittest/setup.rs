@@ -3,12 +3,10 @@
 use chartproof_gocompat::yaml::v3::{Resolved, Value};
 use chartproof_gocompat::{Data, Map, Text};
 
-use super::fields::Field;
+use super::document::Field;
 use super::provider::Provider;
 use crate::{Location, Result};
 
-pub(super) const KEYS: [&str; 7] =
-    ["values", "set", "release", "chart", "capabilities", "kubernetesProvider", "postRenderer"];
 /// Helm's own bound for `--set`.
 const LARGEST_INDEX: usize = 65_536;
 const MOST_STEPS: usize = 100;
@@ -36,8 +34,7 @@ pub(super) struct Setup {
 
 impl Setup {
     pub fn of_suite(map: Field<'_>) -> Result<Setup> {
-        let capabilities =
-            map.get("capabilities").with_keys(&["majorVersion", "minorVersion", "apiVersions"])?;
+        let capabilities = map.get("capabilities").map()?;
         Ok(Setup {
             major: capabilities.get("majorVersion").text()?,
             minor: capabilities.get("minorVersion").text()?,
@@ -48,17 +45,16 @@ impl Setup {
 
     /// In a test's `capabilities`, helm-unittest passes over whatever has an unknown key or the wrong type.
     pub fn of_test(map: Field<'_>, suite: &Setup) -> Result<Setup> {
-        let capabilities = map.get("capabilities");
-        capabilities.entries()?;
+        let capabilities = map.get("capabilities").map()?;
         let version = |key, otherwise: &str| {
             let own = capabilities.get(key);
             let is_taken =
-                matches!(own.value.and_then(Value::meaning), Some(Resolved::Int(_) | Resolved::Str));
+                matches!(own.value().and_then(Value::meaning), Some(Resolved::Int(_) | Resolved::Str));
             if is_taken { own.text_or(otherwise) } else { Ok(otherwise.into()) }
         };
         // With `apiVersions:` and no list after it, a test does without the suite's too.
         let own =
-            capabilities.value.and_then(|map| map.get("apiVersions")).map_or(Some(&[][..]), Value::as_list);
+            capabilities.value().and_then(|map| map.get("apiVersions")).map_or(Some(&[][..]), Value::as_list);
         let api_versions = own.into_iter().flat_map(|own| {
             own.iter().filter_map(Value::as_str).map(Text::from).chain(suite.api_versions.iter().cloned())
         });
@@ -72,16 +68,19 @@ impl Setup {
 
     /// All but `capabilities`.
     fn read(map: Field<'_>, suite: &Setup) -> Result<Setup> {
-        let release = map.get("release").with_keys(&["name", "namespace", "revision", "upgrade"])?;
-        let chart = map.get("chart").with_keys(&["version", "appVersion"])?;
+        let release = map.get("release").map()?;
+        let chart = map.get("chart").map()?;
 
-        let post_renderer = map.get("postRenderer").with_keys(&["cmd", "args"])?;
+        let post_renderer = map.get("postRenderer").map()?;
         let (program, arguments) = (post_renderer.get("cmd").text()?, post_renderer.get("args").texts()?);
 
+        // They apply in the order in which they are written.
+        let mut set = map.get("set").entries()?;
+        set.sort_by_key(|entry| (entry.node.line, entry.node.column));
         let values = map.get("values").items()?.into_iter().map(|file| Ok((file.text()?, file.location())));
         Ok(Setup {
             values: values.collect::<Result<_>>()?,
-            set: map.get("set").entries()?.into_iter().map(|(path, value)| assignment(path, value)).collect(),
+            set: set.into_iter().map(assignment).collect(),
             name: release.get("name").text_or(&suite.name)?,
             namespace: release.get("namespace").text_or(&suite.namespace)?,
             revision: release.get("revision").number()?.filter(|&own| own != 0).unwrap_or(suite.revision),
@@ -105,13 +104,14 @@ enum Step<'a> {
     Index(usize),
 }
 
-fn assignment(path: &str, field: Field<'_>) -> Result<Map> {
+fn assignment(field: Field<'_>) -> Result<Map> {
+    let path = field.key;
     let steps = steps(path).ok_or_else(|| {
         field
             .error(format!("`{path}` is not a path that `set` takes"))
             .with_hint("write a.b for a key, a[0] for an item, and a.[b.c] for a key that has dots")
     })?;
-    let value = field.value.map_or(Data::Null, |value| value.to_data());
+    let value = field.node.to_data();
     let nested = steps.into_iter().rev().fold(value, |inner, step| match step {
         Step::Key(key) => Map::from_iter([(key, inner)]).into(),
         Step::Index(index) => {

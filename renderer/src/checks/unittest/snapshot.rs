@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use chartproof_gocompat::yaml::v3::{Content, Resolved, Value};
 
 use super::SnapshotCounts;
-use super::document;
-use super::fields::Field;
+use super::document::{self, Field};
 use crate::base::atomic::write_file;
 use crate::base::input::read_file;
 use crate::{Limits, Result};
@@ -63,14 +62,15 @@ impl Snapshots {
         if path.exists() {
             let file = path.display().to_string();
             let root = document::read_saved(&file, &read_file(&path, limits)?, limits)?;
-            for (test, texts) in Field::root(&file, &root, false).entries()? {
-                let numbered = texts.entries()?.into_iter().map(|(number, text)| {
-                    Ok((
-                        number.parse().map_err(|_| text.error("a snapshot's key must be a number"))?,
-                        text.text()?,
-                    ))
-                });
-                stored.insert(test.to_owned(), numbered.collect::<Result<_>>()?);
+            let root = Field { file: &file, key: "snapshots", node: &root };
+            for test in root.entries()? {
+                let mut texts = Texts::new();
+                for text in test.entries()? {
+                    let number =
+                        text.key.parse().map_err(|_| text.error("a snapshot's key must be a number"))?;
+                    texts.insert(number, text.text()?);
+                }
+                stored.insert(test.key.to_owned(), texts);
             }
         }
         Ok(Snapshots { path, stored })

@@ -5,17 +5,12 @@ use chartproof_gocompat::yaml::v3;
 
 use super::VERSION;
 use super::assertion::Assertion;
-use super::document::{self, Part};
-use super::fields::Field;
+use super::document::{self, Field, Part};
 use super::selection::Choice;
-use super::setup::{self, Setup};
+use super::setup::Setup;
+use super::strict;
 use crate::base::input::refusal;
 use crate::{Error, ErrorKind, Limits, Location, Result};
-
-const SUITE_KEYS: [&str; 7] =
-    ["suite", "templates", "excludeTemplates", "includeCrds", "snapshotId", "skip", "tests"];
-const TEST_KEYS: [&str; 7] =
-    ["it", "template", "templates", "documentIndex", "documentSelector", "skip", "asserts"];
 
 pub(super) struct Suite {
     pub name: String,
@@ -50,9 +45,14 @@ pub(super) fn read_file(file: &str, bytes: &[u8], is_strict: bool, limits: &Limi
             root => root,
         };
         let root = root.map_err(|fault| refusal(ErrorKind::Input, file, whole.as_bytes(), fault))?;
-        if !root.is_null() {
-            suites.push(Suite::read(Field::root(file, &root, is_strict))?);
+        if root.is_null() {
+            continue;
         }
+        let root = Field { file, key: "suite", node: &root };
+        if is_strict {
+            strict::check(root)?;
+        }
+        suites.push(Suite::read(root)?);
     }
     Ok(suites)
 }
@@ -63,9 +63,9 @@ fn with_even_backslashes(text: &str) -> String {
 
 impl Suite {
     fn read(map: Field<'_>) -> Result<Suite> {
-        let map = map.with_keys(&[SUITE_KEYS, setup::KEYS].concat())?;
+        let map = map.map()?;
         let setup = Setup::of_suite(map)?;
-        let skip = skip_reason(map.get("skip").with_keys(&["reason", "minimumVersion"])?)?;
+        let skip = skip_reason(map.get("skip").map()?)?;
         let tests =
             map.get("tests").items()?.into_iter().map(|test| Test::read(test, &setup, skip.as_deref()));
         let tests = tests.collect::<Result<Vec<_>>>()?;
@@ -74,7 +74,7 @@ impl Suite {
         }
         let snapshot_id = map.get("snapshotId").text()?;
         if snapshot_id.contains(std::path::is_separator) {
-            return Err(map.get("snapshotId").wrong("a name without a slash"));
+            return Err(map.get("snapshotId").expected("a name without a slash"));
         }
         Ok(Suite {
             name: map.get("suite").text()?,
@@ -103,7 +103,8 @@ fn skip_reason(skip: Field<'_>) -> Result<Option<String>> {
     let (reason, wanted) = (skip.get("reason").text()?, minimum.text()?);
     if !wanted.is_empty() {
         let numbers = |text| Version::parse(text).ok().map(|it| (it.major, it.minor, it.patch));
-        if Some(numbers(&wanted).ok_or_else(|| minimum.wrong("a version such as 1.0.0"))?) > numbers(VERSION)
+        if Some(numbers(&wanted).ok_or_else(|| minimum.expected("a version such as 1.0.0"))?)
+            > numbers(VERSION)
         {
             return Ok(Some(format!(
                 "it needs helm-unittest {wanted}, and this runs the suites of {VERSION}"
@@ -115,17 +116,17 @@ fn skip_reason(skip: Field<'_>) -> Result<Option<String>> {
 
 impl Test {
     fn read(map: Field<'_>, suite: &Setup, suite_skip: Option<&str>) -> Result<Test> {
-        let map = map.with_keys(&[TEST_KEYS, setup::KEYS].concat())?;
+        let map = map.map()?;
         let choice = Choice::of_test(map)?;
         let assertions = map.get("asserts").items()?.into_iter().map(|it| Assertion::read(it, &choice));
         let assertions = assertions.collect::<Result<Vec<_>>>()?;
         if assertions.is_empty() {
             return Err(map.error("the test has no `asserts`"));
         }
-        let reason = map.get("skip").with_keys(&["reason"])?.get("reason").text()?;
+        let reason = map.get("skip").map()?.get("reason").text()?;
         Ok(Test {
             name: map.get("it").text()?,
-            line: map.line(),
+            line: map.node.line,
             skip: suite_skip.map(str::to_owned).or(Some(reason).filter(|reason| !reason.is_empty())),
             setup: Setup::of_test(map, suite)?,
             assertions,

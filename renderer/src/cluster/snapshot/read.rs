@@ -9,7 +9,7 @@ use chartproof_template::KubeVersion;
 use super::{Contents, FORMAT, Key};
 use crate::base::input;
 use crate::cluster::definitions::defined_by;
-use crate::cluster::discovery::{Apis, Discovery, Scope, Shape};
+use crate::cluster::discovery::{Apis, Discovery, Scope, Serving};
 use crate::cluster::kubeconfig;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
@@ -185,9 +185,9 @@ fn discovery(root: &At<'_>) -> Checked<Discovery> {
     for (api_version, kinds) in root.field("apis").entries()? {
         let served = apis.entry(api_version.into()).or_default();
         for (kind, at) in kinds.entries()? {
-            match at.data.as_str().and_then(Shape::named) {
-                Some(shape) => served.insert(kind.into(), shape.into()),
-                None => return at.wrong(format!("must be one of {}", Shape::words())),
+            match at.data.as_str().and_then(Serving::named) {
+                Some(serving) => served.insert(kind.into(), serving.into()),
+                None => return at.wrong(format!("must be one of {}", Serving::words())),
             };
         }
     }

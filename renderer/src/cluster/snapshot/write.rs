@@ -11,7 +11,7 @@ fn sections(discovery: &Discovery, contents: &Contents) -> Vec<Map> {
     let version = &discovery.kube_version;
     let version = [("gitVersion", &version.version), ("major", &version.major), ("minor", &version.minor)];
     let apis = discovery.apis.iter().map(|(api_version, kinds)| {
-        let kinds = kinds.iter().map(|(kind, resource)| (kind.clone(), resource.shape.word().into()));
+        let kinds = kinds.iter().map(|(kind, resource)| (kind.clone(), resource.serving.word().into()));
         (api_version.clone(), Map::from_iter(kinds).into())
     });
     let broken =

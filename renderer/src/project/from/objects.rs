@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use chartproof_gocompat::yaml::{Content, Node};
-use chartproof_gocompat::{Data, Map, Step};
+use chartproof_gocompat::{Data, Map, Step, spelling};
 
 use super::Reader;
 use super::stand_ins::Caveats;
@@ -113,9 +113,7 @@ impl Object {
     /// [`check`](Self::check) fails.
     pub fn mended(mut self) -> Self {
         let (api_version, kind) = (self.text("apiVersion"), self.text("kind"));
-        let is_near = |text: &str, meant: &str| {
-            text.len() < 64 && strsim::damerau_levenshtein(&text.to_lowercase(), &meant.to_lowercase()) <= 2
-        };
+        let is_near = |text: &str, meant: &str| spelling::slips(text, meant) <= 2;
         let is_meant = |(group, meant): &&(&str, &str)| {
             is_near(api_version.split('/').next().unwrap_or_default(), group)
                 && (is_near(&kind, meant) || !kind.is_ascii())
