@@ -14,6 +14,7 @@ use crate::base::mode::Crds;
 use crate::base::names::{group_of, within_own_chart};
 use crate::cluster::{Discovery, Scope, is_kubernetes_group};
 use crate::manifest::{Aside, Events, Fate, Role};
+use crate::report::Resource;
 use crate::server::{Key, defined_scope};
 use crate::{Cluster, Document, Error, Limits, Location, Manifest, Object, Result};
 
@@ -124,6 +125,18 @@ impl<'a> ObjectReader<'a> {
             }
         });
         self.collect(&found.collect::<Vec<_>>(), namespace)
+    }
+
+    /// What reports call an object that is in no inventory.
+    pub fn resource(&self, data: &Data, namespace: &str) -> Resource {
+        let text = |key| data.get(key).and_then(Data::as_str).unwrap_or_default();
+        let key = Key::of(data, self.scope(text("apiVersion"), text("kind")), &namespace.into());
+        Resource {
+            api_version: text("apiVersion").into(),
+            kind: key.kind.to_string(),
+            namespace: key.namespace.as_deref().map(Into::into),
+            name: key.name.to_string(),
+        }
     }
 
     /// `entry` with all its fields, where it had only an outline. It stays one if its file has a fault.

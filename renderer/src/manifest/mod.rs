@@ -2,6 +2,7 @@
 
 mod document;
 mod hook;
+pub(crate) mod joined;
 mod kustomized;
 mod object;
 mod outline;

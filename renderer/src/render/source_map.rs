@@ -52,6 +52,37 @@ impl Mapped {
             .or_else(|| self.map.origin(start + if is_scalar { field.value } else { field.key }))
             .map(Printed::of)
     }
+
+    /// The call of a helper that decides how far the line at `offset` is indented, if the helper itself has no say.
+    pub fn indenting_call(&self, document: &Bytes, offset: usize) -> Option<Printed> {
+        let line_start = memchr::memrchr(b'\n', &document[..offset]).map_or(0, |end| end + 1);
+        let indent = document[line_start..].iter().take_while(|&&byte| byte == b' ').count();
+        let start = document.as_ptr().addr() - self.text.as_ptr().addr();
+        let Printed { location, mut via, .. } = Printed::of(self.map.origin(start + line_start + indent)?);
+        let indents: Vec<_> = via.iter().map(indent_behind).collect();
+        if via.is_empty() || indents.iter().flatten().map(|(_, width)| width).sum::<usize>() != indent {
+            return None;
+        }
+        let at = indents.iter().position(Option::is_some).unwrap_or(0);
+        let call = via.drain(..=at).next_back()?;
+        via.insert(0, location.labelled("the helper prints it here"));
+        let location = indents[at].clone().map_or(call, |(function, _)| function);
+        Some(Printed { location: Location { label: None, ..location }, via, values_path: None })
+    }
+}
+
+/// The `indent` or `nindent` that a call is piped into, and its width.
+fn indent_behind(call: &Location) -> Option<(Location, usize)> {
+    let (line, from) = (call.source_line.as_ref()?, call.column? - 1);
+    let action = line.get(from..)?.split("}}").next()?;
+    let word = action.rfind("indent ")?;
+    let digits = action[word + "indent ".len()..].split(|c: char| !c.is_ascii_digit()).next()?;
+    let end = word + "indent ".len() + digits.len();
+    let start = if action[..word].ends_with('n') { word - 1 } else { word };
+    Some((
+        Location { column: Some(from + start + 1), length: end - start, ..call.clone() },
+        digits.parse().ok()?,
+    ))
 }
 
 impl Plan {
@@ -86,7 +117,13 @@ impl Plan {
             })?;
             // A fault at the very end is about what came before it.
             let offset = fault.offset(document).min(document.trim_ascii_end().len().saturating_sub(1));
-            mapped.field(document, yaml::Position { key: offset, value: offset, depth: 0 }, false)
+            // A fault before the line's first colon is one of where the line stands, and not of what it says.
+            let line_start = memchr::memrchr(b'\n', &document[..offset]).map_or(0, |end| end + 1);
+            let is_misplaced = !document[line_start..offset].contains(&b':');
+            let call = is_misplaced.then(|| mapped.indenting_call(document, offset)).flatten();
+            call.or_else(|| {
+                mapped.field(document, yaml::Position { key: offset, value: offset, depth: 0 }, false)
+            })
         };
         let Some(Printed { location, via, values_path }) =
             (error.kind() == ErrorKind::Manifest).then(place).flatten()

@@ -40,9 +40,22 @@ pub(super) fn upgraded(
     let label = format!("revision {}", stored.revision);
     release.values = match given.is_empty() {
         true => Values::new().map(label, stored.values.clone()),
-        false => release.values.map(label, laid_over(&given, &stored.values)),
+        false => release.values.map(label, not_given(&stored.values, &given)),
     };
     Ok((release, how == StoredValues::Reuse || !stored.values.is_empty()))
+}
+
+/// The stored values that the user does not give anew. A report names the revision only for those.
+fn not_given(stored: &Map, given: &Map) -> Map {
+    let kept = stored.iter().filter_map(|(key, value)| match (given.get(key), value) {
+        (None, _) => Some((key.clone(), value.clone())),
+        (Some(Data::Map(given)), Data::Map(stored)) => {
+            let inner = not_given(stored, given);
+            (!inner.is_empty()).then(|| (key.clone(), inner.into()))
+        }
+        (Some(_), _) => None,
+    });
+    kept.collect()
 }
 
 /// A null takes away what is under it.

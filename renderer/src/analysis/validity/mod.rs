@@ -1,10 +1,13 @@
 //! Documents that cannot be applied: broken ones, repeated ones, and those of APIs that are not served.
 
+mod swallowed;
+
 use std::sync::Arc;
 
 use chartproof_admission::Refusal;
 use foldhash::{HashMap, HashSet};
 
+pub(crate) use self::swallowed::swallowed;
 use super::note;
 use crate::analysis::admission::Locator;
 use crate::analysis::{Analysis, Inventory, Problem, RenderedObject, Run};
@@ -66,7 +69,7 @@ fn absent_dependencies(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
     problems
 }
 
-/// What the tool of `side` fails on before the server sees it, unless it does in `reference` too.
+/// What the tool of `side` fails on or loses before the server sees it, unless it does in `reference` too.
 pub(crate) fn refused_by_tool(
     analysis: &Analysis<'_>,
     reference: &Arc<Run>,
@@ -84,6 +87,7 @@ pub(crate) fn refused_by_tool(
         .map(|(object, refusal)| {
             locator.problem(FindingKind::Rejected, reference, object, std::slice::from_ref(refusal))
         })
+        .chain(swallowed(analysis, reference, side))
         .collect()
 }
 
