@@ -68,7 +68,7 @@ pub use base::error::{Error, ErrorKind, Location, Result};
 pub use base::limits::{Cancel, Limit, Limits};
 pub use base::mode::Mode;
 pub use chart::Chart;
-pub use checks::diff::Subject;
+pub use checks::Subject;
 pub use checks::drift::{Desired, Drift, StoredValues};
 #[doc(hidden)]
 pub use checks::unittest;

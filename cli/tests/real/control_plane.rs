@@ -1,4 +1,4 @@
-//! A real etcd and kube-apiserver on loopback, with no nodes and no controllers.
+//! A real etcd and kube-apiserver on loopback, with no nodes.
 
 use std::fs::File;
 use std::net::TcpStream;
@@ -32,6 +32,21 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Starts a minor version such as `1.34`, and waits until it is ready.
     pub fn start(version: &str) -> Self {
+        // Without controllers, no namespace gets the ServiceAccount that this plugin asks for.
+        ControlPlane::start_with(version, "--disable-admission-plugins=ServiceAccount")
+    }
+
+    /// The same with the controllers that create pods. Nothing runs those pods.
+    pub fn with_controllers(version: &str) -> Self {
+        let mut plane = ControlPlane::start_with(version, "--enable-admission-plugins=ServiceAccount");
+        let flags = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=500 \
+            --controllers=deployment-controller,replicaset-controller,job-controller,serviceaccount-controller";
+        let program = programs::kube_apiserver(version).with_file_name("kube-controller-manager");
+        plane.spawn(program, flags, "controllers.log");
+        plane
+    }
+
+    fn start_with(version: &str, plugins: &str) -> Self {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let [client, peer, port] = [(); 3].map(|()| ports::unused());
         let url = format!("https://127.0.0.1:{port}");
@@ -47,7 +62,7 @@ impl ControlPlane {
              --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
              --tls-cert-file=server.crt --tls-private-key-file=server.key --client-ca-file=ca.crt \
              --token-auth-file=tokens.csv --authorization-mode=RBAC --service-cluster-ip-range=10.0.0.0/24 \
-             --disable-admission-plugins=ServiceAccount --service-account-issuer=https://127.0.0.1 \
+             {plugins} --service-account-issuer=https://127.0.0.1 \
              --service-account-key-file=server.pub --service-account-signing-key-file=server.key"
         );
         plane.spawn(programs::etcd(), &etcd, "etcd.log");

@@ -17,6 +17,7 @@ mod goldens;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
 #[path = "../offline/hazards.rs"]
 mod hazards;
+mod hooks;
 mod manual;
 #[cfg(unix)]
 mod modes;

@@ -1,5 +1,6 @@
 //! What the caller asks of a check.
 
+use super::environment::Neighbours;
 use crate::report::Ignore;
 use crate::{Chart, Mode};
 
@@ -11,6 +12,8 @@ pub struct Comparison {
     pub(crate) path: Option<Chart>,
     pub(crate) ignores: Vec<Ignore>,
     pub(crate) shows_secrets: bool,
+    /// The other units of the environment, which the rules across objects see too.
+    pub(crate) neighbours: Option<Neighbours>,
     /// Reuses no render, for the test that reuse changes no report.
     pub(crate) repeats_work: bool,
 }

@@ -97,6 +97,11 @@ impl Unit {
         }
     }
 
+    /// Whether installing or upgrading it creates `object`, if only for a while.
+    pub fn creates(&self, object: &RenderedObject) -> bool {
+        self.sends(object) && (!object.is_only_test() || self.hooks() == Hooks::PlainObjects)
+    }
+
     /// How its tool sends objects to the server.
     pub fn apply(&self) -> Apply {
         match self {

@@ -46,6 +46,11 @@ impl Mode {
         self.behaviour().name
     }
 
+    /// Whether Helm installs a release in this mode, and keeps a record of it.
+    pub(crate) fn stores_releases(self) -> bool {
+        self.behaviour().history == History::Stored
+    }
+
     pub(crate) fn behaviour(self) -> &'static Behaviour {
         &TABLE[self as usize]
     }

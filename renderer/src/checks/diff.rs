@@ -2,94 +2,20 @@
 
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
+use foldhash::HashSet;
 
+use super::Subject;
 use crate::analysis::admission::{Found, Judge};
 use crate::analysis::causes::explain;
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
+use crate::analysis::rules::{self, Relation};
 use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
-use crate::analysis::{Analysis, Applier, Comparison, FIRST_SEED, Problem, ReportBuilder, Run};
-use crate::analysis::{RenderedObject, upgrade};
+use crate::analysis::{
+    Analysis, Comparison, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, upgrade,
+};
 use crate::render::{Inputs, Plan};
-use crate::report::FindingKind;
-use crate::report::Report;
-use crate::{Cluster, Limits, Release, Renderer, Result};
-use foldhash::HashSet;
-
-/// One side of [`Renderer::diff`], or what [`Renderer::validate`] checks.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    source: Source<'a>,
-    pub(super) limits: Option<&'a Limits>,
-    pub(super) cluster: Option<&'a Cluster>,
-    pub(super) namespace: Option<&'a str>,
-}
-
-#[derive(Clone, Copy)]
-enum Source<'a> {
-    Release(&'a Release),
-    Manifest { name: &'a str, text: &'a [u8], applier: &'a Applier },
-}
-
-impl<'a> Subject<'a> {
-    /// A release, rendered in its own mode.
-    pub fn release(release: &'a Release) -> Self {
-        let (limits, namespace) = (Some(&release.limits), Some(release.namespace_or_default()));
-        Subject { source: Source::Release(release), limits, cluster: release.cluster.as_ref(), namespace }
-    }
-
-    /// YAML or JSON documents that are rendered already. Reports and errors call them `name`.
-    pub fn manifest(name: &'a str, text: &'a [u8]) -> Self {
-        Subject::applied_by(&Applier::Unknown, name, text)
-    }
-
-    /// The same where it is known what applies them.
-    pub(crate) fn applied_by(applier: &'a Applier, name: &'a str, text: &'a [u8]) -> Self {
-        let source = Source::Manifest { name, text, applier };
-        Subject { source, limits: None, cluster: None, namespace: None }
-    }
-
-    /// The limits within which both sides' documents are read. By default they are a release's own.
-    #[must_use]
-    pub fn limits(self, limits: &'a Limits) -> Self {
-        Subject { limits: Some(limits), ..self }
-    }
-
-    /// The cluster that a manifest is applied to. A release has its own.
-    #[must_use]
-    pub fn cluster(self, cluster: &'a Cluster) -> Self {
-        Subject { cluster: self.cluster.or(Some(cluster)), ..self }
-    }
-
-    /// The namespace of a manifest's objects that name none. A release has its own.
-    #[must_use]
-    pub fn namespace(self, namespace: &'a str) -> Self {
-        Subject { namespace: self.namespace.or(Some(namespace)), ..self }
-    }
-
-    pub(super) fn as_release(&self) -> Option<&'a Release> {
-        if let Source::Release(release) = self.source { Some(release) } else { None }
-    }
-
-    /// Adds this manifest as a side of a report, under its own name unless `side` gives another.
-    pub(super) fn read_into(
-        &self,
-        analysis: &Analysis<'_>,
-        builder: &mut ReportBuilder,
-        side: Option<&str>,
-        namespace: &str,
-    ) -> Result<Arc<Run>> {
-        let Source::Manifest { name, text, applier } = self.source else {
-            unreachable!("a release is rendered, not read")
-        };
-        let objects = analysis.objects.read(name, text, namespace)?;
-        let run = Run::manifests(side.unwrap_or(name), applier.clone(), objects);
-        let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
-        let side = builder.add_side(&run);
-        (side.source, side.digest) = (name.into(), Some(format!("sha256:{digest}")));
-        Ok(run)
-    }
-}
+use crate::report::{FindingKind, Report};
+use crate::{Limits, Mode, Release, Renderer, Result};
 
 impl Renderer {
     /// Compares two releases or manifests object by object, as the sides `old` and `new`.
@@ -97,41 +23,92 @@ impl Renderer {
     /// It also says what an upgrade from one to the other would fail on or destroy. It is an error when `old` does
     /// not render.
     pub fn diff(&self, old: Subject<'_>, new: Subject<'_>, comparison: &Comparison) -> Result<Report> {
-        let releases: Vec<&Release> = [old, new].iter().filter_map(Subject::as_release).collect();
-        old.as_release().inspect(|release| release.chart.measure_ahead(false));
-        new.as_release().inspect(|release| release.chart.measure_ahead(true));
-        let modes: Vec<_> = releases.iter().map(|release| release.mode_or_default()).collect();
+        let pair = Pair { old, new };
         let limits = old.limits.or(new.limits).cloned().unwrap_or_default();
-        let namespace = releases
-            .first()
-            .map(|it| it.namespace_or_default())
-            .or(old.namespace)
-            .or(new.namespace)
-            .unwrap_or("default");
-        let mut analysis = Analysis::new(self, comparison, &limits).reusing();
-        // A file holds `crds/` only if it was printed with them.
-        (analysis.objects.counts_tests, analysis.objects.counts_all_crds) = (true, releases.len() == 2);
-        old.cluster.or(new.cluster).map(|cluster| analysis.use_cluster(cluster)).transpose()?;
-
+        let analysis = pair.analysis(self, comparison, &limits)?;
         let mut builder = ReportBuilder::default();
-        let mut add = |side: &str, subject: Subject<'_>, is_needed: bool| -> Result<Arc<Run>> {
-            let Some(release) = subject.as_release() else {
-                return subject.read_into(&analysis, &mut builder, Some(side), namespace);
-            };
-            let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&modes))?);
-            let run =
-                analysis.run_reading_values(side, Plan::new(inputs, release.mode_or_default(), FIRST_SEED)?);
-            ReportBuilder::require(&analysis, &run, is_needed)?;
-            builder.add_side(&run);
-            Ok(run)
-        };
-        let (old, new) = (add("old", old, true)?, add("new", new, false)?);
-        let mut verdict = upgrade::verdict(&analysis, &old, &new)?;
-        verdict.extend(new_faults(&analysis, &old, &new)?);
-        verdict.problems.extend(upgrade::unread(&analysis, &old, &new));
+        let (old, new) = pair.render(&analysis, &mut builder)?;
+        let verdict = judge(&analysis, &old, &new)?;
         add_changes(&analysis, &mut builder, [&old, &new], verdict);
         builder.finish(&analysis)
     }
+}
+
+/// The two sides of a diff, before they are rendered or read.
+struct Pair<'a> {
+    old: Subject<'a>,
+    new: Subject<'a>,
+}
+
+impl<'a> Pair<'a> {
+    fn releases(&self) -> Vec<&'a Release> {
+        [self.old, self.new].iter().filter_map(Subject::as_release).collect()
+    }
+
+    fn analysis<'b>(
+        &self,
+        renderer: &'b Renderer,
+        comparison: &'b Comparison,
+        limits: &'b Limits,
+    ) -> Result<Analysis<'b>> {
+        let mut analysis = Analysis::new(renderer, comparison, limits).reusing();
+        analysis.objects.counts_tests = true;
+        // A file holds `crds/` only if it was printed with them.
+        analysis.objects.counts_all_crds = self.releases().len() == 2;
+        if let Some(cluster) = self.old.cluster.or(self.new.cluster) {
+            analysis.use_cluster(cluster)?;
+        }
+        Ok(analysis)
+    }
+
+    /// Adds both as sides. That the new one fails is a finding, but without the old one there is nothing to compare.
+    fn render(&self, analysis: &Analysis<'_>, builder: &mut ReportBuilder) -> Result<(Arc<Run>, Arc<Run>)> {
+        if let Some(release) = self.old.as_release() {
+            release.chart.measure_ahead(false);
+        }
+        if let Some(release) = self.new.as_release() {
+            release.chart.measure_ahead(release.mode.is_none_or(Mode::stores_releases));
+        }
+        let old = self.side(analysis, builder, "old", self.old)?;
+        ReportBuilder::require(analysis, &old, true)?;
+        let new = self.side(analysis, builder, "new", self.new)?;
+        ReportBuilder::require(analysis, &new, false)?;
+        Ok((old, new))
+    }
+
+    fn side(
+        &self,
+        analysis: &Analysis<'_>,
+        builder: &mut ReportBuilder,
+        name: &str,
+        subject: Subject<'_>,
+    ) -> Result<Arc<Run>> {
+        let releases = self.releases();
+        let Some(release) = subject.as_release() else {
+            let of_release = releases.first().map(|release| release.namespace_or_default());
+            let namespace = of_release.or(self.old.namespace).or(self.new.namespace).unwrap_or("default");
+            return subject.read_into(analysis, builder, Some(name), namespace);
+        };
+        let modes: Vec<Mode> = releases.iter().map(|release| release.mode_or_default()).collect();
+        let inputs = Arc::new(Inputs::new(release.clone(), release.helm_for(&modes))?);
+        let run =
+            analysis.run_reading_values(name, Plan::new(inputs, release.mode_or_default(), FIRST_SEED)?);
+        builder.add_side(&run);
+        Ok(run)
+    }
+}
+
+/// All that comes of going from `old` to `new`, beyond the changes themselves.
+fn judge(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
+    let mut verdict = upgrade::verdict(analysis, old, new)?;
+    verdict.extend(new_faults(analysis, old, new)?);
+    // A file holds other random values than a render does, so only like sides tell which values change.
+    let is_comparable = old.unit.is_manifests() == new.unit.is_manifests()
+        || new.objects().is_some_and(|it| !it.used_entropy);
+    let relation = Relation::Upgrade { comparable: is_comparable.then_some(new) };
+    verdict.extend(rules::new_faults(analysis, old, new, relation)?);
+    verdict.problems.extend(upgrade::unread(analysis, old, new));
+    Ok(verdict)
 }
 
 /// What the server would refuse of `new`, and did not of `old`.

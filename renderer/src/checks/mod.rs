@@ -6,7 +6,10 @@ pub(crate) mod drift;
 mod explore;
 pub(crate) mod golden;
 mod losses;
+mod subject;
 mod sweep;
 pub mod unittest;
 mod validate;
 pub(crate) mod values;
+
+pub use self::subject::Subject;

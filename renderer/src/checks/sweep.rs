@@ -12,6 +12,7 @@ use crate::analysis::RenderedObject;
 use crate::analysis::admission::Judge;
 use crate::analysis::causes::explain;
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
+use crate::analysis::rules::{self, Relation};
 use crate::analysis::validity::{Unserved, invalid};
 use crate::analysis::{Analysis, FIRST_SEED, Run};
 use crate::analysis::{ReportBuilder, note};
@@ -155,6 +156,10 @@ fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> Result<Re
     explain(analysis, &mut problems);
     let earlier = before.map(|stop| Judge::new(analysis, &stop.run, &[])).transpose()?;
     let mut rejected = Judge::new(analysis, run, &[])?.rejected(earlier.as_ref());
+    rejected.extend(match before {
+        Some(stop) => rules::new_faults(analysis, &stop.run, run, Relation::Reference)?,
+        None => rules::faults(analysis, std::slice::from_ref(run))?,
+    });
     builder.ignored += drop_ignored(analysis, &mut rejected.problems);
     problems.extend(rejected.problems);
     builder.notes.extend(rejected.notes);

@@ -24,8 +24,8 @@ impl Key {
         let (kind, namespace) = (text(&["kind"]), text_at(data, &["metadata", "namespace"]));
         let namespace = match scope {
             Some(Scope::Cluster) => None,
-            // Add-ons name their kinds without namespaces in this way.
-            None if namespace.is_none() && kind.starts_with("Cluster") => None,
+            // Add-ons name their kinds without namespaces in this way. A plain `Cluster` is a database's.
+            None if namespace.is_none() && kind.starts_with("Cluster") && &*kind != "Cluster" => None,
             _ => Some(namespace.unwrap_or_else(|| default_namespace.clone())),
         };
         let name =

@@ -81,17 +81,14 @@ impl<'a> Locator<'a> {
     }
 
     pub fn cause(&self, object: &RenderedObject, refusal: &Refusal) -> Cause {
-        let (location, via) = self
-            .place(object, &refusal.path)
-            .unwrap_or_else(|| (Location::file(&*object.source), Vec::new()));
-        Cause {
-            kind: CauseKind::Field,
-            fact: fact(refusal),
-            location,
-            seen: Vec::new(),
-            via,
-            confirmed: true,
-        }
+        self.cause_at(object, &refusal.path, fact(refusal))
+    }
+
+    /// A cause at the line that has the field `path` of `object`.
+    pub fn cause_at(&self, object: &RenderedObject, path: &[Step], fact: String) -> Cause {
+        let (location, via) =
+            self.place(object, path).unwrap_or_else(|| (Location::file(&*object.source), Vec::new()));
+        Cause { kind: CauseKind::Field, fact, location, seen: Vec::new(), via, confirmed: true }
     }
 
     fn mapped(&self) -> Option<&Mapped> {

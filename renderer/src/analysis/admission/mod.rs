@@ -230,6 +230,32 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Argo CD compares each object with its manifest, and so keeps missing a field that the server drops. This takes
+    /// those out of `dropped` that the Application does not ignore.
+    fn never_in_sync(
+        &self,
+        locator: &Locator<'_>,
+        object: &RenderedObject,
+        dropped: &mut Vec<Refusal>,
+    ) -> Option<Problem> {
+        let _application = self.run.unit.argo_cd().filter(|_| object.fate != Fate::Hook)?;
+        let resource = object.resource();
+        let is_compared = |field: &mut Refusal| {
+            let path = FieldPath(field.path.clone());
+            let is_empty = object.data.follow(&field.path).is_none_or(Data::is_null);
+            !is_empty && !self.analysis.ignores(&resource, Some(&path))
+        };
+        let compared: Vec<Refusal> = dropped.extract_if(.., is_compared).collect();
+        if compared.is_empty() {
+            return None;
+        }
+        let mut problem = locator.problem(FindingKind::Unstable, self.run, object, &compared);
+        problem.finding.message = "it is never in sync, since the server drops a field of it".into();
+        problem.finding.advice =
+            Some("fix the field or remove it, or list it in spec.ignoreDifferences".into());
+        Some(problem.about(Some(object), Some(object)))
+    }
+
     /// What is refused in installing the run, and not in installing `other`.
     pub fn rejected(&self, other: Option<&Judge<'_>>) -> Found {
         let (verdicts, counterpart) = (self.new_verdicts(other), |object| self.counterpart(object, other));
@@ -244,6 +270,9 @@ impl<'a> Judge<'a> {
             let too_early = early.remove(&object.key);
             let advice = too_early.is_some().then(|| release::MOVE_DEFINITION.to_owned());
             verdict.refusals.extend(too_early);
+            if let Some(problem) = self.never_in_sync(&locator, object, &mut verdict.dropped) {
+                found.problems.push(problem);
+            }
             for field in &verdict.dropped {
                 let place = locator.cause(object, field).location;
                 let place = place.line.map(|line| format!(" ({}:{line})", place.file)).unwrap_or_default();

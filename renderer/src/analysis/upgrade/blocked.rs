@@ -44,6 +44,9 @@ impl Upgrade<'_> {
     /// Judges an object that the old side left in the cluster.
     pub fn of_pair(&mut self, old: &RenderedObject, new: &RenderedObject) {
         if new.fate == Fate::Hook {
+            if old.fate == Fate::Hook {
+                self.of_rerun_hook(new);
+            }
             if !is_lasting_hook(new) {
                 return;
             }
@@ -71,6 +74,7 @@ impl Upgrade<'_> {
     /// Judges the change from `existing` to `new`, and gives the fields that the server refuses.
     pub fn of_update(&mut self, existing: &Data, new: &RenderedObject) -> Vec<Refusal> {
         self.of_patch(existing, new);
+        self.of_scaling(existing, new);
         let refusals = self.judge.server.update(existing, &new.data, self.judge.apply_of(new));
         if refusals.is_empty() {
             return refusals;

@@ -1,15 +1,19 @@
-//! Stored data that an upgrade deletes, or leaves behind for an empty volume.
+//! Stored data that an upgrade deletes.
+
+use std::ops::Range;
 
 use chartproof_gocompat::Data;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::blocked::refusal;
+use super::volumes::Volumes;
 use super::{Upgrade, render};
 use crate::analysis::admission::Locator;
+use crate::analysis::environment::{Field, kinds};
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
 use crate::manifest::Fate;
 use crate::report::{Cause, FindingKind, Note};
-use crate::server::is_secret;
+use crate::server::{defined_scope, is_secret};
 
 const KEEP: &str =
     "keep it in the chart, or first give the live object the annotation helm.sh/resource-policy=keep";
@@ -23,7 +27,7 @@ pub(super) fn held(object: &RenderedObject) -> Option<&'static str> {
         ("apiextensions.k8s.io", "CustomResourceDefinition") => Some("every object of its kind"),
         ("apps", "StatefulSet") => {
             let policy = object.data.at(&["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"]);
-            (policy.and_then(Data::as_str) == Some("Delete") && claim_prefixes(object).next().is_some())
+            (policy.and_then(Data::as_str) == Some("Delete") && object.claim_prefixes().next().is_some())
                 .then_some("the claims of its pods")
         }
         _ => None,
@@ -31,11 +35,87 @@ pub(super) fn held(object: &RenderedObject) -> Option<&'static str> {
 }
 
 impl Upgrade<'_> {
+    /// Judges a hook that an earlier deploy left in the cluster, and that this one runs again.
+    pub(super) fn of_rerun_hook(&mut self, hook: &RenderedObject) {
+        let Some(holds) = held(hook).filter(|_| self.deletes_hook(hook)) else { return };
+        let message =
+            format!("it is a hook, so the upgrade deletes it and creates it again, without {holds}");
+        let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
+        let cause = refusal(&["metadata", "annotations"], "a hook is deleted before it runs again");
+        problem.finding.causes = vec![self.locator.cause(hook, &cause)];
+        let advice = match self.unit().argo_cd() {
+            Some(_) => "make it a plain object with an earlier sync wave",
+            None => "make it a hook of the install alone",
+        };
+        self.push(problem.about(Some(hook), Some(hook)), advice);
+    }
+
+    fn deletes_hook(&self, hook: &RenderedObject) -> bool {
+        let own_policy = hook.annotation("argocd.argoproj.io/hook-delete-policy");
+        if let Some(policy) = own_policy.filter(|_| self.unit().argo_cd().is_some()) {
+            return policy.contains("BeforeHookCreation") || policy.contains("HookSucceeded");
+        }
+        // Helm spares a CRD, since every object of its kind would go with it.
+        let is_spared = self.is_helm_release() && defined_scope(&hook.data).is_some();
+        !is_spared
+            && (hook.has_delete_policy("before-hook-creation") || hook.has_delete_policy("hook-succeeded"))
+    }
+
+    /// Judges a StatefulSet that has fewer pods than before, and is told to delete the claims of those that go.
+    pub(super) fn of_scaling(&mut self, existing: &Data, new: &RenderedObject) {
+        let root = Field::root(&new.data);
+        let policy = root.text("spec.persistentVolumeClaimRetentionPolicy.whenScaled");
+        if policy.as_deref() != Some("Delete") || new.claim_prefixes().next().is_none() {
+            return;
+        }
+        // Without `replicas` the number goes back to 1, unless somebody else has set it, as an autoscaler does.
+        let is_set_by_another = existing.at(&["metadata", "uid"]).is_some() || self.has_autoscaler(new);
+        if root.at("spec.replicas").is_none() && is_set_by_another {
+            return;
+        }
+        let (Some(before), Some(after)) = (ordinals(existing), ordinals(&new.data)) else { return };
+        let staying = (before.end.min(after.end) - before.start.max(after.start)).max(0);
+        let lost = before.end - before.start - staying;
+        if lost <= 0 {
+            return;
+        }
+        let pods =
+            if lost == 1 { "the pod that goes".to_owned() } else { format!("the {lost} pods that go") };
+        let message = format!("it is scaled down, which deletes the claims of {pods}");
+        let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
+        let causes = [
+            refusal(&["spec", "replicas"], format!("there were {}", before.end - before.start)),
+            refusal(
+                &["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"],
+                "this deletes their claims",
+            ),
+        ];
+        problem.finding.causes = causes.iter().map(|cause| self.locator.cause(new, cause)).collect();
+        self.push(
+            problem.about(Some(new), Some(new)),
+            "keep the number of replicas, or set whenScaled to Retain first",
+        );
+    }
+
+    fn has_autoscaler(&self, workload: &RenderedObject) -> bool {
+        let mut objects = self.judge.run.objects().into_iter().flat_map(Inventory::created);
+        objects.any(|it| {
+            Field::root(&it.data).text("spec.scaleTargetRef.name").as_ref() == Some(&workload.key.name)
+        })
+    }
+
     /// Judges the objects that the release no longer has. The inventories are as in `of_objects`.
     pub fn of_deleted(&mut self, gone: &[&RenderedObject], [before, after, installed]: [&Inventory; 3]) {
         let locator = Locator::new(self.analysis, self.old);
-        let added = Added::of(before, after);
-        let (mut kept, mut deleted) = (Vec::new(), Vec::new());
+        let volumes = Volumes::of(before, after);
+        let added = after
+            .entries
+            .iter()
+            .filter(|it| it.fate == Fate::Applied && before.counterpart(&it.key, after).is_none());
+        let added_by_template: HashSet<_> = added.map(|it| (&*it.source, &*it.key.kind)).collect();
+        let mut kept = Vec::new();
+        let mut deleted = Vec::new();
+        let mut lost_claims = HashSet::default();
         for &old in gone {
             // An install of the new side has it, so no change of the chart shows this.
             let is_hidden = installed
@@ -43,10 +123,10 @@ impl Upgrade<'_> {
                 .is_some_and(|it| it.fate == Fate::Applied && it.role == old.role);
             let is_kept = self.unit().keeps(&old.data);
             // With a generated name, another one takes its place.
-            let is_remade = || added.sources.contains(&(&*old.source, &*old.key.kind));
+            let is_remade = || added_by_template.contains(&(&*old.source, &*old.key.kind));
             let holds = held(old)
                 .or((is_hidden && is_secret(&old.data) && !is_remade()).then_some("the secrets in it"));
-            let (message, advice) = match (holds.filter(|_| !is_kept), added.successor(old, before)) {
+            let (message, advice) = match (holds.filter(|_| !is_kept), volumes.successor(old)) {
                 (Some(holds), _) if is_hidden => (
                     format!("only an install renders it, so the upgrade deletes it, with {holds}"),
                     "render it on every deploy, from what `lookup` finds, or annotate it helm.sh/resource-policy: keep",
@@ -62,6 +142,9 @@ impl Upgrade<'_> {
                     continue;
                 }
             };
+            if kinds::CLAIM.is_of(&old.key) {
+                lost_claims.insert((old.key.namespace.clone(), old.key.name.to_string()));
+            }
             let mut causes: Vec<Cause> =
                 if is_hidden { render::causes(self.judge.run, &old.source) } else { Vec::new() };
             if causes.is_empty() {
@@ -73,6 +156,7 @@ impl Upgrade<'_> {
             problem.finding.causes = causes;
             self.push(problem.about(Some(old), None), advice);
         }
+        self.of_traded_claims(&volumes, &lost_claims);
         let notes = [
             ("kept", "no longer in the release, and left in the cluster as its annotation asks", kept),
             ("deleted-on-upgrade", "only an install renders it, so the first upgrade deletes it", deleted),
@@ -84,86 +168,10 @@ impl Upgrade<'_> {
     }
 }
 
-/// The objects that only the new side has.
-struct Added<'a> {
-    after: &'a Inventory,
-    /// Each template with a kind that it prints.
-    sources: HashSet<(&'a str, &'a str)>,
-    claims: HashSet<&'a str>,
-    /// The workloads, by the name of each container and of its image.
-    workloads: HashMap<&'a str, &'a RenderedObject>,
-    /// The claims that the new side's pods mount, and how the names of those of its StatefulSets start.
-    mounted: Vec<String>,
-}
-
-impl<'a> Added<'a> {
-    fn of(before: &Inventory, after: &'a Inventory) -> Self {
-        let applied = || after.entries.iter().filter(|it| it.fate == Fate::Applied);
-        let added = || applied().filter(|it| before.counterpart(&it.key, after).is_none());
-        let is_long_running = |it: &&RenderedObject| matches!(&*it.key.kind, "StatefulSet" | "Deployment");
-        let mut mounted: Vec<_> =
-            applied().flat_map(|it| mounts(it).map(str::to_owned).chain(claim_prefixes(it))).collect();
-        mounted.sort_unstable();
-        Added {
-            after,
-            sources: added().map(|it| (&*it.source, &*it.key.kind)).collect(),
-            claims: added()
-                .filter(|it| &*it.key.kind == "PersistentVolumeClaim")
-                .map(|it| &*it.key.name)
-                .collect(),
-            workloads: added()
-                .filter(is_long_running)
-                .flat_map(|it| marks(it).map(move |mark| (mark, it)))
-                .collect(),
-            mounted,
-        }
-    }
-
-    /// The workload that goes on without the data of `old`, which stays in the cluster.
-    fn successor(&self, old: &RenderedObject, before: &Inventory) -> Option<&'a RenderedObject> {
-        let is_mounted = |prefix: &str| {
-            self.mounted
-                .get(self.mounted.partition_point(|it| &**it < prefix))
-                .is_some_and(|it| it.starts_with(prefix))
-        };
-        if &*old.key.kind == "PersistentVolumeClaim" {
-            let users = before.created().filter(|it| mounts(it).any(|claim| claim == &*old.key.name));
-            let mut users =
-                users.filter_map(|it| self.after.counterpart(&it.key, before).or_else(|| self.heir(it)));
-            let starts_empty = |it: &&RenderedObject| mounts(it).any(|claim| self.claims.contains(claim));
-            return users
-                .find(starts_empty)
-                .filter(|_| self.mounted.binary_search(&old.key.name.to_string()).is_err());
-        }
-        claim_prefixes(old).find(|prefix| !is_mounted(prefix)).and_then(|_| self.heir(old))
-    }
-
-    fn heir(&self, old: &RenderedObject) -> Option<&'a RenderedObject> {
-        marks(old).find_map(|mark| self.workloads.get(mark).copied())
-    }
-}
-
-fn list<'a>(object: &'a RenderedObject, path: &[&str]) -> impl Iterator<Item = &'a Data> + use<'a> {
-    object.data.at(path).and_then(Data::as_list).unwrap_or_default().iter()
-}
-
-/// How the names of a StatefulSet's claims start.
-fn claim_prefixes(object: &RenderedObject) -> impl Iterator<Item = String> {
-    let templates =
-        list(object, &["spec", "volumeClaimTemplates"]).filter(|_| &*object.key.kind == "StatefulSet");
-    templates
-        .filter_map(|it| Some(format!("{}-{}-", it.at(&["metadata", "name"])?.as_str()?, object.key.name)))
-}
-
-fn mounts(object: &RenderedObject) -> impl Iterator<Item = &str> {
-    list(object, &["spec", "template", "spec", "volumes"])
-        .filter_map(|it| it.at(&["persistentVolumeClaim", "claimName"])?.as_str())
-}
-
-/// What a workload keeps under a new name: the name of its first container, and of that one's image.
-fn marks(object: &RenderedObject) -> impl Iterator<Item = &str> {
-    let first = list(object, &["spec", "template", "spec", "containers"]).next();
-    let text = move |key| first?.get(key)?.as_str();
-    let image = text("image").and_then(|image| image.rsplit('/').next()?.split([':', '@']).next());
-    image.into_iter().chain(text("name"))
+/// The numbers of a StatefulSet's pods, unless they are no numbers.
+fn ordinals(set: &Data) -> Option<Range<i64>> {
+    let number =
+        |keys, default| Field::root(set).text(keys).map_or(Some(default), |text| text.parse::<u32>().ok());
+    let start = i64::from(number("spec.ordinals.start", 0)?);
+    Some(start..start + i64::from(number("spec.replicas", 1)?))
 }

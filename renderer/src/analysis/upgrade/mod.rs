@@ -8,6 +8,7 @@ mod crds;
 mod losses;
 mod render;
 mod unread;
+mod volumes;
 
 use std::sync::Arc;
 
@@ -53,14 +54,21 @@ pub(crate) fn verdict(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -
     Ok(upgrade.found)
 }
 
-/// An upgrade that applies just what the install did can only fail in making its patches.
+/// An upgrade that applies just what the install did can only fail in making its patches, or meet its own hooks.
 fn unchanged(analysis: &Analysis<'_>, run: &Arc<Run>, objects: &Inventory) -> Result<Found> {
-    if run.unit.apply() == Apply::ServerSide {
+    let sent = objects.entries.iter().filter(|it| it.role != Role::Crd && is_sent_in_upgrade(it));
+    let (hooks, plain): (Vec<_>, Vec<_>) = sent.partition(|it| it.fate == Fate::Hook);
+    let hooks: Vec<_> =
+        hooks.into_iter().filter(|hook| hook.is_left_behind() && is_judged_hook(hook)).collect();
+    if run.unit.apply() == Apply::ServerSide && hooks.is_empty() {
         return Ok(Found::default());
     }
     let mut upgrade = Upgrade::new(analysis, run, run)?;
-    for object in objects.entries.iter().filter(|it| it.role != Role::Crd && it.fate == Fate::Applied) {
+    for object in plain {
         upgrade.of_patch(&object.data, object);
+    }
+    for hook in hooks {
+        upgrade.of_pair(hook, hook);
     }
     Ok(upgrade.found)
 }
@@ -164,6 +172,13 @@ fn is_sent_in_upgrade(object: &RenderedObject) -> bool {
         (Role::Hook(events), Fate::Hook) => events.upgrade,
         (_, fate) => fate == Fate::Applied,
     }
+}
+
+/// Whether it is a hook that an upgrade can fail on, or lose data in, where an earlier deploy has left it.
+pub(crate) fn is_judged_hook(object: &RenderedObject) -> bool {
+    let holds_data =
+        object.fate == Fate::Hook && is_sent_in_upgrade(object) && losses::held(object).is_some();
+    holds_data || is_lasting_hook(object)
 }
 
 /// Whether it is a hook that an upgrade applies over what an earlier deploy left of it.

@@ -1,5 +1,7 @@
 //! The real install that modes are compared with. There is one for each Helm that takes part.
 
+use std::cell::OnceCell;
+use std::slice;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -9,7 +11,7 @@ use super::notes;
 use crate::analysis::fields::differences;
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::{
-    Analysis, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, note, redeploy, upgrade,
+    Analysis, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, note, redeploy, rules, upgrade,
 };
 use crate::checks::validate::faults;
 use crate::render::{Inputs, Plan};
@@ -21,6 +23,8 @@ pub(super) struct Install {
     /// Its second deploy, where that could keep what was generated.
     pub upgrade: Option<Arc<Run>>,
     pub trials: Vec<AddOnTrial>,
+    /// Its second deploy, where templates ask whether they render an upgrade.
+    pub asked_upgrade: OnceCell<Option<Arc<Run>>>,
 }
 
 /// The install that the report calls `release`.
@@ -47,7 +51,7 @@ impl Install {
         builder.ignored += drop_ignored(analysis, &mut problems);
         builder.problems.extend(problems);
         builder.notes.extend(notes::of_install(analysis, &run, inputs.is_on_mock()));
-        Ok(Install { inputs, run, upgrade: None, trials: Vec::new() })
+        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), asked_upgrade: OnceCell::new() })
     }
 
     /// The install under another Helm. It is a side of its own, such as `release@3.18`, only where it has other
@@ -85,7 +89,7 @@ impl Install {
                 builder.problems.extend(problems);
             }
         }
-        Ok(Install { inputs, run, upgrade: None, trials: Vec::new() })
+        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), asked_upgrade: OnceCell::new() })
     }
 
     /// Runs what the sides will be compared with beside the install itself.
@@ -112,9 +116,10 @@ impl Install {
 fn own_faults(analysis: &Analysis<'_>, builder: &mut ReportBuilder, run: &Arc<Run>) -> Result<Vec<Problem>> {
     let is_mock = run.plan().is_some_and(|plan| plan.inputs.is_on_mock());
     let mut problems = faults(analysis, builder, run, &[], is_mock)?;
-    let second = upgrade::verdict(analysis, run, run)?;
-    problems.extend(second.problems);
-    builder.notes.extend(second.notes.into_iter().filter(|note| note.topic != "kept"));
+    let mut found = upgrade::verdict(analysis, run, run)?;
+    found.extend(rules::faults(analysis, slice::from_ref(run))?);
+    problems.extend(found.problems);
+    builder.notes.extend(found.notes.into_iter().filter(|note| note.topic != "kept"));
     Ok(problems)
 }
 

@@ -4,6 +4,7 @@ mod add_ons;
 mod install;
 mod notes;
 mod path;
+mod second_deploy;
 #[cfg(test)]
 mod settings_tests;
 mod side;

@@ -7,12 +7,13 @@ use foldhash::HashMap;
 
 use super::add_ons::{self, Apis};
 use super::install::Install;
-use super::notes;
+use super::{notes, second_deploy};
 use crate::Result;
 use crate::analysis::admission::Judge;
 use crate::analysis::causes::{Fixer, explain};
 use crate::analysis::object_diff::{diff_objects, drop_ignored};
 use crate::analysis::redeploy::{self, Remade};
+use crate::analysis::rules::{self, Relation};
 use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
 use crate::analysis::{Analysis, Problem, RenderedObject, ReportBuilder, Run, note};
 use crate::report::{FindingKind, Fix, Note};
@@ -89,11 +90,20 @@ impl SideCheck<'_> {
         self.builder.fixes.extend(fix);
         self.examine_risks(&side, &problems);
         found.problems = problems.into_iter().chain(kept).chain(unkept).collect();
+        if second_deploy::never_upgrades(&side)
+            && let Some(upgrade) =
+                self.install.asked_upgrade.get_or_init(|| second_deploy::upgrade(analysis, &reference))
+        {
+            let (problems, ignored) = second_deploy::problems(analysis, &reference, upgrade, &side);
+            found.problems.extend(problems);
+            found.ignored += ignored;
+        }
         self.builder.notes.extend(notes::ways_out(&side, &found.problems, self.is_mock));
         self.builder.notes.extend(notes::split_namespaces(&side));
         let mut rejected =
             Judge::new(analysis, &side, &[])?.rejected(Some(&Judge::new(analysis, &reference, &[])?));
         rejected.problems.extend(refused_by_tool(analysis, &reference, &side));
+        rejected.extend(rules::new_faults(analysis, &reference, &side, Relation::Reference)?);
         found.ignored += drop_ignored(analysis, &mut rejected.problems);
         found.problems.extend(rejected.problems);
         self.builder.notes.extend(rejected.notes);

@@ -169,7 +169,7 @@ impl Report {
 fn section_key(finding: &Finding) -> String {
     let Finding { kind, causes, kube_version, message, locations, resource, .. } = finding;
     let causes: Vec<_> = causes.iter().map(|cause| (&cause.fact, &cause.location, cause.confirmed)).collect();
-    if *kind == FindingKind::Unapplied {
+    if section::is_unapplied_file(finding) {
         // A chart's CRDs go unapplied by the dozen, all for one reason.
         format!("{:?}", (kube_version, kind, message, &finding.advice))
     } else if causes.is_empty() || *kind == FindingKind::RenderFailed {

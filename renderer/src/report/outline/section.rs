@@ -80,7 +80,7 @@ impl Section {
         let failure =
             Excerpt::of_failure(&first.locations).filter(|_| !first.locations.iter().all(says_no_more));
         let mut excerpts = Vec::from_iter(failure);
-        if first.kind == FindingKind::Unapplied {
+        if is_unapplied_file(first) {
             // The verdict gives the reason, which leaves the place.
             let causes = findings.iter().flat_map(|finding| &finding.causes);
             let places = gather(causes.map(|cause| (cause.location.to_string(), &cause.location)));
@@ -170,6 +170,11 @@ fn cause_excerpts(findings: &[&Finding]) -> impl Iterator<Item = Excerpt> {
         excerpt.trail.splice(..0, cause.location.label.iter().map(shown));
         excerpt
     })
+}
+
+/// Whether it is about a file that a tool does not apply, and so has one place and no more to say.
+pub(super) fn is_unapplied_file(finding: &Finding) -> bool {
+    finding.kind == FindingKind::Unapplied && finding.causes.len() < 2
 }
 
 fn is_refused(finding: &Finding) -> bool {

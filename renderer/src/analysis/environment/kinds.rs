@@ -1,0 +1,38 @@
+//! The kinds of object that rules ask for.
+
+use std::borrow::Cow;
+
+use crate::server::Key;
+
+/// An API group and a kind within it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Kind {
+    pub group: Cow<'static, str>,
+    pub name: Cow<'static, str>,
+}
+
+impl Kind {
+    pub const fn new(group: &'static str, name: &'static str) -> Kind {
+        Kind { group: Cow::Borrowed(group), name: Cow::Borrowed(name) }
+    }
+
+    pub fn is_of(&self, key: &Key) -> bool {
+        *key.kind == *self.name && *key.group == *self.group
+    }
+}
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub(crate) const CLAIM: Kind = Kind::new("", "PersistentVolumeClaim");
+pub(crate) const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole");
+pub(crate) const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding");
+pub(crate) const CONFIG_MAP: Kind = Kind::new("", "ConfigMap");
+pub(crate) const PRIORITY_CLASS: Kind = Kind::new("scheduling.k8s.io", "PriorityClass");
+pub(crate) const ROLE: Kind = Kind::new(RBAC, "Role");
+pub(crate) const ROLE_BINDING: Kind = Kind::new(RBAC, "RoleBinding");
+pub(crate) const RUNTIME_CLASS: Kind = Kind::new("node.k8s.io", "RuntimeClass");
+pub(crate) const SECRET: Kind = Kind::new("", "Secret");
+pub(crate) const SERVICE: Kind = Kind::new("", "Service");
+pub(crate) const SERVICE_ACCOUNT: Kind = Kind::new("", "ServiceAccount");
+pub(crate) const SERVICE_MONITOR: Kind = Kind::new("monitoring.coreos.com", "ServiceMonitor");
+pub(crate) const STATEFUL_SET: Kind = Kind::new("apps", "StatefulSet");

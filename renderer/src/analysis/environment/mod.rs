@@ -1,0 +1,101 @@
+//! The units of one cluster, with an index of their objects.
+//!
+//! A check has a few units of its own. The other units of its environment are [`Neighbours`], which are read only
+//! when a question cannot be answered without them.
+
+mod field;
+mod index;
+pub(crate) mod kinds;
+mod mentions;
+mod neighbours;
+mod pods;
+
+use std::sync::Arc;
+
+use chartproof_gocompat::{Map, Text};
+
+pub(crate) use self::field::Field;
+pub(crate) use self::index::{Index, Member};
+pub(crate) use self::kinds::Kind;
+pub(crate) use self::mentions::Mention;
+pub(crate) use self::neighbours::{Neighbours, Units};
+pub(crate) use self::pods::{PodTemplate, has_labels};
+use super::{Analysis, Run};
+
+pub(crate) struct Environment<'a> {
+    /// The units that the check is about.
+    pub own: Index,
+    pub neighbours: Option<&'a Neighbours>,
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(analysis: &Analysis<'a>, own: &[Arc<Run>]) -> Self {
+        Environment { own: Index::new(own.to_vec()), neighbours: analysis.comparison.neighbours.as_ref() }
+    }
+
+    /// The answer of the check's own units, and then that of the others, which are not read until it is needed.
+    fn ask<'s, T: 's>(
+        &'s self,
+        question: impl Fn(&'s Index) -> Vec<T> + 's,
+        member: fn(&T) -> Member<'s>,
+    ) -> impl Iterator<Item = T> + 's {
+        let own = question(&self.own);
+        let others = self.neighbours.into_iter().flat_map(move |neighbours| {
+            let mut answer = question(neighbours.index());
+            answer.retain(|it| neighbours.is_other(member(it)));
+            answer
+        });
+        own.into_iter().chain(others)
+    }
+
+    /// What creates the object of this name: mostly the object itself, once.
+    pub fn named<'s>(
+        &'s self,
+        kind: &Kind,
+        namespace: Option<&Text>,
+        name: &Text,
+    ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
+        let wanted = (kind.clone(), namespace.cloned(), name.clone());
+        self.ask(move |index| index.named(&wanted.0, wanted.1.as_ref(), &wanted.2), |member| *member)
+    }
+
+    /// The objects of a kind in a namespace. `None` is for kinds that have no namespaces.
+    pub fn all<'s>(
+        &'s self,
+        kind: &Kind,
+        namespace: Option<&Text>,
+    ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
+        let kind = kind.clone();
+        let namespace = namespace.cloned();
+        self.ask(move |index| index.all(&kind, namespace.as_ref()), |member| *member)
+    }
+
+    /// The workloads in a namespace whose pods have all these labels.
+    pub fn selected<'s>(
+        &'s self,
+        namespace: &Text,
+        labels: &Map,
+    ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
+        let namespace = namespace.clone();
+        let labels = labels.clone();
+        self.ask(move |index| index.selected(&namespace, &labels), |member| *member)
+    }
+
+    /// The objects that mention a name at least so strongly, and might therefore create what has it.
+    pub fn mentions<'s>(
+        &'s self,
+        namespace: Option<&Text>,
+        name: &Text,
+        least: Mention,
+    ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
+        let namespace = namespace.cloned();
+        let name = name.clone();
+        self.ask(move |index| index.mentions(namespace.as_ref(), &name, least), |member| *member)
+    }
+
+    /// The custom resources in a namespace for which an operator may create objects.
+    pub fn operated<'s>(&'s self, namespace: &Text) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
+        let namespace = namespace.clone();
+        self.ask(move |index| index.operated(&namespace), |member| *member)
+    }
+}

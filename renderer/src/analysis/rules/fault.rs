@@ -1,0 +1,146 @@
+//! What a rule finds, and how that becomes a finding with a line for each of its ends.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use chartproof_gocompat::Step;
+use foldhash::{HashMap, HashSet};
+
+use super::Scene;
+use crate::analysis::admission::{Found, Locator};
+use crate::analysis::environment::Member;
+use crate::analysis::{Problem, Run, note};
+use crate::report::{Cause, FieldPath, FindingKind, Note, Resource};
+use crate::server::Key;
+
+pub(super) struct Fault<'a> {
+    kind: FindingKind,
+    subject: Member<'a>,
+    /// What it is about within its object, such as the Secret's name. Faults that agree in this are one.
+    topic: String,
+    message: String,
+    ends: Vec<End<'a>>,
+    advice: Option<String>,
+}
+
+enum End<'a> {
+    /// A field of an object, and what there is to say of it.
+    Field(Member<'a>, Vec<Step>, String),
+    Placed(Box<Cause>),
+}
+
+impl<'a> Fault<'a> {
+    /// `message` stands beside the object's name, and says what happens. Unless there is a `topic`, it also tells
+    /// this fault from others.
+    pub fn new(kind: FindingKind, subject: Member<'a>, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Fault { kind, subject, topic: message.clone(), message, ends: Vec::new(), advice: None }
+    }
+
+    pub fn topic(self, topic: impl Into<String>) -> Self {
+        Fault { topic: topic.into(), ..self }
+    }
+
+    /// Points at a field of any object. The first is where the fix goes.
+    pub fn at(mut self, member: Member<'a>, path: &[Step], remark: impl Into<String>) -> Self {
+        self.ends.push(End::Field(member, path.to_vec(), remark.into()));
+        self
+    }
+
+    /// Points at the name of an object.
+    pub fn at_name(self, member: Member<'a>, remark: impl Into<String>) -> Self {
+        self.at(member, &[Step::Key("metadata".into()), Step::Key("name".into())], remark)
+    }
+
+    /// Points at something that is no field, such as a value.
+    pub fn cause(mut self, cause: Cause) -> Self {
+        self.ends.push(End::Placed(Box::new(cause)));
+        self
+    }
+
+    pub fn advice(self, advice: impl Into<String>) -> Self {
+        Fault { advice: Some(advice.into()), ..self }
+    }
+}
+
+/// What makes the faults of two sides the same: the object, and the topic.
+type Identity = (Key, String);
+
+fn identity(subject: Member<'_>, topic: &str) -> Identity {
+    (Key { repeat: 0, ..subject.key.clone() }, topic.to_owned())
+}
+
+#[derive(Default)]
+pub(super) struct Faults<'a> {
+    faults: Vec<Fault<'a>>,
+    /// What is asked for and not created here, without evidence that it is absent from the cluster.
+    prerequisites: Vec<(Identity, Resource)>,
+    seen: HashSet<Identity>,
+}
+
+impl<'a> Faults<'a> {
+    pub fn add(&mut self, fault: Fault<'a>) {
+        if self.seen.insert(identity(fault.subject, &fault.topic)) {
+            self.faults.push(fault);
+        }
+    }
+
+    /// Notes that `subject` works only if something else has created `resource`.
+    pub fn require(&mut self, subject: Member<'_>, topic: &str, resource: Resource) {
+        let identity = identity(subject, topic);
+        if self.seen.insert(identity.clone()) {
+            self.prerequisites.push((identity, resource));
+        }
+    }
+
+    pub fn has(&self, subject: Member<'_>, topic: &str) -> bool {
+        self.seen.contains(&identity(subject, topic))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.seen.is_empty()
+    }
+
+    /// Takes out what the other side has too.
+    pub fn remove(&mut self, known: &Faults<'_>) {
+        self.faults.retain(|fault| !known.has(fault.subject, &fault.topic));
+        self.prerequisites.retain(|(identity, _)| !known.seen.contains(identity));
+    }
+
+    /// `side` is the side that all findings are about, also those in other units.
+    pub fn into_found(self, scene: &Scene<'a>, side: Option<&Arc<Run>>) -> Found {
+        let mut found = Found::default();
+        let mut locators = HashMap::default();
+        for Fault { kind, subject, message, ends, advice, .. } in self.faults {
+            let mut problem = Problem::new(kind, side.unwrap_or(subject.run), subject.run, message)
+                .about(Some(subject.object), Some(subject.object));
+            problem.finding.side.clone_from(&side.unwrap_or(subject.run).name);
+            problem.finding.advice = advice;
+            for end in ends {
+                problem.finding.causes.push(match end {
+                    End::Placed(cause) => *cause,
+                    End::Field(member, path, remark) => {
+                        let locator = locators
+                            .entry(Arc::as_ptr(member.run))
+                            .or_insert_with(|| Locator::new(scene.analysis, member.run));
+                        locator.cause_at(
+                            member.object,
+                            &path,
+                            format!("{}: {remark}", FieldPath(path.clone())),
+                        )
+                    }
+                });
+            }
+            found.problems.push(problem);
+        }
+        let resources: BTreeSet<Resource> =
+            self.prerequisites.into_iter().map(|(_, resource)| resource).collect();
+        if !resources.is_empty() {
+            let message = "nothing here creates these, so they must exist beforehand";
+            let sides = side.iter().map(|side| side.name.clone()).collect();
+            let resources = resources.into_iter().collect();
+            found.notes.push(Note { sides, resources, ..note("prerequisites", message) });
+        }
+        found
+    }
+}
