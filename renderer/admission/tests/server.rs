@@ -236,7 +236,7 @@ fn a_computed_message_is_shown_at_its_field_unless_it_quotes_a_variable() {
 #[test]
 fn the_largest_rules_that_are_run_fit_on_a_thread_s_stack() {
     for rule in
-        [format!("{}false{}", "(".repeat(30), ")".repeat(30)), format!("{}1 < 0", "1 + ".repeat(1999))]
+        [format!("{}false{}", "(".repeat(2000), ")".repeat(2000)), format!("{}1 < 0", "1 + ".repeat(1999))]
     {
         let server =
             server_with(&format!("{{type: integer, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"));

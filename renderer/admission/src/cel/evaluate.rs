@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use kube_cel::cel::common::ast::operators::{CONDITIONAL, LOGICAL_AND, LOGICAL_OR};
-
 use super::tree::{Item, Loop, LoopKind, Node, type_named};
 use super::value::{Entries, with_room};
 use super::{Key, Meter, Outcome, Stop, Value, Variables, failed, library, mismatch, operators};
@@ -86,9 +84,9 @@ impl<'a> Evaluator<'a> {
 
     fn call(&mut self, name: &str, is_method: bool, arguments: &'a [Node]) -> Outcome {
         match (name, arguments) {
-            (LOGICAL_AND, _) => decided_by(false, arguments.iter().map(|it| self.truth(it))),
-            (LOGICAL_OR, _) => decided_by(true, arguments.iter().map(|it| self.truth(it))),
-            (CONDITIONAL, [condition, then, otherwise]) => {
+            ("&&", _) => decided_by(false, arguments.iter().map(|it| self.truth(it))),
+            ("||", _) => decided_by(true, arguments.iter().map(|it| self.truth(it))),
+            ("?:", [condition, then, otherwise]) => {
                 let branch = if self.truth(condition)? { then } else { otherwise };
                 self.value(branch)
             }
@@ -199,6 +197,15 @@ fn gather(kind: LoopKind, results: Vec<(Turn, Value)>, meter: &Meter) -> Outcome
         LoopKind::ExistsOne => {
             let answers: Vec<bool> = results.iter().map(|(_, it)| it.as_bool()).collect::<Outcome<_>>()?;
             Ok(Value::Bool(answers.into_iter().filter(|answer| *answer).count() == 1))
+        }
+        LoopKind::Filter => {
+            let mut kept = Vec::new();
+            for (turn, is_kept) in results {
+                if is_kept.as_bool()? {
+                    kept.push(turn.single);
+                }
+            }
+            Ok(Value::list(kept))
         }
         LoopKind::SortBy => {
             library::sorted(results.into_iter().map(|(turn, key)| (key, turn.value)).collect(), meter)

@@ -1,32 +1,22 @@
 //! CEL, the language of a definition's rules and of admission policies.
 //!
-//! The crate `cel` parses it, and kube-cel has most functions of strings, addresses and versions. The walk is ours:
-//! theirs cannot be stopped, knows no sets or keyed lists, and lacks loops of two variables.
+//! kube-cel has the functions of addresses and the plain ones of strings. The rest is ours: its interpreter cannot be
+//! stopped, and it differs from the server on escapes, `!!`, sets, optionals, URLs and versions.
 
 mod evaluate;
 mod library;
 mod meter;
 mod operators;
+mod parse;
+mod tokens;
 mod tree;
 mod value;
-
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use kube_cel::cel::parser::Parser;
 
 use self::evaluate::Evaluator;
 pub use self::library::time;
 pub use self::meter::{Limits, Meter};
 use self::tree::Node;
 pub use self::value::{Key, Order, Value};
-
-/// How deeply brackets may nest.
-const DEEPEST: u16 = 32;
-/// The parser recurses for each operator of a chain.
-const MOST_OPERATORS: usize = 2_000;
-/// Generous even for a debug build, whose frames are huge. Pages that are not touched cost nothing.
-const STACK_PER_OPERATOR: usize = 256 << 10;
-const PARSER_STACK: usize = 64 << 20;
 
 /// Why an expression has no value. No text in it comes from the object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,19 +51,8 @@ pub struct Program {
 impl Program {
     /// `None` if the source is too large, or is no CEL that we can read.
     pub fn compile(source: &str) -> Option<Program> {
-        let signs = source.bytes().filter(|byte| b"+-*/%.<>=![?".contains(byte)).count();
-        let operators = signs + source.matches("in").count();
-        if operators > MOST_OPERATORS {
-            return None;
-        }
-        let stack = PARSER_STACK + operators * STACK_PER_OPERATOR;
-        let compile = || {
-            let parser = Parser::new().enable_optional_syntax(true).max_recursion_depth(DEEPEST);
-            let parsed = parser.parse(source).ok()?;
-            let is_transition = parsed.references().has_variable("oldSelf");
-            Some(Program { root: Node::of(&parsed)?, is_transition })
-        };
-        stacker::maybe_grow(stack, stack, || unless_it_panics(compile))?
+        let (root, is_transition) = parse::parse(source)?;
+        Some(Program { root, is_transition })
     }
 
     pub fn run(&self, variables: Variables, meter: &Meter) -> Outcome {
@@ -93,9 +72,4 @@ impl Program {
         let is_usable = !text.is_empty() && text.len() <= LONGEST && !text.contains('\n');
         is_usable.then(|| text.to_owned())
     }
-}
-
-/// Runs the other crates' code. A panic in it only leaves a rule unchecked.
-fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(work)).ok()
 }

@@ -4,10 +4,6 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use chartproof_gocompat::Text;
-use kube_cel::cel::common::ast::operators::{
-    ADD, DIVIDE, EQUALS, GREATER, GREATER_EQUALS, IN, INDEX, LESS, LESS_EQUALS, LOGICAL_NOT, MODULO,
-    MULTIPLY, NEGATE, NOT_EQUALS, OPT_INDEX, OPT_SELECT, SUBSTRACT,
-};
 
 use super::library::time;
 use super::value::{Entries, List};
@@ -19,28 +15,28 @@ pub fn apply(name: &str, operands: &[Value], meter: &Meter) -> Option<Outcome> {
         Ok(Value::Bool(is_wanted(operands[0].compare(&operands[1], meter)?)))
     };
     Some(match (name, operands) {
-        (LOGICAL_NOT, [operand]) => operand.as_bool().map(|flag| Value::Bool(!flag)),
-        (NEGATE, [Value::Double(number)]) => Ok(Value::Double(-number)),
-        (NEGATE, [Value::Duration(nanos)]) => nanos.checked_neg().map(Value::Duration).ok_or_else(overflow),
-        (NEGATE, [operand]) => arithmetic(SUBSTRACT, &Value::Int(0), operand),
-        (EQUALS, [left, right]) => left.equals(right, meter).map(Value::Bool),
-        (NOT_EQUALS, [left, right]) => left.equals(right, meter).map(|is_equal| Value::Bool(!is_equal)),
-        (LESS, [_, _]) => ordered(Ordering::is_lt),
-        (LESS_EQUALS, [_, _]) => ordered(Ordering::is_le),
-        (GREATER, [_, _]) => ordered(Ordering::is_gt),
-        (GREATER_EQUALS, [_, _]) => ordered(Ordering::is_ge),
-        (IN, [item, Value::List(list)]) => item.is_in(&list.items, meter).map(Value::Bool),
-        (IN, [key, Value::Map(entries) | Value::Object(entries)]) => {
+        ("!", [operand]) => operand.as_bool().map(|flag| Value::Bool(!flag)),
+        ("-", [Value::Double(number)]) => Ok(Value::Double(-number)),
+        ("-", [Value::Duration(nanos)]) => nanos.checked_neg().map(Value::Duration).ok_or_else(overflow),
+        ("-", [operand]) => arithmetic("-", &Value::Int(0), operand),
+        ("==", [left, right]) => left.equals(right, meter).map(Value::Bool),
+        ("!=", [left, right]) => left.equals(right, meter).map(|is_equal| Value::Bool(!is_equal)),
+        ("<", [_, _]) => ordered(Ordering::is_lt),
+        ("<=", [_, _]) => ordered(Ordering::is_le),
+        (">", [_, _]) => ordered(Ordering::is_gt),
+        (">=", [_, _]) => ordered(Ordering::is_ge),
+        ("in", [item, Value::List(list)]) => item.is_in(&list.items, meter).map(Value::Bool),
+        ("in", [key, Value::Map(entries) | Value::Object(entries)]) => {
             Ok(Value::Bool(Key::of(key).is_ok_and(|key| entries.contains_key(&key))))
         }
-        (IN, _) => Err(mismatch()),
-        (INDEX, [Value::Optional(_), _]) | (OPT_INDEX | OPT_SELECT, [_, _]) => {
+        ("in", _) => Err(mismatch()),
+        ("[]", [Value::Optional(_), _]) | ("[?]", [_, _]) => {
             entry(&operands[0], &operands[1]).map(Value::optional)
         }
-        (INDEX, [container, key]) => entry(container, key)
+        ("[]", [container, key]) => entry(container, key)
             .and_then(|found| found.ok_or_else(|| failed("a key or an index is missing"))),
-        (ADD, [left, right]) => add(left, right, meter),
-        (SUBSTRACT | MULTIPLY | DIVIDE | MODULO, [left, right]) => arithmetic(name, left, right),
+        ("+", [left, right]) => add(left, right, meter),
+        ("-" | "*" | "/" | "%", [left, right]) => arithmetic(name, left, right),
         _ => return None,
     })
 }
@@ -79,15 +75,25 @@ fn unescaped(name: &Text) -> Text {
     if !name.contains("__") {
         return name.clone();
     }
-    let spelt_out = |(position, part)| match part {
-        _ if position % 2 == 0 => part,
-        "dash" => "-",
-        "dot" => ".",
-        "slash" => "/",
-        "underscores" => "__",
-        reserved => reserved,
-    };
-    name.split("__").enumerate().map(spelt_out).collect::<String>().into()
+    let mut plain = String::new();
+    let mut rest = &**name;
+    while let Some(letter) = rest.chars().next() {
+        let escape = rest.strip_prefix("__").and_then(|after| after.split_once("__"));
+        let Some((word, after)) = escape.filter(|(word, _)| !word.is_empty() && !word.contains('_')) else {
+            plain.push(letter);
+            rest = &rest[letter.len_utf8()..];
+            continue;
+        };
+        plain.push_str(match word {
+            "dash" => "-",
+            "dot" => ".",
+            "slash" => "/",
+            "underscores" => "__",
+            reserved => reserved,
+        });
+        rest = after;
+    }
+    plain.into()
 }
 
 pub fn add(left: &Value, right: &Value, meter: &Meter) -> Outcome {
@@ -101,7 +107,7 @@ pub fn add(left: &Value, right: &Value, meter: &Meter) -> Outcome {
             Ok(Value::Bytes([&**left, &**right].concat().into()))
         }
         (Value::List(left), Value::List(right)) => joined(left, &right.items, meter),
-        _ => arithmetic(ADD, left, right),
+        _ => arithmetic("+", left, right),
     }
 }
 
@@ -115,15 +121,17 @@ fn joined(list: &List, more: &[Value], meter: &Meter) -> Outcome {
         }
         _ => item.clone(),
     };
-    let identities: Vec<Value> = match list.order {
-        Order::Counts => Vec::new(),
-        _ => list.items.iter().map(identity).collect(),
-    };
+    if matches!(list.order, Order::Counts) {
+        return Ok(Value::list([&list.items, more].concat()));
+    }
+    let mut identities: Vec<Value> = list.items.iter().map(identity).collect();
     let mut items = list.items.clone();
     for item in more {
-        match identity(item).position_in(&identities, meter)? {
-            Some(position) => items[position] = item.clone(),
-            None => items.push(item.clone()),
+        if let Some(position) = identity(item).position_in(&identities, meter)? {
+            items[position] = item.clone();
+        } else {
+            identities.push(identity(item));
+            items.push(item.clone());
         }
     }
     Ok(Value::list_in(list.order.clone(), items))
@@ -133,22 +141,22 @@ fn arithmetic(operator: &str, left: &Value, right: &Value) -> Outcome {
     match (operator, left, right) {
         (_, &Value::Int(left), &Value::Int(right)) => whole(operator, left, right).map(Value::Int),
         (_, &Value::Uint(left), &Value::Uint(right)) => whole(operator, left, right).map(Value::Uint),
-        (ADD, Value::Double(left), Value::Double(right)) => Ok(Value::Double(left + right)),
-        (SUBSTRACT, Value::Double(left), Value::Double(right)) => Ok(Value::Double(left - right)),
-        (MULTIPLY, Value::Double(left), Value::Double(right)) => Ok(Value::Double(left * right)),
-        (DIVIDE, Value::Double(left), Value::Double(right)) => Ok(Value::Double(left / right)),
-        (ADD | SUBSTRACT, &Value::Duration(left), &Value::Duration(right)) => {
+        ("+", Value::Double(left), Value::Double(right)) => Ok(Value::Double(left + right)),
+        ("-", Value::Double(left), Value::Double(right)) => Ok(Value::Double(left - right)),
+        ("*", Value::Double(left), Value::Double(right)) => Ok(Value::Double(left * right)),
+        ("/", Value::Double(left), Value::Double(right)) => Ok(Value::Double(left / right)),
+        ("+" | "-", &Value::Duration(left), &Value::Duration(right)) => {
             whole(operator, left, right).map(Value::Duration)
         }
-        (ADD, Value::Timestamp(start), Value::Duration(nanos))
-        | (ADD, Value::Duration(nanos), Value::Timestamp(start)) => {
+        ("+", Value::Timestamp(start), Value::Duration(nanos))
+        | ("+", Value::Duration(nanos), Value::Timestamp(start)) => {
             time::in_range((**start).clone().plus(*nanos))
         }
-        (SUBSTRACT, Value::Timestamp(start), Value::Duration(nanos)) => {
+        ("-", Value::Timestamp(start), Value::Duration(nanos)) => {
             time::in_range((**start).clone().plus(nanos.checked_neg().ok_or_else(overflow)?))
         }
-        (SUBSTRACT, Value::Timestamp(later), Value::Timestamp(earlier)) => {
-            whole(SUBSTRACT, later.total_nanos(), earlier.total_nanos())
+        ("-", Value::Timestamp(later), Value::Timestamp(earlier)) => {
+            whole("-", later.total_nanos(), earlier.total_nanos())
                 .and_then(|nanos| i64::try_from(nanos).map_err(|_| overflow()))
                 .map(Value::Duration)
         }
@@ -160,11 +168,11 @@ fn whole<T: Into<i128> + TryFrom<i128>>(operator: &str, left: T, right: T) -> Ou
     let left: i128 = left.into();
     let right: i128 = right.into();
     let result = match operator {
-        ADD => left.checked_add(right),
-        SUBSTRACT => left.checked_sub(right),
-        MULTIPLY => left.checked_mul(right),
+        "+" => left.checked_add(right),
+        "-" => left.checked_sub(right),
+        "*" => left.checked_mul(right),
         _ if right == 0 => return Err(failed("it divides by zero")),
-        DIVIDE => left.checked_div(right),
+        "/" => left.checked_div(right),
         _ => left.checked_rem(right),
     };
     result.and_then(|result| T::try_from(result).ok()).ok_or_else(overflow)

@@ -1,17 +1,27 @@
-//! An expression in the form in which it is run, made from what the parser gives.
+//! An expression in the form in which it is run.
 
 use std::sync::Arc;
 
 use chartproof_gocompat::Text;
 use chartproof_gocompat::regexp::Regexp;
-use kube_cel::cel::common::ast::{
-    CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators,
-};
 
-use super::Value;
+use super::{Value, library};
 
-/// What may stand before the dot in the name of a function, as in `sets.contains`.
-const NAMESPACES: [&str; 7] = ["format", "ip", "jsonpatch", "lists", "optional", "sets", "strings"];
+/// The functions with a dot in their name, beside the named formats.
+const QUALIFIED: [&str; 12] = [
+    "format.named",
+    "ip.isCanonical",
+    "jsonpatch.escapeKey",
+    "lists.range",
+    "optional.none",
+    "optional.of",
+    "optional.ofNonZeroValue",
+    "optional.unwrap",
+    "sets.contains",
+    "sets.equivalent",
+    "sets.intersects",
+    "strings.quote",
+];
 const TYPES: [&str; 15] = [
     "bool",
     "bytes",
@@ -68,6 +78,7 @@ pub enum LoopKind {
     All,
     Exists,
     ExistsOne,
+    Filter,
     TransformList,
     TransformMap,
     TransformMapEntry,
@@ -76,51 +87,78 @@ pub enum LoopKind {
     OptFlatMap,
 }
 
-/// The macros that the parser leaves as calls, each with the number of its variables.
-const MACROS: [(&str, LoopKind, usize); 10] = [
-    ("all", LoopKind::All, 2),
-    ("exists", LoopKind::Exists, 2),
-    ("existsOne", LoopKind::ExistsOne, 2),
-    ("exists_one", LoopKind::ExistsOne, 2),
-    ("transformList", LoopKind::TransformList, 2),
-    ("transformMap", LoopKind::TransformMap, 2),
-    ("transformMapEntry", LoopKind::TransformMapEntry, 2),
-    ("sortBy", LoopKind::SortBy, 1),
-    ("optMap", LoopKind::OptMap, 1),
-    ("optFlatMap", LoopKind::OptFlatMap, 1),
+/// Each macro with the number of its variables, and of all its arguments. Of two expressions the first is a filter.
+const MACROS: [(&str, LoopKind, usize, usize); 20] = [
+    ("all", LoopKind::All, 1, 2),
+    ("all", LoopKind::All, 2, 3),
+    ("exists", LoopKind::Exists, 1, 2),
+    ("exists", LoopKind::Exists, 2, 3),
+    ("existsOne", LoopKind::ExistsOne, 1, 2),
+    ("existsOne", LoopKind::ExistsOne, 2, 3),
+    ("exists_one", LoopKind::ExistsOne, 1, 2),
+    ("exists_one", LoopKind::ExistsOne, 2, 3),
+    ("filter", LoopKind::Filter, 1, 2),
+    ("map", LoopKind::TransformList, 1, 2),
+    ("map", LoopKind::TransformList, 1, 3),
+    ("optFlatMap", LoopKind::OptFlatMap, 1, 2),
+    ("optMap", LoopKind::OptMap, 1, 2),
+    ("sortBy", LoopKind::SortBy, 1, 2),
+    ("transformList", LoopKind::TransformList, 2, 3),
+    ("transformList", LoopKind::TransformList, 2, 4),
+    ("transformMap", LoopKind::TransformMap, 2, 3),
+    ("transformMap", LoopKind::TransformMap, 2, 4),
+    ("transformMapEntry", LoopKind::TransformMapEntry, 2, 3),
+    ("transformMapEntry", LoopKind::TransformMapEntry, 2, 4),
 ];
 
 impl Node {
-    pub fn of(parsed: &IdedExpr) -> Option<Node> {
-        Some(match &parsed.expr {
-            Expr::Literal(value) => Node::Literal(literal(value)),
-            Expr::Ident(name) => Node::Name(name.clone()),
-            Expr::Select(select) => {
-                let operand = Node::of(&select.operand)?;
-                let field = Text::from(&*select.field);
-                match &operand {
-                    _ if select.test => Node::Has(Box::new(operand), field),
-                    // A policy's variables are each run when first read, and a package has no value.
-                    Node::Name(first) if is_start_of_name(first, &field) => {
-                        Node::Name(format!("{first}.{field}"))
-                    }
-                    _ => Node::Select(Box::new(operand), field),
-                }
+    pub fn operator(sign: &str, operands: Vec<Node>) -> Node {
+        Node::Call { name: sign.into(), is_method: false, arguments: operands }
+    }
+
+    pub fn select(operand: Node, field: &str) -> Node {
+        match operand {
+            Node::Name(first) if is_one_name(&first, field) => Node::Name(format!("{first}.{field}")),
+            _ => Node::Select(Box::new(operand), field.into()),
+        }
+    }
+
+    pub fn function(name: &str, mut arguments: Vec<Node>) -> Option<Node> {
+        if name != "has" {
+            return Some(Node::call(name, false, arguments));
+        }
+        match arguments.pop()? {
+            Node::Select(operand, field) => Some(Node::Has(operand, field)),
+            _ => None,
+        }
+    }
+
+    pub fn method(receiver: Node, name: &str, mut arguments: Vec<Node>) -> Option<Node> {
+        if let Node::Name(first) = &receiver {
+            let whole = format!("{first}.{name}");
+            if QUALIFIED.contains(&&*whole) || first == "format" && library::formats::named(name).is_some() {
+                return Some(Node::call(&whole, false, arguments));
             }
-            Expr::List(list) => {
-                let item = |(index, value)| {
-                    Some(Item {
-                        value: Node::of(value)?,
-                        is_optional: list.optional_indices.contains(&index),
-                    })
-                };
-                Node::List(list.elements.iter().enumerate().map(item).collect::<Option<_>>()?)
-            }
-            Expr::Map(map) => Node::Map(map.entries.iter().map(|it| entry(&it.expr)).collect::<Option<_>>()?),
-            Expr::Call(parsed) => call(parsed)?,
-            Expr::Comprehension(expanded) => Node::Loop(Box::new(unexpanded(expanded)?)),
-            Expr::Struct(_) | Expr::Unspecified => return None,
-        })
+        }
+        let Some(&(_, kind, count, _)) = MACROS.iter().find(|row| row.0 == name && row.3 == arguments.len())
+        else {
+            arguments.insert(0, receiver);
+            return Some(Node::call(name, true, arguments));
+        };
+        let variable = |node| if let Node::Name(name) = node { Some(name) } else { None };
+        let variables = arguments.drain(..count).map(variable).collect::<Option<_>>()?;
+        let body = arguments.pop()?;
+        Some(Node::Loop(Box::new(Loop { kind, range: receiver, variables, filter: arguments.pop(), body })))
+    }
+
+    fn call(name: &str, is_method: bool, mut arguments: Vec<Node>) -> Node {
+        if matches!(name, "matches" | "find" | "findAll")
+            && let Some(Node::Literal(Value::String(pattern))) = arguments.get(1)
+            && let Ok(compiled) = Regexp::new(pattern.as_bytes())
+        {
+            arguments[1] = Node::Literal(Value::Pattern(Arc::new(compiled)));
+        }
+        Node::Call { name: name.into(), is_method, arguments }
     }
 }
 
@@ -129,91 +167,10 @@ pub fn type_named(name: &str) -> Option<Value> {
     TYPES.contains(&name).then(|| Value::Type(name.into()))
 }
 
-fn is_start_of_name(first: &str, field: &str) -> bool {
+/// A policy's variables are each run when first read, and a package has no value.
+fn is_one_name(first: &str, field: &str) -> bool {
     matches!(
         (first, field),
         ("variables", _) | ("google", "protobuf") | ("google.protobuf", _) | ("net", "IP" | "CIDR")
     )
-}
-
-fn literal(value: &LiteralValue) -> Value {
-    match value {
-        LiteralValue::Null => Value::Null,
-        LiteralValue::Boolean(flag) => Value::Bool(*flag.inner()),
-        LiteralValue::Int(number) => Value::Int(*number.inner()),
-        LiteralValue::UInt(number) => Value::Uint(*number.inner()),
-        LiteralValue::Double(number) => Value::Double(*number.inner()),
-        LiteralValue::String(text) => text.inner().into(),
-        LiteralValue::Bytes(bytes) => Value::Bytes(bytes.inner().into()),
-    }
-}
-
-fn entry(parsed: &EntryExpr) -> Option<(Node, Item)> {
-    let EntryExpr::MapEntry(entry) = parsed else { return None };
-    Some((Node::of(&entry.key)?, Item { value: Node::of(&entry.value)?, is_optional: entry.optional }))
-}
-
-fn call(parsed: &CallExpr) -> Option<Node> {
-    let mut name = parsed.func_name.clone();
-    let mut receiver = parsed.target.as_deref();
-    // `ip` is also a likely name for a variable, so only its one function counts.
-    if let Some(Expr::Ident(namespace)) = receiver.map(|it| &it.expr)
-        && NAMESPACES.contains(&&**namespace)
-        && (namespace != "ip" || name == "isCanonical")
-    {
-        name = format!("{namespace}.{name}");
-        receiver = None;
-    }
-    if let Some(range) = receiver
-        && let Some(&(_, kind, variables)) = MACROS.iter().find(|row| row.0 == name)
-    {
-        let (names, rest) = parsed.args.split_at_checked(variables)?;
-        return Some(Node::Loop(Box::new(macro_call(kind, range, names, rest)?)));
-    }
-    let mut arguments: Vec<Node> =
-        receiver.into_iter().chain(&parsed.args).map(Node::of).collect::<Option<_>>()?;
-    if matches!(&*name, "matches" | "find" | "findAll")
-        && let Some(Node::Literal(Value::String(pattern))) = arguments.get(1)
-        && let Ok(compiled) = Regexp::new(pattern.as_bytes())
-    {
-        arguments[1] = Node::Literal(Value::Pattern(Arc::new(compiled)));
-    }
-    Some(Node::Call { name, is_method: receiver.is_some(), arguments })
-}
-
-fn macro_call(kind: LoopKind, range: &IdedExpr, names: &[IdedExpr], rest: &[IdedExpr]) -> Option<Loop> {
-    let name = |it: &IdedExpr| if let Expr::Ident(name) = &it.expr { Some(name.clone()) } else { None };
-    let (filter, body) = match rest {
-        [body] => (None, body),
-        [filter, body] => (Some(Node::of(filter)?), body),
-        _ => return None,
-    };
-    let variables = names.iter().map(name).collect::<Option<_>>()?;
-    Some(Loop { kind, range: Node::of(range)?, variables, filter, body: Node::of(body)? })
-}
-
-/// The parser expands a macro of one variable to a fold, which would copy a growing list for each item. What the
-/// fold starts with tells which macro it was.
-fn unexpanded(fold: &ComprehensionExpr) -> Option<Loop> {
-    let Expr::Call(step) = &fold.loop_step.expr else { return None };
-    let (kind, filter, body) = match &fold.accu_init.expr {
-        Expr::Literal(LiteralValue::Boolean(start)) if *start.inner() => {
-            (LoopKind::All, None, step.args.get(1)?)
-        }
-        Expr::Literal(LiteralValue::Boolean(_)) => (LoopKind::Exists, None, step.args.get(1)?),
-        Expr::Literal(_) => (LoopKind::ExistsOne, None, step.args.first()?),
-        _ if step.func_name == operators::CONDITIONAL => {
-            (LoopKind::TransformList, Some(Node::of(step.args.first()?)?), appended(step.args.get(1)?)?)
-        }
-        _ => (LoopKind::TransformList, None, appended(&fold.loop_step)?),
-    };
-    let variables = vec![fold.iter_var.clone()];
-    Some(Loop { kind, range: Node::of(&fold.iter_range)?, variables, filter, body: Node::of(body)? })
-}
-
-/// The `x` of `result + [x]`.
-fn appended(sum: &IdedExpr) -> Option<&IdedExpr> {
-    let Expr::Call(sum) = &sum.expr else { return None };
-    let Expr::List(list) = &sum.args.get(1)?.expr else { return None };
-    list.elements.first()
 }

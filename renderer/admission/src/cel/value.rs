@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chartproof_gocompat::regexp::Regexp;
+use chartproof_gocompat::semver::Version;
 use chartproof_gocompat::time::Time;
 use chartproof_gocompat::{Data, Text};
 use kube_cel::cel::objects::Opaque;
@@ -33,9 +34,12 @@ pub enum Value {
     Type(Text),
     Quantity(Arc<Amount>),
     Url(Arc<Address>),
+    Version(Arc<Version>),
+    /// One of the named formats.
+    Format(&'static str),
     /// A regular expression that stands in the source, and so is compiled with it.
     Pattern(Arc<Regexp>),
-    /// A value of kube-cel's: an address, a range, a version or a format.
+    /// A value of kube-cel's: an IP address or a range of them.
     Foreign(Arc<dyn Opaque>),
 }
 
@@ -157,6 +161,8 @@ impl Value {
             Value::Type(_) => "type",
             Value::Quantity(_) => "kubernetes.Quantity",
             Value::Url(_) => "kubernetes.URL",
+            Value::Version(_) => "kubernetes.Semver",
+            Value::Format(_) => "kubernetes.NamedFormat",
             Value::Foreign(value) => value.runtime_type_name(),
         }
     }
@@ -174,6 +180,8 @@ impl Value {
             (Value::Type(left), Value::Type(right)) => left == right,
             (Value::Quantity(left), Value::Quantity(right)) => left.quantity == right.quantity,
             (Value::Url(left), Value::Url(right)) => left == right,
+            (Value::Version(left), Value::Version(right)) => left == right,
+            (Value::Format(left), Value::Format(right)) => left == right,
             (Value::Foreign(left), Value::Foreign(right)) => left.opaque_eq(&**right),
             _ => self.order(other, meter)? == Some(Ordering::Equal),
         })
@@ -195,6 +203,8 @@ impl Value {
                 Some(left.cmp(right))
             }
             (Value::Duration(left), Value::Duration(right)) => Some(left.cmp(right)),
+            // The sum of no durations, whose type we cannot know.
+            (Value::Int(0), Value::Duration(right)) => Some(0.cmp(right)),
             (Value::Timestamp(left), Value::Timestamp(right)) => {
                 Some(left.total_nanos().cmp(&right.total_nanos()))
             }

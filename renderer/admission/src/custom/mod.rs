@@ -5,7 +5,7 @@
 
 mod cel;
 mod emptied;
-mod formats;
+pub mod formats;
 mod keywords;
 mod prune;
 

@@ -2,11 +2,14 @@
 
 mod borrowed;
 mod conversions;
+pub mod formats;
 mod lists;
+mod printing;
 mod quantities;
 mod strings;
 pub mod time;
 mod urls;
+mod versions;
 
 pub use self::lists::sorted;
 pub use self::quantities::Amount;
@@ -16,8 +19,17 @@ use super::{Meter, Outcome, Value, failed};
 /// Gives `None` for a call that is not its own.
 type Library = fn(&str, &[Value], &Meter) -> Outcome<Option<Value>>;
 
-const LIBRARIES: [Library; 7] =
-    [strings::call, lists::call, optionals, conversions::call, time::call, quantities::call, urls::call];
+const LIBRARIES: [Library; 9] = [
+    strings::call,
+    lists::call,
+    optionals,
+    conversions::call,
+    time::call,
+    quantities::call,
+    urls::call,
+    versions::call,
+    formats::call,
+];
 
 pub fn call(name: &str, is_method: bool, arguments: &[Value], meter: &Meter) -> Outcome {
     for argument in arguments {

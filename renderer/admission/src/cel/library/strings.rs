@@ -1,10 +1,10 @@
-//! The functions of strings that need Go's regular expressions, or could make more than the limits allow.
+//! The functions of strings in which kube-cel differs from the server, or could make more than the limits allow.
 
 use std::sync::Arc;
 
 use chartproof_gocompat::regexp::Regexp;
 
-use super::count;
+use super::{count, printing};
 use crate::cel::{Meter, Outcome, Value, failed, mismatch};
 
 /// What it costs to compile a pattern that does not stand in the source.
@@ -27,9 +27,22 @@ pub fn call(name: &str, arguments: &[Value], meter: &Meter) -> Outcome<Option<Va
             )?;
             Value::String(text.replacen(&**old, new, times).into())
         }
+        ("indexOf" | "lastIndexOf", [_, Value::Int(..0)]) => return Err(failed("an index is negative")),
+        ("lastIndexOf", [Value::String(part), Value::Int(start)])
+            if !part.is_empty() && *start as usize >= text.chars().count() =>
+        {
+            Value::Int(-1)
+        }
+        ("isCIDR", []) if has_padded_prefix(text) => Value::Bool(false),
+        ("cidr", []) if has_padded_prefix(text) => return Err(failed("a text is no range of addresses")),
+        ("format", [Value::List(arguments)]) => printing::format(text, &arguments.items, meter)?,
         ("split", [Value::String(separator), most @ ..]) => split(text, separator, at_most(most)?, meter)?,
         _ => return Ok(None),
     }))
+}
+
+fn has_padded_prefix(range: &str) -> bool {
+    range.split_once("/0").is_some_and(|(_, more)| !more.is_empty())
 }
 
 /// An optional last argument that limits a number of results. A negative one does not.
