@@ -23,7 +23,9 @@ pub use crate::cel::Limits;
 use crate::cel::Meter;
 use crate::custom::Definitions;
 use crate::field::Report;
-use crate::schema::Schema;
+pub use crate::quantity::Quantity;
+pub use crate::schema::Typing;
+use crate::schema::{MINORS, Schema};
 pub use crate::verdict::{Apply, Refusal, RefusalKind, Verdict};
 
 /// An API server of one minor version, with its default feature gates and no admission plugins.
@@ -38,7 +40,7 @@ impl Server {
     /// A server of Kubernetes 1.`minor`, or of the nearest version that is known.
     pub fn new(minor: u32) -> Server {
         Server {
-            minor: minor.clamp(schema::OLDEST, schema::NEWEST),
+            minor: minor.clamp(*MINORS.start(), *MINORS.end()),
             definitions: Definitions::default(),
             limits: Limits::default(),
         }

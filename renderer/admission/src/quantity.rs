@@ -57,6 +57,12 @@ impl Quantity {
         (self.0 / ONE) as f64 + (self.0 % ONE) as f64 / ONE as f64
     }
 
+    /// Whether a list of resources holds the same for both.
+    pub fn is_same_resource(one: &Data, other: &Data) -> bool {
+        let stored = |value| Quantity::of(value).map(Quantity::thousandths);
+        stored(one).is_some() && stored(one) == stored(other)
+    }
+
     pub fn is_whole(self) -> bool {
         self.0 % ONE == 0
     }

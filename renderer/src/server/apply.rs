@@ -1,11 +1,11 @@
 //! What the next deploy does to a field, for each way of applying an object.
 
+use chartproof_admission::{Quantity, Typing};
 use chartproof_gocompat::{Data, Step};
 
 use super::defaults::{self, comparable, is_path, key_at};
 use super::divergence::Divergence;
 use super::ownership::{Claim, Ownership};
-use super::quantity::amount;
 use crate::cluster::is_kubernetes_group;
 use crate::report::FieldPath;
 
@@ -13,6 +13,7 @@ use crate::report::FieldPath;
 pub(crate) struct Versions<'a> {
     pub kind: &'a str,
     pub is_builtin: bool,
+    pub typing: Typing,
     /// The desired object as the manifest has it.
     pub written: &'a Data,
     pub live: &'a Data,
@@ -28,6 +29,7 @@ impl<'a> Versions<'a> {
         Versions {
             kind: text("kind"),
             is_builtin: is_kubernetes_group(text("apiVersion")),
+            typing: Typing::of(written),
             written,
             live,
             desired: comparable(written),
@@ -145,8 +147,7 @@ fn applied(object: &Versions<'_>, field: &Divergence, claims: &[Claim<'_>]) -> P
     };
     // Only the order differs in a list that is merged, and nobody owns that.
     let is_reordered = field.desired.as_ref().is_some_and(|it| it.as_list().is_some())
-        && object.is_builtin
-        && defaults::merge_key(object.kind, path).is_some();
+        && object.typing.merge_key(path).is_some();
     let contested = |claim: &&Claim<'_>| is_stated(claim.whole.unwrap_or(path.len()));
     if field.live.is_some() || claims.iter().any(|claim| claim.whole.is_some()) {
         if !is_reordered && claims.iter().filter(contested).any(|claim| !is_own(claim)) {
@@ -181,7 +182,7 @@ fn patched_blindly(object: &Versions<'_>, field: &Divergence) -> Prediction {
 /// Whether the server's validation stands in the way of putting the desired value back.
 fn is_refused(object: &Versions<'_>, field: &Divergence) -> bool {
     let path = &field.path.0;
-    let size = |value: &Option<Data>| amount(&value.as_ref()?.scalar_text()?, 0);
+    let size = |value: &Option<Data>| Quantity::of(value.as_ref()?);
     match object.kind {
         _ if !object.is_builtin => false,
         "PersistentVolumeClaim" if is_path(path, &["spec", "resources", "requests", "storage"]) => {

@@ -1,5 +1,6 @@
 //! Every field in which a live object differs from the desired one, whoever made it so.
 
+use chartproof_admission::Typing;
 use chartproof_gocompat::{Data, Map, Step, Text};
 use foldhash::HashMap;
 use similar::DiffOp;
@@ -31,21 +32,20 @@ pub(crate) struct Within {
     pub null: bool,
 }
 
-pub(crate) fn divergences(kind: &str, is_builtin: bool, desired: &Data, live: &Data) -> Vec<Divergence> {
-    let mut walk = Walk { kind, is_builtin, path: Vec::new(), trail: Vec::new(), found: Vec::new() };
+pub(crate) fn divergences(typing: Typing, desired: &Data, live: &Data) -> Vec<Divergence> {
+    let mut walk = Walk { typing, path: Vec::new(), trail: Vec::new(), found: Vec::new() };
     walk.values(Some(desired), Some(live), Within::default());
     walk.found
 }
 
-struct Walk<'a> {
-    kind: &'a str,
-    is_builtin: bool,
+struct Walk {
+    typing: Typing,
     path: Vec<Step>,
     trail: Vec<Step>,
     found: Vec<Divergence>,
 }
 
-impl Walk<'_> {
+impl Walk {
     fn values(&mut self, desired: Option<&Data>, live: Option<&Data>, mut within: Within) {
         let is_null = desired.is_some_and(Data::is_null);
         within.null |= is_null;
@@ -53,7 +53,7 @@ impl Walk<'_> {
         // An item is told whole. Anything else is told by its leaves, some of which may be the server's.
         let is_item = !matches!(self.path.last(), Some(Step::Key(_)));
         let opens = |map: &Map| !is_item && !map.is_empty();
-        let is_merged = || self.merge_key().is_some();
+        let is_merged = || self.typing.merge_key(&self.path).is_some();
         match (desired, live) {
             _ if desired == live => {}
             (None, Some(live)) if is_null && live.as_str() == Some("") => {}
@@ -65,14 +65,10 @@ impl Walk<'_> {
                 self.lists(desired, live, within);
             }
             (None, Some(Data::List(live))) if is_merged() => self.lists(&[], live, within),
-            (Some(desired), Some(live))
-                if defaults::is_respelled(&self.path, desired, live, self.is_builtin) => {}
+            (Some(desired), Some(live)) if defaults::is_respelled(self.typing, &self.path, desired, live) => {
+            }
             _ => self.record(desired.cloned(), live.cloned(), within),
         }
-    }
-
-    fn merge_key(&self) -> Option<&'static str> {
-        self.is_builtin.then(|| defaults::merge_key(self.kind, &self.path))?
     }
 
     fn record(&mut self, desired: Option<Data>, live: Option<Data>, within: Within) {
@@ -97,7 +93,7 @@ impl Walk<'_> {
     }
 
     fn lists(&mut self, desired: &[Data], live: &[Data], mut within: Within) {
-        let merge_key = self.merge_key();
+        let merge_key = self.typing.merge_key(&self.path);
         if !desired.is_empty() {
             within.list.get_or_insert(self.path.len());
             within.replaced_list |= merge_key.is_none() && key_at(&self.path, 0) != "finalizers";

@@ -6,7 +6,6 @@ pub(crate) mod divergence;
 mod identity;
 pub(crate) mod lists;
 pub(crate) mod ownership;
-mod quantity;
 mod secret;
 
 pub(crate) use self::identity::{Key, defined_scope};

@@ -1,16 +1,24 @@
 //! The fields of the built-in kinds, from the table that `scripts/record-mocks` writes.
 
 mod decode;
+pub mod defaults;
+mod typing;
 
-use std::sync::OnceLock;
+use std::ops::RangeInclusive;
+use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
+pub use self::typing::Typing;
 use crate::nearest::Outline;
 
-pub const OLDEST: u32 = 17;
-pub const NEWEST: u32 = 37;
 const TABLE: &str = include_str!("types.txt");
+
+/// The minor versions that the table covers, which are those of a type that every server has.
+pub static MINORS: LazyLock<RangeInclusive<u32>> = LazyLock::new(|| {
+    let span = TABLE.split_once("\ncore.v1.Pod ").and_then(|(_, rest)| span(rest.split(' ').next()?));
+    span.expect("the table has pods")
+});
 
 /// The types of one minor version.
 pub struct Schema {
@@ -56,11 +64,36 @@ pub enum Keys {
     Fields(Vec<(&'static str, Option<&'static str>)>),
 }
 
+impl Shape {
+    /// The key by which a strategic merge patch pairs the items of the field `name`, if it does.
+    pub fn merge_key(&self, name: &str) -> Option<&'static str> {
+        match self {
+            // These have keys for server-side apply alone.
+            _ if matches!(name, "claims" | "x-kubernetes-validations") => None,
+            Shape::List(_, Keys::Fields(keys)) => keys.first().map(|(key, _)| *key),
+            _ => None,
+        }
+    }
+}
+
 impl Schema {
     pub fn of(minor: u32) -> &'static Schema {
-        const COUNT: usize = (NEWEST - OLDEST + 1) as usize;
-        static SCHEMAS: [OnceLock<Schema>; COUNT] = [const { OnceLock::new() }; COUNT];
-        SCHEMAS[(minor - OLDEST) as usize].get_or_init(|| Schema::index(minor))
+        static SCHEMAS: LazyLock<Vec<OnceLock<Schema>>> =
+            LazyLock::new(|| MINORS.clone().map(|_| OnceLock::new()).collect());
+        SCHEMAS[(minor - MINORS.start()) as usize].get_or_init(|| Schema::index(minor))
+    }
+
+    pub fn newest() -> &'static Schema {
+        Schema::of(*MINORS.end())
+    }
+
+    /// The newest one that has this kind. The others are only read for a group that Kubernetes has or had.
+    fn last_with(api_version: &str, kind: &str) -> Option<&'static Schema> {
+        let has_kind = |schema: &&Schema| schema.position_of(api_version, kind).is_some();
+        if !has_kind(&Schema::newest()) && !TABLE.contains(&format!(" {api_version}\n")) {
+            return None;
+        }
+        MINORS.clone().rev().map(Schema::of).find(has_kind)
     }
 
     fn index(minor: u32) -> Schema {
@@ -86,8 +119,12 @@ impl Schema {
     }
 
     pub fn kind(&self, api_version: &str, kind: &str) -> Option<Shape> {
+        self.position_of(api_version, kind).map(Shape::Struct)
+    }
+
+    fn position_of(&self, api_version: &str, kind: &str) -> Option<usize> {
         let kinds: &HashMap<(&str, &str), usize> = &self.kinds;
-        kinds.get(&(api_version, kind)).copied().map(Shape::Struct)
+        kinds.get(&(api_version, kind)).copied()
     }
 
     /// The shape of every object's `metadata`.
@@ -152,11 +189,12 @@ impl Schema {
 
 /// Whether spans such as `17-21,25` include `minor`.
 fn covers(spans: &str, minor: u32) -> bool {
-    spans.split(',').any(|span| {
-        let (first, last) = span.split_once('-').unwrap_or((span, span));
-        first.parse().is_ok_and(|first: u32| first <= minor)
-            && last.parse().is_ok_and(|last: u32| minor <= last)
-    })
+    spans.split(',').filter_map(span).any(|span| span.contains(&minor))
+}
+
+fn span(text: &str) -> Option<RangeInclusive<u32>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    Some(first.parse().ok()?..=last.parse().ok()?)
 }
 
 impl<'s> Outline<'s> for (&'s Schema, &'s Shape) {
@@ -175,16 +213,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_table_spans_the_minors_that_are_offered() {
-        for minor in OLDEST - 1..=NEWEST + 1 {
-            let has_pods = Schema::index(minor).kind("v1", "Pod").is_some();
-            assert_eq!(has_pods, (OLDEST..=NEWEST).contains(&minor), "1.{minor}");
-        }
-    }
-
-    #[test]
     fn fields_are_in_order_and_none_is_there_twice() {
-        for schema in (OLDEST..=NEWEST).map(Schema::of) {
+        for schema in MINORS.clone().map(Schema::of) {
             for position in 0..schema.types.len() {
                 let in_order = schema.fields(position).is_sorted_by(|one, next| one.0 < next.0);
                 assert!(in_order, "{} in 1.{}", schema.name_of(position), schema.minor);

@@ -1,6 +1,6 @@
 //! The server's rules for changing an object of a built-in kind.
 
-mod defaults;
+mod canonical;
 pub mod patch;
 mod pods;
 mod service;
@@ -86,7 +86,7 @@ pub fn check(old: &Data, new: &Data, minor: u32, apply: Apply) -> Vec<Refusal> {
         let reading = Report::new(minor, Apply::Lenient);
         let decoded = schema.decode(&shape, reading.root(object));
         (!reading.is_malformed())
-            .then(|| defaults::canonical(schema, &shape, decoded.as_ref().unwrap_or(object), 0))
+            .then(|| canonical::canonical(schema, &shape, decoded.as_ref().unwrap_or(object), 0))
     };
     // An object that cannot be read was never stored, or is refused whatever came before it.
     let (Some(before), Some(after)) = (read(old), read(new)) else { return Vec::new() };

@@ -5,21 +5,18 @@
 use chartproof_gocompat::Data;
 
 use crate::field::Field;
-use crate::schema::{Keys, Schema, Shape};
+use crate::schema::{Schema, Shape};
 
 pub fn check(schema: &Schema, shape: &Shape, old: &Data, new: Field) {
-    match (shape, old, new.data) {
-        (Shape::Struct(position), Data::Map(old), Data::Map(_)) => {
-            for (key, entry) in new.entries() {
-                if let Some((shape, old)) = schema.field(*position, key).zip(old.get(key)) {
-                    check(schema, shape, old, entry);
-                }
+    let Shape::Struct(position) = shape else { return };
+    for (key, entry) in new.entries() {
+        let Some((shape, old)) = schema.field(*position, key).zip(old.get(key)) else { continue };
+        match (shape, shape.merge_key(key), old, entry.data) {
+            (Shape::List(items, _), Some(merge_key), Data::List(old), Data::List(_)) if !old.is_empty() => {
+                check_list(schema, items, merge_key, old, entry);
             }
+            _ => check(schema, shape, old, entry),
         }
-        (Shape::List(items, Keys::Fields(keys)), Data::List(old), Data::List(_)) if !old.is_empty() => {
-            check_list(schema, items, keys[0].0, old, new);
-        }
-        _ => {}
     }
 }
 

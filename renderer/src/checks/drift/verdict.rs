@@ -40,12 +40,7 @@ impl Judged<'_> {
         let ownership = Ownership::of(self.object.live, &self.object.desired, method.is_some());
         let method = method.unwrap_or_else(|| Method::seen_on(self.object.live, &ownership));
         let mut verdict = ObjectDrift { is_untracked: !ownership.is_tracked(), ..ObjectDrift::default() };
-        for field in divergences(
-            self.object.kind,
-            self.object.is_builtin,
-            &self.object.desired,
-            &comparable(self.object.live),
-        ) {
+        for field in divergences(self.object.typing, &self.object.desired, &comparable(self.object.live)) {
             let mut claims = ownership.claims(&field.trail);
             let desired = field.desired.as_ref().filter(|value| !self.is_dropped(&field.path, value));
             let is_drift = match (desired, &field.live) {
@@ -80,11 +75,8 @@ impl Judged<'_> {
         verdict
     }
 
-    /// A custom resource is stored as it is written, but for its metadata.
     fn is_dropped(&self, path: &FieldPath, value: &Data) -> bool {
-        let is_typed =
-            self.object.is_builtin || path.0.get(..1).is_some_and(|first| is_path(first, &["metadata"]));
-        is_typed && defaults::is_dropped(&path.0, value)
+        self.object.typing.is_dropped(&path.0, value)
     }
 
     fn is_edited(&self, path: &FieldPath, desired: &Data, live: &Data, claims: &[Claim<'_>]) -> bool {
@@ -109,7 +101,7 @@ impl Judged<'_> {
         ownership: &Ownership<'_>,
     ) -> bool {
         let path = &field.path.0;
-        let is_default = self.object.is_builtin && defaults::is_default(self.object.kind, path, live);
+        let is_default = self.object.typing.is_default(path, live);
         if is_default || self.is_dropped(&field.path, live) || defaults::is_bookkeeping(path) {
             return false;
         }
@@ -125,7 +117,7 @@ impl Judged<'_> {
         if is_ownership_label(&field.path, claims) || self.is_copied_label(field, live) {
             return false;
         }
-        if was_deployed || (self.object.is_builtin && defaults::is_assigned(path, live)) {
+        if was_deployed || self.object.typing.is_assigned(path) {
             return was_deployed;
         }
         // Admission adds tolerations to every Pod.

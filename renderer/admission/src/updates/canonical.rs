@@ -7,62 +7,10 @@ use chartproof_gocompat::{Data, Map};
 
 use crate::field::whole_number;
 use crate::quantity::Quantity;
-use crate::schema::{Schema, Shape};
+use crate::schema::{Schema, Shape, defaults};
 
 const DEEPEST: usize = 64;
 
-/// Type, field and default, for the fields that cannot change. `*` is any type. A default of `false` or `0` marks
-/// a field that is no pointer; in any other field those values differ from a missing one.
-const DEFAULTS: &[(&str, &str, &str)] = &[
-    ("*", "defaultMode", "420"),
-    ("*", "readOnly", "false"),
-    ("*", "volumeMode", "Filesystem"),
-    ("CSIDriverSpec", "attachRequired", "true"),
-    ("CSIDriverSpec", "fsGroupPolicy", "ReadWriteOnceWithFSType"),
-    ("CSIDriverSpec", "podInfoOnMount", "false"),
-    ("CSIDriverSpec", "storageCapacity", "false"),
-    ("Container", "stdin", "false"),
-    ("Container", "stdinOnce", "false"),
-    ("Container", "terminationMessagePath", "/dev/termination-log"),
-    ("Container", "terminationMessagePolicy", "File"),
-    ("Container", "tty", "false"),
-    ("ContainerPort", "hostPort", "0"),
-    ("ContainerPort", "protocol", "TCP"),
-    ("HTTPGetAction", "path", "/"),
-    ("HTTPGetAction", "scheme", "HTTP"),
-    ("ISCSIPersistentVolumeSource", "iscsiInterface", "default"),
-    ("ISCSIVolumeSource", "iscsiInterface", "default"),
-    ("JobSpec", "completionMode", "NonIndexed"),
-    ("ObjectFieldSelector", "apiVersion", "v1"),
-    ("PodFailurePolicyOnPodConditionsPattern", "status", "True"),
-    ("PodSpec", "dnsPolicy", "ClusterFirst"),
-    ("PodSpec", "hostIPC", "false"),
-    ("PodSpec", "hostNetwork", "false"),
-    ("PodSpec", "hostPID", "false"),
-    ("PodSpec", "restartPolicy", "Always"),
-    ("PodSpec", "schedulerName", "default-scheduler"),
-    ("PodSpec", "terminationGracePeriodSeconds", "30"),
-    ("PriorityClass", "preemptionPolicy", "PreemptLowerPriority"),
-    ("PriorityClass", "value", "0"),
-    ("Probe", "failureThreshold", "0"),
-    ("Probe", "failureThreshold", "3"),
-    ("Probe", "initialDelaySeconds", "0"),
-    ("Probe", "periodSeconds", "0"),
-    ("Probe", "periodSeconds", "10"),
-    ("Probe", "successThreshold", "0"),
-    ("Probe", "successThreshold", "1"),
-    ("Probe", "timeoutSeconds", "0"),
-    ("Probe", "timeoutSeconds", "1"),
-    ("ResourceFieldSelector", "divisor", "0"),
-    ("RoleRef", "apiGroup", "rbac.authorization.k8s.io"),
-    ("Secret", "type", "Opaque"),
-    ("ServiceAccountTokenProjection", "expirationSeconds", "3600"),
-    ("StatefulSetSpec", "minReadySeconds", "0"),
-    ("StatefulSetSpec", "podManagementPolicy", "OrderedReady"),
-    ("StatefulSetSpec", "revisionHistoryLimit", "10"),
-    ("StorageClass", "reclaimPolicy", "Delete"),
-    ("StorageClass", "volumeBindingMode", "Immediate"),
-];
 /// Type, field, and the first minor that stores it by default.
 const GATED: &[(&str, &str, u32)] = &[
     ("JobSpec", "backoffLimitPerIndex", 29),
@@ -103,15 +51,20 @@ pub fn canonical(schema: &Schema, shape: &Shape, data: &Data, depth: usize) -> D
 fn structure(schema: &Schema, position: usize, map: &Map, depth: usize) -> Map {
     let owner = schema.name_of(position);
     let fields = map.iter().filter_map(|(key, written)| {
-        let shape = schema.field(position, key).filter(|_| !is_default(owner, key, written))?;
+        let shape = schema.field(position, key)?;
+        if defaults::is_always_default(owner, key, written) || defaults::is_unstored_zero(owner, key, written)
+        {
+            return None;
+        }
         if GATED.iter().any(|row| row.0 == owner && row.1 == &**key && schema.minor < row.2) {
             return None;
         }
         let value = canonical(schema, shape, written, depth + 1);
         let is_nothing = match (shape, &value) {
-            // An empty class is a claim's way to ask for none, where a missing one gets the cluster's default.
             // An empty address is one that an old server takes for a change.
-            (_, Data::Str(text)) => text.is_empty() && !matches!(&**key, "storageClassName" | "clusterIP"),
+            (_, Data::Str(text)) => {
+                text.is_empty() && !defaults::is_meaningful_when_empty(key) && &**key != "clusterIP"
+            }
             (_, Data::List(items)) => items.is_empty(),
             (Shape::Struct(inner), Data::Map(map)) => {
                 map.is_empty() && NEVER_MISSING.contains(&schema.name_of(*inner))
@@ -140,14 +93,6 @@ fn structure(schema: &Schema, position: usize, map: &Map, depth: usize) -> Map {
         _ => {}
     }
     map
-}
-
-fn is_default(owner: &str, key: &str, value: &Data) -> bool {
-    let mut defaults = DEFAULTS.iter().filter(|row| row.1 == key && (row.0 == owner || row.0 == "*"));
-    defaults.any(|(_, _, default)| match value {
-        Data::Bool(flag) => default.parse() == Ok(*flag),
-        _ => value.scalar_text().as_deref() == Some(*default),
-    })
 }
 
 fn pull_policy(image: &str) -> &'static str {
