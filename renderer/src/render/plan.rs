@@ -248,9 +248,9 @@ impl Plan {
 
     /// Whether the tool refuses an object that exists and is not the release's.
     pub fn checks_ownership(&self) -> bool {
-        self.is_helm_release()
-            && !self.mode.behaviour().adopts
-            && !self.inputs.release.switches.take_ownership
+        let release = &self.inputs.release;
+        let adopts = self.mode.behaviour().adopts && !release.tool.flux.refuses_foreign_objects;
+        self.is_helm_release() && !adopts && !release.switches.take_ownership
     }
 
     /// Whether an upgrade creates the files of `crds/` that are new, and whether it updates those that exist.
@@ -261,7 +261,9 @@ impl Plan {
             Crds::OnRequest => !self.is_helm_release() && !self.inputs.release.switches.skip_crds,
             _ => self.inputs.applies_crds(behaviour, true),
         };
-        let replaces = self.inputs.release.tool.flux.upgrade_crds == CrdPolicy::CreateReplace;
+        // Server-side, Flux creates a definition by a forced apply, which updates one that exists.
+        let replaces = self.inputs.release.tool.flux.upgrade_crds == CrdPolicy::CreateReplace
+            || self.apply() == Apply::ServerSide;
         (creates, creates && (behaviour.crds != Crds::ByPolicy || replaces))
     }
 

@@ -6,6 +6,7 @@ use chartproof_admission::Apply;
 use chartproof_gocompat::Data;
 
 use crate::manifest::{has_sync_option, sync_options};
+use crate::report::{FieldPath, Ignore, Resource};
 
 /// The defaults are those of an object that says nothing. Each mode reads only its own tool's part.
 ///
@@ -40,8 +41,10 @@ pub(crate) struct FluxSettings {
     pub common_annotations: BTreeMap<String, String>,
     /// `spec.postRenderStrategy`.
     pub post_render_strategy: PostRenderStrategy,
-    /// Whether `spec.install.serverSideApply` is `false`.
+    /// Whether `serverSideApply` is off, or Flux is one that lacks it.
     pub applies_client_side: bool,
+    /// `spec.upgrade.disableTakeOwnership`.
+    pub refuses_foreign_objects: bool,
     /// Leaves off all the labels and annotations above, for a comparison with tools that add none.
     pub is_unlabelled: bool,
 }
@@ -69,13 +72,17 @@ pub(crate) enum PostRenderStrategy {
     NoHooks,
 }
 
-/// From an `Application`'s `spec.syncPolicy.syncOptions`.
+/// From an `Application`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ArgoCdSettings {
     /// `ServerSideApply=true`.
     pub applies_server_side: bool,
     /// `Replace=true`.
     pub replaces: bool,
+    /// The fields that `ignoreDifferences` names.
+    pub ignored: Vec<Ignore>,
+    /// The replicas that it ignores by naming the manager that autoscalers write as.
+    pub ignored_from_controllers: Vec<Ignore>,
 }
 
 impl ArgoCdSettings {
@@ -88,6 +95,14 @@ impl ArgoCdSettings {
         } else {
             Apply::ClientSide
         }
+    }
+
+    /// Whether the Application stays in sync when a controller of Kubernetes, such as an autoscaler, sets this field.
+    pub fn ignores(&self, resource: &Resource, field: &FieldPath) -> bool {
+        self.ignored
+            .iter()
+            .chain(&self.ignored_from_controllers)
+            .any(|rule| rule.covers(resource, Some(field)))
     }
 
     /// How it sends `object`, where the object's own sync options say so.

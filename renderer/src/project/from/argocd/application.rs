@@ -50,7 +50,10 @@ pub(super) fn sync(object: &Object, argocd: &ArgoCd<'_>) -> Result<Synced> {
             argocd,
         ) {
             Ok((is_release, objects)) => {
-                for mut child in objects.into_iter().filter(|it| is_followed(it) || it.is_crd()) {
+                for mut child in objects
+                    .into_iter()
+                    .filter(|it| is_followed(it) || it.is_crd() || super::version::of_object(it).is_some())
+                {
                     child.lineage.clone_from(&spec.origin.lineage);
                     child.caveats.unread.clone_from(&spec.origin.unread);
                     synced.objects.push(child);
@@ -100,11 +103,16 @@ fn settings(spec: &mut Spec, object: &Object) -> Result<()> {
             }
         }
         let target = ["kind", "namespace", "name"].map(|key| rule.text(key));
-        spec.origin.ignored_when_live.extend(
-            fields.iter().filter_map(|field| pointers::rule(target.each_ref().map(String::as_str), field)),
-        );
-        spec.origin.ignored_managers.extend(rule.texts("managedFieldsManagers")?);
+        let ignore = |field: &str| pointers::rule(target.each_ref().map(String::as_str), field);
+        let argocd = &mut spec.origin.tool.argocd;
+        argocd.ignored.extend(fields.iter().filter_map(|field| ignore(field)));
+        let managers = rule.texts("managedFieldsManagers")?;
+        if managers.iter().any(|name| name == "kube-controller-manager") {
+            argocd.ignored_from_controllers.extend(ignore("spec.replicas"));
+        }
+        spec.origin.ignored_managers.extend(managers);
     }
+    spec.origin.ignored_when_live.clone_from(&spec.origin.tool.argocd.ignored);
     spec.origin.keeps_ignored = is_on("RespectIgnoreDifferences");
     Ok(())
 }
@@ -150,19 +158,18 @@ fn read_source(
             }
         }
         let data = &source.data;
-        if data.has("plugin") {
-            return Err(Error::input(
-                format!("only Argo CD can run its plugin {}", data.text("plugin.name")).trim_end(),
-            ));
-        } else if data.has("kustomize")
-            || (!data.has("helm")
-                && !data.has("directory")
-                && !folder.join("Chart.yaml").is_file()
-                && kustomize::file_in(&folder).is_some())
-        {
-            return Ok((false, folders::kustomized(&tree, &folder, data.field("kustomize"), reader)?));
-        } else if !data.has("helm") && (data.has("directory") || !folder.join("Chart.yaml").is_file()) {
-            return Ok((false, folders::plain(&tree, &folder, data.field("directory"), reader)?));
+        match SourceType::of(data, &folder)? {
+            SourceType::Plugin => {
+                let name = data.text("plugin.name");
+                return Err(Error::input(format!("only Argo CD can run its plugin {name}").trim_end()));
+            }
+            SourceType::Kustomize => {
+                return Ok((false, folders::kustomized(&tree, &folder, data.field("kustomize"), reader)?));
+            }
+            SourceType::Directory => {
+                return Ok((false, folders::plain(&tree, &folder, data.field("directory"), reader)?));
+            }
+            SourceType::Helm => {}
         }
         spec.chart = reader.local_chart(&folder);
         let known = lock(&argocd.printers).get(&folder).cloned();
@@ -174,6 +181,48 @@ fn read_source(
     may_print |= source.fill(spec, reader)?;
     *hides_releases = may_print;
     Ok((true, if may_print { printed(spec, argocd)? } else { Vec::new() }))
+}
+
+/// What builds a folder of a git repository.
+#[derive(Clone, Copy)]
+enum SourceType {
+    Plugin,
+    Kustomize,
+    Directory,
+    Helm,
+}
+
+impl SourceType {
+    fn of(source: &Data, folder: &Path) -> Result<Self> {
+        let keys = [
+            ("plugin", SourceType::Plugin),
+            ("kustomize", SourceType::Kustomize),
+            ("directory", SourceType::Directory),
+            ("helm", SourceType::Helm),
+        ];
+        // Argo CD drops the settings whose fields are all empty, but for those of a plugin.
+        let is_set = |key: &str| source.has(key) && (key == "plugin" || !is_empty(source.field(key)));
+        let named: Vec<_> = keys.into_iter().filter(|(key, _)| is_set(key)).collect();
+        match named[..] {
+            [(_, named)] => Ok(named),
+            [(one, _), (other, _), ..] => {
+                Err(Error::input(format!("a source has both `{one}` and `{other}`, which Argo CD refuses")))
+            }
+            [] if kustomize::file_in(folder).is_some() => Ok(SourceType::Kustomize),
+            [] if folder.join("Chart.yaml").is_file() => Ok(SourceType::Helm),
+            [] => Ok(SourceType::Directory),
+        }
+    }
+}
+
+/// Whether it holds nothing but Go's zero values.
+fn is_empty(settings: &Data) -> bool {
+    match settings {
+        Data::Map(map) => map.iter().all(|(_, value)| is_empty(value)),
+        Data::List(items) => items.is_empty(),
+        Data::Bool(flag) => !flag,
+        other => other.text("").is_empty(),
+    }
 }
 
 /// Whether a chart's folder, or one that it depends on within `depth`, has the telltale key.

@@ -6,6 +6,7 @@ mod generators;
 mod helm;
 mod set;
 mod template;
+mod version;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -57,11 +58,13 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
             reader.checkout.show(path)
         )));
     }
+    let mut version = None;
     for _ in 0..MOST_LEVELS {
         let mut pending = Vec::new();
         for Synced { specs, objects } in fresh {
             found.specs.extend(specs);
             for object in objects {
+                version = version.or_else(|| version::of_object(&object));
                 // An Application may manage itself, or be both named here and synced by another.
                 let is_new = |seen: &mut HashSet<_>| {
                     seen.insert((
@@ -78,6 +81,12 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
             }
         }
         if pending.is_empty() {
+            let of_release = || found.specs.iter().find_map(|spec| version::of_release(spec, reader.runner));
+            let shipped = version.or_else(of_release).and_then(|version| version::helm(&version));
+            for spec in &mut found.specs {
+                // The project file and `--helm` outrank it.
+                spec.helm = spec.helm.or(reader.runner.helm).or(shipped);
+            }
             return Ok(found);
         } else if seen.len() > MOST_FOLLOWED {
             break;

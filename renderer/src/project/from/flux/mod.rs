@@ -1,6 +1,7 @@
 //! Flux: the Kustomizations that a synced folder leads to, and the HelmReleases in them.
 
 mod build;
+mod installation;
 mod release;
 mod sources;
 mod substitute;
@@ -19,6 +20,7 @@ use super::{Found, MOST_FOLLOWED, Reader};
 use crate::project::programs;
 use crate::project::tree::Tree;
 use crate::{Error, Mode, Result};
+use installation::Installation;
 
 pub(super) const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
 pub(super) const HELM_GROUP: &str = "helm.toolkit.fluxcd.io";
@@ -33,6 +35,7 @@ struct Flux<'a> {
     home: (Tree, String),
     applied: HashMap<String, Vec<Object>>,
     artifacts: sources::Artifacts,
+    installation: Installation,
 }
 
 pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
@@ -40,7 +43,13 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
         return Err(Error::input("`flux` names the folder that Flux syncs, and this is a file"));
     }
     let home = (reader.tree_around(folder)?, format!("GitRepository/{BOOTSTRAP}/{BOOTSTRAP}"));
-    let mut flux = Flux { reader, home, applied: HashMap::default(), artifacts: Default::default() };
+    let mut flux = Flux {
+        reader,
+        home,
+        applied: HashMap::default(),
+        artifacts: Default::default(),
+        installation: Installation::default(),
+    };
     let (mut found, mut releases, mut pending, mut seen) =
         (Found::default(), Vec::new(), Vec::new(), HashSet::default());
     reader.supplied.iter().for_each(|object| flux.apply(object.clone()));
@@ -63,6 +72,9 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
         }
     }
     loop {
+        for object in &fresh {
+            flux.installation.learn(object);
+        }
         for object in fresh.drain(..).filter(|object| !reader.excludes(&object.id()) || !is_followed(object))
         {
             if object.is_crd() {

@@ -27,26 +27,32 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
     spec.origin.survival.clone_from(&object.survival);
 
     object.check()?;
-    let install_crds = if object.flag("spec.install.skipCRDs") {
-        CrdPolicy::Skip
-    } else {
-        crd_policy(object, "spec.install.crds")?
+    let installation = &flux.installation;
+    // The project file and `--helm` outrank it.
+    spec.helm = spec.helm.or(flux.reader.runner.helm).or(installation.helm());
+    let installs_server_side = object.field("spec.install.serverSideApply").as_bool();
+    let applies_server_side = match &*object.text("spec.upgrade.serverSideApply") {
+        "enabled" => true,
+        "disabled" => false,
+        _ => installs_server_side.unwrap_or(!installation.has_helm_3_defaults()),
     };
     spec.origin.tool.flux = FluxSettings {
         name: Some(name),
         namespace: Some(own),
         storage_namespace: object.given("spec.storageNamespace"),
-        install_crds,
+        install_crds: crd_policy(object, "spec.install.crds")?,
         upgrade_crds: crd_policy(object, "spec.upgrade.crds")?,
         common_labels: object.text_table("spec.commonMetadata.labels")?,
         common_annotations: object.text_table("spec.commonMetadata.annotations")?,
         post_render_strategy: match &*object.text("spec.postRenderStrategy") {
+            "" if installation.has_helm_3_defaults() => PostRenderStrategy::NoHooks,
             "" | "combined" => PostRenderStrategy::Combined,
             "separate" => PostRenderStrategy::Separate,
             "nohooks" => PostRenderStrategy::NoHooks,
             other => return Err(Error::input(format!("`spec.postRenderStrategy` cannot be {other}"))),
         },
-        applies_client_side: object.field("spec.install.serverSideApply").as_bool() == Some(false),
+        applies_client_side: !applies_server_side,
+        refuses_foreign_objects: object.flag("spec.upgrade.disableTakeOwnership"),
         ..FluxSettings::default()
     };
     spec.switches.no_hooks |= object.flag("spec.install.disableHooks");
@@ -85,9 +91,10 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
             .ignored_when_live
             .extend(fields.filter_map(|field| pointers::rule(target.each_ref().map(String::as_str), &field)));
     }
-    spec.chart = match object.has("spec.chartRef") {
-        true => referred(spec, object, flux)?,
-        false => templated(spec, object.field("spec.chart.spec"), object, flux)?,
+    spec.chart = if object.has("spec.chartRef") {
+        referred(spec, object, flux)?
+    } else {
+        templated(spec, object.field("spec.chart.spec"), object, flux)?
     };
     values::add(spec, object, flux)
 }
@@ -126,7 +133,11 @@ fn referred(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<ChartRe
                 (None, tag) if range.is_empty() => format!(":{}", tag.unwrap_or("latest".into())),
                 _ => String::new(),
             };
-            spec.origin.tracks_digest = true;
+            if pin.is_empty() && source.has("spec.ref.semverFilter") {
+                let message = "the source's semverFilter is not applied, so Flux may take another version";
+                spec.origin.note("semver-filter", message.into());
+            }
+            spec.origin.tracks_digest = flux.installation.tracks_chart_digests();
             let chart = ChartRef::new(format!("{}{pin}", url.trim_end_matches('/')))
                 .version(if pin.is_empty() { &range } else { "" });
             Ok(reached(flux.reader.reachable(chart), source, flux))
