@@ -1,7 +1,8 @@
 //! Reads a folder of Flux and Argo CD objects as a project.
 #![no_main]
 
-use chartproof::project::Project;
+use chartproof::project::Runner;
+use chartproof::{Fetcher, KubeSettings, Renderer};
 use chartproof_fuzz::{CHART_YAML, is_costly, limits};
 
 const PROJECT: &[u8] =
@@ -19,8 +20,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, bytes).unwrap();
     }
+    // An input may name any server.
+    let fetcher = Fetcher::builder().offline(true).build();
+    let runner = Runner::new(Renderer::new(), fetcher, KubeSettings::new()).limits(limits());
     // What is wrong in a tool's files never fails the project as a whole, and always has a place.
-    let project = Project::open(folder.path().join("chartproof.yaml"), &limits()).unwrap();
+    let project = runner.open(folder.path().join("chartproof.yaml")).unwrap();
     for fault in project.entries().iter().filter_map(|entry| entry.fault()) {
         assert!(!fault.locations().is_empty(), "{fault} names no file");
     }

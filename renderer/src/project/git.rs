@@ -1,4 +1,4 @@
-//! What is asked of git. Nothing here writes to a repository, its index or its work tree.
+//! What is asked of git. Nothing here writes to the user's repository, its index or its work tree.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,7 +18,7 @@ pub(super) struct Git<'a> {
 }
 
 impl Git<'_> {
-    fn command(self, args: &[&str]) -> Command {
+    pub fn command(self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
         // A hook is run with these set for its own repository.
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
@@ -33,7 +33,7 @@ impl Git<'_> {
         Ok(String::from_utf8_lossy(&output).trim_end_matches(['\n', '\r']).to_owned())
     }
 
-    fn ask(self, args: &[&str]) -> Result<String> {
+    pub fn ask(self, args: &[&str]) -> Result<String> {
         self.run(&mut self.command(args))
     }
 

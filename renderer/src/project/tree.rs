@@ -5,10 +5,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 
+use super::Runner;
+use super::from::clones::{Clones, Fetched, Remote};
 use super::git::Git;
 use crate::base::gate::lock;
 use crate::base::scratch::{Scratch, Writing};
-use crate::chart::{Bounds, is_within, real};
+use crate::chart::{is_within, real};
 use crate::source::mirrors::{Mirror, Mirrors, normal};
 use crate::source::without_secrets;
 use crate::{Error, Limits, Location, Result};
@@ -32,6 +34,7 @@ pub(super) struct Shared {
     /// Each folder or file in the scratch folder that is a copy, with its original.
     copies: Mutex<Vec<(PathBuf, PathBuf)>>,
     exports: Mutex<HashMap<String, PathBuf>>,
+    clones: Clones,
     /// What kustomize printed, by the digest of what it read.
     pub builds: Mutex<HashMap<String, Arc<OnceLock<Printed>>>>,
 }
@@ -128,26 +131,31 @@ impl Checkout {
     }
 
     /// The files of the repository or artifact at `address`. A mirror that is a clone gives them at `revision`.
-    pub fn tree_at(&self, address: &str, revision: &str, mirrors: &Mirrors, limits: &Limits) -> Result<Tree> {
+    pub fn tree_at(&self, address: &str, revision: &str, mirrors: &Mirrors, runner: &Runner) -> Result<Tree> {
+        let limits = &runner.limits;
         let shown = without_secrets(address);
         let as_it_is = |root| Tree {
             root,
             unread: Some((format!("the revision of {}", normal(&shown)), revision.to_owned())),
         };
-        let folder = match mirrors.find(address) {
-            _ if self.is_own(address, limits) => return Ok(as_it_is(self.root.clone())),
-            Some((Mirror::Folder(folder), rest)) => {
-                Bounds::around(folder, limits)?.check(&folder.join(&rest))?;
-                resolved(&folder.join(rest))?
-            }
-            Some((Mirror::Address(other), rest)) if self.is_own(&format!("{other}/{rest}"), limits) => {
-                self.root.clone()
-            }
-            _ => {
-                return Err(Error::input(format!(
-                    "{shown} is not a remote of this checkout, and has no mirror on disk"
-                ))
-                .with_hint(format!("add `mirrors: {{\"{shown}\": FOLDER}}`")));
+        if self.is_own(address, limits) {
+            return Ok(as_it_is(self.root.clone()));
+        }
+        let folder = match mirrors.of_path(address, limits)? {
+            Some(Mirror::Folder(folder)) => resolved(&folder)?,
+            Some(Mirror::Address(other)) if self.is_own(&other, limits) => self.root.clone(),
+            Some(Mirror::Address(other)) => return self.fetched(&Remote::named(other), revision, runner),
+            None => {
+                let fetched = match Remote::anonymous(address) {
+                    Some(remote) => self.fetched(&remote, revision, runner),
+                    None => {
+                        Err(Error::input(format!("{shown} is no address of a git server, and has no mirror")))
+                    }
+                };
+                let hint = format!(
+                    "add `mirrors: {{\"{shown}\": FOLDER}}`, or an address there, which is asked with your git's logins"
+                );
+                return fetched.map_err(|error| error.with_hint(hint));
             }
         };
         if folder.starts_with(&self.root) || !folder.join(".git").exists() || ["", "HEAD"].contains(&revision)
@@ -155,18 +163,34 @@ impl Checkout {
             return Ok(as_it_is(folder));
         }
         let git = Git { root: &folder, limits };
+        match git.commit(revision).or_else(|| git.commit(&format!("origin/{revision}"))) {
+            Some(commit) => self.export(git, &commit, folder.clone()),
+            None => Ok(as_it_is(folder)),
+        }
+    }
+
+    fn fetched(&self, remote: &Remote, revision: &str, runner: &Runner) -> Result<Tree> {
+        let shelf = match runner.fetcher.cache_dir() {
+            Some(cache) => {
+                std::path::absolute(cache.join("git")).map_err(|cause| Error::io("open", &cache, &cause))?
+            }
+            None => self.new_folder()?,
+        };
+        let Fetched { folder, commit } = self.shared.clones.get(remote, revision, &shelf, runner)?;
+        self.export(Git { root: &folder, limits: &runner.limits }, &commit, remote.name().into())
+    }
+
+    /// The files of a commit. Reports name them as if they were in the folder `shown_as`.
+    fn export(&self, git: Git<'_>, commit: &str, shown_as: PathBuf) -> Result<Tree> {
         let mut exports = lock(&self.shared.exports);
-        let key = format!("{} {revision}", folder.display());
+        let key = format!("{} {commit}", shown_as.display());
         if let Some(root) = exports.get(&key) {
             return Ok(Tree { root: root.clone(), unread: None });
         }
-        let Some(commit) = git.commit(revision).or_else(|| git.commit(&format!("origin/{revision}"))) else {
-            return Ok(as_it_is(folder));
-        };
         let place = self.new_folder()?;
         let root = place.join("tree");
-        git.export(&commit, &root, &place.join("index"))?;
-        self.note_copy(root.clone(), folder.clone());
+        git.export(commit, &root, &place.join("index"))?;
+        self.note_copy(root.clone(), shown_as);
         exports.insert(key, root.clone());
         Ok(Tree { root, unread: None })
     }

@@ -13,7 +13,7 @@ use super::memory::Loaded;
 use super::mirrors::{Mirror, Mirrors};
 use super::place::{Address, has_scheme, is_exact};
 use super::repositories::Repositories;
-use super::{Access, Archive, Call, ChartRef, Fetcher, lock, remote, without_secrets};
+use super::{Access, Archive, Call, ChartRef, Fetcher, StaleLock, lock, remote, without_secrets};
 use crate::base::atomic::{self, Readers};
 use crate::chart::{Bounds, Dependency};
 use crate::{Chart, Error, ErrorKind, Limit, Limits, Location, Result};
@@ -161,11 +161,19 @@ impl<'a> Dependencies<'a> {
     }
 
     /// The chart as `dependency build` would complete it. `depth` counts the mirrored charts that led here.
-    pub fn add_missing(&self, mirrors: &Mirrors, depth: usize) -> Result<Loaded> {
-        let locked = self.locked().unwrap_or_else(|stale| {
-            self.call.warn(&format!("{}, so its versions are not used", stale.message()));
-            None
-        });
+    pub fn add_missing(&self, mirrors: &Mirrors, stale_lock: StaleLock, depth: usize) -> Result<Loaded> {
+        let locked = match (self.locked(), stale_lock) {
+            (Ok(locked), _) => locked,
+            (Err(stale), StaleLock::Refused) => return Err(stale),
+            (Err(stale), StaleLock::Ignored) => {
+                self.call.warn(&format!("{}, so its versions are not used", stale.message()));
+                None
+            }
+            (Err(stale), StaleLock::Followed) => {
+                self.call.warn(&format!("{}, and Flux goes by the lock file", stale.message()));
+                self.chart.lock().map(|lock| &lock.dependencies[..])
+            }
+        };
         let missing = self.chart.missing_dependencies();
         let is_missing = |dependency: &&Dependency| missing.iter().any(|it| it.name == dependency.name);
         let (mut wanted, mut archives, mut watched) = (Vec::new(), Vec::new(), vec![self.folder.to_owned()]);
@@ -216,7 +224,11 @@ impl<'a> Dependencies<'a> {
         if path.is_file() || chart.missing_dependencies().is_empty() {
             return Ok(Loaded { chart, good_for: Duration::MAX, watched: vec![path.to_owned()] });
         }
-        Dependencies::of(&chart, path, self.access, self.call)?.add_missing(mirrors, depth + 1)
+        Dependencies::of(&chart, path, self.access, self.call)?.add_missing(
+            mirrors,
+            StaleLock::Ignored,
+            depth + 1,
+        )
     }
 
     fn folder_of(&self, dependency: &Dependency) -> Option<PathBuf> {

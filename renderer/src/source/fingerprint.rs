@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use sha2::{Digest, Sha256};
 
 use super::dependencies::{local_folder, mismatch};
-use super::mirrors::Mirror;
+use super::mirrors::{Mirror, Mirrors};
 use super::place::Place;
 use super::stamp::Stamp;
 use super::{ChartRef, Fetcher, remote};
@@ -60,7 +60,7 @@ impl Fetcher {
             }
             _ => Sha256::digest(self.chart(reference, helm, limits)?.digest()).into(),
         };
-        let schemas = remote::schema_digests(&files, &self.call(limits));
+        let schemas = remote::schema_digests(&files, &reference.mirrors, &self.call(limits));
         Ok(Sha256::new().chain_update(files).chain_update(schemas.join("\n")).finalize().into())
     }
 
@@ -105,19 +105,20 @@ impl Fetcher {
 
     /// `chart`, with the schemas that its own refers to downloaded through this fetcher.
     pub(crate) fn with_schemas(&self, chart: Chart) -> Chart {
-        self.with_retriever(chart, None)
+        self.with_retriever(chart, None, &Mirrors::default())
     }
 
     /// Lets the chart's schemas refer to URLs. What they read is noted under the digest of the chart's files
     /// that [`source_digest`](Self::source_digest) starts from.
-    pub(super) fn with_retriever(&self, chart: Chart, place: Option<Place>) -> Chart {
+    pub(super) fn with_retriever(&self, chart: Chart, place: Option<Place>, mirrors: &Mirrors) -> Chart {
+        let mirrors = mirrors.clone();
         let (fetcher, plain) = (self.clone(), chart.clone());
         chart.with_retriever(Retriever(Arc::new(move |url, limits| {
             let files = match &place {
                 Some(Place::Disk(path)) if path.is_file() => fetcher.0.fingerprints.of(path, limits)?,
                 _ => Sha256::digest(plain.digest()).into(),
             };
-            remote::read_schema(url, &files, &fetcher.call(limits))
+            remote::read_schema(url, &files, &mirrors, &fetcher.call(limits))
         })))
     }
 }

@@ -101,6 +101,20 @@ impl Mirrors {
         found.max_by_key(|(length, ..)| *length).map(|(_, mirror, rest)| (mirror, rest.to_owned()))
     }
 
+    /// Where the file or folder at `address` is in its mirror, if it has one.
+    pub fn of_path(&self, address: &str, limits: &Limits) -> Result<Option<Mirror>> {
+        let Some((mirror, rest)) = self.find(address) else { return Ok(None) };
+        Ok(Some(match mirror {
+            _ if rest.is_empty() => mirror.clone(),
+            Mirror::Address(other) => Mirror::Address(format!("{}/{rest}", other.trim_end_matches('/'))),
+            Mirror::Folder(folder) => {
+                let path = folder.join(rest);
+                Bounds::around(folder, limits)?.check(&path)?;
+                Mirror::Folder(path)
+            }
+        }))
+    }
+
     /// The chart `name` of a repository: its folder or archive, or the address of another repository.
     fn of_chart(
         &self,

@@ -33,15 +33,15 @@ pub use archive::{Archive, Signer};
 use memory::{Key, Loaded, Memory};
 use place::Place;
 use reference::Missing;
-pub(crate) use reference::without_secrets;
 pub use reference::{Access, ChartRef};
+pub(crate) use reference::{StaleLock, without_secrets};
 pub use repositories::Repository;
 pub use settings::{FetcherBuilder, Progress};
 pub use show::ChartPart;
 pub use status::DependencyStatus;
 
 /// The folders of the cache. Nothing else in it is ours to delete.
-const CACHE_FOLDERS: [&str; 5] = ["refs", "indexes", "blobs", "tmp", "results"];
+const CACHE_FOLDERS: [&str; 6] = ["refs", "indexes", "blobs", "git", "tmp", "results"];
 
 /// A host that asks for one version in a loop should not send a request on each turn.
 const WHOLE_VERSION_LIFETIME: Duration = Duration::from_secs(60);
@@ -108,6 +108,10 @@ impl Call<'_> {
         self.warned
             .inspect(|warned| warned.lock().unwrap_or_else(PoisonError::into_inner).push(message.into()));
     }
+}
+
+fn may_be_stale(cause: &Error) -> String {
+    format!("{}; what is cached from there is used, and may be stale", cause.message())
 }
 
 fn failure(message: impl Into<String>) -> Error {
@@ -186,7 +190,7 @@ impl Fetcher {
                     Ok(Loaded { chart, good_for: call.trusts(address), watched })
                 }
             })?;
-        Ok(self.with_retriever(chart, Some(place)))
+        Ok(self.with_retriever(chart, Some(place), &reference.mirrors))
     }
 
     /// The archive that `reference` names in a repository or a registry, whatever is on disk under that
@@ -195,7 +199,7 @@ impl Fetcher {
         let mut call = self.call_for(reference, limits);
         call.wants_provenance |= provenance;
         let archive = remote::fetch(&place::Address::of(reference, &call)?, &call)?;
-        Ok(Archive { chart: self.with_retriever(archive.chart, None), ..archive })
+        Ok(Archive { chart: self.with_retriever(archive.chart, None, &reference.mirrors), ..archive })
     }
 
     /// Whether Helm would download `name` if it were given as a values file.
@@ -211,6 +215,24 @@ impl Fetcher {
 
     pub(crate) fn is_offline(&self) -> bool {
         self.0.settings.offline
+    }
+
+    /// Shows `work`, which another program does, as a download of `url`.
+    pub(crate) fn while_downloading<T>(&self, url: &str, work: impl FnOnce() -> T) -> T {
+        self.0.settings.report(Progress::Downloading { url, received: 0, total: None });
+        let outcome = work();
+        self.0.settings.report(Progress::Ended { url });
+        outcome
+    }
+
+    /// Warns that the cache stands in for a server that failed, or fails too if only the server's answer will do.
+    pub(crate) fn fall_back_on_cache(&self, failure: Error, limits: &Limits) -> Result<()> {
+        let call = self.call(limits);
+        if call.refresh {
+            return Err(failure);
+        }
+        call.warn(&may_be_stale(&failure));
+        Ok(())
     }
 
     /// The folder that keeps downloads, which need not exist yet.
@@ -246,11 +268,11 @@ fn load_from_disk(path: &Path, reference: &ChartRef, call: &Call<'_>) -> Result<
         return Ok(Loaded { chart, good_for: Duration::MAX, watched });
     }
     let dependencies = dependencies::Dependencies::of(&chart, path, &reference.access, call)?;
-    if reference.missing == Missing::Updated {
-        dependencies.update()?;
-        return Ok(Loaded { chart: Chart::open(path, call.limits)?, good_for: Duration::MAX, watched });
+    if let Missing::Resolved(stale_lock) = reference.missing {
+        return dependencies.add_missing(&reference.mirrors, stale_lock, 0);
     }
-    dependencies.add_missing(&reference.mirrors, 0)
+    dependencies.update()?;
+    Ok(Loaded { chart: Chart::open(path, call.limits)?, good_for: Duration::MAX, watched })
 }
 
 impl fmt::Debug for Fetcher {

@@ -1,5 +1,6 @@
 //! What takes the place of `remote` in a build without the `fetch` feature.
 
+use super::mirrors::Mirrors;
 use super::place::Address;
 use super::{Access, Archive, Call, failure, without_secrets};
 use crate::{Error, Result};
@@ -35,10 +36,10 @@ pub(super) fn read_index(url: &str, _: &Access, call: &Call<'_>) -> Result<bytes
     read_url(url, call).map(Into::into)
 }
 
-pub(super) fn read_schema(url: &str, _: &[u8], call: &Call<'_>) -> Result<bytes::Bytes> {
+pub(super) fn read_schema(url: &str, _: &[u8], _: &Mirrors, call: &Call<'_>) -> Result<bytes::Bytes> {
     read_url(url, call).map(Into::into)
 }
 
-pub(super) fn schema_digests(_: &[u8], _: &Call<'_>) -> Vec<String> {
+pub(super) fn schema_digests(_: &[u8], _: &Mirrors, _: &Call<'_>) -> Vec<String> {
     Vec::new()
 }

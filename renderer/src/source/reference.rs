@@ -34,8 +34,19 @@ pub struct ChartRef {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Missing {
     Left,
-    Resolved,
+    Resolved(StaleLock),
     Updated,
+}
+
+/// What becomes of a lock file that was made for other dependencies than Chart.yaml now declares.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum StaleLock {
+    /// As by `helm dependency update`.
+    Ignored,
+    /// As by `helm dependency build`, which Argo CD runs.
+    Refused,
+    /// As by Flux, which never compares the two.
+    Followed,
 }
 
 impl ChartRef {
@@ -103,7 +114,15 @@ impl ChartRef {
     /// added in memory. The folder is left untouched.
     #[must_use]
     pub fn resolve_dependencies(self, resolve: bool) -> Self {
-        ChartRef { missing: if resolve { Missing::Resolved } else { Missing::Left }, ..self }
+        ChartRef {
+            missing: if resolve { Missing::Resolved(StaleLock::Ignored) } else { Missing::Left },
+            ..self
+        }
+    }
+
+    /// Resolves its dependencies as one tool does.
+    pub(crate) fn with_stale_lock(self, stale_lock: StaleLock) -> Self {
+        ChartRef { missing: Missing::Resolved(stale_lock), ..self }
     }
 
     /// Whether a chart folder that lacks dependencies is first put through

@@ -10,6 +10,7 @@ mod coverage;
 mod entropy;
 mod error;
 mod flavor;
+mod foreign;
 mod format;
 mod functions;
 mod heap;
@@ -29,6 +30,7 @@ pub use cache::Cache;
 pub use coverage::{Branch, BranchKind, Coverage, FileCoverage, Line};
 pub use error::{Error, ErrorKind, Limit};
 pub use flavor::{Flavor, FunctionSet};
+pub use foreign::{ForeignTemplate, MissingKey};
 pub use functions::crypto::CertificateNames;
 pub use job::{
     Budget, ChartScope, Entropy, Experiment, Facts, File, Job, KubeVersion, Lookup, Output, Query, Watcher,

@@ -159,12 +159,12 @@ fn what_cannot_be_resolved_is_named_with_its_key_until_it_is_excluded() {
     ] {
         let sandbox = repository(FROM);
         sandbox.write("cluster/a.yaml", objects + &helm_release("shop", ""));
-        let report = sandbox.run(&["validate", "--fail-on", "none"]).exits(2);
+        let report = sandbox.run(&["validate", "--offline", "--fail-on", "none"]).exits(2);
         assert!(
             report.contains(words) && report.contains("cluster/a.yaml:2") && !report.contains("hush"),
             "{report}"
         );
-        sandbox.run(&["validate", "--only", "shop"]).exits(0);
+        sandbox.run(&["validate", "--offline", "--only", "shop"]).exits(0);
         edit(&sandbox, "chartproof.yaml", "from:", "exclude: [odd]\nfrom:");
         sandbox.run(&["validate"]).exits(0);
     }

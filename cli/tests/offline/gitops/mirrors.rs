@@ -1,3 +1,5 @@
+mod clones;
+
 use serde_json::json;
 
 use super::repository::*;

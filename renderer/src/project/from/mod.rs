@@ -3,8 +3,10 @@
 //! Whatever a reader cannot resolve becomes a release with a fault, so that every command names it and fails.
 
 mod argocd;
+pub(super) mod clones;
 mod discover;
 mod flux;
+mod go_template;
 mod helmfile;
 pub(super) mod kustomize;
 mod objects;
@@ -31,7 +33,8 @@ use crate::{Access, ChartRef, Error, Location, Mode, Result};
 pub use discover::discover;
 use objects::Object;
 
-pub(super) const KEYS: [&str; 6] = ["flux", "argocd", "helmfile", "valueFiles", "withObjects", "exclude"];
+pub(super) const KEYS: [&str; 8] =
+    ["flux", "argocd", "helmfile", "valueFiles", "withObjects", "exclude", "plugins", "pluginParameters"];
 
 type Read = fn(&Reader<'_>, &Path) -> Result<Found>;
 const READERS: [(&str, Read); 3] =
@@ -103,6 +106,7 @@ struct Reader<'a> {
     /// Those of `withObjects`.
     supplied: Vec<Object>,
     value_files: Vec<PathBuf>,
+    plugins: argocd::Plugins,
 }
 
 #[derive(Default)]
@@ -142,8 +146,19 @@ pub(super) fn read(
             .each("withObjects", |field| objects::read_below(&locate(field)?, checkout, &runner.limits))?
             .concat();
         let (access, value_files) = (entry::access(&record, folder)?, own.each("valueFiles", locate)?);
-        let reader =
-            Reader { checkout, bounds, mirrors, exclusions, runner, template, access, supplied, value_files };
+        let plugins = argocd::Plugins::read(&own)?;
+        let reader = Reader {
+            checkout,
+            bounds,
+            mirrors,
+            exclusions,
+            runner,
+            template,
+            access,
+            supplied,
+            value_files,
+            plugins,
+        };
         let found = locate(field).and_then(|path| read(&reader, &path)).unwrap_or_else(|error| Found {
             specs: vec![reader.failed(
                 Spec { name: field.text().unwrap_or_default().into(), ..reader.template.clone() },
@@ -251,7 +266,7 @@ impl Reader<'_> {
     }
 
     fn tree_at(&self, address: &str, revision: &str) -> Result<Tree> {
-        self.checkout.tree_at(address, revision, self.mirrors, &self.runner.limits)
+        self.checkout.tree_at(address, revision, self.mirrors, self.runner)
     }
 
     /// The tree of a path that the project file names, which may lie outside the checkout.

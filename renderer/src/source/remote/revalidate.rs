@@ -8,7 +8,7 @@ use super::Download;
 use super::cache::{Cache, Record};
 use crate::base::gate::lock;
 use crate::source::reference::Tls;
-use crate::source::{Access, Call};
+use crate::source::{Access, Call, may_be_stale};
 use crate::{Error, Result};
 
 /// More than a run asks about. A host that is sent ever new addresses starts afresh here.
@@ -129,8 +129,7 @@ impl<'a> Revalidation<'a> {
             Ok(Found::Same(record)) => (record, None),
             Ok(new) => return Ok(new),
             Err(Miss::Unanswered(cause)) if !call.refresh => {
-                let doubt =
-                    format!("{}; what is cached from there is used, and may be stale", cause.message());
+                let doubt = may_be_stale(&cause);
                 call.warn(&doubt);
                 (known.clone(), Some(doubt))
             }

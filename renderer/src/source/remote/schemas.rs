@@ -12,7 +12,9 @@ use super::revalidate::{Found, Miss, Revalidation};
 use super::{Download, not_cached};
 use crate::Result;
 use crate::base::gate::lock;
+use crate::base::input;
 use crate::source::archive::digest_of;
+use crate::source::mirrors::{Mirror, Mirrors};
 use crate::source::{Access, Call};
 
 /// Room for some dozens of copies of Kubernetes' own definitions.
@@ -38,20 +40,36 @@ impl Texts {
 }
 
 /// What is now at `url`. It is noted as something that the chart with the digest `chart` depends on.
-pub(in crate::source) fn read_schema(url: &str, chart: &[u8], call: &Call<'_>) -> Result<Bytes> {
-    let (_, text) = current(url, call)?;
+pub(in crate::source) fn read_schema(
+    url: &str,
+    chart: &[u8],
+    mirrors: &Mirrors,
+    call: &Call<'_>,
+) -> Result<Bytes> {
+    let (_, text) = current(url, mirrors, call)?;
     Cache::of(call).note_schema(chart, url);
     Ok(text)
 }
 
 /// The digest of what is now at each URL that was ever read for a chart, or nothing where that fails.
-pub(in crate::source) fn schema_digests(chart: &[u8], call: &Call<'_>) -> Vec<String> {
+pub(in crate::source) fn schema_digests(chart: &[u8], mirrors: &Mirrors, call: &Call<'_>) -> Vec<String> {
     let urls = Cache::of(call).schemas_of(chart);
-    urls.iter().map(|url| current(url, call).unwrap_or_default().0).collect()
+    urls.iter().map(|url| current(url, mirrors, call).unwrap_or_default().0).collect()
 }
 
 /// The digest and the text.
-fn current(url: &str, call: &Call<'_>) -> Result<(String, Bytes)> {
+fn current(url: &str, mirrors: &Mirrors, call: &Call<'_>) -> Result<(String, Bytes)> {
+    match mirrors.of_path(url, call.limits)? {
+        Some(Mirror::Folder(file)) => {
+            let text = Bytes::from(input::read_file(&file, call.limits)?);
+            Ok((digest_of(&text), text))
+        }
+        Some(Mirror::Address(other)) => download(&other, call),
+        None => download(url, call),
+    }
+}
+
+fn download(url: &str, call: &Call<'_>) -> Result<(String, Bytes)> {
     let ((url, authorization), access) = (http::parse_url(url)?, Access::default());
     let (key, cache, texts) = (format!("schema\n{url}"), Cache::of(call), &call.remote.schemas);
     let _pass = call.remote.downloads.enter(&key, call.limits)?;

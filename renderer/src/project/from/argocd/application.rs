@@ -15,6 +15,7 @@ use crate::project::clusters::LIVE;
 use crate::project::entry::Spec;
 use crate::project::from::objects::{self, Fields, Object, steps};
 use crate::project::from::{kustomize, pointers};
+use crate::source::StaleLock;
 use crate::source::mirrors::normal;
 use crate::{Chart, ChartRef, Cluster, Error, Limits, Mode, Result};
 
@@ -160,8 +161,8 @@ fn read_source(
         let data = &source.data;
         match SourceType::of(data, &folder)? {
             SourceType::Plugin => {
-                let name = data.text("plugin.name");
-                return Err(Error::input(format!("only Argo CD can run its plugin {name}").trim_end()));
+                reader.plugins.check_is_kustomize(&data.text("plugin.name"))?;
+                return Ok((false, folders::kustomized(&tree, &folder, &Data::Null, reader)?));
             }
             SourceType::Kustomize => {
                 return Ok((false, folders::kustomized(&tree, &folder, data.field("kustomize"), reader)?));
@@ -171,7 +172,7 @@ fn read_source(
             }
             SourceType::Helm => {}
         }
-        spec.chart = reader.local_chart(&folder);
+        spec.chart = reader.local_chart(&folder).with_stale_lock(StaleLock::Refused);
         let known = lock(&argocd.printers).get(&folder).cloned();
         let prints = known.unwrap_or_else(|| has_telltale(&folder, &reader.runner.limits, 2));
         may_print = lock(&argocd.printers).entry(folder.clone()).or_insert(prints).clone()?;

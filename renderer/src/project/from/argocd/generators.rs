@@ -24,7 +24,7 @@ const MOST_NESTED: usize = 2;
 
 pub(super) struct Generators<'a> {
     pub argocd: &'a ArgoCd<'a>,
-    pub templating: Templating,
+    pub templating: Templating<'a>,
 }
 
 impl Generators<'_> {
@@ -34,6 +34,9 @@ impl Generators<'_> {
             .iter()
             .find(|(key, _)| &***key != "selector")
             .ok_or_else(|| Error::input("a generator is empty"))?;
+        if settings.as_map().is_none() {
+            return Err(Error::input(format!("the generator `{kind}` must be a map")));
+        }
         let mut found = match &**kind {
             "matrix" | "merge" if depth >= MOST_NESTED => {
                 return Err(Error::input("its generators are nested too deeply"));
@@ -43,6 +46,7 @@ impl Generators<'_> {
             "list" => self.list(settings)?,
             "git" => self.with_values(self.git(settings)?, settings)?,
             "clusters" => self.with_values(self.clusters(settings)?, settings)?,
+            "plugin" => self.with_values(self.plugin(settings)?, settings)?,
             other => return Err(Error::input(format!("only Argo CD can run the generator `{other}`"))),
         };
         found.retain(|parameters| selects(generator.field("selector"), &flat(parameters)));
@@ -55,24 +59,38 @@ impl Generators<'_> {
     }
 
     fn list(&self, settings: &Data) -> Result<Vec<Map>> {
-        let more = yaml::read_with(
-            settings.text("elementsYaml").as_bytes(),
-            &self.argocd.reader.runner.limits.yaml(),
-        );
-        let more =
-            more.map_err(|fault| Error::input(format!("`elementsYaml` is no YAML: {}", fault.cause)))?;
-        let elements = settings
-            .items("elements")?
-            .iter()
-            .chain(more.items("").map_err(|_| Error::input("`elementsYaml` must give a list"))?);
-        elements
-            .map(|element| {
-                element
-                    .as_map()
-                    .map(|it| self.shaped(it.clone()))
-                    .ok_or_else(|| Error::input("an element of a list must be a map"))
-            })
-            .collect()
+        if !settings.has("elements") && !settings.has("elementsYaml") {
+            return Err(Error::input("the generator `list` has no `elements`"));
+        }
+        let as_map = |element: &Data| {
+            element.as_map().cloned().ok_or_else(|| Error::input("an element of a list must be a map"))
+        };
+        let mut found = Vec::new();
+        for element in settings.items("elements")? {
+            let element = as_map(element)?;
+            if !self.templating.is_go {
+                check_texts(&element)?;
+            }
+            found.push(self.shaped(element));
+        }
+        let limits = &self.argocd.reader.runner.limits;
+        let more = yaml::read_with(settings.text("elementsYaml").as_bytes(), &limits.yaml())
+            .map_err(|fault| Error::input(format!("`elementsYaml` is no YAML: {}", fault.cause)))?;
+        for element in more.items("").map_err(|_| Error::input("`elementsYaml` must give a list"))? {
+            found.push(self.shaped(as_map(element)?));
+        }
+        Ok(found)
+    }
+
+    fn plugin(&self, settings: &Data) -> Result<Vec<Map>> {
+        let given = self.argocd.reader.plugins.parameters(&settings.required("configMapRef.name")?)?;
+        let input = Map::from_iter([("parameters", settings.table("input.parameters")?.into())]);
+        let with_input = |parameters: &Map| {
+            let mut parameters = self.shaped(parameters.clone());
+            parameters.insert("generator", Map::from_iter([("input", input.clone().into())]));
+            parameters
+        };
+        Ok(given.iter().map(with_input).collect())
     }
 
     fn matrix(&self, settings: &Data, depth: usize) -> Result<Vec<Map>> {
@@ -304,6 +322,23 @@ impl Generators<'_> {
             found
         })
     }
+}
+
+/// Without `goTemplate`, Argo CD takes only texts, and a map of them under `values`.
+fn check_texts(element: &Map) -> Result<()> {
+    for (key, value) in element.iter() {
+        let is_fine = match value.as_map() {
+            Some(values) => &**key == "values" && values.iter().all(|(_, value)| value.as_str().is_some()),
+            None => &**key != "values" && value.as_str().is_some(),
+        };
+        if !is_fine {
+            return Err(Error::input(format!(
+                "`{key}` of a list's element is no text, which fails the whole set"
+            ))
+            .with_hint("put it in quotes, or turn on `goTemplate`"));
+        }
+    }
+    Ok(())
 }
 
 fn normalized(name: &str) -> String {

@@ -4,6 +4,7 @@ mod application;
 mod folders;
 mod generators;
 mod helm;
+mod plugins;
 mod set;
 mod template;
 mod version;
@@ -20,6 +21,7 @@ use crate::project::tree::Tree;
 use crate::project::values::ValuesEntry;
 use crate::project::{programs, tree};
 use crate::{Error, Mode, Result, Values};
+pub(super) use plugins::Plugins;
 
 pub(super) const GROUP: &str = "argoproj.io";
 

@@ -12,7 +12,8 @@ use crate::{Error, Result};
 
 pub(super) fn generate(set: &Object, argocd: &ArgoCd<'_>) -> Result<Vec<Object>> {
     set.check()?;
-    let (templating, limits) = (Templating::of(set)?, &argocd.reader.runner.limits);
+    let limits = &argocd.reader.runner.limits;
+    let templating = Templating::of(set, limits)?;
     let generators = Generators { argocd, templating };
     let in_template = |Document { file, node }: &Document| {
         let node = node.get("spec")?.get("template").filter(|it| matches!(it.content, Content::Map(_)))?;
@@ -21,6 +22,7 @@ pub(super) fn generate(set: &Object, argocd: &ArgoCd<'_>) -> Result<Vec<Object>>
     let start = Object {
         documents: set.documents.iter().filter_map(in_template).collect(),
         lineage: set.lineage_below(argocd.reader),
+        survival: set.survival.clone().or_else(|| never_deletes(set)),
         ..set.clone()
     };
     if !set.has("spec.generators") {
@@ -71,6 +73,12 @@ pub(super) fn generate(set: &Object, argocd: &ArgoCd<'_>) -> Result<Vec<Object>>
         }
     }
     Ok(applications)
+}
+
+fn never_deletes(set: &Object) -> Option<String> {
+    let policy = set.text("spec.syncPolicy.applicationsSync");
+    matches!(&*policy, "create-only" | "create-update")
+        .then(|| format!("the ApplicationSet is {policy}, so it deletes no Application"))
 }
 
 /// A generator's template must have the required fields, so it leaves empty those that it does not mean.

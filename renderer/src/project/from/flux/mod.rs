@@ -3,6 +3,7 @@
 mod build;
 mod installation;
 mod release;
+mod resource_set;
 mod sources;
 mod substitute;
 mod values;
@@ -114,13 +115,7 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
 fn is_followed(object: &Object) -> bool {
     object.is(HELM_GROUP, "HelmRelease")
         || object.is(KUSTOMIZE_GROUP, "Kustomization")
-        || is_resource_set(object)
-}
-
-/// The Flux Operator fills a ResourceSet's templates in the cluster, from inputs that may be had only there.
-fn is_resource_set(object: &Object) -> bool {
-    let holds = |kind: &str| chartproof_gocompat::json::write(object.field("spec")).contains(kind);
-    object.is("fluxcd.controlplane.io", "ResourceSet") && (holds("HelmRelease") || holds(KUSTOMIZE_GROUP))
+        || resource_set::is_one(object)
 }
 
 type Contents = Vec<(String, Held)>;
@@ -185,6 +180,9 @@ impl Flux<'_> {
 
     /// How much a Kustomization still lacks: nothing, what it can do without, or what it fails without.
     fn wait(&self, object: &Object) -> u8 {
+        if resource_set::is_one(object) {
+            return 0;
+        }
         let lacking = |reference: &&Data| self.data(reference, object).is_ok_and(|found| found.is_none());
         let variables =
             object.items("spec.postBuild.substituteFrom").unwrap_or_default().iter().filter(lacking);
@@ -200,8 +198,13 @@ impl Flux<'_> {
     /// What a Kustomization applies.
     fn build(&self, owner: &Object) -> Result<Vec<Object>> {
         owner.check()?;
-        if is_resource_set(owner) {
-            return Err(Error::input("only the Flux Operator can fill in its templates"));
+        if resource_set::is_one(owner) {
+            let mut objects = resource_set::objects(owner, &self.reader.runner.limits)?;
+            for object in &mut objects {
+                object.lineage = owner.lineage_below(self.reader);
+                object.destination.clone_from(&owner.destination);
+            }
+            return Ok(objects);
         }
         owner.required("spec.sourceRef.name")?;
         let tree = self.tree(owner.field("spec.sourceRef"), owner)?;

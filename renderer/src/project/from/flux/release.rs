@@ -9,6 +9,7 @@ use crate::project::from::objects::{Fields, Object};
 use crate::project::from::pointers;
 use crate::project::origin::Defaults;
 use crate::render::settings::{CrdPolicy, FluxSettings, PostRenderStrategy};
+use crate::source::StaleLock;
 use crate::{ChartRef, Error, Result, Values};
 
 const LONGEST_NAME: usize = 53;
@@ -190,7 +191,7 @@ fn templated(spec: &mut Spec, chart: &Data, owner: &Object, flux: &Flux<'_>) -> 
             _ => return Err(Error::input(format!("its source has no values file {file}"))),
         }
     }
-    Ok(flux.reader.local_chart(&tree.path(&tree.root, &name)?))
+    Ok(flux.reader.local_chart(&tree.path(&tree.root, &name)?).with_stale_lock(StaleLock::Followed))
 }
 
 fn reached(chart: ChartRef, source: &Object, flux: &Flux<'_>) -> ChartRef {

@@ -86,6 +86,7 @@ impl Release<'_> {
         spec.kube_version = data.given("kubeVersion").or(spec.kube_version.take());
         spec.api_versions.extend(data.texts("apiVersions")?);
         spec.switches.skip_schema_validation |= self.setting("skipSchemaValidation").flag("");
+        spec.switches.take_ownership |= self.setting("takeOwnership").flag("");
         spec.chart = self.chart(reader)?.devel(self.setting("devel").flag(""));
 
         let (mut caveats, written) = (Caveats::default(), self.written(spec.at.clone(), reader));
