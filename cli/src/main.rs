@@ -5,6 +5,8 @@ mod batch;
 mod commands;
 mod diagnostic;
 mod failure;
+#[cfg(unix)]
+mod interrupt;
 mod output;
 mod progress;
 mod report;
@@ -15,5 +17,7 @@ mod table;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    #[cfg(unix)]
+    interrupt::clean_up_on_signal();
     commands::dispatch(std::env::args_os().collect()).into()
 }

@@ -162,3 +162,34 @@ fn a_shallow_clone_is_told_how_to_deepen() {
         json!([["shop", "changed"]])
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_signal_leaves_no_copy_of_the_base_behind() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Command, Stdio};
+
+    let server = ChartServer::start();
+    let (tell, asked) = std::sync::mpsc::channel();
+    server.filter(move |_| {
+        let _ = tell.send(());
+        std::thread::sleep(std::time::Duration::from_secs(60));
+        None
+    });
+    let sandbox =
+        repository(&format!("releases: [{{name: a, chart: shop, repo: {:?}, version: 1.0.0}}]", server.url));
+    commit(&sandbox);
+    edit(&sandbox, "chartproof.yaml", "1.0.0", "2.0.0");
+    let temporary = tempfile::tempdir().unwrap();
+    let left = || temporary.path().read_dir().unwrap().count();
+    for (name, number) in [("INT", 2), ("TERM", 15)] {
+        let mut command = sandbox.command(&["diff", "--base", "main"]);
+        let mut child = command.env("TMPDIR", temporary.path()).stdout(Stdio::null()).spawn().unwrap();
+        asked.recv_timeout(std::time::Duration::from_secs(60)).unwrap();
+        assert_eq!(left(), 1);
+        let kill = format!("kill -{name} {}", child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert_eq!(child.wait().unwrap().signal(), Some(number));
+        assert_eq!(left(), 0);
+    }
+}
