@@ -1,3 +1,3 @@
-# chartproof golden, version 2
+# chartproof golden, version 3
 # Name: add-ons
 # Namespace: default

@@ -1,4 +1,4 @@
-# chartproof golden, version 2
+# chartproof golden, version 3
 # Name: fact-via-set
 # Namespace: default
 ---

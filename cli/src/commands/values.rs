@@ -19,6 +19,10 @@ pub struct Values {
     #[arg(long, value_name = "PATH")]
     explain: Option<String>,
 
+    /// Do not mask passwords and other secrets
+    #[arg(long)]
+    show_secrets: bool,
+
     #[command(flatten)]
     project: ProjectArgs,
 
@@ -57,7 +61,12 @@ impl Run for Values {
 
 impl Values {
     fn print(&self, title: &str, release: &Release, renderer: &Renderer) -> Result<()> {
-        let merged = renderer.values(release, self.explain.as_deref())?;
+        let path = self.explain.as_deref();
+        let merged = if self.show_secrets {
+            renderer.values_with_secrets(release, path)?
+        } else {
+            renderer.values(release, path)?
+        };
         let origins = merged
             .origins
             .iter()

@@ -1,5 +1,7 @@
 //! `drift`, for what a real API server cannot be made to do.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use crate::api_server::{ApiServer, Reply};
@@ -78,4 +80,59 @@ fn a_check_that_would_look_at_nothing_is_refused() {
     drift(&server, &["shop", "--cluster", "1.34"], "").fails(2, "mock 1.34 holds no objects");
     drift(&server, &["shop", "--set", "a=b"], "").fails(2, "--set is for rendering a chart");
     drift(&server, &["shop", "-A"], "").fails(2, "cannot be used with");
+}
+
+/// Helm's Secret for the release `shop`, which was given `values` and has deployed `object`.
+fn stored_release(values: &Value, object: &Value) -> Value {
+    let record = json!({"manifest": object.to_string(), "config": values}).to_string();
+    let labels = json!({"owner": "helm", "name": "shop", "version": "1", "status": "deployed"});
+    let release = BASE64_STANDARD.encode(BASE64_STANDARD.encode(record));
+    json!({"metadata": {"name": "r", "namespace": "default", "labels": labels}, "data": {"release": release}})
+}
+
+fn deployment(args: &[&str], env: &Value) -> Value {
+    let container = json!({"name": "app", "image": "app", "args": args, "env": env});
+    let spec = json!({"template": {"spec": {"containers": [container]}}});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "shop"}, "spec": spec})
+}
+
+/// The report in every format on the release `shop`, where its Deployment has become `live`.
+fn reports(values: &Value, deployed: &Value, live: Value) -> String {
+    let stored = stored_release(values, deployed);
+    let server = ApiServer::start(move |target| match target {
+        _ if target.ends_with("/deployments/shop") => Reply::ok(live.clone()),
+        _ if target.ends_with("/secrets/r") => Reply::ok(stored.clone()),
+        _ if target.contains("/secrets") => Reply::ok(json!({"items": [stored]})),
+        _ => None,
+    });
+    let formats = ["text", "json", "markdown", "html", "junit", "github"];
+    formats.map(|format| drift(&server, &["shop", "-o", format], "").exits(1)).concat()
+}
+
+#[test]
+fn the_stored_values_tell_the_secrets_of_a_release_without_its_chart() {
+    let values = json!({"db": {"password": "CANARY-stored", "host": "db-one"}});
+    let deployed = deployment(&["-h", "db-one"], &json!([{"name": "LOGIN", "value": "app/CANARY-stored"}]));
+    let live = deployment(&["-h", "db-two"], &json!([{"name": "LOGIN", "value": "app/CANARY-by-hand"}]));
+    let shown = reports(&values, &deployed, live);
+    assert!(!shown.contains("CANARY"), "{shown}");
+    assert!(shown.contains("app/(secret)") && shown.contains("db-two"), "{shown}");
+}
+
+#[test]
+fn a_secret_that_was_added_by_hand_is_masked() {
+    let mode = json!({"name": "MODE", "value": "fast"});
+    let deployed = deployment(&["serve"], &json!([mode]));
+    let added = json!([
+        mode,
+        {"name": "API_TOKEN", "value": "CANARY-one"},
+        {"name": "CACHE", "value": "redis://:CANARY-two@cache"},
+        {"name": "DEBUG", "value": "verbose"},
+    ]);
+    let shown = reports(&json!({}), &deployed, deployment(&["serve", "--password", "CANARY-three"], &added));
+    assert!(!shown.contains("CANARY"), "{shown}");
+    assert!(
+        ["API_TOKEN", "redis://:(secret)@cache", "verbose"].iter().all(|it| shown.contains(it)),
+        "{shown}"
+    );
 }

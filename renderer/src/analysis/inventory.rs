@@ -87,6 +87,8 @@ pub(crate) struct Inventory {
     pub printed: Vec<Bytes>,
     /// The text, if this is a manifest file.
     pub text: Option<Bytes>,
+    /// Texts that are known to be secret, where no render can tell.
+    pub secrets: Vec<String>,
     pub used_entropy: bool,
     pub used_lookup: bool,
     by_key: HashMap<Key, usize>,

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Step, yaml};
-use chartproof_template::Entropy;
 
-use crate::analysis::secrets::mask::Secrets;
+use crate::analysis::secrets::Masking;
+use crate::analysis::{Analysis, FIRST_SEED};
 use crate::base::names::path_text;
 use crate::render::{Inputs, Plan};
 use crate::values::{self, parse_path};
-use crate::{Error, ErrorKind, Release, Renderer, Result};
+use crate::{Comparison, Error, ErrorKind, Mode, Release, Renderer, Result};
 
-/// A release's values after merging, or one part of them. Those from a Secret are masked.
+/// A release's values after merging, or one part of them.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct MergedValues {
@@ -24,34 +24,51 @@ pub struct MergedValues {
 }
 
 impl Renderer {
-    /// The merged values of a release, or the part at `path`, such as `a.b[0]["x.y"]`.
+    /// The merged values of a release, or the part at `path`, such as `a.b[0]["x.y"]`. Secrets are masked.
     pub fn values(&self, release: &Release, path: Option<&str>) -> Result<MergedValues> {
-        let (mode, limits) = (release.mode_or_default(), &release.limits);
-        // Values that break the schema are just those that someone wants to look at.
-        let inputs = Inputs::new(release.clone().skip_schema_validation(true), release.helm_for(&[mode]))?;
-        let dialect = inputs.dialect;
-        let mut steps = path.map(parse_path).transpose()?.unwrap_or_default();
-        let whole = Data::Map(inputs.prepared.values.clone());
-        let part = whole.follow(&steps).ok_or_else(|| absent(&whole, &steps))?;
+        self.merged_values(release, path, &Comparison::new())
+    }
 
-        let (given, mut secrets) = (Data::Map(inputs.given.clone()), Secrets::default());
-        let secret_paths = release.values.secret_paths(dialect, limits)?;
-        secret_paths.iter().filter_map(|path| given.follow(path)).for_each(|value| secrets.add_all(value));
-        let mut shown = inputs.prepared.values.clone();
-        for path in secret_paths.iter().filter(|path| whole.follow(path).is_some()) {
-            values::place(&mut shown, path, crate::report::FieldValue::MASK.into());
-        }
-        let shown = secrets.mask().data(Data::from(shown).follow(&steps).unwrap_or(&Data::Null));
+    /// As [`values`](Self::values), with nothing masked.
+    pub fn values_with_secrets(&self, release: &Release, path: Option<&str>) -> Result<MergedValues> {
+        self.merged_values(release, path, &Comparison::new().show_secrets(true))
+    }
+
+    fn merged_values(
+        &self,
+        release: &Release,
+        path: Option<&str>,
+        options: &Comparison,
+    ) -> Result<MergedValues> {
+        let mode = release.mode_or_default();
+        // Values that break the schema are just those that someone wants to look at.
+        let unchecked = release.clone().skip_schema_validation(true);
+        let inputs = Arc::new(Inputs::new(unchecked, release.helm_for(&[mode]))?);
+        let mut steps = path.map(parse_path).transpose()?.unwrap_or_default();
+
+        // The values are the same in every mode, so one that lacks its cluster does not keep them from being shown.
+        let (plan, refusal) = match Plan::new(inputs.clone(), mode, FIRST_SEED) {
+            Ok(plan) => (plan, None),
+            Err(error) => (Plan::new(inputs.clone(), Mode::Template, FIRST_SEED)?, Some(error)),
+        };
+        let analysis = Analysis::new(self, options, &release.limits);
+        let run = analysis.run_reading_values("values", plan.clone());
+        let masking = Masking::of_values(&analysis, &run);
+        let whole = masking.values(&plan);
+        let part = whole.follow(&steps).ok_or_else(|| absent(&whole, &steps))?;
 
         let mut origins = Vec::new();
         if path.is_some() {
             find_origins(&inputs, part, &mut steps, &mut origins)?;
         }
-        let unread = Plan::new(Arc::new(inputs), mode, Entropy::Seeded(0)).and_then(|plan| {
-            let (manifest, trace) = plan.trace(&self.cache, chartproof_template::Tracing::FactsAndValues);
-            manifest.map(|_| values::unread(&plan.inputs.given, &trace.values, &release.chart))
-        });
-        Ok(MergedValues { yaml: yaml::write(&shown), origins, unread })
+        let unread = match refusal.as_ref().or(run.outcome.as_ref().err()) {
+            Some(error) => Err(masking.error(&run, error)),
+            None => {
+                let paths = values::unread(&inputs.given, &run.trace.values, &release.chart);
+                Ok(paths.iter().map(|path| masking.text(path)).collect())
+            }
+        };
+        Ok(MergedValues { yaml: yaml::write(part), origins, unread })
     }
 }
 

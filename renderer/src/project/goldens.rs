@@ -1,5 +1,7 @@
 //! The files under `golden/`: checking them, and writing them.
 
+mod committed;
+
 use crate::Location;
 use crate::Release;
 use foldhash::HashSet;
@@ -8,6 +10,7 @@ use std::{fs, io};
 
 use rayon::prelude::*;
 
+use self::committed::Committed;
 use super::checks::{Job, with_rules};
 use super::{Checked, Entry, Project, Runner};
 use crate::analysis::note;
@@ -57,7 +60,8 @@ impl Runner {
             let first = if major == 3 { Helm::V3 } else { Helm::V4 };
             let is_old = text.as_deref().and_then(version) == Some(1);
             let release = &Release { helm: release.helm.or(is_old.then_some(first)), ..release.clone() };
-            self.golden(entry, release, &entry.golden_name()).check(&name, text.as_deref(), &job.comparison)
+            let repository = Committed::around(&entry.spec, &self.limits)?;
+            self.golden(entry, release, &repository).check(&name, text.as_deref(), &job.comparison)
         })
     }
 
@@ -70,13 +74,19 @@ impl Runner {
     ///
     /// It does not write over a file that is no golden, nor over one that another project file needs as it is.
     pub fn update_golden(&self, entry: &Entry) -> Result<Option<PathBuf>> {
-        let text_of = |entry: &Entry| self.golden(entry, &self.release(entry)?, &entry.golden_name()).text();
-        let (text, path) = (text_of(entry)?, entry.golden_file());
+        let path = entry.golden_file();
+        let old = self.read_if_there(&path)?.filter(|old| !old.trim_ascii().is_empty());
+        let header = old.as_deref().and_then(Header::read);
+        let text_of = |entry: &Entry| {
+            let repository = Committed::around(&entry.spec, &self.limits)?;
+            self.golden(entry, &self.release(entry)?, &repository).text(header.as_ref())
+        };
+        let text = text_of(entry)?;
         let refuse = |why: String| Error::input(why).at(Location::file(path.display().to_string()));
-        match self.read_if_there(&path)?.filter(|old| !old.trim_ascii().is_empty()) {
+        match old {
             Some(old) if old == text.as_bytes() => return Ok(None),
-            Some(old) => {
-                let header = Header::read(&old).ok_or_else(|| {
+            Some(_) => {
+                let header = header.as_ref().ok_or_else(|| {
                     refuse("this file is no golden, and stays as it is".into())
                         .with_hint("move or remove it, and update again")
                 })?;
@@ -125,8 +135,14 @@ impl Runner {
         Ok(suite)
     }
 
-    fn golden<'a>(&'a self, entry: &Entry, release: &'a Release, name: &'a str) -> Golden<'a> {
-        Golden { renderer: &self.renderer, release, name, without_versions: entry.spec.ignore_chart_version }
+    fn golden<'a>(
+        &'a self,
+        entry: &Entry,
+        release: &'a Release,
+        repository: &'a Committed<'a>,
+    ) -> Golden<'a> {
+        let without_versions = entry.spec.ignore_chart_version;
+        Golden { renderer: &self.renderer, release, name: entry.golden_name(), without_versions, repository }
     }
 
     fn read_if_there(&self, path: &Path) -> Result<Option<Vec<u8>>> {

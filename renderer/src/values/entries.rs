@@ -1,6 +1,6 @@
 //! The user's values: an ordered list of files, texts and assignments.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -42,6 +42,7 @@ struct Layer {
     source: Source,
     label: String,
     is_secret: bool,
+    filled_in: FilledIn,
     written: Option<Arc<Written>>,
     /// What pipes gave. They give it once, and a comparison merges many times.
     piped: Arc<Mutex<BTreeMap<PathBuf, Bytes>>>,
@@ -55,6 +56,22 @@ enum Source {
     Assignments(Syntax, Arc<str>),
     Path(String, Data),
     Literal(String, String),
+}
+
+/// What a tool took from Secrets and filled into the object that an entry is written in. It may be anywhere in the
+/// release: within a value, in a key, or in a patch.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FilledIn {
+    /// The values of the variables that the object names.
+    pub variables: Vec<String>,
+    /// What was made of those, and of the variables of the objects above it.
+    pub derived: Vec<String>,
+}
+
+impl FilledIn {
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.variables.iter().chain(&self.derived)
+    }
 }
 
 /// The entry that set a value.
@@ -158,6 +175,27 @@ impl Values {
         self
     }
 
+    /// Says what Secrets gave to the last entry.
+    pub(crate) fn filled_in(mut self, filled_in: FilledIn) -> Self {
+        if let Some(last) = self.entries.last_mut() {
+            last.filled_in = filled_in;
+        }
+        self
+    }
+
+    /// What Secrets gave to an entry, and whether that entry is a map that is written in the object itself.
+    pub(crate) fn filled_into(&self, origin: &Origin) -> (&FilledIn, bool) {
+        let entry = &self.entries[origin.index];
+        (&entry.filled_in, matches!(entry.source, Source::Map(_)))
+    }
+
+    /// Each text that Secrets gave to any entry.
+    pub(crate) fn filled_in_texts(&self) -> Vec<String> {
+        let texts = self.entries.iter().flat_map(|entry| entry.filled_in.texts()).map(|text| text.trim());
+        let texts: BTreeSet<&str> = texts.filter(|text| !matches!(*text, "" | "true" | "false")).collect();
+        texts.into_iter().map(str::to_owned).collect()
+    }
+
     /// Names the last entry in errors and explanations.
     pub fn labelled(mut self, label: impl Into<String>) -> Self {
         if let Some(last) = self.entries.last_mut() {
@@ -210,6 +248,7 @@ impl Values {
             source,
             label: label.into(),
             is_secret: false,
+            filled_in: FilledIn::default(),
             written: None,
             piped: Arc::default(),
         });
@@ -241,6 +280,7 @@ impl Values {
     pub(crate) fn digest(&self, limits: &Limits) -> Result<Digest> {
         self.entries.iter().try_fold(Digest::default(), |digest, entry| {
             let digest = digest.bytes([u8::from(entry.is_secret)]);
+            let digest = entry.filled_in.texts().fold(digest, Digest::bytes);
             Ok(match &entry.source {
                 Source::File(path) => digest.bytes("yaml").bytes(entry.read(path, limits)?),
                 Source::Yaml(text) => digest.bytes("yaml").bytes(text),

@@ -27,8 +27,8 @@ use chartproof_template::{ChartScope, File};
 
 use crate::base::dialect::Dialect;
 use crate::{Chart, Error, ErrorKind, Limits, Location, Result};
-pub(crate) use entries::Origin;
 pub use entries::Values;
+pub(crate) use entries::{FilledIn, Origin};
 pub(crate) use family::AbsentDependency;
 use family::Family;
 pub(crate) use location::Written;

@@ -5,4 +5,4 @@ mod base;
 mod flux;
 mod mirrors;
 mod project;
-mod repository;
+pub mod repository;

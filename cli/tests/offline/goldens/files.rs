@@ -120,13 +120,39 @@ fn a_golden_whose_release_is_gone_fails_as_lost_objects() {
     assert_eq!(Value::from_iter(found), json!([["changed", "shop", "web"], ["missing", "cart", "store"]]));
 }
 
+/// A project with the goldens that the release of this commit wrote for it.
+fn released(commit: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released").join(commit);
+    for file in files_under(&folder) {
+        sandbox.write(file.strip_prefix(&folder).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
+    }
+    sandbox
+}
+
+#[test]
+fn what_the_second_release_wrote_still_passes_and_migrates() {
+    let sandbox = released("810b24f");
+    assert!(sandbox.run(&["test"]).exits(0).contains("--update` migrates it"));
+    let values = sandbox.read("prod.yaml");
+    sandbox.write("prod.yaml", values.replace("in-the-url@db", "in-the-url@other"));
+    let report = sandbox.run(&["test"]).exits(1);
+    assert!(report.contains("app:(secret)@other") && !report.contains("in-the-url"), "{report}");
+
+    sandbox.write("prod.yaml", &values);
+    sandbox.run(&["test", "--update"]).exits(0);
+    assert!(!sandbox.run(&["test"]).exits(0).contains("migrates"));
+    let goldens = sandbox.read("golden/shop.yaml") + &sandbox.read("golden/web/cart.yaml");
+    for shown_before in ["in-the-url", "in-the-template", "key-base", "below-credentials", "SUBSTITUTED"] {
+        assert!(!goldens.contains(shown_before), "{goldens}");
+    }
+    sandbox.write("prod.yaml", values.replace("first-one", "hidden-before"));
+    sandbox.run(&["test"]).exits(1);
+}
+
 #[test]
 fn what_the_first_release_wrote_still_passes_and_migrates() {
-    let (sandbox, released) =
-        (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/280e8dd"));
-    for file in files_under(&released) {
-        sandbox.write(file.strip_prefix(&released).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
-    }
+    let sandbox = released("280e8dd");
     assert!(sandbox.run(&["test"]).exits(0).contains("--update` migrates it"));
     let values = sandbox.read("shop/values.yaml");
     sandbox.write("shop/values.yaml", values.replace("replicas: 1", "replicas: 5"));
@@ -135,12 +161,7 @@ fn what_the_first_release_wrote_still_passes_and_migrates() {
     sandbox.write("shop/values.yaml", values);
     sandbox.run(&["test", "--update"]).exits(0);
     let golden = sandbox.read("golden/web/shop.yaml");
-    for line in [
-        "golden, version 2\n",
-        "key: (secret web/app.key)",
-        "password: (secret db.password)",
-        "token: t=(secret token)",
-    ] {
+    for line in ["golden, version 3\n", "key: (secret web/app.key)", "password: '(secret db.password #"] {
         assert!(golden.contains(line), "{line:?} is not in:\n{golden}");
     }
     assert!(!sandbox.run(&["test"]).exits(0).contains("migrates"));

@@ -116,7 +116,7 @@ fn assert_clean(text: &str, secrets: &[&str]) {
 }
 
 #[test]
-fn goldens_move_with_every_edit_and_with_no_seed_clock_or_secret() {
+fn goldens_move_with_every_edit_and_with_no_seed_clock_or_ignored_secret() {
     let mut state = 0x5eed_u64;
     let mut pick = |count: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -127,6 +127,7 @@ fn goldens_move_with_every_edit_and_with_no_seed_clock_or_secret() {
         let built = Built::new(&mut pick);
         let template = built.template(None);
         let sandbox = project(&[("templates/a.yaml", &template)], "values: [{file: v.yaml}]");
+        sandbox.write(".gitignore", "v.yaml");
         let use_secrets = |[password, whole]: [&str; 2]| {
             sandbox.write("v.yaml", format!("{{db: {{password: {password}}}, whole: {whole}}}"))
         };
@@ -195,12 +196,12 @@ spec:
     );
     let golden = updated(&sandbox);
     for line in [
-        "user: (secret user)",
+        "user: '(secret user #",
         "image: postgres",
         "name: site-tls",
-        "mine: (secret mine)",
+        "(secret mine #",
         "shown: csrf",
-        "pin: (sha1sum (secret pin))",
+        "(sha1sum (secret pin #",
     ] {
         assert!(golden.contains(line), "{line:?} is not in:\n{golden}");
     }
@@ -210,10 +211,9 @@ spec:
 fn a_secret_that_takes_no_stand_in_is_masked_with_what_is_made_of_it() {
     let data = r#"{{ if ne (sha1sum .Values.password | trunc 6) (sha1sum "Sesame-1234" | trunc 6) }}{{ fail "wrong" }}{{ end }}
 data: {url: "db://{{ .Values.password }}@db", sum: {{ sha256sum .Values.password }} }"#;
-    let sandbox = project(
-        &[("templates/a.yaml", &[CONFIG, data].concat())],
-        "values: [{set: {password: Sesame-1234}}]",
-    );
+    let sandbox = project(&[("templates/a.yaml", &[CONFIG, data].concat())], "values: [{file: v.yaml}]");
+    sandbox.write("v.yaml", "password: Sesame-1234");
+    sandbox.write(".gitignore", "v.yaml");
     let golden = updated(&sandbox);
     assert!(golden.contains("sum: (secret)\n  url: db://(secret)@db"), "{golden}");
     assert!(sandbox.run(&["test"]).exits(0).contains("stand-in for password"));

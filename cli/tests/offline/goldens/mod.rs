@@ -2,6 +2,8 @@
 
 mod files;
 mod hiding;
+mod outside;
+mod planted;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

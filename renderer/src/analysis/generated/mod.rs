@@ -91,7 +91,7 @@ impl<T> Variants<T> {
         }
         let mut makers = Makers::default();
         for (label, texts) in stand_ins.texts(renders.len()) {
-            makers.add_secret(label, texts);
+            makers.add_secret(&label, texts);
         }
         makers.add_calls(&logs);
         Ok(Variants { renders, makers })

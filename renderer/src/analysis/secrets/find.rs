@@ -1,17 +1,19 @@
 //! Which of a render's inputs are secret.
 //!
-//! A value is secret if a `secret` entry set it, if its key plainly names a credential, or if a template writes it
-//! whole into a Secret's key. What the Secrets hold that were looked up is secret too. A render with stand-ins tells
-//! where a value really goes, since `postgres` may be a password here and an image there.
+//! A [`Guess`] names the suspects. A render with stand-ins then tells where each really goes, since `postgres` may be
+//! a password here and an image there.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chartproof_gocompat::{Data, Step, Text};
 use foldhash::HashSet;
 
+use super::guess::{Current, Guess};
 use super::mask;
+use super::recognize::{Scalar, each_scalar, merged};
 use super::stand_in::{StandIns, Style};
 use crate::analysis::variance::decoded;
 use crate::analysis::{Analysis, Inventory};
@@ -23,13 +25,8 @@ use crate::server::is_secret;
 /// How many values get a render of their own. Any beyond count as secret.
 const MOST_PROBES: usize = 32;
 
-/// What a key ends with, in lower case and without `_`, `-` and `.`, if it names a credential.
-#[rustfmt::skip]
-const CREDENTIALS: &[&str] = &[
-    "password", "passwords", "passwd", "passphrase", "token", "tokens", "secret", "credential", "credentials", "apikey",
-    "apikeys", "secretkey", "accesskey", "privatekey", "encryptionkey", "signingkey", "masterkey", "licensekey",
-    "accountkey",
-];
+/// A number of up to this many digits in a Secret is taken for a port.
+const LONGEST_PORT: usize = 5;
 
 /// One secret input.
 #[derive(Clone, Debug)]
@@ -38,37 +35,41 @@ pub(crate) struct Secret {
     pub label: String,
     pub text: Text,
     pub is_number: bool,
-    pub place: Place,
+    /// Where it is in the merged values: each subchart has its own copy of a global. One that was looked up is nowhere.
+    pub spots: Vec<Spot>,
     pub reason: Reason,
+    /// What a golden shows of its text, if it may show anything.
+    pub digest: Option<String>,
 }
 
+/// A value, or a part of its text.
 #[derive(Clone, Debug)]
-pub(crate) enum Place {
-    /// In the merged values. Each subchart has its own copy of a global.
-    Values(Vec<Vec<Step>>),
-    /// A key of a Secret in the cluster.
-    Cluster,
+pub(crate) struct Spot {
+    pub path: Vec<Step>,
+    pub part: Option<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reason {
-    /// The user or the cluster says so.
+    /// A template read it from a Secret in the cluster.
+    LookedUp,
+    /// A Secret gave it as a value.
+    FromSecret,
+    /// The user says so.
     Declared,
+    /// Its key says so.
     Named,
+    /// It is a part of a value, and the text around it says so.
+    Recognized,
+    /// A template writes it where a secret belongs.
     WrittenWhole,
 }
 
-/// Whether a key of values, or the name of a variable, plainly names a credential.
-pub(crate) fn names_a_credential(key: &str) -> bool {
-    let word = key.to_ascii_lowercase().replace(['_', '-', '.'], "");
-    let is_short_form = key
-        .rsplit(['_', '-', '.'])
-        .next()
-        .is_some_and(|last| ["pass", "pwd"].contains(&&*last.to_ascii_lowercase()))
-        || key.ends_with("Pass");
-    (is_short_form || CREDENTIALS.iter().any(|ending| word.ends_with(ending)))
-        && !word.contains("existing")
-        && !word.contains("pullsecret")
+impl Reason {
+    /// Whether a render can show that the value is no secret after all.
+    fn is_doubtful(self) -> bool {
+        matches!(self, Reason::Named | Reason::WrittenWhole)
+    }
 }
 
 /// The label of a key of a Secret in the cluster.
@@ -79,99 +80,168 @@ pub(super) fn stored_label(secret: &Data, key: &str) -> String {
 
 /// The keys of the Secrets that were read from the cluster.
 fn looked_up(inputs: &Inputs) -> Vec<Secret> {
-    let asked = inputs.session.iter().flat_map(|session| session.asked());
     let mut found = BTreeMap::new();
-    for (_, answer) in asked.filter(|(query, _)| query.kind == "Secret" && query.label_selector.is_empty()) {
+    for (query, answer) in inputs.session.iter().flat_map(|session| session.asked()) {
         let (Answer::Found(data) | Answer::Unrecorded(Some(data))) = answer else { continue };
+        if query.kind != "Secret" || !query.label_selector.is_empty() {
+            continue;
+        }
         for secret in data.get("items").and_then(Data::as_list).unwrap_or(std::slice::from_ref(&data)) {
-            for table in ["data", "stringData"] {
-                for (key, value) in secret.get(table).and_then(Data::as_map).iter().flat_map(|map| map.iter())
-                {
-                    let Some(text) = value.scalar_text().filter(|text| !text.is_empty()) else { continue };
-                    let plain = decoded(&text).filter(|_| table == "data").map_or(text, Text::from);
-                    found.insert(stored_label(secret, key), plain);
-                }
-            }
+            found.extend(stored_keys(secret));
         }
     }
-    found
-        .into_iter()
-        .map(|(label, text)| Secret {
-            label,
-            text,
-            is_number: false,
-            place: Place::Cluster,
-            reason: Reason::Declared,
-        })
-        .collect()
+    let secret = |(label, text)| Secret {
+        label,
+        text,
+        is_number: false,
+        spots: Vec::new(),
+        reason: Reason::LookedUp,
+        digest: None,
+    };
+    found.into_iter().map(secret).collect()
 }
 
-/// The values that the Secrets among `objects` hold, as written and decoded.
-fn written(objects: &Inventory) -> impl Iterator<Item = String> {
-    let secrets =
-        objects.entries.iter().chain(&objects.broken).flat_map(|object| mask::contents(&object.data));
-    secrets.map(|text| text.trim().to_owned())
+/// The label and the decoded text of each key of a Secret.
+fn stored_keys(secret: &Data) -> Vec<(String, Text)> {
+    let mut keys = Vec::new();
+    for table in ["data", "stringData"] {
+        let Some(entries) = secret.get(table).and_then(Data::as_map) else { continue };
+        for (key, value) in entries.iter() {
+            let Some(text) = value.scalar_text().filter(|text| !text.is_empty()) else { continue };
+            let plain = if table == "data" { decoded(&text) } else { None };
+            keys.push((stored_label(secret, key), plain.map_or(text, Text::from)));
+        }
+    }
+    keys
+}
+
+/// What `objects` hold in the places where secrets belong.
+fn written(objects: &Inventory, guess: &dyn Guess) -> Vec<String> {
+    let texts = objects.entries.iter().chain(&objects.broken).flat_map(|object| guess.written(&object.data));
+    texts.map(|text| text.trim().to_owned()).collect()
 }
 
 /// Whether one of `patterns` is the path, or a path above it.
-fn covers(patterns: &[String], label: &str) -> bool {
+fn covers(patterns: &[String], path: &[Step]) -> bool {
+    if patterns.is_empty() {
+        return false;
+    }
+    let label = path_text(path);
     let above = label.match_indices(['.', '[']).map(|(at, _)| &label[..at]);
-    above.chain([label]).any(|path| patterns.iter().any(|pattern| fits(pattern, path)))
+    above.chain([&*label]).any(|path| patterns.iter().any(|pattern| fits(pattern, path)))
 }
 
 /// The texts of the values that the user says are no secrets.
-pub(super) fn exempt(inputs: &Inputs) -> Vec<Text> {
-    let (mut texts, patterns) = (Vec::new(), &inputs.release.public_values);
+pub(crate) fn exempt(inputs: &Inputs) -> Vec<Text> {
+    let patterns = &inputs.release.public_values;
+    let mut texts = Vec::new();
     if !patterns.is_empty() {
-        each_scalar(&inputs.prepared.values.clone().into(), "", &mut Vec::new(), &mut |path, _, value| {
-            texts.extend(value.scalar_text().filter(|_| covers(patterns, &path_text(path))));
+        each_scalar(&inputs.prepared.values.clone().into(), &mut |scalar| {
+            if covers(patterns, scalar.path) {
+                texts.extend(scalar.value.scalar_text());
+            }
         });
     }
     texts
 }
 
+/// The path under which the user gives the value: a subchart's copy of a global is the global itself.
+pub(crate) fn as_given(path: &[Step]) -> &[Step] {
+    let global = path.iter().position(|step| matches!(step, Step::Key(key) if &**key == "global"));
+    &path[global.unwrap_or(0)..]
+}
+
+/// All that is known about a release's values before any experiment.
+struct Evidence<'a> {
+    inputs: &'a Inputs,
+    values: &'a Data,
+    guess: &'a dyn Guess,
+    from_secrets: HashSet<Vec<Step>>,
+    filled_in: Vec<String>,
+    written: HashSet<String>,
+}
+
+impl Evidence<'_> {
+    /// Why the scalar may be secret, or each of its parts.
+    fn against(&self, scalar: &Scalar<'_>, text: &str) -> Vec<(Reason, Option<Range<usize>>)> {
+        let path = as_given(scalar.path);
+        let is_string = scalar.value.as_str().is_some();
+        let is_declared = covers(&self.inputs.release.secret_values, path);
+        let filled = self.filled_parts(scalar, text);
+        // Only a string can be taken apart, and what the user has declared is secret as a whole.
+        let is_filled_whole = filled.iter().any(|part| part.len() == text.len() || is_declared || !is_string);
+        if is_filled_whole || self.from_secrets.contains(scalar.path) || self.from_secrets.contains(path) {
+            return vec![(Reason::FromSecret, None)];
+        }
+        if is_declared {
+            return vec![(Reason::Declared, None)];
+        }
+        if filled.is_empty() && !matches!(text, "true" | "false") {
+            let is_port = !is_string && text.len() <= LONGEST_PORT;
+            if self.guess.is_named(self.values, scalar, text) {
+                return vec![(Reason::Named, None)];
+            }
+            if !is_port && self.written.contains(text.trim()) {
+                return vec![(Reason::WrittenWhole, None)];
+            }
+        }
+        let recognized = if is_string { self.guess.parts(text) } else { Vec::new() };
+        let overlaps_filled =
+            |part: &Range<usize>| filled.iter().any(|it| it.start < part.end && part.start < it.end);
+        let recognized = recognized.into_iter().filter(|part| !overlaps_filled(part));
+        let mut parts: Vec<_> = recognized.map(|part| (Reason::Recognized, Some(part))).collect();
+        parts.extend(filled.iter().map(|part| (Reason::FromSecret, Some(part.clone()))));
+        parts
+    }
+
+    /// Where a text from a Secret was filled into the scalar.
+    fn filled_parts(&self, scalar: &Scalar<'_>, text: &str) -> Vec<Range<usize>> {
+        let mut parts = Vec::new();
+        for secret in &self.filled_in {
+            let found = text.match_indices(secret.as_str()).map(|(at, _)| at..at + secret.len());
+            parts.extend(found.filter(|part| mask::is_no_accident(text, part)));
+        }
+        // Nothing is filled into the chart's defaults.
+        if !parts.is_empty() {
+            let given = Data::from(self.inputs.given.clone());
+            if given.follow(scalar.path).is_none() && given.follow(as_given(scalar.path)).is_none() {
+                parts.clear();
+            }
+        }
+        merged(parts)
+    }
+}
+
 /// What may be secret among `values`, going by names and by equal texts alone.
-pub(super) fn suspects(inputs: &Inputs, values: &Data, objects: Option<&Inventory>) -> Vec<Secret> {
-    let release = &inputs.release;
-    let declared = release.values.secret_paths(inputs.dialect, &release.limits).unwrap_or_default();
-    let declared: HashSet<&[Step]> = declared.iter().map(Vec::as_slice).collect();
-    let written: HashSet<String> = objects.into_iter().flat_map(written).collect();
+fn suspects(inputs: &Inputs, values: &Data, objects: Option<&Inventory>, guess: &dyn Guess) -> Vec<Secret> {
+    let evidence = Evidence {
+        inputs,
+        values,
+        guess,
+        from_secrets: guess.paths_from_secrets(inputs).into_iter().collect(),
+        filled_in: guess.filled_in(inputs),
+        written: objects.into_iter().flat_map(|objects| written(objects, guess)).collect(),
+    };
     let mut found = BTreeMap::<(String, Text), Secret>::new();
-    each_scalar(values, "", &mut Vec::new(), &mut |path, key, value| {
-        let text = if let Data::RawStr(bytes) = value {
-            Some(BASE64_STANDARD.encode(bytes).into())
-        } else {
-            value.scalar_text()
+    each_scalar(values, &mut |scalar| {
+        let text = match scalar.value {
+            Data::RawStr(bytes) => BASE64_STANDARD.encode(bytes).into(),
+            other => other.scalar_text().unwrap_or_default(),
         };
-        let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return };
-        let is_number = matches!(value, Data::Int(_) | Data::Float(_));
-        let own = &path[path
-            .iter()
-            .position(|step| matches!(step, Step::Key(key) if &**key == "global"))
-            .unwrap_or(0)..];
-        let is_port = is_number && text.len() <= 5;
-        let reason = match () {
-            _ if declared.contains(path) || declared.contains(own) => Reason::Declared,
-            _ if !release.secret_values.is_empty() && covers(&release.secret_values, &path_text(own)) => {
-                Reason::Declared
-            }
-            _ if matches!(&*text, "true" | "false") => return,
-            _ if names_a_credential(key) => Reason::Named,
-            _ if !is_port && written.contains(text.trim()) => Reason::WrittenWhole,
-            _ => return,
-        };
-        let label = path_text(own);
-        if !covers(&release.public_values, &label) {
-            let new = Secret {
-                label: label.clone(),
-                text: text.clone(),
-                is_number,
-                place: Place::Values(Vec::new()),
-                reason,
+        let path = as_given(scalar.path);
+        if text.trim().is_empty() || covers(&inputs.release.public_values, path) {
+            return;
+        }
+        for (index, (reason, part)) in evidence.against(scalar, &text).into_iter().enumerate() {
+            let label = match index {
+                0 => path_text(path),
+                _ => format!("{}~{}", path_text(path), index + 1),
             };
-            if let Place::Values(paths) = &mut found.entry((label, text)).or_insert(new).place {
-                paths.push(path.to_vec());
-            }
+            let text = part.clone().map_or(text.clone(), |part| text[part].into());
+            let is_number = matches!(scalar.value, Data::Int(_) | Data::Float(_));
+            let key = (label.clone(), text.clone());
+            let new = Secret { label, text, is_number, spots: Vec::new(), reason, digest: None };
+            found.entry(key).or_insert(new).spots.push(Spot { path: scalar.path.to_vec(), part });
         }
     });
     found.into_values().chain(looked_up(inputs)).collect()
@@ -179,83 +249,93 @@ pub(super) fn suspects(inputs: &Inputs, values: &Data, objects: Option<&Inventor
 
 /// Whether a render's result could tell of a secret that the user or the cluster gave it.
 pub(crate) fn is_given_secrets(inputs: &Inputs, objects: Option<&Inventory>) -> bool {
-    !suspects(inputs, &inputs.given.clone().into(), objects).is_empty()
+    if !Current.filled_in(inputs).is_empty() {
+        return true;
+    }
+    let objects = if inputs.given.is_empty() { None } else { objects };
+    !suspects(inputs, &inputs.given.clone().into(), objects, &Current).is_empty()
 }
 
 /// The secrets of `plan`, which renders `objects` if it renders.
-pub(crate) fn secrets(analysis: &Analysis<'_>, plan: &Plan, objects: Option<&Inventory>) -> Vec<Secret> {
-    let mut found = suspects(&plan.inputs, &plan.inputs.prepared.values.clone().into(), objects);
-    let unsure: Vec<_> =
-        found.iter().filter(|it| it.reason != Reason::Declared).map(|it| (it, Style::Opaque)).collect();
-    let Some(objects) = objects.filter(|_| !unsure.is_empty()) else { return found };
-    let probe = |stand_ins: &StandIns<'_>| analysis.render(&stand_ins.put_into(plan.clone(), 0)).ok();
-    let (mut stored, mut names, mut probes) = (HashSet::default(), HashSet::default(), 0..MOST_PROBES);
-    // Where the chart refuses one stand-in, each value is tried alone.
-    let alone = || unsure.chunks(1).take(MOST_PROBES).filter_map(|one| probe(&StandIns(one))).collect();
-    for probed in probe(&StandIns(&unsure)).map_or_else(alone, |probed| vec![probed]) {
-        stored.extend(written(&probed));
-        probed.entries.iter().for_each(|object| references(&object.data, &mut names));
+pub(crate) fn secrets(
+    analysis: &Analysis<'_>,
+    plan: &Plan,
+    objects: Option<&Inventory>,
+    guess: &dyn Guess,
+) -> Vec<Secret> {
+    let mut found = suspects(&plan.inputs, &plan.inputs.prepared.values.clone().into(), objects, guess);
+    let doubtful: Vec<_> =
+        found.iter().filter(|it| it.reason.is_doubtful()).map(|it| (it, Style::Opaque)).collect();
+    let Some(objects) = objects else { return found };
+    if doubtful.is_empty() {
+        return found;
     }
+    let probe = |stand_ins: &StandIns<'_>| analysis.render(&stand_ins.put_into(plan.clone(), 0)).ok();
+    let probed = match probe(&StandIns(&doubtful)) {
+        Some(all_at_once) => vec![all_at_once],
+        // The chart refuses one of the stand-ins, so each value is tried alone.
+        None => doubtful.chunks(1).take(MOST_PROBES).filter_map(|one| probe(&StandIns(one))).collect(),
+    };
+    let stored: HashSet<String> = probed.iter().flat_map(|objects| written(objects, guess)).collect();
+    let names: HashSet<Text> = probed.iter().flat_map(|objects| references(objects)).collect();
+
     let is_stored = |secret: &Secret| stored.contains(&*Style::Opaque.text(secret, 0));
     let accounted: HashSet<Text> =
         found.iter().filter(|it| is_stored(it)).map(|it| it.text.clone()).collect();
     let copies = |objects: &Inventory, secret: &Secret| {
-        written(objects).filter(|text| text == secret.text.trim()).count()
+        written(objects, guess).iter().filter(|text| *text == secret.text.trim()).count()
     };
-    found.retain(|secret| match secret.reason {
-        Reason::Declared => true,
-        _ if is_stored(secret) => true,
-        Reason::Named => !names.contains(&Style::Opaque.text(secret, 0)),
-        Reason::WrittenWhole if accounted.contains(&secret.text) => false,
+    let mut probes_left = MOST_PROBES;
+    found.retain(|secret| {
+        if !secret.reason.is_doubtful() || is_stored(secret) {
+            return true;
+        }
+        if secret.reason == Reason::Named {
+            return !names.contains(&Style::Opaque.text(secret, 0));
+        }
+        if accounted.contains(&secret.text) {
+            return false;
+        }
+        if probes_left == 0 {
+            return true;
+        }
         // Another stand-in may have kept it from being written.
-        Reason::WrittenWhole => probes
-            .next()
-            .and_then(|_| probe(&StandIns(&[(secret, Style::Opaque)])))
-            .is_none_or(|probed| copies(&probed, secret) < copies(objects, secret)),
+        probes_left -= 1;
+        probe(&StandIns(&[(secret, Style::Opaque)]))
+            .is_none_or(|alone| copies(&alone, secret) < copies(objects, secret))
     });
     found
 }
 
-/// Gathers the texts by which `data` names a Secret or one of its keys.
-fn references(data: &Data, names: &mut HashSet<Text>) {
-    let tables = ["data", "stringData"]
-        .iter()
-        .filter_map(|table| data.get(table)?.as_map().filter(|_| is_secret(data)));
-    names.extend(tables.flat_map(|table| table.iter().map(|(key, _)| key.clone())));
-    each_scalar(data, "", &mut Vec::new(), &mut |path, _, value| {
-        let is_reference = matches!(path.last(), Some(Step::Key(key)) if matches!(&**key, "name" | "key") || key.ends_with("Name"));
-        names.extend(value.scalar_text().filter(|_| is_reference));
+/// The credentials among `values` that gave `objects`, where there is no chart to render again.
+pub(crate) fn without_chart(values: &Data, objects: &Inventory) -> Vec<String> {
+    let names = references(objects);
+    let mut texts = Vec::new();
+    each_scalar(values, &mut |scalar| {
+        let Some(text) = scalar.value.scalar_text() else { return };
+        if scalar.is_credential(&text) && !names.contains(&text) {
+            texts.push(text.to_string());
+        }
+        texts.extend(Current.parts(&text).into_iter().map(|part| text[part].to_owned()));
     });
+    texts
 }
 
-/// Visits each string and number with its path and the key that says what it is.
-pub(super) fn each_scalar(
-    data: &Data,
-    key: &str,
-    path: &mut Vec<Step>,
-    visit: &mut dyn FnMut(&[Step], &str, &Data),
-) {
-    let mut below = |step: Step, child: &Data, key: &str| {
-        path.push(step);
-        each_scalar(child, key, path, visit);
-        path.pop();
-    };
-    match data {
-        Data::Map(map) => {
-            for (own, child) in map.iter() {
-                let key = match &**own {
-                    // As in `{name: DB_PASSWORD, value: …}`.
-                    "value" => map.get("name").and_then(Data::as_str).unwrap_or(key),
-                    _ if key.to_ascii_lowercase().ends_with("passwords") && child.as_str().is_some() => key,
-                    own => own,
-                };
-                below(Step::Key(own.clone()), child, key);
+/// The texts by which `objects` name a Secret or one of its keys.
+fn references(objects: &Inventory) -> HashSet<Text> {
+    let mut names = HashSet::default();
+    for object in &objects.entries {
+        if is_secret(&object.data) {
+            let tables = ["data", "stringData"].iter().filter_map(|table| object.data.get(table)?.as_map());
+            names.extend(tables.flat_map(|table| table.iter().map(|(key, _)| key.clone())));
+        }
+        each_scalar(&object.data, &mut |scalar| {
+            if let Some(Step::Key(key)) = scalar.path.last()
+                && (matches!(&**key, "name" | "key") || key.ends_with("Name"))
+            {
+                names.extend(scalar.value.scalar_text());
             }
-        }
-        Data::List(items) => {
-            items.iter().enumerate().for_each(|(at, item)| below(Step::Index(at), item, key))
-        }
-        Data::Null | Data::Bool(_) => {}
-        _ => visit(path, key, data),
+        });
     }
+    names
 }

@@ -1,23 +1,33 @@
 //! Takes secrets out of whatever a report shows.
 
+use std::ops::Range;
+
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
-use chartproof_gocompat::{Data, Step};
+use chartproof_gocompat::{Data, Step, Text};
 use foldhash::HashSet;
 
+use super::recognize;
 use crate::analysis::variance::{decoded, words};
+use crate::base::digest::Digest;
 use crate::report::{FieldPath, FieldValue};
 use crate::server::defaults::{LAST_APPLIED, is_path};
 use crate::server::is_secret;
 
 const MASK: &str = FieldValue::MASK;
 
+/// Masking a shorter secret wherever it turns up would hide much and protect nothing.
+const SHORTEST: usize = 3;
+
 /// A shorter secret is masked only where it stands as a word, or `admin` would maul `administer`.
-const SHORTEST_WITHIN_WORDS: usize = 6;
+pub(crate) const SHORTEST_WITHIN_WORDS: usize = 6;
 
 /// A line of a longer secret is a secret by itself when it looks like a line of a key.
 const SHORTEST_KEY_LINE: usize = 16;
+
+/// A shorter word is not tried as base64.
+const SHORTEST_ENCODED: usize = 8;
 
 /// Gathers the texts to mask.
 #[derive(Clone, Default)]
@@ -26,8 +36,7 @@ pub(crate) struct Secrets(HashSet<String>);
 impl Secrets {
     pub fn add(&mut self, secret: &str) {
         let secret = secret.trim();
-        // Masking these would hide much and protect nothing.
-        if secret.len() < 3 || matches!(secret, "true" | "false" | "yes" | "off" | "null") {
+        if secret.len() < SHORTEST || matches!(secret, "true" | "false" | "yes" | "off" | "null") {
             return;
         }
         if !self.0.insert(secret.to_owned()) {
@@ -39,6 +48,13 @@ impl Secrets {
         self.0.extend(quoted.get(1..quoted.len().saturating_sub(1)).map(str::to_owned));
         let key_lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_KEY_LINE);
         self.0.extend(key_lines.filter(|line| !line.contains(' ')).map(str::to_owned));
+    }
+
+    /// For a secret that may be a key, which takes no stand-in, and which a template may turn into a variable's name.
+    pub fn add_in_any_case(&mut self, secret: &str) {
+        self.add(secret);
+        self.add(&secret.to_uppercase());
+        self.add(&secret.to_lowercase());
     }
 
     /// Adds every string and number of `data`.
@@ -55,7 +71,7 @@ impl Secrets {
             return Mask::default();
         }
         let search = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&self.0).ok();
-        Mask { hides_all: search.is_none(), search }
+        Mask { hides_all: search.is_none(), search, ..Mask::default() }
     }
 }
 
@@ -75,7 +91,7 @@ pub(crate) fn contents(object: &Data) -> Vec<String> {
 }
 
 /// The copy of itself that `kubectl apply` leaves on an object.
-pub(super) fn last_applied(object: &Data) -> Option<Data> {
+fn last_applied(object: &Data) -> Option<Data> {
     let mut copy: Data =
         serde_json::from_str(object.at(&["metadata", "annotations", LAST_APPLIED])?.as_str()?).ok()?;
     let fields = copy.as_map_mut()?;
@@ -92,10 +108,58 @@ pub(crate) fn is_secret_field(object: &Data, path: &FieldPath) -> bool {
 }
 
 pub(crate) fn for_each_scalar(data: &Data, visit: &mut dyn FnMut(&str)) {
+    recognize::each_scalar(data, &mut |scalar| {
+        if let Some(text) = scalar.value.scalar_text() {
+            visit(&text);
+        }
+    });
+}
+
+/// Whether a secret's text, found at `part` of `text`, is long enough or set apart enough to be that secret.
+pub(super) fn is_no_accident(text: &str, part: &Range<usize>) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphanumeric();
+    let is_word = !text[..part.start].ends_with(is_letter) && !text[part.end..].starts_with(is_letter);
+    part.len() >= SHORTEST_WITHIN_WORDS || part.len() >= SHORTEST && is_word || part.len() == text.len()
+}
+
+/// `text` with a mask for each of `parts`, which are in order. It has as many lines as before.
+fn with_masks(text: &str, parts: &[Range<usize>]) -> String {
+    replaced(text, parts, |part| vec![MASK; part.split('\n').count()].join("\n"))
+}
+
+/// `text` with a mask for each of `parts` that changes when the part does.
+pub(crate) fn with_digests(text: &str, parts: &[Range<usize>]) -> String {
+    replaced(text, parts, |part| format!("(secret #{})", short_digest(part)))
+}
+
+/// What a golden shows of a text that stands in clear in the repository.
+pub(crate) fn short_digest(text: &str) -> String {
+    Digest::default().bytes(text).hex()[..12].to_owned()
+}
+
+fn replaced(text: &str, parts: &[Range<usize>], replacement: impl Fn(&str) -> String) -> String {
+    let mut result = String::new();
+    let mut done = 0;
+    for part in parts {
+        result += &text[done..part.start];
+        result += &replacement(&text[part.clone()]);
+        done = part.end;
+    }
+    result + &text[done..]
+}
+
+/// `data` with each key as `key` makes it, and each string or number as `value` does.
+pub(crate) fn rewritten(data: &Data, key: &dyn Fn(&str) -> String, value: &dyn Fn(&str) -> String) -> Data {
     match data {
-        Data::Map(map) => map.iter().for_each(|(_, value)| for_each_scalar(value, visit)),
-        Data::List(items) => items.iter().for_each(|item| for_each_scalar(item, visit)),
-        scalar => scalar.scalar_text().iter().for_each(|text| visit(text)),
+        Data::Map(map) => {
+            Data::Map(map.iter().map(|(own, it)| (key(own), rewritten(it, key, value))).collect())
+        }
+        Data::List(items) => items.iter().map(|item| rewritten(item, key, value)).collect::<Vec<_>>().into(),
+        scalar => {
+            let Some(text) = scalar.scalar_text() else { return scalar.clone() };
+            let new = value(&text);
+            if new == *text { scalar.clone() } else { new.into() }
+        }
     }
 }
 
@@ -105,67 +169,83 @@ pub(crate) struct Mask {
     search: Option<AhoCorasick>,
     /// Set when the secrets are too many to search for: then no text can be called safe.
     hides_all: bool,
+    /// Whether it also masks what a text itself shows to be a credential.
+    recognizes: bool,
+    public: Vec<Text>,
 }
 
 impl Mask {
+    /// Also masks the credentials that it recognises, unless they are part of a `public` text.
+    pub fn recognizing(self, public: Vec<Text>) -> Self {
+        Mask { recognizes: true, public, ..self }
+    }
+
+    /// Whether it was given no secret.
     pub fn is_empty(&self) -> bool {
         self.search.is_none() && !self.hides_all
     }
 
     /// `text` without secrets, with as many lines as before.
     pub fn text(&self, text: &str) -> String {
-        let mut spans = if self.hides_all { vec![(0, text.len())] } else { self.spans(text) };
-        let mut start = 0;
-        for word in if self.search.is_some() { words(text) } else { Vec::new() } {
-            // A secret within a longer encoded text, such as `user:password`, has no fixed base64.
-            let plain = (word.len() >= 8).then(|| BASE64_STANDARD_NO_PAD.decode(word).ok()).flatten();
-            if plain.is_some_and(|bytes| !self.spans(&String::from_utf8_lossy(&bytes)).is_empty()) {
-                let padding = text[start + word.len()..].bytes().take_while(|&byte| byte == b'=').count();
-                spans.push((start, start + word.len() + padding));
-            }
-            start += word.len();
-        }
-        spans.sort_unstable_by_key(|&(start, end)| (start, std::cmp::Reverse(end)));
-        let (mut masked, mut done) = (String::new(), 0);
-        for (start, end) in spans {
-            if start >= done {
-                masked.push_str(&text[done..start]);
-                masked.push_str(MASK);
-            }
-            for _ in text[start.max(done)..end.max(done)].matches('\n') {
-                masked.push('\n');
-                masked.push_str(MASK);
-            }
-            done = done.max(end);
-        }
-        masked + &text[done..]
+        with_masks(text, &self.parts(text))
     }
 
-    fn spans(&self, text: &str) -> Vec<(usize, usize)> {
-        let is_letter = |at: Option<usize>| {
-            at.and_then(|at| text.as_bytes().get(at)).is_some_and(u8::is_ascii_alphanumeric)
-        };
+    /// `text` without the credentials that it recognises.
+    pub fn recognized(&self, text: &str) -> String {
+        with_masks(text, &self.recognized_parts(text))
+    }
+
+    /// Where `text` holds secrets, in order.
+    pub fn parts(&self, text: &str) -> Vec<Range<usize>> {
+        if self.hides_all {
+            return std::iter::once(0..text.len()).collect();
+        }
+        let mut parts = self.recognized_parts(text);
+        if self.search.is_some() {
+            parts.extend(self.known_parts(text));
+            parts.extend(self.encoded_parts(text));
+        }
+        recognize::merged(parts)
+    }
+
+    fn recognized_parts(&self, text: &str) -> Vec<Range<usize>> {
+        if !self.recognizes {
+            return Vec::new();
+        }
+        let mut parts = recognize::parts(text);
+        parts.retain(|part| !self.public.iter().any(|public| public.contains(&text[part.clone()])));
+        parts
+    }
+
+    fn known_parts(&self, text: &str) -> Vec<Range<usize>> {
         let found = self.search.iter().flat_map(|search| search.find_overlapping_iter(text));
-        found
-            .filter(|it| {
-                it.len() >= SHORTEST_WITHIN_WORDS
-                    || !(is_letter(it.start().checked_sub(1)) || is_letter(Some(it.end())))
-            })
-            .map(|it| (it.start(), it.end()))
-            .collect()
+        found.map(|it| it.range()).filter(|part| is_no_accident(text, part)).collect()
+    }
+
+    /// A secret within a longer encoded text, such as `user:password`, has no fixed base64.
+    fn encoded_parts(&self, text: &str) -> Vec<Range<usize>> {
+        let mut parts = Vec::new();
+        let mut end = 0;
+        for word in words(text) {
+            end += word.len();
+            if word.len() >= SHORTEST_ENCODED
+                && let Ok(plain) = BASE64_STANDARD_NO_PAD.decode(word)
+                && !self.known_parts(&String::from_utf8_lossy(&plain)).is_empty()
+            {
+                let padding = text[end..].bytes().take_while(|&byte| byte == b'=').count();
+                parts.push(end - word.len()..end + padding);
+            }
+        }
+        parts
     }
 
     pub fn data(&self, data: &Data) -> Data {
-        match data {
-            Data::Map(map) => {
-                Data::Map(map.iter().map(|(key, value)| (self.text(key), self.data(value))).collect())
-            }
-            Data::List(items) => items.iter().map(|item| self.data(item)).collect::<Vec<_>>().into(),
-            scalar => match scalar.scalar_text().map(|text| (self.text(&text), text)) {
-                Some((masked, text)) if masked != *text => masked.into(),
-                _ => scalar.clone(),
-            },
-        }
+        rewritten(data, &|key| self.text(key), &|value| self.text(value))
+    }
+
+    /// As [`data`](Self::data), but keys stay.
+    pub fn values(&self, data: &Data) -> Data {
+        rewritten(data, &str::to_owned, &|value| self.text(value))
     }
 
     pub fn path(&self, path: &FieldPath) -> FieldPath {

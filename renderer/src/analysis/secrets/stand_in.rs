@@ -1,15 +1,17 @@
 //! Stand-ins for secrets, put in before a render. What moves with them is what the secrets reach.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use chartproof_gocompat::{Data, Text};
+use chartproof_gocompat::{Data, Map, Text};
 use chartproof_template::{Lookup, Query};
 use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
-use super::find::{Place, Secret, stored_label};
+use super::find::{Reason, Secret, stored_label};
 use crate::render::Plan;
 use crate::server::defaults::LAST_APPLIED;
 use crate::values;
@@ -60,36 +62,68 @@ impl StandIns<'_> {
         self.0.is_empty()
     }
 
-    /// Each secret's label, with its first `count` stand-ins.
-    pub fn texts(&self, count: usize) -> impl Iterator<Item = (&str, Vec<Text>)> {
+    /// What a golden calls each secret, with its first `count` stand-ins.
+    pub fn texts(&self, count: usize) -> impl Iterator<Item = (String, Vec<Text>)> {
         self.0.iter().map(move |(secret, style)| {
-            (&*secret.label, (0..count).map(|at| style.text(secret, at)).collect())
+            let label = match &secret.digest {
+                Some(digest) => format!("{} #{digest}", secret.label),
+                None => secret.label.clone(),
+            };
+            (label, (0..count).map(|variant| style.text(secret, variant)).collect())
         })
     }
 
     pub fn put_into(&self, mut plan: Plan, variant: usize) -> Plan {
-        let (mut merged, mut stored) = (plan.values.clone(), HashMap::default());
-        for (secret, style) in self.0 {
+        let mut in_values = Vec::new();
+        let mut stored = HashMap::default();
+        for &(secret, style) in self.0 {
             let text = style.text(secret, variant);
-            let Place::Values(paths) = &secret.place else {
+            if secret.reason == Reason::LookedUp {
                 stored.insert(secret.label.clone(), text);
-                continue;
-            };
-            for path in paths {
-                let value = match Data::from(merged.clone()).follow(path) {
-                    Some(Data::Int(_)) => Data::Int(text.parse().unwrap_or(1)),
-                    Some(Data::Float(_)) => Data::Float(text.parse().unwrap_or(1.0)),
-                    _ => Data::Str(text.clone()),
-                };
-                values::place(&mut merged, path, value);
+            } else {
+                in_values.push((secret, text));
             }
         }
-        plan.values = merged;
+        plan.values = replaced(plan.values, &in_values);
         if !stored.is_empty() {
             plan.world.lookup = plan.world.lookup.map(|cluster| Arc::new(Disguised { cluster, stored }) as _);
         }
         plan
     }
+}
+
+/// `merged` with each secret replaced by the text beside it. A number stays one if that text is one.
+pub(super) fn replaced(mut merged: Map, replacements: &[(&Secret, Text)]) -> Map {
+    let original = Data::from(merged.clone());
+    let mut parts_by_path = BTreeMap::<_, Vec<_>>::new();
+    for (secret, text) in replacements {
+        for spot in &secret.spots {
+            if let Some(part) = &spot.part {
+                parts_by_path.entry(&spot.path).or_default().push((part.clone(), text));
+                continue;
+            }
+            let number = match original.follow(&spot.path) {
+                Some(Data::Int(_)) => text.parse().ok().map(Data::Int),
+                Some(Data::Float(_)) => text.parse().ok().map(Data::Float),
+                _ => None,
+            };
+            values::place(&mut merged, &spot.path, number.unwrap_or_else(|| Data::Str(text.clone())));
+        }
+    }
+    for (path, mut parts) in parts_by_path {
+        let Some(whole) = original.follow(path).and_then(Data::as_str) else { continue };
+        let mut whole = whole.to_owned();
+        // From the end, so that no replacement moves the parts that are still to come.
+        parts.sort_by_key(|(part, _)| Reverse(part.start));
+        for (part, text) in parts {
+            // A mode that passes the defaults as values may have merged another text here.
+            if whole.get(part.clone()).is_some() {
+                whole.replace_range(part, text);
+            }
+        }
+        values::place(&mut merged, path, whole.into());
+    }
+    merged
 }
 
 /// Answers as the cluster does, but with stand-ins for what Secrets hold.
@@ -125,10 +159,9 @@ impl Disguised {
                     }
                 }
                 ("metadata", Data::Map(metadata)) => {
-                    metadata
-                        .get_mut("annotations")
-                        .and_then(Data::as_map_mut)
-                        .map(|it| it.remove(LAST_APPLIED));
+                    if let Some(annotations) = metadata.get_mut("annotations").and_then(Data::as_map_mut) {
+                        annotations.remove(LAST_APPLIED);
+                    }
                 }
                 _ => {}
             }

@@ -12,6 +12,7 @@ use super::{Drift, Source};
 use crate::analysis::admission::Found;
 use crate::analysis::fields::Difference;
 use crate::analysis::object_diff::drop_ignored;
+use crate::analysis::secrets::{find, recognize};
 use crate::analysis::upgrade::{Upgrade, failure, is_lasting_hook};
 use crate::analysis::{Analysis, Applier, Inventory, Problem, RenderedObject, ReportBuilder, Run, note};
 use crate::base::names::fits;
@@ -288,6 +289,8 @@ impl<'a> Findings<'a> {
             }
         }
         if !differences.is_empty() {
+            // The live object is let go, and what was added to it by hand is in no other.
+            self.live.secrets.extend(recognize::texts_in_object(live));
             self.found.push((finding, entry.clone(), differences));
         }
         Ok(())
@@ -333,6 +336,12 @@ impl<'a> Findings<'a> {
     fn finish(mut self) -> Result<Report> {
         let verdict = self.verdict()?;
         let Target { desired, source, notes, .. } = self.target;
+        // What Helm was given tells which texts of its manifest are secret, with a chart or without one.
+        if let Some((stored, objects)) = &self.target.stored {
+            for values in [&stored.values, &stored.defaults] {
+                self.live.secrets.extend(find::without_chart(&values.clone().into(), objects));
+            }
+        }
         let live = Run::manifests(LIVE, Applier::Unknown, Arc::new(self.live));
         let mut builder =
             ReportBuilder { ignored: self.ignored, notes: notes.clone(), ..ReportBuilder::default() };

@@ -1,5 +1,7 @@
 //! The text of a golden.
 
+use std::collections::BTreeSet;
+
 use chartproof_gocompat::yaml;
 
 use crate::base::input;
@@ -9,8 +11,9 @@ use crate::{Error, Limits, Location, Object, Result};
 const FIRST_LINE: &str = "# chartproof golden, version ";
 const NAME: &str = "# Name: ";
 const NAMESPACE: &str = "# Namespace: ";
+const OUTSIDE: &str = "# Not in the repository: ";
 const SOURCE: &str = "# Source: ";
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 
 /// What the first lines of a golden say.
 pub(crate) struct Header {
@@ -18,6 +21,8 @@ pub(crate) struct Header {
     /// The path under which it was written, within `golden/` and without `.yaml`. A copy has another.
     pub name: Option<String>,
     pub namespace: Option<String>,
+    /// The secrets of which it has no digest, since they are not in the repository.
+    pub outside: BTreeSet<String>,
 }
 
 impl Header {
@@ -27,9 +32,10 @@ impl Header {
         let mut lines =
             text.split(|&byte| byte == b'\n').map_while(|line| str::from_utf8(line).ok()).map(str::trim_end);
         let version = lines.next()?.strip_prefix(FIRST_LINE)?.parse().ok()?;
-        let lines: Vec<&str> = lines.take(2).collect();
+        let lines: Vec<&str> = lines.take_while(|line| line.starts_with('#')).collect();
         let field = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start)).map(str::to_owned);
-        Some(Header { version, name: field(NAME), namespace: field(NAMESPACE) })
+        let outside = lines.iter().filter_map(|line| line.strip_prefix(OUTSIDE)).map(str::to_owned).collect();
+        Some(Header { version, name: field(NAME), namespace: field(NAMESPACE), outside })
     }
 
     /// Refuses a golden of a later release, which `file` names.
@@ -43,9 +49,12 @@ impl Header {
     }
 }
 
-pub(super) fn write(name: &str, namespace: &str, objects: &[Object]) -> String {
+pub(super) fn write(name: &str, namespace: &str, outside: &BTreeSet<String>, objects: &[Object]) -> String {
     let mut text =
         format!("{FIRST_LINE}{VERSION}\n{NAME}{}\n{NAMESPACE}{}\n", printable(name), printable(namespace));
+    for line in outside {
+        text += &format!("{OUTSIDE}{line}\n");
+    }
     for Object { source, data } in objects {
         text += &format!("---\n{SOURCE}{}\n{}", printable(source), yaml::write(data));
     }

@@ -1,15 +1,22 @@
 //! Goldens: a render as plain YAML that is the same on every machine and holds no secret.
 
+mod digests;
 mod file;
 mod objects;
 mod version_1;
+mod version_2;
 mod versions;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use self::digests::Outside;
+pub(crate) use self::digests::Repository;
 pub(crate) use self::file::Header;
+use self::version_2::Version2;
 use super::diff::{add_changes, new_faults};
-use crate::analysis::secrets::find::is_given_secrets;
+use crate::analysis::secrets::find::{self, is_given_secrets};
+use crate::analysis::secrets::guess::{Current, Guess};
 use crate::analysis::upgrade;
 use crate::analysis::{
     Analysis, Applier, FIRST_SEED, Finished, Inventory, RenderedObject, ReportBuilder, Run, note,
@@ -23,61 +30,76 @@ pub(crate) struct Golden<'a> {
     pub renderer: &'a Renderer,
     pub release: &'a Release,
     /// Its path within `golden/`, without `.yaml`.
-    pub name: &'a str,
+    pub name: String,
     pub without_versions: bool,
+    pub repository: &'a dyn Repository,
+}
+
+/// A render as a golden shows it.
+#[derive(Default)]
+struct Shown {
+    objects: Vec<Object>,
+    /// See [`Header::outside`].
+    outside: BTreeSet<String>,
+    notes: Vec<Note>,
 }
 
 impl Golden<'_> {
-    /// What the golden should hold.
-    pub fn text(&self) -> Result<String> {
+    /// What the golden should hold. `old` is the header of the one that it replaces.
+    pub fn text(&self, old: Option<&Header>) -> Result<String> {
         let comparison = Comparison::new();
         let analysis = Analysis::new(self.renderer, &comparison, &self.release.limits);
-        let (objects, _) = self.objects(&analysis, &*self.run(&analysis)?, file::VERSION)?;
-        Ok(file::write(self.name, self.release.namespace_or_default(), &objects))
+        // In a copy without git, only the old golden still knows all that git ignored.
+        let listed = if self.repository.has_git() { None } else { old.map(|header| &header.outside) };
+        let outside = Outside { listed, asks_repository: true };
+        let shown = self.show(&analysis, &*self.run(&analysis)?, file::VERSION, outside)?;
+        Ok(self.write(&shown))
+    }
+
+    fn write(&self, shown: &Shown) -> String {
+        file::write(&self.name, self.release.namespace_or_default(), &shown.outside, &shown.objects)
     }
 
     /// Compares the render with what is stored in `file`.
     pub fn check(&self, file: &str, stored: Option<&[u8]>, comparison: &Comparison) -> Result<Finished> {
-        let (release, header) = (self.release, stored.and_then(Header::read));
-        header.iter().try_for_each(|header| header.check_version(file))?;
-        let mut analysis = Analysis::new(self.renderer, comparison, &release.limits);
+        let header = stored.and_then(Header::read);
+        if let Some(header) = &header {
+            header.check_version(file)?;
+        }
+        let mut analysis = Analysis::new(self.renderer, comparison, &self.release.limits);
         analysis.objects.counts_tests = true;
-        release.cluster.as_ref().map(|cluster| analysis.use_cluster(cluster)).transpose()?;
+        if let Some(cluster) = &self.release.cluster {
+            analysis.use_cluster(cluster)?;
+        }
         let real = self.run(&analysis)?;
-        let (objects, notes) =
-            self.objects(&analysis, &real, header.map_or(file::VERSION, |it| it.version))?;
-        let namespace = release.namespace_or_default();
-        let mut builder =
-            ReportBuilder { notes, also_masked: vec![real.clone()], ..ReportBuilder::default() };
+        let version = header.as_ref().map_or(file::VERSION, |header| header.version);
+        let listed = header.as_ref().map(|header| &header.outside);
+        // The verdict goes by the golden's own list, so that it is the same with git and without.
+        let shown = self.show(&analysis, &real, version, Outside { listed, asks_repository: false })?;
+        let mut builder = ReportBuilder { also_masked: vec![real.clone()], ..ReportBuilder::default() };
+        builder.notes.clone_from(&shown.notes);
+
         let mut whole = None;
         match stored {
             None => {
-                whole = Some(Finding::new(
-                    FindingKind::Missing,
-                    "golden",
-                    format!("there is no {file}; `chartproof test --update` writes it"),
-                ))
+                let message = format!("there is no {file}; `chartproof test --update` writes it");
+                whole = Some(Finding::new(FindingKind::Missing, "golden", message));
             }
-            Some(text) if text == file::write(self.name, namespace, &objects).as_bytes() => {}
+            Some(text) if text == self.write(&shown).as_bytes() => {}
             Some(text) => {
                 // An editor or git may have changed the line ends, which changes no object.
-                let old = file::read(file, text, &release.limits)?;
-                if !old.iter().map(|it| &it.data).eq(objects.iter().map(|it| &it.data)) {
-                    let old = add_side(&analysis, &mut builder, ("old", file), old, namespace);
-                    let new = add_side(&analysis, &mut builder, ("new", "the render"), objects, namespace);
-                    let mut verdict = upgrade::verdict_by(&analysis, [&old, &new], &real)?;
-                    let mut faults = new_faults(&analysis, &old, &real)?;
-                    faults
-                        .problems
-                        .retain(|fault| fault.actual.as_ref().is_some_and(|it| differs([&*old, &*new], it)));
-                    verdict.extend(faults);
-                    let spans_versions = add_changes(&analysis, &mut builder, [&old, &new], verdict);
+                let old = file::read(file, text, &self.release.limits)?;
+                if !old.iter().map(|it| &it.data).eq(shown.objects.iter().map(|it| &it.data)) {
+                    // The report must not show the digest of a secret that has left the repository since.
+                    let new =
+                        self.show(&analysis, &real, version, Outside { listed, asks_repository: true })?;
+                    let namespace = self.release.namespace_or_default();
+                    let old = add_side(&analysis, &mut builder, "old", file, old, namespace);
+                    let new = add_side(&analysis, &mut builder, "new", "the render", new.objects, namespace);
+                    let spans_versions = add_differences(&analysis, &mut builder, &old, &new, &real)?;
                     if builder.problems.is_empty() && builder.ignored == 0 {
-                        whole = Some(Finding::new(
-                            FindingKind::Changed,
-                            "new",
-                            stale_message(file, spans_versions),
-                        ));
+                        let message = stale_message(file, spans_versions);
+                        whole = Some(Finding::new(FindingKind::Changed, "new", message));
                     }
                 }
             }
@@ -103,49 +125,86 @@ impl Golden<'_> {
         Ok(run)
     }
 
-    /// The objects of `run` as a golden of `version` shows them, and what there is to say of the render.
-    fn objects(&self, analysis: &Analysis<'_>, run: &Run, version: u32) -> Result<(Vec<Object>, Vec<Note>)> {
-        let (Some(plan), Some(real)) = (run.plan(), run.objects()) else { return Ok(Default::default()) };
-        let (mut objects, remark) = match version {
-            1 => {
-                let message = "version 1 of goldens can hide a change and show a password; `chartproof test --update` migrates it";
-                (version_1::objects(self.renderer, plan)?, Some(note("old-golden", message)))
+    /// `run` as a golden of `version` shows it.
+    fn show(&self, analysis: &Analysis<'_>, run: &Run, version: u32, outside: Outside<'_>) -> Result<Shown> {
+        let mut shown = Shown::default();
+        let (Some(plan), Some(real)) = (run.plan(), run.objects()) else { return Ok(shown) };
+        let mut remark = None;
+        match version {
+            1 => shown.objects = version_1::objects(self.renderer, plan)?,
+            2 => {
+                let secrets = find::secrets(analysis, plan, Some(real), &Version2);
+                (shown.objects, remark) = objects::shown(analysis, plan, real, &secrets, &[])?;
             }
-            _ => objects::shown(analysis, plan, real)?,
-        };
-        for object in objects.iter_mut().filter(|_| self.without_versions) {
-            versions::remove(&mut object.data, &plan.inputs.prepared.scope, version == 1);
+            _ => {
+                let mut secrets = find::secrets(analysis, plan, Some(real), &Current);
+                shown.outside = digests::add(&mut secrets, &plan.inputs, self.repository, outside)?;
+                let filled_in = Current.filled_in(&plan.inputs);
+                (shown.objects, remark) = objects::shown(analysis, plan, real, &secrets, &filled_in)?;
+                digests::replace_credentials(&mut shown.objects, &find::exempt(&plan.inputs));
+            }
         }
+        if self.without_versions {
+            for object in &mut shown.objects {
+                versions::remove(&mut object.data, &plan.inputs.prepared.scope, version == 1);
+            }
+        }
+        let notes = &mut shown.notes;
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
-        let mut notes: Vec<_> = unanswered.map(|message| note("unanswered-lookup", message)).collect();
+        notes.extend(unanswered.map(|message| note("unanswered-lookup", message)));
         notes.extend(real.nameless.iter().map(|message| note("no-api-version", message)));
-        notes.extend(plan.inputs.unread_note(&run.trace.values).into_iter().chain(remark));
-        Ok((objects, notes))
+        notes.extend(plan.inputs.unread_note(&run.trace.values));
+        notes.extend(remark);
+        if version < file::VERSION {
+            let message = format!(
+                "version {version} of goldens can hide a change and show a password; `chartproof test --update` migrates it"
+            );
+            notes.push(note("old-golden", message));
+        }
+        Ok(shown)
     }
+}
+
+/// Adds what differs between the golden `old` and `new`, which shows the render `real`, and the verdict on that
+/// upgrade. It says whether version labels were folded into a note.
+fn add_differences(
+    analysis: &Analysis<'_>,
+    builder: &mut ReportBuilder,
+    old: &Arc<Run>,
+    new: &Arc<Run>,
+    real: &Arc<Run>,
+) -> Result<bool> {
+    let mut verdict = upgrade::verdict_by(analysis, [old, new], real)?;
+    let mut faults = new_faults(analysis, old, real)?;
+    faults.problems.retain(|fault| fault.actual.as_ref().is_some_and(|object| differs(old, new, object)));
+    verdict.extend(faults);
+    Ok(add_changes(analysis, builder, [old, new], verdict))
 }
 
 /// Whether the render's object differs from the golden. One that does not has no new fault, though the labels in a
 /// golden may hide its old ones.
-fn differs(sides: [&Run; 2], object: &RenderedObject) -> bool {
-    let [old, new] = sides.map(|side| side.objects().and_then(|it| it.get(&object.key)).map(|it| &it.data));
-    old != new
+fn differs(old: &Run, new: &Run, object: &RenderedObject) -> bool {
+    let data_in = |side: &Run| Some(side.objects()?.get(&object.key)?.data.clone());
+    data_in(old) != data_in(new)
 }
 
 /// What is a mere note between two manifests still makes a golden stale.
 fn stale_message(file: &str, spans_versions: bool) -> String {
-    match spans_versions {
-        true => format!(
+    if spans_versions {
+        format!(
             "only version labels and checksums differ from {file}; `chartproof test --update` takes them, and \
              `ignoreChartVersion: true` keeps the chart's version out of goldens"
-        ),
-        false => format!("{file} differs in the order or the form of its documents, or as the notes say"),
+        )
+    } else {
+        format!("{file} differs in the order or the form of its documents, or as the notes say")
     }
 }
 
 fn add_side(
     analysis: &Analysis<'_>,
     builder: &mut ReportBuilder,
-    (side, source): (&str, &str),
+    side: &str,
+    source: &str,
     objects: Vec<Object>,
     namespace: &str,
 ) -> Arc<Run> {
@@ -167,15 +226,16 @@ pub(crate) fn lost(
     let mut analysis = Analysis::new(renderer, comparison, limits);
     analysis.objects.counts_tests = true;
     let mut builder = ReportBuilder::default();
-    let old = add_side(&analysis, &mut builder, ("old", file), file::read(file, text, limits)?, namespace);
-    let new = add_side(&analysis, &mut builder, ("new", "no release"), Vec::new(), namespace);
+    let old = add_side(&analysis, &mut builder, "old", file, file::read(file, text, limits)?, namespace);
+    let new = add_side(&analysis, &mut builder, "new", "no release", Vec::new(), namespace);
     add_changes(&analysis, &mut builder, [&old, &new], upgrade::verdict(&analysis, &old, &new)?);
     let mut report = builder.finish(&analysis)?;
     let message =
         format!("no release calls for {file}; if that is meant, `chartproof test --update` removes it");
-    match report.findings.is_empty() && report.ignored == 0 {
-        true => report.findings.push(Finding::new(FindingKind::Missing, "new", message)),
-        false => report.notes.push(note("release-gone", message)),
+    if report.findings.is_empty() && report.ignored == 0 {
+        report.findings.push(Finding::new(FindingKind::Missing, "new", message));
+    } else {
+        report.notes.push(note("release-gone", message));
     }
     Ok(report)
 }

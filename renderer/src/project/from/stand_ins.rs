@@ -3,8 +3,8 @@
 use chartproof_gocompat::{Data, Map, Step};
 
 use crate::base::digest::Digest;
-use crate::base::names::path_text;
 use crate::project::origin::Origin;
+use crate::values::FilledIn;
 
 pub(super) const STAND_IN: &str = "stand-in";
 const TOPIC: &str = "stand-in";
@@ -15,35 +15,21 @@ pub(super) struct Caveats {
     pub notes: Vec<String>,
     /// See [`Origin::unread`].
     pub unread: Vec<(String, String)>,
-    /// Values of Secrets that were put into it.
-    pub secrets: Vec<String>,
+    /// What Secrets gave to it.
+    pub secrets: FilledIn,
 }
 
 impl Caveats {
     pub fn join(&mut self, other: &Caveats) {
         self.notes.extend_from_slice(&other.notes);
         self.unread.extend_from_slice(&other.unread);
-        self.secrets.extend_from_slice(&other.secrets);
+        self.secrets.variables.extend_from_slice(&other.secrets.variables);
+        self.secrets.derived.extend_from_slice(&other.secrets.derived);
     }
 
     pub fn add_to(&self, origin: &mut Origin) {
         self.notes.iter().for_each(|message| origin.note(TOPIC, message.clone()));
         origin.unread.extend_from_slice(&self.unread);
-    }
-
-    /// The paths in `values` that hold one of the secrets.
-    pub fn secret_paths(&self, values: &Data) -> Vec<String> {
-        let mut paths = Vec::new();
-        if !self.secrets.is_empty() {
-            replace_scalars(values, &mut Vec::new(), &mut |path, value| {
-                let holds = |text: &str| {
-                    self.secrets.iter().any(|secret| text.contains(secret.trim_matches(['"', '\''])))
-                };
-                paths.extend(value.scalar_text().filter(|text| holds(text)).map(|_| path_text(path)));
-                None
-            });
-        }
-        paths
     }
 }
 

@@ -1,10 +1,12 @@
 //! `postBuild`: variables in the text of each object.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use chartproof_gocompat::{path, yaml};
 
 use super::{Flux, Held, lacks};
+use crate::analysis::secrets::mask::{SHORTEST_WITHIN_WORDS, for_each_scalar};
 use crate::base::input;
 use crate::project::from::objects::{Fields, Object};
 use crate::project::from::stand_ins::{Caveats, STAND_IN};
@@ -22,12 +24,15 @@ pub(super) struct Variables {
     /// A Secret that is not in the repository, and may define any variable.
     absent: Option<String>,
     is_always: bool,
+    /// What Secrets gave to the Kustomization itself, whose patches may hand it on.
+    inherited: Vec<String>,
 }
 
 impl Variables {
     pub fn of(owner: &Object, flux: &Flux<'_>) -> Result<Self> {
         let mut variables = Variables {
             is_always: owner.text("spec.postBuild.substituteStrategy") == "Always",
+            inherited: owner.caveats.secrets.texts().cloned().collect(),
             ..Variables::default()
         };
         for reference in owner.items("spec.postBuild.substituteFrom")? {
@@ -45,9 +50,9 @@ impl Variables {
                 let mut caveats = source.caveats.clone();
                 let value = match held {
                     Held::Text(text) => {
-                        caveats.secrets.extend(
-                            (kind == "Secret" && !text.trim().is_empty()).then(|| text.replace('\n', "")),
-                        );
+                        if kind == "Secret" && !text.trim().is_empty() {
+                            caveats.secrets.variables.push(text.replace('\n', ""));
+                        }
                         text
                     }
                     Held::Encrypted(text) => {
@@ -70,34 +75,84 @@ impl Variables {
 
     /// Without any variable Flux leaves the text alone. With one, an unknown name is empty.
     pub fn apply(&self, object: &mut Object, limits: &Limits) -> Result<()> {
+        if object.is_crd() {
+            return Ok(());
+        }
+        if !self.inherited.is_empty() {
+            for_each_scalar(&object.data, &mut |text| {
+                let handed_on = self.inherited.iter().filter(|secret| text.contains(secret.as_str()));
+                object.caveats.secrets.derived.extend(handed_on.cloned());
+            });
+        }
         let is_off = self.known.is_empty() && self.absent.is_none() && !self.is_always;
-        if is_off
-            || object.is_crd()
-            || object.mark("kustomize.toolkit.fluxcd.io/substitute") == Some("disabled")
-        {
+        if is_off || object.mark("kustomize.toolkit.fluxcd.io/substitute") == Some("disabled") {
             return Ok(());
         }
         let text = yaml::write(&object.data);
         if !text.contains('$') {
             return Ok(());
         }
-        let (at, id, caveats) = (object.at.clone(), object.id(), &mut object.caveats);
-        let mut lookup = |name: &str, has_default: bool| match (self.known.get(name), &self.absent) {
-            (Some((value, own)), _) => {
-                caveats.join(own);
-                value.clone()
-            }
-            (None, Some(secret)) => {
-                caveats.notes.push(format!("{secret} is not in the repository, so variables that nothing else defines have their defaults or stand-ins"));
-                if has_default { String::new() } else { stand_in(name) }
-            }
-            (None, None) => String::new(),
-        };
+        let at = object.at.clone();
+        let id = object.id();
         let refuse = |why: &str| Error::input(format!("postBuild fails on {id}: {why}")).at(at.clone());
+        let mut lookup = |name: &str, has_default: bool| self.value(name, has_default, &mut object.caveats);
         let filled = expand(&text, &mut lookup, limits.size(Limit::StringBytes), 0).map_err(refuse)?;
-        let read = yaml::read_with(filled.as_bytes(), &input::object_options(limits));
+        let read = yaml::read_with(filled.text.as_bytes(), &input::object_options(limits));
         object.data = read.map_err(|_| refuse("with its variables filled in, it is no longer YAML"))?;
+        object.caveats.secrets.derived.extend(filled.secret_texts(limits));
         Ok(())
+    }
+
+    /// The value of a variable. What must be said where it is used goes into `caveats`.
+    fn value(&self, name: &str, has_default: bool, caveats: &mut Caveats) -> Value {
+        if let Some((text, own)) = self.known.get(name) {
+            caveats.join(own);
+            let is_secret = own.secrets.texts().any(|secret| text.contains(secret.as_str()));
+            return Value { text: text.clone(), is_secret };
+        }
+        let Some(secret) = &self.absent else { return Value::default() };
+        caveats.notes.push(format!(
+            "{secret} is not in the repository, so variables that nothing else defines have their defaults or stand-ins"
+        ));
+        if has_default { Value::default() } else { Value { text: stand_in(name), is_secret: false } }
+    }
+}
+
+/// What a variable or an expression gives.
+#[derive(Default)]
+struct Value {
+    text: String,
+    /// Whether a Secret had a part in it.
+    is_secret: bool,
+}
+
+/// A text with its variables filled in.
+#[derive(Default)]
+struct Filled {
+    text: String,
+    /// Where it has what Secrets had a part in.
+    secrets: Vec<Range<usize>>,
+}
+
+impl Filled {
+    /// Each of the secret parts, in the forms in which the object may have it.
+    fn secret_texts(&self, limits: &Limits) -> Vec<String> {
+        let mut texts = Vec::new();
+        for part in self.secrets.iter().filter(|part| !part.is_empty()) {
+            let secret = &self.text[part.clone()];
+            texts.push(secret.to_owned());
+            // A short secret is masked only as a word of its own, so the word that it is glued into is one too.
+            if secret.len() < SHORTEST_WITHIN_WORDS {
+                let start = self.text[..part.start].trim_end_matches(char::is_alphanumeric).len();
+                let rest = self.text[part.end..].trim_start_matches(char::is_alphanumeric);
+                texts.push(self.text[start..self.text.len() - rest.len()].to_owned());
+            }
+            // It is filled in before the text is read as YAML, so it may lose its quotes or become a list.
+            if let Ok(data) = yaml::read_with(secret.as_bytes(), &input::object_options(limits)) {
+                for_each_scalar(&data, &mut |text| texts.push(text.to_owned()));
+            }
+        }
+        texts
     }
 }
 
@@ -106,7 +161,7 @@ fn stand_in(name: &str) -> String {
     format!("{STAND_IN}-{}", name.to_lowercase().replace('_', "-"))
 }
 
-type Lookup<'a> = dyn FnMut(&str, bool) -> String + 'a;
+type Lookup<'a> = dyn FnMut(&str, bool) -> Value + 'a;
 
 /// Fills in `${name}` and bash's string operations on it. `$name` stays, and `$$` is `$`.
 fn expand(
@@ -114,10 +169,10 @@ fn expand(
     lookup: &mut Lookup<'_>,
     most: usize,
     depth: usize,
-) -> Result<String, &'static str> {
-    let mut filled = String::new();
+) -> Result<Filled, &'static str> {
+    let mut filled = Filled::default();
     while let Some((before, rest)) = text.split_once('$') {
-        filled += before;
+        filled.text += before;
         if let Some(inside) = rest.strip_prefix('{') {
             let mut open = 1;
             let closes = |&(at, c): &(usize, char)| {
@@ -125,17 +180,23 @@ fn expand(
                 open == 0
             };
             let (end, _) = inside.char_indices().find(closes).ok_or("a `${` is not closed")?;
-            if depth > MOST_NESTED || filled.len() > most {
+            if depth > MOST_NESTED || filled.text.len() > most {
                 return Err("its variables are nested too deeply, or give too much text");
             }
-            filled += &evaluate(&inside[..end], lookup, most, depth + 1)?;
+            let value = evaluate(&inside[..end], lookup, most, depth + 1)?;
+            let start = filled.text.len();
+            filled.text += &value.text;
+            if value.is_secret {
+                filled.secrets.push(start..filled.text.len());
+            }
             text = &inside[end + 1..];
         } else {
-            filled.push('$');
+            filled.text.push('$');
             text = rest.strip_prefix('$').unwrap_or(rest);
         }
     }
-    Ok(filled + text)
+    filled.text += text;
+    Ok(filled)
 }
 
 fn evaluate(
@@ -143,12 +204,13 @@ fn evaluate(
     lookup: &mut Lookup<'_>,
     most: usize,
     depth: usize,
-) -> Result<String, &'static str> {
+) -> Result<Value, &'static str> {
     const BAD: &str = "a `${…}` holds no variable that Flux can fill in; write `$${` to keep it as it is";
     const OPERATORS: [&str; 18] =
         [":=", ":-", ":?", ":+", "=", "^^", "^", ",,", ",", "##", "#", "%%", "%", "//", "/#", "/%", "/", ":"];
     if let Some(name) = expression.strip_prefix('#') {
-        return Ok(lookup(name, false).len().to_string());
+        let value = lookup(name, false);
+        return Ok(Value { text: value.text.len().to_string(), ..value });
     }
     let (name, rest) = expression
         .split_at(expression.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(expression.len()));
@@ -158,10 +220,16 @@ fn evaluate(
     }
     let has_default = OPERATORS[..5].contains(&operator);
     let value = lookup(name, has_default);
-    if operator.is_empty() || (has_default && !value.is_empty()) {
+    if operator.is_empty() || (has_default && !value.text.is_empty()) {
         return Ok(value);
     }
     let argument = expand(&rest[operator.len()..], lookup, most, depth)?;
+    let is_secret = value.is_secret || !argument.secrets.is_empty();
+    Ok(Value { text: operate(operator, value.text, argument.text, most)?, is_secret })
+}
+
+/// One of bash's operations on the value of a variable.
+fn operate(operator: &str, value: String, argument: String, most: usize) -> Result<String, &'static str> {
     let (first, others) = value.split_at(value.chars().next().map_or(0, char::len_utf8));
     let cuts =
         || (0..=value.len()).filter(|at| value.is_char_boundary(*at) && value.len() <= LONGEST_MATCHED);
@@ -212,7 +280,11 @@ mod tests {
     use super::*;
 
     fn filled(text: &str) -> Result<String, &'static str> {
-        expand(text, &mut |name, _| if name == "v" { "a.b/c.D".into() } else { String::new() }, 1 << 20, 0)
+        let mut lookup = |name: &str, _| match name {
+            "v" => Value { text: "a.b/c.D".into(), is_secret: false },
+            _ => Value::default(),
+        };
+        expand(text, &mut lookup, 1 << 20, 0).map(|filled| filled.text)
     }
 
     /// The results are bash's, with `v=a.b/c.D`.

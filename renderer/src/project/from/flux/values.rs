@@ -22,12 +22,14 @@ pub(super) fn add(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<(
         }
         values = values.then(&entry);
     }
-    if let Some(map) = inline.as_map().filter(|map| !map.is_empty()) {
+    // Even without values, the entry tells what Secrets gave to the rest of the object, such as its patches.
+    let secrets = &object.caveats.secrets;
+    if let Some(map) = inline.as_map().filter(|map| !map.is_empty() || secrets.texts().next().is_some()) {
         let written = object.written(&steps("spec.values"), limits);
-        values = values.map(format!("values at {}", written.at), map.clone()).written(written);
+        let label = format!("values at {}", written.at);
+        values = values.map(label, map.clone()).written(written).filled_in(secrets.clone());
     }
     caveats.add_to(&mut spec.origin);
-    spec.secret_values.extend(object.caveats.secret_paths(&inline));
     spec.values.push(ValuesEntry::read(values.then(&last), object.at.clone()));
     Ok(())
 }
@@ -100,7 +102,8 @@ fn referred(
                 .written(source.written(&[Step::Key("data".into()), Step::Key(key.into())], limits)),
         },
     };
-    Ok(Some(if kind == "Secret" || !source.caveats.secrets.is_empty() { values.secret() } else { values }))
+    let values = values.filled_in(source.caveats.secrets.clone());
+    Ok(Some(if kind == "Secret" { values.secret() } else { values }))
 }
 
 fn at_path(path: &str, text: &str, is_literal: bool) -> Values {
