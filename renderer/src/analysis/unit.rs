@@ -1,15 +1,18 @@
 //! What one tool applies and prunes as a whole, and how it does so.
 
+mod life_cycle;
+
 use std::sync::Arc;
 
 use chartproof_admission::Apply;
 use chartproof_gocompat::Data;
 
+pub(crate) use self::life_cycle::Removal;
 use super::RenderedObject;
 use crate::Mode;
-use crate::base::mode::{Behaviour, Hooks, Immutable, Keeps};
-use crate::cluster::{Session, is_kubernetes_group};
-use crate::manifest::{Fate, Role, has_sync_option};
+use crate::base::mode::{Behaviour, Hooks};
+use crate::cluster::Session;
+use crate::manifest::{Fate, Role};
 use crate::render::Plan;
 use crate::render::settings::ArgoCdSettings;
 
@@ -105,8 +108,8 @@ impl Unit {
     /// How its tool sends objects to the server.
     pub fn apply(&self) -> Apply {
         match self {
+            _ if let Some(settings) = self.argo_cd() => settings.apply(),
             Unit::Release(plan) => plan.apply(),
-            Unit::Manifests(Applier::Application(settings)) => settings.apply(),
             Unit::Manifests(_) | Unit::Unplanned => Apply::ServerSide,
         }
     }
@@ -119,57 +122,14 @@ impl Unit {
     /// The settings of the `Application`, if Argo CD applies it.
     pub fn argo_cd(&self) -> Option<&ArgoCdSettings> {
         match self {
-            Unit::Release(plan) if plan.mode == Mode::ArgoCd => Some(&plan.inputs.release.tool.argocd),
+            Unit::Release(plan) => {
+                // Argo CD also applies the charts that a kustomization of its own inflates.
+                let settings = &plan.inputs.release.tool.argocd;
+                let is_inflated = plan.mode == Mode::Kustomize && settings.definition.is_some();
+                (plan.mode == Mode::ArgoCd || is_inflated).then_some(settings)
+            }
             Unit::Manifests(Applier::Application(settings)) => Some(settings),
             _ => None,
         }
     }
-
-    /// Whether its tool deletes `object` and creates it again when a field changes that cannot.
-    pub fn replaces(&self, object: &RenderedObject) -> bool {
-        let immutable = match self {
-            Unit::Release(plan) => plan.mode.behaviour().immutable,
-            Unit::Manifests(Applier::Application(_)) => Mode::ArgoCd.behaviour().immutable,
-            Unit::Manifests(Applier::Kustomization { forces, .. }) => {
-                return *forces || has_flux_setting(&object.data, "force", "enabled");
-            }
-            Unit::Manifests(Applier::Unknown) | Unit::Unplanned => Immutable::Fails,
-        };
-        match immutable {
-            Immutable::Replaces => is_kubernetes_group(object.api_version()),
-            Immutable::ReplacesIfForced => {
-                ["Force=true", "Replace=true"].iter().all(|option| has_sync_option(&object.data, option))
-            }
-            Immutable::Fails => false,
-        }
-    }
-
-    /// Whether its tool leaves `object` in the cluster once the unit no longer has it.
-    pub fn keeps(&self, object: &Data) -> bool {
-        let keeps = match self {
-            Unit::Release(plan) => plan.mode.behaviour().keeps,
-            Unit::Manifests(Applier::Application(_)) => Mode::ArgoCd.behaviour().keeps,
-            Unit::Manifests(Applier::Kustomization { prunes, .. }) => {
-                return !prunes
-                    || has_flux_setting(object, "prune", "disabled")
-                    || has_flux_setting(object, "reconcile", "disabled");
-            }
-            Unit::Manifests(Applier::Unknown) | Unit::Unplanned => Keeps::ByResourcePolicy,
-        };
-        match keeps {
-            Keeps::ByResourcePolicy => {
-                let policy = object.at(&["metadata", "annotations", "helm.sh/resource-policy"]);
-                policy.and_then(Data::as_str) == Some("keep")
-            }
-            Keeps::BySyncOption => has_sync_option(object, "Prune=false"),
-            Keeps::Nothing => false,
-        }
-    }
-}
-
-/// Flux takes its settings for one object from a label or from an annotation.
-fn has_flux_setting(object: &Data, name: &str, value: &str) -> bool {
-    let key = format!("kustomize.toolkit.fluxcd.io/{name}");
-    let given = |table| object.at(&["metadata", table, &key])?.as_str();
-    ["labels", "annotations"].into_iter().filter_map(given).any(|it| it.eq_ignore_ascii_case(value))
 }

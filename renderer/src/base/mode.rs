@@ -259,7 +259,7 @@ pub(crate) enum Immutable {
     Fails,
     /// It deletes the object and creates it again.
     Replaces,
-    /// The same, but only for an object with the sync options `Force=true,Replace=true`.
+    /// The same, but only for an object with the sync option `Force=true`.
     ReplacesIfForced,
 }
 

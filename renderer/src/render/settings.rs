@@ -19,6 +19,19 @@ pub(crate) struct ToolSettings {
     pub argocd: ArgoCdSettings,
 }
 
+/// The `HelmRelease` or `Application` itself, which can be deleted, renamed and moved.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Definition {
+    /// Such as `Application/argocd/shop`.
+    pub name: String,
+    /// What applies or generates it.
+    pub owner: String,
+    /// Whether that deletes it as soon as it no longer has it.
+    pub is_pruned: bool,
+    /// Whether its objects stay in the cluster when it is taken out of the repository.
+    pub leaves_objects: bool,
+}
+
 /// From a `HelmRelease`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FluxSettings {
@@ -45,6 +58,9 @@ pub(crate) struct FluxSettings {
     pub applies_client_side: bool,
     /// `spec.upgrade.disableTakeOwnership`.
     pub refuses_foreign_objects: bool,
+    /// Whether `spec.upgrade.chartNameChangeStrategy` is `InPlaceUpdate`.
+    pub upgrades_to_other_charts: bool,
+    pub definition: Option<Definition>,
     /// Leaves off all the labels and annotations above, for a comparison with tools that add none.
     pub is_unlabelled: bool,
 }
@@ -79,6 +95,11 @@ pub(crate) struct ArgoCdSettings {
     pub applies_server_side: bool,
     /// `Replace=true`.
     pub replaces: bool,
+    /// `Prune=false`.
+    pub never_prunes: bool,
+    /// `Delete=false`.
+    pub never_deletes: bool,
+    pub definition: Option<Definition>,
     /// The fields that `ignoreDifferences` names.
     pub ignored: Vec<Ignore>,
     /// The replicas that it ignores by naming the manager that autoscalers write as.

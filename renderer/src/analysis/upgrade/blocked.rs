@@ -79,7 +79,7 @@ impl Upgrade<'_> {
         if refusals.is_empty() {
             return refusals;
         }
-        if !self.unit().replaces(new) {
+        if !self.unit().replaces(existing, new) {
             self.block(new, &refusals, way_through(new));
             return refusals;
         }

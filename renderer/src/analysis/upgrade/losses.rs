@@ -1,5 +1,7 @@
 //! Stored data that an upgrade deletes.
 
+mod replacement;
+
 use std::ops::Range;
 
 use chartproof_gocompat::Data;
@@ -10,13 +12,11 @@ use super::volumes::Volumes;
 use super::{Upgrade, render};
 use crate::analysis::admission::Locator;
 use crate::analysis::environment::{Field, kinds};
+use crate::analysis::unit::Removal;
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
 use crate::manifest::Fate;
 use crate::report::{Cause, FindingKind, Note};
 use crate::server::{defined_scope, is_secret};
-
-const KEEP: &str =
-    "keep it in the chart, or first give the live object the annotation helm.sh/resource-policy=keep";
 
 /// What goes with an object of this kind.
 pub(super) fn held(object: &RenderedObject) -> Option<&'static str> {
@@ -106,6 +106,14 @@ impl Upgrade<'_> {
 
     /// Judges the objects that the release no longer has. The inventories are as in `of_objects`.
     pub fn of_deleted(&mut self, gone: &[&RenderedObject], [before, after, installed]: [&Inventory; 3]) {
+        // A unit that is removed has no objects on the new side, and no tool either.
+        let is_removed = after.entries.is_empty() && self.judge.run.unit.tool().is_none();
+        let (unit, removal) = if is_removed || self.of_replacement(before, after) {
+            (&self.old.unit, Removal::Deletion)
+        } else {
+            (self.unit(), Removal::Prune)
+        };
+        let mark = unit.mark_that_spares(removal);
         let locator = Locator::new(self.analysis, self.old);
         let volumes = Volumes::of(before, after);
         let added = after
@@ -121,7 +129,7 @@ impl Upgrade<'_> {
             let is_hidden = installed
                 .counterpart(&old.key, before)
                 .is_some_and(|it| it.fate == Fate::Applied && it.role == old.role);
-            let is_kept = self.unit().keeps(&old.data);
+            let is_kept = unit.spares(&old.data, removal);
             // With a generated name, another one takes its place.
             let is_remade = || added_by_template.contains(&(&*old.source, &*old.key.kind));
             let holds = held(old)
@@ -129,12 +137,15 @@ impl Upgrade<'_> {
             let (message, advice) = match (holds.filter(|_| !is_kept), volumes.successor(old)) {
                 (Some(holds), _) if is_hidden => (
                     format!("only an install renders it, so the upgrade deletes it, with {holds}"),
-                    "render it on every deploy, from what `lookup` finds, or annotate it helm.sh/resource-policy: keep",
+                    or_annotate("render it on every deploy, from what `lookup` finds", "annotate it", mark),
                 ),
-                (Some(holds), _) => (format!("the upgrade deletes it, with {holds}"), KEEP),
+                (Some(holds), _) => (
+                    format!("the upgrade deletes it, with {holds}"),
+                    or_annotate("keep it", "first give the live object the annotation", mark),
+                ),
                 (None, Some(successor)) => (
                     format!("its data stays behind, and {} starts on an empty volume", successor.resource()),
-                    "keep the old name, or copy the data to the new claims before the pods start",
+                    "keep the old name, or copy the data to the new claims before the pods start".to_owned(),
                 ),
                 (None, None) => {
                     kept.extend(is_kept.then(|| old.resource()));
@@ -158,13 +169,21 @@ impl Upgrade<'_> {
         }
         self.of_traded_claims(&volumes, &lost_claims);
         let notes = [
-            ("kept", "no longer in the release, and left in the cluster as its annotation asks", kept),
+            ("kept", "no longer in the release, and left in the cluster", kept),
             ("deleted-on-upgrade", "only an install renders it, so the first upgrade deletes it", deleted),
         ];
         let notes = notes.into_iter().filter(|(_, _, resources)| !resources.is_empty());
         self.found
             .notes
             .extend(notes.map(|(topic, message, resources)| Note { resources, ..note(topic, message) }));
+    }
+}
+
+/// `advice`, and the annotation that would do instead, if the tool has one.
+fn or_annotate(advice: &str, how: &str, mark: Option<&str>) -> String {
+    match mark {
+        Some(mark) => format!("{advice}, or {how} `{mark}`"),
+        None => advice.to_owned(),
     }
 }
 

@@ -1,0 +1,51 @@
+//! A change that the tool does not apply as an upgrade: it deletes the old unit, and creates the new one.
+
+use foldhash::HashSet;
+
+use super::held;
+use crate::analysis::admission::Locator;
+use crate::analysis::unit::Removal;
+use crate::analysis::upgrade::Upgrade;
+use crate::analysis::upgrade::blocked::refusal;
+use crate::analysis::{Inventory, Problem, RenderedObject, note};
+use crate::report::{FindingKind, Note};
+
+impl Upgrade<'_> {
+    /// Judges the objects that both sides have, if the old unit is deleted. It says whether that is so.
+    pub(super) fn of_replacement(&mut self, before: &Inventory, after: &Inventory) -> bool {
+        let old_unit = &self.old.unit;
+        let Some(replacement) = old_unit.replacement_by(self.unit()) else { return false };
+        let is_remade = |old: &&RenderedObject| {
+            self.is_managed(old)
+                && after.counterpart(&old.key, before).is_some()
+                && !old_unit.spares(&old.data, Removal::Deletion)
+        };
+        let remade: Vec<_> = before.entries.iter().filter(is_remade).collect();
+
+        // What is created anew cannot be refused as a change.
+        let resources: HashSet<_> = remade.iter().map(|it| it.resource()).collect();
+        self.found.problems.retain(|Problem { finding, .. }| {
+            finding.kind != FindingKind::Blocked
+                || !finding.resource.as_ref().is_some_and(|it| resources.contains(it))
+        });
+
+        let locator = Locator::new(self.analysis, self.old);
+        let mut others = Vec::new();
+        for old in remade {
+            let Some(holds) = held(old) else {
+                others.push(old.resource());
+                continue;
+            };
+            let message = format!("it is deleted, with {holds}: {}", replacement.reason);
+            let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
+            problem.finding.causes =
+                vec![locator.cause(old, &refusal(&["metadata", "name"], "nothing spares it"))];
+            self.push(problem.about(Some(old), Some(old)), replacement.advice);
+        }
+        if !others.is_empty() {
+            let message = format!("deleted and created again: {}", replacement.reason);
+            self.found.notes.push(Note { resources: others, ..note("replaced", message) });
+        }
+        true
+    }
+}
