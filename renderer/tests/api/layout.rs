@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -30,8 +31,9 @@ fn source() -> PathBuf {
 
 /// The first word of each path in `list`, which is one path or several in braces.
 fn first_words(list: &str) -> Vec<&str> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+|[{},]|[^\s:]").unwrap());
     let (mut words, mut depth, mut is_first) = (Vec::new(), 0, true);
-    for token in Regex::new(r"\w+|[{},]|[^\s:]").unwrap().find_iter(list).map(|token| token.as_str()) {
+    for token in TOKEN.find_iter(list).map(|token| token.as_str()) {
         match token {
             "{" => depth += 1,
             "}" => depth -= 1,
@@ -45,19 +47,24 @@ fn first_words(list: &str) -> Vec<&str> {
     words
 }
 
-/// The modules against whose order the code of a file in `module`, `depth` folders down, imports.
-fn breaches(module: &str, depth: usize, code: &str) -> Vec<String> {
+/// The module that each name at the crate's root comes from.
+static HOMES: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     let lib = std::fs::read_to_string(source().join("lib.rs")).unwrap();
     let mut homes = HashMap::new();
     for export in Regex::new(r"(?m)^pub use (\w+)(?:::\w+)*?::(\{[^}]*\}|\w+);").unwrap().captures_iter(&lib)
     {
         let (_, [home, names]) = export.extract();
-        homes.extend(first_words(names).into_iter().map(|name| (name, home)));
+        homes.extend(first_words(names).into_iter().map(|name| (name.to_owned(), home.to_owned())));
     }
-    let code = Regex::new(r"(?m)^\s*//.*$").unwrap().replace_all(code, "");
-    let root = Regex::new(&format!(r"(?m)\bcrate::|^use (super::){{{depth}}}")).unwrap();
+    homes
+});
+
+/// The modules against whose order the code of a file in `module`, `depth` folders down, imports.
+fn breaches(module: &str, depth: usize, code: &str) -> Vec<String> {
+    let code = Vec::from_iter(code.lines().filter(|line| !line.trim_start().starts_with("//"))).join("\n");
+    let root = Regex::new(&format!(r"(?m-u)\bcrate::|^use (super::){{{depth}}}")).unwrap();
     let words = root.find_iter(&code).flat_map(|start| first_words(&code[start.end()..]));
-    let modules = words.map(|word| homes.get(word).copied().unwrap_or(word));
+    let modules = words.map(|word| HOMES.get(word).map_or(word, String::as_str));
     modules.filter(|other| *other != module && row(other) >= row(module)).map(str::to_owned).collect()
 }
 
@@ -102,7 +109,7 @@ fn modules(folder: &Path, above: &[String]) -> Vec<(Vec<String>, String)> {
 
 /// The modules that lie on a circle of imports among those of one folder, or that import one which does.
 fn in_circles(modules: &[(Vec<String>, String)]) -> Vec<String> {
-    let start = Regex::new(r"\b(crate::|(?:super::)+)((?:[a-z_]+::)*)").unwrap();
+    let start = Regex::new(r"(?-u)\b(crate::|(?:super::)+)((?:[a-z_]+::)*)").unwrap();
     let mut imports = BTreeMap::<String, BTreeSet<String>>::new();
     for (path, code) in modules {
         let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
