@@ -62,6 +62,11 @@ func (c *Client) Validate(ctx context.Context, release any) (*Report, error) {
 	return c.report(ctx, "validate", release)
 }
 
+// Diff says what going from one release to another changes, loses or fails on.
+func (c *Client) Diff(ctx context.Context, before, after any) (*Report, error) {
+	return c.report(ctx, "diff", Object{"old": before, "new": after})
+}
+
 // Drift says what was changed in the cluster since the last deploy.
 func (c *Client) Drift(ctx context.Context, release any) (*Report, error) {
 	return c.report(ctx, "drift", release)

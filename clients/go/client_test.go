@@ -123,6 +123,14 @@ func TestValidateAndVersion(t *testing.T) {
 	}
 }
 
+func TestDiff(t *testing.T) {
+	client, release := start(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: {{ .Values.a }} }}")
+	report, err := client.Diff(context.Background(), release(Object{"a": "one"}), release(Object{"a": "two"}))
+	if err != nil || len(report.Findings) != 1 || report.Findings[0].Changes[0].Actual != "two" {
+		t.Fatal(report, err)
+	}
+}
+
 func TestEveryFieldOfAReportHasItsPlace(t *testing.T) {
 	type schema struct {
 		Ref        string `json:"$ref"`

@@ -3,7 +3,7 @@ package chartproof
 // The types of docs/schemas/report.schema.json, which says what each field means. In a report on many
 // releases, each Check field is a position in Report.Checks.
 
-// Report is the result of Client.Compare, Client.Validate and Client.Drift.
+// Report is the result of Client.Compare, Client.Validate, Client.Diff and Client.Drift.
 type Report struct {
 	Version int `json:"version"`
 	// Checks is for many releases. One with an Error has no findings, and is not clean.

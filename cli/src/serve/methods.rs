@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use chartproof::internal::{Connections, Request as Params, Watcher};
-use chartproof::project::{Entry, Runner};
+use chartproof::project::{Entry, PulumiCheck, Runner};
 use chartproof::report::Report;
 use chartproof::{Cancel, Comparison, Limits, Manifest, Mode, Object, Renderer};
 use serde_json::{Value, json};
@@ -14,7 +14,17 @@ use crate::args::post_renderer::Program;
 
 /// It goes up only if a client of today would break, which is not planned.
 const PROTOCOL: u32 = 1;
-const METHODS: [&str; 7] = ["render", "compare", "validate", "drift", "pulumi.template", "version", "cancel"];
+const METHODS: [&str; 9] = [
+    "render",
+    "compare",
+    "validate",
+    "diff",
+    "drift",
+    "pulumi.template",
+    "pulumi.check",
+    "version",
+    "cancel",
+];
 
 pub struct Methods {
     pub renderer: Renderer,
@@ -34,37 +44,45 @@ impl Methods {
             return Err(Fault::new("cancelled", "the request was cancelled before it began"));
         }
         let runner = self.runner.clone().limits(self.limits.clone().cancelled_by(cancel).watched_by(watcher));
-        let read = || -> Result<(Params, Runner), Fault> {
-            let params = Params::from_json(request.params())?;
-            let mut runner = self.connections.runner_for(&params, runner.clone())?;
-            if let Some((name, arguments)) = &params.post_renderer {
-                let mut command = Command::new(name);
-                command.args(arguments);
-                let program =
-                    Program::new(name.clone(), command, &self.limits).stopped_by(cancel, &self.limits);
-                runner = runner.post_renderer(move |input| program.run(input));
-            }
+        let post_rendered = |runner: Runner, program: &Option<(String, Vec<String>)>| {
+            let Some((name, arguments)) = program else { return runner };
+            let mut command = Command::new(name);
+            command.args(arguments);
+            let program = Program::new(name.clone(), command, &self.limits).stopped_by(cancel, &self.limits);
+            runner.post_renderer(move |input| program.run(input))
+        };
+        let read = |json: &str| -> Result<(Params, Runner), Fault> {
+            let params = Params::from_json(json)?;
+            let runner = self.connections.runner_for(&params, runner.clone())?;
+            let runner = post_rendered(runner, &params.post_renderer);
             Ok((params, runner))
         };
         let entry =
             |params: &Params| params.entry().map(|it| request.cluster.iter().fold(it, Entry::on_cluster));
         match request.method.as_str() {
             "render" => {
-                let (params, runner) = read()?;
+                let (params, runner) = read(request.params())?;
                 self.render(&runner, &entry(&params)?, |manifest, objects| {
                     rendered(manifest, &objects, params.wants_subchart_notes)
                 })
             }
             method @ ("compare" | "validate") => {
-                let (params, runner) = read()?;
+                let (params, runner) = read(request.params())?;
                 let check = if method == "compare" { Runner::compare } else { Runner::validate };
                 Ok(as_json(&check(&runner, &entry(&params)?, &Comparison::new())?.report).into())
             }
-            "drift" if request.cluster.is_some() => {
-                Err(Fault::new("request", "drift takes `cluster` in `params`"))
+            method @ ("diff" | "drift" | "pulumi.check") if request.cluster.is_some() => {
+                Err(Fault::new("request", format!("{method} takes `cluster` within `params`")))
+            }
+            "diff" => {
+                let [old, new] = request.sides()?;
+                let (old, old_runner) = read(old)?;
+                let (new, runner) = read(new)?;
+                let old = old_runner.release(&old.entry()?)?;
+                Ok(as_json(&new.diff_from(&old, &runner)?).into())
             }
             "drift" => {
-                let (params, runner) = read()?;
+                let (params, runner) = read(request.params())?;
                 Ok(as_json(&params.drift(&runner)?).into())
             }
             "pulumi.template" => {
@@ -73,6 +91,13 @@ impl Methods {
                 let options = params.as_str().or(params["jsonOpts"].as_str()).unwrap_or(request.params());
                 let entry = Entry::from_pulumi(options, request.cluster.as_deref(), "")?;
                 self.render(&runner, &entry, |_, objects| objects)
+            }
+            "pulumi.check" => {
+                let check = PulumiCheck::from_json(request.params(), &self.limits)?;
+                let report = check.run(&post_rendered(runner.clone(), &check.post_renderer))?;
+                let result =
+                    json!({"passed": check.passes(&report), "text": report.to_string(), "report": report});
+                Ok(result.to_string().into())
             }
             "version" => {
                 let modes = Vec::from_iter(Mode::all().map(Mode::name));

@@ -1,5 +1,7 @@
 //! The lines of `serve`.
 
+use std::collections::BTreeMap;
+
 use chartproof::report::{Finding, Note};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -42,6 +44,19 @@ impl Request {
 
     pub fn params(&self) -> &str {
         &self.params
+    }
+
+    /// The JSON of the two releases that a `diff` names.
+    pub fn sides(&self) -> Result<[&str; 2], Fault> {
+        let side = |name| str::from_utf8(member(self.params.as_bytes(), name)?).ok();
+        let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(&self.params).unwrap_or_default();
+        match (side("old"), side("new")) {
+            (Some(old), Some(new)) if keys.len() == 2 => Ok([old, new]),
+            _ => Err(Fault::new(
+                "request",
+                "the `params` of `diff` are `old` and `new`, and each is a whole release",
+            )),
+        }
     }
 
     /// The JSON of the id that a `cancel` names.

@@ -1,5 +1,6 @@
 //! `serve`, as a client in another language sees it.
 
+mod checks;
 mod provider;
 
 use std::io::{BufRead, BufReader, Write};

@@ -23,7 +23,10 @@ mod pairs;
 mod paths;
 mod programs;
 mod pulumi;
+mod pulumi_check;
+mod pulumi_resource;
 pub(crate) mod request;
+mod request_diff;
 mod runner;
 mod scenarios;
 mod store;
@@ -36,6 +39,8 @@ pub use file::Project;
 #[doc(hidden)]
 pub use from::discover;
 pub use goldens::assert_goldens;
+#[doc(hidden)]
+pub use pulumi_check::PulumiCheck;
 pub use runner::Runner;
 
 use crate::base::fields;
