@@ -28,6 +28,8 @@ jobs:
       - run: rustup update stable && rustup default stable && rustup target add "$TARGET" && rustup component add llvm-tools
       - uses: actions/setup-python@v5
         with: {python-version: "3.12"}
+      - uses: actions/setup-node@v4
+        with: {node-version: 22}
       - run: scripts/dist "$TARGET"
       - name: Run the main job
         run: target/dist/chartproof test
@@ -39,8 +41,14 @@ jobs:
           mkdir "$name"
           cp "target/dist/$program" LICENSE README.md "$name"
           tar czf "$name.tar.gz" "$name"
+          pip install --constraint clients/python/requirements-dev.txt build hatchling wheel
+          npm ci --prefix clients/node --ignore-scripts
+          python scripts/pack-clients "target/dist/$program" "$TARGET" packed
+          # The npm package without a binary is the same on every platform, so one job hands it in.
+          [[ $TARGET == x86_64-unknown-linux-gnu ]] || rm packed/chartproof-[0-9]*.tgz
+          mv "$name.tar.gz" packed
       - uses: actions/upload-artifact@v4
-        with: {name: "${{ matrix.target }}", path: "*.tar.gz", if-no-files-found: error}
+        with: {name: "${{ matrix.target }}", path: packed, if-no-files-found: error}
 
   publish:
     needs: build
@@ -49,6 +57,6 @@ jobs:
     steps:
       - uses: actions/download-artifact@v4
         with: {merge-multiple: true}
-      - run: sha256sum -- *.tar.gz >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+      - run: sha256sum -- chartproof-* >SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- chartproof-* SHA256SUMS
         env: {GH_TOKEN: "${{ github.token }}"}
