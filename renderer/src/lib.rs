@@ -73,7 +73,7 @@ pub use checks::drift::{Desired, Drift, StoredValues};
 #[doc(hidden)]
 pub use checks::unittest;
 pub use checks::values::MergedValues;
-pub use cluster::{Capabilities, Cluster, ClusterSource, KubeSettings, ObjectQuery, Recorder};
+pub use cluster::{Capabilities, Cluster, ClusterSource, KubeSettings, ObjectQuery, PodSecurity, Recorder};
 pub use manifest::{Document, Object};
 pub use render::{Manifest, Release, Renderer};
 pub use source::{

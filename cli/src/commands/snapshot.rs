@@ -149,6 +149,7 @@ impl Snapshot {
         let served =
             capabilities.api_versions().filter(|_| self.all_crds).filter_map(|api| api.rsplit_once('/'));
         warnings.extend(recorder.record_crds(used.chain(served), &limits)?);
+        warnings.extend(recorder.record_policies(&limits)?);
         warnings.sort();
         warnings.dedup();
         warnings.iter().for_each(|warning| output::warn(warning));

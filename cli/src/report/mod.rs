@@ -6,8 +6,8 @@ mod html;
 mod junit;
 mod markdown;
 
-use chartproof::Comparison;
 use chartproof::report::{FindingKind, Ignore, Suite};
+use chartproof::{Comparison, PodSecurity};
 pub use folders::Folders;
 
 use crate::failure::{Failure, Result};
@@ -36,6 +36,10 @@ pub struct ReportArgs {
     #[arg(long, value_name = "RULE")]
     pub ignore: Vec<Ignore>,
 
+    /// Also judge every pod by this level of Pod Security, whatever its namespace enforces
+    #[arg(long, value_name = "LEVEL")]
+    pod_security: Option<Level>,
+
     /// Show secret values instead of masking them
     #[arg(long)]
     pub show_secrets: bool,
@@ -58,6 +62,13 @@ enum Format {
     Github,
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Level {
+    Privileged,
+    Baseline,
+    Restricted,
+}
+
 #[derive(Clone, Debug)]
 struct FailOn(Vec<FindingKind>);
 
@@ -74,7 +85,12 @@ impl FailOn {
 impl ReportArgs {
     /// A comparison with these flags' settings.
     pub fn comparison(&self) -> Comparison {
-        let comparison = Comparison::new().show_secrets(self.show_secrets);
+        let level = match self.pod_security {
+            None | Some(Level::Privileged) => PodSecurity::Privileged,
+            Some(Level::Baseline) => PodSecurity::Baseline,
+            Some(Level::Restricted) => PodSecurity::Restricted,
+        };
+        let comparison = Comparison::new().show_secrets(self.show_secrets).pod_security(level);
         self.ignore.iter().cloned().fold(comparison, Comparison::ignore)
     }
 

@@ -40,7 +40,8 @@ impl ControlPlane {
     pub fn with_controllers(version: &str) -> Self {
         let mut plane = ControlPlane::start_with(version, "--enable-admission-plugins=ServiceAccount");
         let flags = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=500 \
-            --controllers=deployment-controller,replicaset-controller,job-controller,serviceaccount-controller";
+            --controllers=deployment-controller,replicaset-controller,job-controller,serviceaccount-controller,\
+            resourcequota-controller";
         let program = programs::kube_apiserver(version).with_file_name("kube-controller-manager");
         plane.spawn(program, flags, "controllers.log");
         plane

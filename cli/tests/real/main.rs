@@ -22,6 +22,7 @@ mod manual;
 #[cfg(unix)]
 mod modes;
 mod plugin;
+mod policies;
 mod ports;
 #[cfg(unix)]
 mod post_renderer;

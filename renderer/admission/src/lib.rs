@@ -1,7 +1,8 @@
 //! Whether a Kubernetes API server takes an object.
 //!
 //! An object is first read as its kind: by `schema` if that is built in, and by `custom` if a definition gives
-//! it. What is left goes through the server's own `rules`, and a change to it through `updates`.
+//! it. What is left goes through the server's own `rules`, and a change to it through `updates`. The `plugins`
+//! judge it by the objects that a cluster has for that purpose.
 //!
 //! This crate is internal to `chartproof` and makes no promise of stability.
 
@@ -10,6 +11,7 @@ mod compiled;
 mod custom;
 mod field;
 mod nearest;
+mod plugins;
 mod quantity;
 mod rules;
 mod schema;
@@ -23,6 +25,7 @@ pub use crate::cel::Limits;
 use crate::cel::Meter;
 use crate::custom::Definitions;
 use crate::field::Report;
+pub use crate::plugins::{Denial, Level, Parameters, Pod, Policy, Request, Ruling, Standard};
 pub use crate::quantity::Quantity;
 pub use crate::schema::Typing;
 use crate::schema::{MINORS, Schema};
@@ -67,6 +70,28 @@ impl Server {
         let (api_version, kind) = identity(object);
         self.definitions.version(api_version, kind).is_some()
             || Schema::of(self.minor).kind(api_version, kind).is_some()
+    }
+
+    /// The plural of a custom kind, by its definition.
+    pub fn plural(&self, object: &Data) -> Option<&str> {
+        let (api_version, kind) = identity(object);
+        Some(self.definitions.version(api_version, kind)?.plural)
+    }
+
+    /// The object as a policy sees it: with its defaults, and without what is not stored. `None` if it cannot be read.
+    pub fn stored(&self, object: &Data) -> Option<Data> {
+        let (api_version, kind) = identity(object);
+        let schema = Schema::of(self.minor);
+        let reading = Report::new(self.minor, Apply::Lenient);
+        let stored = if let Some(shape) = schema.kind(api_version, kind) {
+            let decoded = schema.decode(&shape, reading.root(object));
+            schema.stored(&shape, decoded.as_ref().unwrap_or(object), 0)
+        } else if let Some(version) = self.definitions.version(api_version, kind) {
+            version.stored(reading.root(object))
+        } else {
+            object.clone()
+        };
+        (!reading.is_malformed()).then_some(stored)
     }
 
     /// The verdict on creating `object`.
@@ -126,6 +151,17 @@ impl Server {
         let checking = Report::new(self.minor, apply);
         rules::check_last_applied(checking.root(object));
         checking.verdict()
+    }
+
+    /// The faults in the templates of a StatefulSet that this server takes, and refuses only in its pods and claims.
+    pub fn unseen_in_templates(&self, set: &Data) -> Vec<Refusal> {
+        if self.minor >= 34 || !self.create(set, Apply::Lenient).refusals.is_empty() {
+            return Vec::new();
+        }
+        let Some(stored) = self.stored(set) else { return Vec::new() };
+        let checking = Report::new(self.minor, Apply::Lenient);
+        rules::stateful_templates(checking.root(&stored).key("spec"));
+        checking.verdict().refusals
     }
 
     /// What is refused in changing `old` to `new`, beyond what [`Server::create`] says of `new`.

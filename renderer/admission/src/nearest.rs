@@ -18,12 +18,12 @@ pub trait Outline<'s>: Copy {
 /// `owners` are the nodes of the maps around `unknown`, each with the length of its path, the nearest last.
 pub fn suggest<'s, O: Outline<'s>>(unknown: Field, name: &str, owners: &[(O, usize)]) -> Option<String> {
     let (owner, _) = owners.last()?;
-    let spelt = owner.fields().into_iter().filter(|(known, _)| known.len().abs_diff(name.len()) <= 3);
-    let spelt = spelt.map(|(known, _)| (spelling::slips(known, name), known)).min();
-    let within = |most| spelt.filter(|(distance, _)| *distance <= most).map(|(_, known)| known.to_string());
-    within(usize::from(name.len() > 2))
-        .or_else(|| place(unknown, name, owners))
-        .or_else(|| within(name.len() / 3))
+    let spelt = spelling::nearest(name, owner.fields().into_iter().map(|(known, _)| known));
+    // One slip is likelier than a wrong place, and a wrong place likelier than several slips.
+    match spelt {
+        Some(known) if spelling::slips(name, known) <= 1 => Some(known.into()),
+        _ => place(unknown, name, owners).or(spelt.map(String::from)),
+    }
 }
 
 /// The nearest place that has a field of this name: in a map around it, or up to two levels into such a map.

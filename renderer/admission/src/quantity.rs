@@ -1,5 +1,6 @@
 //! Quantities such as `100m` and `8Gi`.
 
+use std::fmt;
 use std::ops::{Add, Sub};
 
 use chartproof_gocompat::Data;
@@ -70,6 +71,26 @@ impl Quantity {
     /// Rounded up to thousandths, as the server stores a list of resources.
     pub fn thousandths(self) -> i128 {
         self.0 / 1_000_000 + i128::from(self.0 % 1_000_000 > 0)
+    }
+}
+
+/// As people write it: `2Gi`, `3` or `250m`.
+impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const UNITS: [(&str, i128); 7] = [
+            ("Ti", 1 << 40),
+            ("Gi", 1 << 30),
+            ("G", 1_000_000_000),
+            ("Mi", 1 << 20),
+            ("M", 1_000_000),
+            ("Ki", 1 << 10),
+            ("", 1),
+        ];
+        match UNITS.iter().find(|(_, size)| self.0 % (size * ONE) == 0) {
+            _ if self.0 == 0 => f.write_str("0"),
+            Some((suffix, size)) => write!(f, "{}{suffix}", self.0 / (size * ONE)),
+            None => write!(f, "{}m", self.thousandths()),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::environment::Neighbours;
 use crate::report::Ignore;
-use crate::{Chart, Mode};
+use crate::{Chart, Mode, PodSecurity};
 
 /// What to compare, and what to leave out of the report.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +12,7 @@ pub struct Comparison {
     pub(crate) path: Option<Chart>,
     pub(crate) ignores: Vec<Ignore>,
     pub(crate) shows_secrets: bool,
+    pub(crate) pod_security: PodSecurity,
     /// The other units of the environment, which the rules across objects see too.
     pub(crate) neighbours: Option<Neighbours>,
     /// Reuses no render, for the test that reuse changes no report.
@@ -38,6 +39,11 @@ impl Comparison {
     pub fn ignore(mut self, rule: Ignore) -> Self {
         self.ignores.push(rule);
         self
+    }
+
+    /// Judges every pod by this level too, whatever its Namespace enforces.
+    pub fn pod_security(self, level: PodSecurity) -> Self {
+        Comparison { pod_security: level, ..self }
     }
 
     /// Leaves the values of Secrets in the report.

@@ -186,6 +186,11 @@ impl Discovery {
         scope_in(api_version).or_else(|| self.versions_serving(api_version, kind).find_map(scope_in))
     }
 
+    /// The name of a kind in URLs, if the cluster has told it.
+    pub fn plural(&self, api_version: &str, kind: &str) -> Option<&str> {
+        self.resource(api_version, kind)?.plural.as_deref()
+    }
+
     pub(super) fn resource(&self, api_version: &str, kind: &str) -> Option<&Resource> {
         self.apis.get(api_version)?.get(kind).filter(|resource| resource.serving != Serving::Subresource)
     }

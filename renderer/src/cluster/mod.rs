@@ -13,6 +13,7 @@ mod kubeconfig;
 #[cfg(feature = "cluster")]
 mod live;
 mod mock;
+mod policies;
 mod releases;
 mod session;
 mod settings;
@@ -30,6 +31,8 @@ use self::addons::AddOns;
 pub use self::capabilities::Capabilities;
 pub use self::custom::{ClusterSource, ObjectQuery};
 pub(crate) use self::discovery::{Discovery, Scope, is_kubernetes_group};
+pub use self::policies::PodSecurity;
+pub(crate) use self::policies::Policies;
 pub(crate) use self::session::Session;
 pub use self::settings::KubeSettings;
 pub use self::snapshot::Recorder;
@@ -80,6 +83,11 @@ trait Backend: Send + Sync {
 
     /// One answer for each query, in order. An error means that the cluster as a whole failed.
     fn read(&self, queries: &[ObjectQuery], limits: &Limits) -> Result<Vec<Answer>>;
+
+    /// The objects that govern others, where they are at hand without being read.
+    fn recorded_policies(&self) -> Option<Arc<Policies>> {
+        None
+    }
 
     /// The kind of the objects that Helm stores its releases in.
     fn release_kind(&self) -> Result<&'static str> {

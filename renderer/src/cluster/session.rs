@@ -9,7 +9,7 @@ use chartproof_template::{Lookup, Query};
 
 use super::definitions::{self, GroupKind};
 use super::discovery::{Discovery, Scope};
-use super::{Answer, Cluster, ObjectQuery, releases, wire};
+use super::{Answer, Cluster, ObjectQuery, Policies, policies, releases, wire};
 use crate::base::gate::{Gates, lock};
 use crate::base::shared::Shared;
 use crate::{Error, ErrorKind, Limits, Result};
@@ -23,7 +23,11 @@ pub(crate) struct Session {
     /// Apart from `answers`, which tell what templates looked up.
     definitions: Mutex<BTreeMap<GroupKind, Answer>>,
     reading_definitions: Gates<()>,
+    policies: Mutex<BTreeMap<Namespaces, Arc<Shared<Arc<Policies>>>>>,
 }
+
+/// `None` is all of them.
+type Namespaces = Option<BTreeSet<String>>;
 
 /// A session as a first install sees it, after it has applied the chart's own `crds/`.
 pub(crate) struct Installed {
@@ -46,6 +50,7 @@ impl Session {
             answers: Mutex::default(),
             definitions: Mutex::default(),
             reading_definitions: Gates::default(),
+            policies: Mutex::default(),
         }
     }
 
@@ -136,6 +141,15 @@ impl Session {
         let mut known = lock(&self.definitions);
         known.extend(found);
         Ok(kinds.iter().filter_map(|kind| known.get(kind).cloned()).collect())
+    }
+
+    /// The objects by which the cluster judges those in `namespaces`.
+    pub fn policies(&self, namespaces: Namespaces) -> Result<Arc<Policies>> {
+        if let Some(recorded) = self.cluster.origin.backend.recorded_policies() {
+            return Ok(recorded);
+        }
+        let slot = lock(&self.policies).entry(namespaces.clone()).or_default().clone();
+        slot.get(Duration::MAX, &self.limits, || policies::read(self, namespaces.as_ref()).map(Arc::new))
     }
 
     /// Each read that went to the cluster so far, in sorted order, with its answer.

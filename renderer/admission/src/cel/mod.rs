@@ -12,6 +12,10 @@ mod tokens;
 mod tree;
 mod value;
 
+use std::fmt;
+
+use chartproof_gocompat::Text;
+
 use self::evaluate::Evaluator;
 pub use self::library::time;
 pub use self::meter::{Limits, Meter};
@@ -23,10 +27,22 @@ pub use self::value::{Key, Order, Value};
 pub enum Stop {
     /// It fails on the server too.
     Failed(String),
+    /// It reads a field that is not there, which fails on the server too.
+    Missing(Text),
     /// The server may well have a value for it.
     Unknown(String),
     /// A limit is reached, so nothing more may run.
     Spent(&'static str),
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Stop::Failed(why) | Stop::Unknown(why) => f.write_str(why),
+            Stop::Missing(field) => write!(f, "the field {field} is missing"),
+            Stop::Spent(why) => f.write_str(why),
+        }
+    }
 }
 
 pub type Outcome<T = Value> = Result<T, Stop>;

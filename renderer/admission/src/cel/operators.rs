@@ -45,7 +45,7 @@ pub fn select(operand: &Value, field: &Text) -> Outcome {
     let found = entry(operand, &Value::String(field.clone()))?;
     match operand {
         Value::Optional(_) => Ok(Value::optional(found)),
-        _ => found.ok_or_else(|| Stop::Failed(format!("the field {field} is missing"))),
+        _ => found.ok_or_else(|| Stop::Missing(field.clone())),
     }
 }
 

@@ -129,6 +129,7 @@ impl Node {
         }
         match arguments.pop()? {
             Node::Select(operand, field) => Some(Node::Has(operand, field)),
+            Node::Name(name) if name.contains('.') => Some(Node::Literal(Value::Bool(true))),
             _ => None,
         }
     }
@@ -167,10 +168,14 @@ pub fn type_named(name: &str) -> Option<Value> {
     TYPES.contains(&name).then(|| Value::Type(name.into()))
 }
 
-/// A policy's variables are each run when first read, and a package has no value.
+/// A policy's variables are each run when first read, the user is not known, and a package has no value.
 fn is_one_name(first: &str, field: &str) -> bool {
     matches!(
         (first, field),
-        ("variables", _) | ("google", "protobuf") | ("google.protobuf", _) | ("net", "IP" | "CIDR")
+        ("variables", _)
+            | ("request", "userInfo")
+            | ("google", "protobuf")
+            | ("google.protobuf", _)
+            | ("net", "IP" | "CIDR")
     )
 }

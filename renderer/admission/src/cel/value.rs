@@ -121,7 +121,7 @@ impl Value {
         Value::Optional(value.map(Arc::new))
     }
 
-    pub(super) fn as_bool(&self) -> Outcome<bool> {
+    pub fn as_bool(&self) -> Outcome<bool> {
         if let Value::Bool(flag) = self { Ok(*flag) } else { Err(mismatch()) }
     }
 

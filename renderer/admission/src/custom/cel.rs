@@ -100,11 +100,10 @@ impl Checker<'_> {
                     };
                     place.field.refuse_below(keys_of(rule.text("fieldPath")), message);
                 }
-                Err(Stop::Failed(why)) => {
+                Err(why @ (Stop::Failed(_) | Stop::Missing(_))) => {
                     place.field.refuse(format!("the definition's rule {} fails on this: {why}", shown()));
                 }
-                Err(Stop::Unknown(why)) => give_up(&why),
-                Err(Stop::Spent(why)) => give_up(why),
+                Err(why) => give_up(&why.to_string()),
             }
         }
     }

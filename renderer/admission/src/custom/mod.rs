@@ -35,6 +35,7 @@ pub struct Definitions {
 /// One served version of a custom kind.
 pub struct Version<'d> {
     kind: &'d str,
+    pub plural: &'d str,
     schema: Node<'d>,
     subresources: Node<'d>,
     /// A definition of v1beta1 prunes nothing unless it says so.
@@ -43,6 +44,10 @@ pub struct Version<'d> {
 }
 
 impl Definitions {
+    pub fn compiled(&self) -> &Compiled {
+        &self.compiled
+    }
+
     pub fn add(&mut self, crd: &Data) {
         let (Some(Data::Str(name)), Some(Data::Map(spec))) = (crd.at(&["metadata", "name"]), crd.get("spec"))
         else {
@@ -71,6 +76,7 @@ impl Definitions {
         let own_or_shared = |own, shared| version.child(own).unwrap_or(spec.get(shared));
         Some(Version {
             kind: spec.get("names").text("kind"),
+            plural: spec.get("names").text("plural"),
             schema: own_or_shared("schema", "validation").get("openAPIV3Schema"),
             subresources: own_or_shared("subresources", "subresources"),
             keeps_unknown: spec.flag("preserveUnknownFields"),
@@ -80,6 +86,11 @@ impl Definitions {
 }
 
 impl Version<'_> {
+    /// The object as the server would hold it.
+    pub fn stored(&self, object: Field) -> Data {
+        prune::stored(self, object)
+    }
+
     /// Reports what the schema refuses, and gives the object as the server would hold it. `old` is what it replaces.
     pub fn admit(&self, object: Field, old: Option<&Data>, meter: &Meter) -> Data {
         let stored = prune::stored(self, object);

@@ -25,7 +25,9 @@ mod webhooks;
 mod workloads;
 
 pub use metadata::{check_last_applied, labels_and_annotations};
+pub use selector::selects;
 pub use storage::NOT_SOURCES;
+pub use workloads::stateful_templates;
 
 use crate::field::Field;
 use crate::syntax::Syntax::{self, DnsLabel, LetterLabel, PathSegment, Subdomain};

@@ -1,5 +1,7 @@
 //! Selectors of labels and of nodes.
 
+use chartproof_gocompat::Data;
+
 use super::metadata;
 use crate::field::{Field, quoted};
 use crate::syntax::Syntax;
@@ -44,19 +46,29 @@ pub fn is_empty(selector: Field) -> bool {
 pub fn must_select(selector: Field, labels: Field) {
     must_have(selector.at("matchLabels"), labels);
     for expression in selector.at("matchExpressions").items() {
-        let key = expression.at("key").text();
-        let value = labels.data.get(key).and_then(|value| value.as_str());
-        let is_listed = value.is_some_and(|value| expression.at("values").lists(value));
-        let is_met = match expression.at("operator").text() {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            "Exists" => value.is_some(),
-            "DoesNotExist" => value.is_none(),
-            _ => true,
-        };
-        if !is_met {
+        if !is_met(expression, Some(labels.data)) {
+            let key = expression.at("key").text();
             labels.refuse(format!("the labels do not meet the selector's expression on {}", quoted(key)));
         }
+    }
+}
+
+/// Whether an object with these labels is among those of `selector`. A missing selector takes all.
+pub fn selects(selector: Field, labels: Option<&Data>) -> bool {
+    let has = |(key, value): (&str, Field)| labels.and_then(|it| it.get(key)) == Some(value.data);
+    selector.key("matchLabels").entries().all(has)
+        && selector.key("matchExpressions").items().all(|expression| is_met(expression, labels))
+}
+
+fn is_met(expression: Field, labels: Option<&Data>) -> bool {
+    let value = labels.and_then(|it| it.get(expression.at("key").text())?.as_str());
+    let is_listed = value.is_some_and(|value| expression.at("values").lists(value));
+    match expression.at("operator").text() {
+        "In" => is_listed,
+        "NotIn" => !is_listed,
+        "Exists" => value.is_some(),
+        "DoesNotExist" => value.is_none(),
+        _ => true,
     }
 }
 

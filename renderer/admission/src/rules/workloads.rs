@@ -81,16 +81,20 @@ pub fn stateful_set(object: Field) {
     selects_template(spec);
     // An older server takes any pod and any claim here, and its controller then fails to make them.
     if spec.since(34) {
-        let claims = spec.at("volumeClaimTemplates");
-        let names: Vec<&str> = claims.items().map(|claim| claim.at("metadata.name").text()).collect();
-        for claim in claims.items() {
-            claim.at("metadata.name").required().is(Syntax::DnsLabel);
-            storage::claim(claim);
-        }
-        pod::stateful_template(spec.at("template"), &names);
+        stateful_templates(spec);
     } else {
         metadata::labels_and_annotations(spec.at("template.metadata"));
     }
+}
+
+pub fn stateful_templates(spec: Field) {
+    let claims = spec.at("volumeClaimTemplates");
+    let names: Vec<&str> = claims.items().map(|claim| claim.at("metadata.name").text()).collect();
+    for claim in claims.items() {
+        claim.at("metadata.name").required().is(Syntax::DnsLabel);
+        storage::claim(claim);
+    }
+    pod::stateful_template(spec.at("template"), &names);
 }
 
 fn selects_template(spec: Field) {

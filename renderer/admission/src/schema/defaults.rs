@@ -1,7 +1,11 @@
 //! What the server puts into a field that is missing, and what it does not store. Each row starts with a type, and
 //! `*` is any type that has the field.
 
-use chartproof_gocompat::Data;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use chartproof_gocompat::{Data, Map};
+
+use super::Shape;
 
 /// The fields that get this value whenever they are missing.
 const ALWAYS: &[(&str, &str, &str)] = &[
@@ -134,6 +138,18 @@ const WITHOUT_ZERO: &[(&str, &[&str])] = &[
 const MEANINGFUL_WHEN_EMPTY: [&str; 5] =
     ["emptyDir", "labelSelector", "namespaceSelector", "podSelector", "storageClassName"];
 
+/// The structs that are there even when nothing is in them.
+const NEVER_MISSING: &[(&str, &[&str])] = &[
+    ("*", &["jobTemplate", "metadata", "spec", "status", "strategy", "template", "updateStrategy"]),
+    ("Container", &["resources"]),
+    ("PersistentVolumeClaimSpec", &["resources"]),
+    ("PodSpec", &["securityContext"]),
+    ("StatefulSetSpec", &["persistentVolumeClaimRetentionPolicy"]),
+];
+
+/// What the server keeps in every object's metadata.
+const RECORDED: [&str; 5] = ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
+
 fn rows_of(
     table: &'static [(&str, &str, &str)],
     owner: &str,
@@ -173,6 +189,88 @@ pub fn is_meaningful_when_empty(key: &str) -> bool {
     MEANINGFUL_WHEN_EMPTY.contains(&key)
 }
 
+/// Whether a field of this name may be there on a server, and not in what [`fill`] makes.
+pub fn may_be_filled(key: &str) -> bool {
+    RECORDED.contains(&key)
+        || SOMETIMES.iter().any(|row| row.1 == key)
+        || ASSIGNED.iter().any(|row| row.1.contains(&key))
+}
+
+/// Gives a struct its defaults. `shape_of` knows the fields of its type.
+pub fn fill<'s>(owner: &str, fields: &mut Map, shape_of: impl Fn(&str) -> Option<&'s Shape>) {
+    for (key, default) in rows_of(ALWAYS, owner) {
+        let value = match (shape_of(key), default.parse()) {
+            (None, _) => continue,
+            (Some(Shape::Bool), _) => Data::Bool(default == "true"),
+            (_, Ok(number)) => Data::Int(number),
+            _ => default.into(),
+        };
+        supply(fields, key, value);
+    }
+    for key in NEVER_MISSING.iter().filter(|row| row.0 == owner || row.0 == "*").flat_map(|row| row.1) {
+        if matches!(shape_of(key), Some(Shape::Struct(_))) {
+            supply(fields, key, Map::new());
+        }
+    }
+    fill_from_others(owner, fields);
+}
+
+fn supply(fields: &mut Map, key: &str, value: impl Into<Data>) {
+    if !fields.contains_key(key) {
+        fields.insert(key, value);
+    }
+}
+
+fn fill_from_others(owner: &str, fields: &mut Map) {
+    let given = fields.clone();
+    let text = |key| given.get(key).and_then(Data::as_str).unwrap_or_default();
+    match owner {
+        "Container" => supply(fields, "imagePullPolicy", pull_policy(text("image"))),
+        "DaemonSetUpdateStrategy" | "DeploymentStrategy" if text("type") == "RollingUpdate" => {
+            supply(fields, "rollingUpdate", Map::new());
+        }
+        "StatefulSetUpdateStrategy" if text("type").is_empty() => {
+            fields.insert("type", "RollingUpdate");
+            supply(fields, "rollingUpdate", Map::new());
+        }
+        "Job" => {
+            let Some(spec) = fields.get_mut("spec").and_then(Data::as_map_mut) else { return };
+            if !spec.contains_key("parallelism") {
+                supply(spec, "completions", Data::Int(1));
+            }
+            supply(spec, "parallelism", Data::Int(1));
+            supply(spec, "backoffLimit", Data::Int(6));
+            supply(spec, "suspend", false);
+        }
+        "PodSpec" => {
+            if let Some(account) = given.get("serviceAccountName").or(given.get("serviceAccount")) {
+                fields.insert("serviceAccount", account.clone());
+                fields.insert("serviceAccountName", account.clone());
+            }
+        }
+        "Secret" => {
+            let Some(Data::Map(plain)) = fields.remove("stringData") else { return };
+            let mut data = given.get("data").and_then(Data::as_map).cloned().unwrap_or_default();
+            for (key, value) in plain.iter() {
+                data.insert(key.clone(), BASE64_STANDARD.encode(value.as_str().unwrap_or_default()));
+            }
+            fields.insert("data", data);
+        }
+        "Volume" if given.iter().all(|(key, _)| &**key == "name") => supply(fields, "emptyDir", Map::new()),
+        "ServicePort" => supply(fields, "targetPort", given.get("port").cloned().unwrap_or_default()),
+        "Subject" if matches!(text("kind"), "User" | "Group") => {
+            supply(fields, "apiGroup", "rbac.authorization.k8s.io")
+        }
+        _ => {}
+    }
+}
+
+pub fn pull_policy(image: &str) -> &'static str {
+    let (name, digest) = image.split_once('@').unwrap_or((image, ""));
+    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
+    if tag == Some("latest") || tag.is_none() && digest.is_empty() { "Always" } else { "IfNotPresent" }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -182,8 +280,11 @@ mod tests {
     fn every_row_names_a_field_that_its_type_has() {
         let schema = Schema::newest();
         let valued = ALWAYS.iter().chain(SOMETIMES).map(|row| (row.0, row.1));
-        let listed =
-            ASSIGNED.iter().chain(WITHOUT_ZERO).flat_map(|row| row.1.iter().map(|key| (row.0, *key)));
+        let listed = ASSIGNED
+            .iter()
+            .chain(WITHOUT_ZERO)
+            .chain(NEVER_MISSING)
+            .flat_map(|row| row.1.iter().map(|key| (row.0, *key)));
         for (owner, key) in valued.chain(listed) {
             let mut types = (0..schema.types.len()).filter(|&it| owner == "*" || schema.name_of(it) == owner);
             assert!(types.any(|position| schema.field(position, key).is_some()), "{owner}.{key}");

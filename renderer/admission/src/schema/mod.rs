@@ -2,6 +2,7 @@
 
 mod decode;
 pub mod defaults;
+mod stored;
 mod typing;
 
 use std::ops::RangeInclusive;

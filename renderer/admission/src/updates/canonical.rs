@@ -77,7 +77,7 @@ fn structure(schema: &Schema, position: usize, map: &Map, depth: usize) -> Map {
     let mut map: Map = fields.collect();
     match owner {
         "Container" if !map.contains_key("imagePullPolicy") => {
-            let policy = pull_policy(map.get("image").and_then(Data::as_str).unwrap_or_default());
+            let policy = defaults::pull_policy(map.get("image").and_then(Data::as_str).unwrap_or_default());
             map.insert("imagePullPolicy", policy);
         }
         "PodSpec" => {
@@ -93,10 +93,4 @@ fn structure(schema: &Schema, position: usize, map: &Map, depth: usize) -> Map {
         _ => {}
     }
     map
-}
-
-fn pull_policy(image: &str) -> &'static str {
-    let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
-    if tag == Some("latest") || tag.is_none() && digest.is_empty() { "Always" } else { "IfNotPresent" }
 }

@@ -12,12 +12,12 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 pub(crate) use self::locate::Locator;
-use super::{Analysis, Problem, RenderedObject, Run, note};
+use super::{Analysis, Problem, RenderedObject, Run, Unit, note};
 use crate::cluster::{Discovery, is_kubernetes_group};
 use crate::manifest::{Fate, Role};
 use crate::report::{FieldPath, FindingKind, Note, Resource};
 use crate::server::defined_scope;
-use crate::{Cluster, Error, ErrorKind, Limits, Result};
+use crate::{Error, ErrorKind, Limits, Result};
 
 /// Fewer objects than this are checked sooner than threads start.
 const WORTH_THREADS: usize = 8;
@@ -67,21 +67,11 @@ impl<'a> Judge<'a> {
         // In a sweep, each run has a cluster of its own.
         let session = run.unit.session().or(analysis.session.as_ref());
         let served = session.map(|session| session.discovery()).transpose()?;
-        let told = run
-            .plan()
-            .filter(|plan| plan.inputs.release.kube_version.is_some())
-            .map(|plan| &plan.world.kube_version);
-        let newest = || Cluster::newest_mock().discovery(analysis.limits);
-        let minor = match served.as_ref().map(|served| &served.kube_version).or(told) {
-            Some(version) => version.minor.clone(),
-            None => newest()?.kube_version.minor.clone(),
-        };
-        let minor = minor.trim_end_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u32::MAX);
         let apply = run.unit.apply();
         let mut judge = Judge {
             analysis,
             run,
-            server: Server::new(minor).within(cel_limits(analysis.limits)),
+            server: server_of(analysis, &run.unit)?,
             apply,
             served,
             is_mock: session.is_none_or(|session| session.is_mock()),
@@ -331,6 +321,19 @@ fn unreadable(fault: &Error) -> Verdict {
         ErrorKind::Manifest => Verdict { refusals: vec![refusal], ..Verdict::default() },
         _ => Verdict { unchecked: Some(refusal), ..Verdict::default() },
     }
+}
+
+/// A server of the version that `unit` is applied to, without any definition.
+pub(crate) fn server_of(analysis: &Analysis<'_>, unit: &Unit) -> Result<Server> {
+    let told = unit.plan().filter(|plan| plan.inputs.release.kube_version.is_some());
+    let minor = match (unit.session().or(analysis.session.as_ref()), told) {
+        (Some(session), _) => session.discovery()?.kube_version.minor.clone(),
+        (None, Some(plan)) => plan.world.kube_version.minor.clone(),
+        (None, None) => String::new(),
+    };
+    // Without a number it is the newest.
+    let minor = minor.trim_end_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u32::MAX);
+    Ok(Server::new(minor).within(cel_limits(analysis.limits)))
 }
 
 /// The CEL rules of one run may spend what its render may.

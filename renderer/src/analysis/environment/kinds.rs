@@ -16,18 +16,28 @@ impl Kind {
         Kind { group: Cow::Borrowed(group), name: Cow::Borrowed(name) }
     }
 
+    pub fn named(group: &str, name: &str) -> Kind {
+        Kind { group: group.to_owned().into(), name: name.to_owned().into() }
+    }
+
     pub fn is_of(&self, key: &Key) -> bool {
         *key.kind == *self.name && *key.group == *self.group
     }
 }
 
+const ADMISSION: &str = "admissionregistration.k8s.io";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
+pub(crate) const ADMISSION_POLICY: Kind = Kind::new(ADMISSION, "ValidatingAdmissionPolicy");
+pub(crate) const ADMISSION_POLICY_BINDING: Kind = Kind::new(ADMISSION, "ValidatingAdmissionPolicyBinding");
 pub(crate) const CLAIM: Kind = Kind::new("", "PersistentVolumeClaim");
 pub(crate) const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole");
 pub(crate) const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding");
 pub(crate) const CONFIG_MAP: Kind = Kind::new("", "ConfigMap");
+pub(crate) const LIMIT_RANGE: Kind = Kind::new("", "LimitRange");
+pub(crate) const NAMESPACE: Kind = Kind::new("", "Namespace");
 pub(crate) const PRIORITY_CLASS: Kind = Kind::new("scheduling.k8s.io", "PriorityClass");
+pub(crate) const RESOURCE_QUOTA: Kind = Kind::new("", "ResourceQuota");
 pub(crate) const ROLE: Kind = Kind::new(RBAC, "Role");
 pub(crate) const ROLE_BINDING: Kind = Kind::new(RBAC, "RoleBinding");
 pub(crate) const RUNTIME_CLASS: Kind = Kind::new("node.k8s.io", "RuntimeClass");

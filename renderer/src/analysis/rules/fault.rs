@@ -1,6 +1,6 @@
 //! What a rule finds, and how that becomes a finding with a line for each of its ends.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chartproof_gocompat::Step;
@@ -16,8 +16,8 @@ use crate::server::Key;
 pub(super) struct Fault<'a> {
     kind: FindingKind,
     subject: Member<'a>,
-    /// What it is about within its object, such as the Secret's name. Faults that agree in this are one.
-    topic: String,
+    /// What it is about within its object, such as the Secret's name. It is a new fault if one of these is new.
+    topics: Vec<String>,
     message: String,
     ends: Vec<End<'a>>,
     advice: Option<String>,
@@ -34,11 +34,16 @@ impl<'a> Fault<'a> {
     /// this fault from others.
     pub fn new(kind: FindingKind, subject: Member<'a>, message: impl Into<String>) -> Self {
         let message = message.into();
-        Fault { kind, subject, topic: message.clone(), message, ends: Vec::new(), advice: None }
+        Fault { kind, subject, topics: vec![message.clone()], message, ends: Vec::new(), advice: None }
     }
 
     pub fn topic(self, topic: impl Into<String>) -> Self {
-        Fault { topic: topic.into(), ..self }
+        self.topics([topic])
+    }
+
+    /// For one finding that tells several faults, each of which may come or go alone.
+    pub fn topics(self, topics: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Fault { topics: topics.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Points at a field of any object. The first is where the fix goes.
@@ -75,14 +80,23 @@ pub(super) struct Faults<'a> {
     faults: Vec<Fault<'a>>,
     /// What is asked for and not created here, without evidence that it is absent from the cluster.
     prerequisites: Vec<(Identity, Resource)>,
+    /// Each reason for which a rule could not be applied, with the objects that it is about.
+    open: BTreeMap<String, BTreeSet<Resource>>,
     seen: HashSet<Identity>,
 }
 
 impl<'a> Faults<'a> {
     pub fn add(&mut self, fault: Fault<'a>) {
-        if self.seen.insert(identity(fault.subject, &fault.topic)) {
+        let known = self.seen.len();
+        self.seen.extend(fault.topics.iter().map(|topic| identity(fault.subject, topic)));
+        if self.seen.len() > known {
             self.faults.push(fault);
         }
+    }
+
+    /// Notes that a rule of the cluster's could not be applied, to `subject` or to anything.
+    pub fn leave_open(&mut self, subject: Option<Member<'_>>, message: String) {
+        self.open.entry(message).or_default().extend(subject.map(|it| it.resource()));
     }
 
     /// Notes that `subject` works only if something else has created `resource`.
@@ -103,7 +117,7 @@ impl<'a> Faults<'a> {
 
     /// Takes out what the other side has too.
     pub fn remove(&mut self, known: &Faults<'_>) {
-        self.faults.retain(|fault| !known.has(fault.subject, &fault.topic));
+        self.faults.retain(|fault| !fault.topics.iter().all(|topic| known.has(fault.subject, topic)));
         self.prerequisites.retain(|(identity, _)| !known.seen.contains(identity));
     }
 
@@ -132,6 +146,12 @@ impl<'a> Faults<'a> {
                 });
             }
             found.problems.push(problem);
+        }
+        for (message, resources) in self.open {
+            found.notes.push(Note {
+                resources: resources.into_iter().collect(),
+                ..note("unjudged-policy", message)
+            });
         }
         let resources: BTreeSet<Resource> =
             self.prerequisites.into_iter().map(|(_, resource)| resource).collect();

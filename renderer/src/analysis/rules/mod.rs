@@ -4,23 +4,29 @@
 //! what the other side did not have is reported.
 
 mod absence;
+mod admission_policy;
 mod autoscaler_target;
 mod backends;
 mod binding;
 mod fault;
+mod governing;
 mod hook_order;
 mod image;
+mod limit_range;
 mod long_name;
 mod no_rollout;
 mod out_of_sync;
 mod pod_needs;
+mod pod_security;
 mod probe_port;
 mod reach;
 mod reference;
+mod resource_quota;
 mod scene;
 mod service_monitor;
 mod service_selector;
 mod switch;
+mod unseen_template;
 mod webhook_service;
 
 use std::slice;
@@ -41,6 +47,11 @@ const RULES: &[Rule] = &[
     image::check,
     probe_port::check,
     long_name::check,
+    unseen_template::check,
+    pod_security::check,
+    limit_range::check,
+    resource_quota::check,
+    admission_policy::check,
     service_selector::check,
     backends::check,
     autoscaler_target::check,

@@ -1,13 +1,19 @@
 //! Which objects of other units a change can break.
 
+use chartproof_admission::Policy;
 use foldhash::HashSet;
 
 use crate::analysis::RenderedObject;
-use crate::analysis::environment::{Environment, Index, Member, kinds};
+use crate::analysis::environment::{Environment, Index, Kind, Member, kinds};
+use crate::base::names::group_of;
 
 /// The objects of other units that name, select or are governed by something that differs between the two sides.
 pub(super) fn neighbours<'a>(before: &Environment<'_>, after: &Environment<'a>) -> Vec<Member<'a>> {
     let Some(neighbours) = after.neighbours else { return Vec::new() };
+    let everything = || neighbours.index().members().filter(|it| neighbours.is_other(*it)).collect();
+    if has_changed_parameters(&before.own, after) {
+        return everything();
+    }
     let mut reached: Vec<Member<'a>> = Vec::new();
     let mut governed = HashSet::default();
     let mut selecting = HashSet::default();
@@ -15,9 +21,7 @@ pub(super) fn neighbours<'a>(before: &Environment<'_>, after: &Environment<'a>) 
     for (object, is_added) in differing(&before.own, &after.own) {
         let namespace = object.key.namespace.clone();
         match &*object.key.kind {
-            "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" => {
-                return neighbours.index().members().filter(|it| neighbours.is_other(*it)).collect();
-            }
+            "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" => return everything(),
             "Namespace" => _ = governed.insert(object.key.name.clone()),
             "ResourceQuota" | "LimitRange" => governed.extend(namespace),
             // Nothing can have relied on an object that is new.
@@ -44,6 +48,22 @@ pub(super) fn neighbours<'a>(before: &Environment<'_>, after: &Environment<'a>) 
     reached.sort_unstable_by_key(|it| (it.unit, it.position));
     reached.dedup_by_key(|it| (it.unit, it.position));
     reached
+}
+
+/// Whether an object differs from which an admission policy takes its parameters.
+fn has_changed_parameters(before: &Index, after: &Environment<'_>) -> bool {
+    after.all(&kinds::ADMISSION_POLICY_BINDING, None).any(|binding| {
+        let mut policies = after.all(&kinds::ADMISSION_POLICY, None);
+        let policy = policies.find_map(|it| Policy::bound(&it.object.data, &binding.object.data));
+        let Some(place) = policy.and_then(|it| it.parameters()) else { return false };
+        let kind = Kind::named(group_of(place.api_version), place.kind);
+        let parameters = |index: &Index| -> Vec<_> {
+            let mut all = index.everywhere(&kind);
+            all.retain(|it| place.name.is_none_or(|name| *name == *it.key.name));
+            all.iter().map(|it| it.data.clone()).collect()
+        };
+        parameters(before) != parameters(&after.own)
+    })
 }
 
 /// The objects that are removed or changed as they were, and those that are added, each with whether it is added.

@@ -8,13 +8,14 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Map};
 
 pub use self::record::Recorder;
 use super::definitions::GroupKind;
 use super::discovery::Discovery;
-use super::{Answer, Backend, ObjectQuery, releases, wire};
+use super::{Answer, Backend, ObjectQuery, Policies, releases, wire};
 use crate::base::input;
 use crate::{Limits, Result};
 
@@ -61,6 +62,8 @@ struct Contents {
     releases: BTreeMap<String, u32>,
     /// Kept for their schemas. They are not whole, so `lookup` does not see them.
     crds: BTreeMap<GroupKind, Data>,
+    /// The objects that govern others, which are not whole either. `None` if they were not read.
+    policies: Option<Vec<Data>>,
 }
 
 impl Contents {
@@ -105,6 +108,18 @@ impl Contents {
         }
     }
 
+    /// The `policies`, and those of the `objects` that they lack, since people write such objects there too.
+    fn governing(&self) -> Policies {
+        let mut objects = self.policies.clone().unwrap_or_default();
+        let identity = |it: &Data| {
+            [&["kind"][..], &["metadata", "namespace"], &["metadata", "name"]]
+                .map(|keys| it.at(keys)?.scalar_text())
+        };
+        let known: BTreeSet<_> = objects.iter().map(identity).collect();
+        objects.extend(self.objects.values().filter(|it| !known.contains(&identity(it))).cloned());
+        Policies { objects, ..Policies::default() }
+    }
+
     /// What the question for a release's revision would find, made up from the revision alone.
     fn stored_release(&self, query: &ObjectQuery) -> Option<Data> {
         let name = releases::named_by(query).filter(|_| query.metadata_only)?;
@@ -128,6 +143,7 @@ pub(super) struct Snapshot {
     name: String,
     discovery: Discovery,
     contents: Contents,
+    policies: Arc<Policies>,
 }
 
 impl Snapshot {
@@ -135,7 +151,8 @@ impl Snapshot {
         let (discovery, contents) =
             read::parse(&path.display().to_string(), &input::read_file(path, limits)?, limits)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Snapshot { name, discovery, contents })
+        let policies = Arc::new(contents.governing());
+        Ok(Snapshot { name, discovery, contents, policies })
     }
 }
 
@@ -146,6 +163,10 @@ impl Backend for Snapshot {
 
     fn discover(&self, _: &Limits) -> Result<Discovery> {
         Ok(self.discovery.copy())
+    }
+
+    fn recorded_policies(&self) -> Option<Arc<Policies>> {
+        Some(self.policies.clone())
     }
 
     fn read(&self, queries: &[ObjectQuery], _: &Limits) -> Result<Vec<Answer>> {

@@ -13,8 +13,18 @@ use crate::cluster::discovery::{Apis, Discovery, Scope, Serving};
 use crate::cluster::kubeconfig;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
-const SECTIONS: [&str; 9] =
-    ["version", "kubeVersion", "apis", "broken", "releases", "complete", "absent", "objects", "crds"];
+const SECTIONS: [&str; 10] = [
+    "version",
+    "kubeVersion",
+    "apis",
+    "broken",
+    "releases",
+    "complete",
+    "absent",
+    "objects",
+    "crds",
+    "policies",
+];
 
 /// A value, with the keys and indexes that lead to it.
 struct At<'a> {
@@ -168,6 +178,12 @@ fn check(root: &At<'_>) -> Checked<(Discovery, Contents)> {
         if contents.crds.insert(kind, at.data.clone()).is_some() {
             return at.wrong("defines the same kind as an earlier one");
         }
+    }
+    for at in root.field("policies").items()? {
+        let metadata = at.field("metadata");
+        key(&discovery, &at, &metadata)?;
+        metadata.field("name").text()?;
+        contents.policies.get_or_insert_default().push(at.data.clone());
     }
     let looked_up =
         contents.objects.values().filter_map(|object| Some((defined_by(object)?, object.clone())));

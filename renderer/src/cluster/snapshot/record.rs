@@ -100,6 +100,24 @@ impl Recorder {
         Ok(refusal.map(|reason| format!("the schemas of some custom resources are not recorded: {reason}")))
     }
 
+    /// Records the objects by which the cluster judges others: its Namespaces, LimitRanges, ResourceQuotas, and
+    /// admission policies with their bindings and parameters. Returns a warning if some may not be read.
+    pub fn record_policies(&self, limits: &Limits) -> Result<Option<String>> {
+        if self.source.is_mock() {
+            return Ok(None);
+        }
+        let policies = self.source.session(limits).policies(None)?;
+        // Those of a snapshot include its `objects`, and so may include Secrets.
+        let governing =
+            policies.objects.iter().filter(|it| it.get("kind").and_then(Data::as_str) != Some("Secret"));
+        let governing: Vec<Data> = governing.cloned().collect();
+        if policies.denied.is_none() || !governing.is_empty() {
+            lock(&self.contents).policies = Some(governing);
+        }
+        let denied = policies.denied.as_ref();
+        Ok(denied.map(|reason| format!("some of the cluster's own rules are not recorded: {reason}")))
+    }
+
     /// The snapshot so far.
     pub fn to_json(&self, limits: &Limits) -> Result<String> {
         self.text(write::json, limits)
@@ -185,6 +203,7 @@ impl Contents {
         });
         earlier.crds.append(&mut self.crds);
         self.crds = earlier.crds;
+        self.policies = self.policies.take().or(earlier.policies);
         earlier.releases.append(&mut self.releases);
         self.releases = earlier.releases;
         self.objects.append(&mut earlier.objects);

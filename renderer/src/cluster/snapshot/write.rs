@@ -18,7 +18,7 @@ fn sections(discovery: &Discovery, contents: &Contents) -> Vec<Map> {
         discovery.broken.iter().map(|(api_version, reason)| (api_version.clone(), reason.as_str().into()));
     let releases =
         contents.releases.iter().map(|(name, revision)| (name.as_str(), Data::Int((*revision).into())));
-    let sections: [(&str, Data); 9] = [
+    let sections: [(&str, Data); 10] = [
         ("version", Data::Int(FORMAT)),
         ("kubeVersion", Map::from_iter(version.map(|(key, text)| (key, text.as_str().into()))).into()),
         ("apis", Map::from_iter(apis).into()),
@@ -28,6 +28,7 @@ fn sections(discovery: &Discovery, contents: &Contents) -> Vec<Map> {
         ("absent", contents.absent.iter().map(key).collect::<Vec<_>>().into()),
         ("objects", contents.objects.values().cloned().collect::<Vec<_>>().into()),
         ("crds", contents.crds.values().cloned().collect::<Vec<_>>().into()),
+        ("policies", contents.policies.clone().unwrap_or_default().into()),
     ];
     // `objects` stays when it is empty, to show where one would go.
     let is_empty =
