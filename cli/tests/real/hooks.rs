@@ -62,6 +62,11 @@ fn cases() -> Vec<Case> {
         install("deleted-after-event", brief.clone() + &job("pre-install", "a"), false),
         install("deleted-before-post", brief.clone() + &job("post-install", "a"), true),
         install("deleted-before-pods", brief + &deployment("a"), true),
+        install(
+            "made-again-for-post",
+            account(&hook("a", "pre-install,post-install", -1, "hook-succeeded")) + &job("post-install", "a"),
+            false,
+        ),
         install("stays-for-pods", early("a", 0) + &deployment("a"), false),
         install(
             "other-event",

@@ -24,6 +24,7 @@ enum Deploy {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
     Before,
+    /// Among the plain objects.
     Main,
     After,
 }
@@ -87,7 +88,7 @@ impl<'a> Waiting<'_, 'a> {
     fn fault(&self) -> Option<Fault<'a>> {
         // What an upgrade runs is judged by that upgrade, for which the install is long over.
         let is_upgraded =
-            self.scene.deployed().is_some() && self.tool.turn(self.workload, Deploy::Upgrade).is_some();
+            self.scene.deployed().is_some() && !self.tool.turns(self.workload, Deploy::Upgrade).is_empty();
         let deploys = [Deploy::Install, Deploy::Upgrade, Deploy::Delete];
         let mut deploys = deploys.into_iter().filter(|deploy| *deploy != Deploy::Install || !is_upgraded);
         let (deploy, gap) = deploys.find_map(|deploy| Some((deploy, self.gap(deploy)?)))?;
@@ -133,36 +134,41 @@ impl<'a> Waiting<'_, 'a> {
         Some(fault.at_name(self.creators[0], remark).advice(advice))
     }
 
-    /// Why no creator serves the workload in this deploy, if it runs in it and none does.
+    /// Why no creator serves the workload at one of its turns in this deploy.
     fn gap(&self, deploy: Deploy) -> Option<Gap> {
-        let own = self.tool.turn(self.workload, deploy)?;
-        if deploy == Deploy::Delete && own.phase == Phase::Main {
-            return None;
-        }
-        let mut gap = Gap::NotInThisDeploy;
-        for &creator in &self.creators {
-            match self.tool.turn(creator, deploy) {
-                // In an uninstall, the plain objects go between the two phases of hooks.
-                Some(turn) if deploy == Deploy::Delete && turn.phase == Phase::Main => {
-                    if own.phase == Phase::Before || creator.run.unit.keeps(&creator.data) {
-                        return None;
-                    }
-                    gap = Gap::Deleted;
-                }
-                Some(turn) if self.is_deleted_before_use(creator, &turn, &own) => gap = Gap::Deleted,
-                Some(turn) if turn <= own || !self.tool.waits_for(&self.workload, &own) => return None,
-                Some(_) => gap = Gap::TooLate,
-                None if self.tool.deletes_on_success(&creator) => gap = Gap::Deleted,
-                None => {}
-            }
-        }
+        let mut turns = self.tool.turns(self.workload, deploy);
+        // An uninstall starts no pods but those of its hooks.
+        turns.retain(|turn| deploy != Deploy::Delete || turn.phase != Phase::Main);
+        let gap = turns.iter().find_map(|turn| self.gap_at(deploy, turn))?;
         if deploy != Deploy::Install && self.is_left_from_earlier(deploy) {
             return None;
         }
         // Another unit may bring it too. The others are read only now, which is seldom.
-        let mut creators =
-            self.scene.environment.named(&self.need.kind, self.need.namespace.as_ref(), &self.need.name);
+        let Reference { kind, namespace, name, .. } = self.need;
+        let mut creators = self.scene.environment.named(kind, namespace.as_ref(), name);
         creators.all(|creator| creator.is_beside(self.workload)).then_some(gap)
+    }
+
+    fn gap_at(&self, deploy: Deploy, own: &Turn<'_>) -> Option<Gap> {
+        let mut gap = Gap::NotInThisDeploy;
+        for &creator in &self.creators {
+            for turn in self.tool.turns(creator, deploy) {
+                if deploy == Deploy::Delete && turn.phase == Phase::Main {
+                    // An uninstall deletes the plain objects between its two phases of hooks.
+                    if own.phase == Phase::Before || creator.run.unit.keeps(&creator.data) {
+                        return None;
+                    }
+                    gap = Gap::Deleted;
+                } else if turn > *own && self.tool.waits_for(&self.workload, own) {
+                    gap = Gap::TooLate;
+                } else if self.is_deleted_before_use(creator, &turn, own) {
+                    gap = Gap::Deleted;
+                } else {
+                    return None;
+                }
+            }
+        }
+        Some(gap)
     }
 
     /// Helm deletes such a hook when its event is over, and Argo CD when the whole sync is.
@@ -179,7 +185,7 @@ impl<'a> Waiting<'_, 'a> {
     fn is_left_from_earlier(&self, deploy: Deploy) -> bool {
         let Reference { kind, namespace, name, .. } = self.need;
         let stays = |it: &Member<'_>| {
-            self.tool.turn(*it, Deploy::Install).is_some() && !self.tool.deletes_on_success(it)
+            !self.tool.turns(*it, Deploy::Install).is_empty() && !self.tool.deletes_on_success(it)
         };
         match (deploy, self.scene.deployed()) {
             (Deploy::Upgrade, Some(deployed)) => deployed
@@ -198,16 +204,20 @@ impl Tool {
             || self == Tool::ArgoCd && object.annotation(SyncHook::ANNOTATION).is_some()
     }
 
-    /// `None` for a hook that does not run in this deploy.
-    fn turn<'a>(self, member: Member<'a>, deploy: Deploy) -> Option<Turn<'a>> {
+    /// A hook may have no turn in a deploy, or one before the plain objects and one after them.
+    fn turns<'a>(self, member: Member<'a>, deploy: Deploy) -> Vec<Turn<'a>> {
+        let phases = match member.role {
+            Role::Crd => vec![Phase::Before],
+            _ if self.is_hook(&member) => self.phases_of_hook(&member, deploy),
+            _ => vec![Phase::Main],
+        };
+        phases.into_iter().map(|phase| self.turn(member, phase)).collect()
+    }
+
+    fn turn<'a>(self, member: Member<'a>, phase: Phase) -> Turn<'a> {
         let object = member.object;
         let number = |key| object.annotation(key)?.trim().parse().ok();
-        let phase = match object.role {
-            Role::Crd => Phase::Before,
-            _ if self.is_hook(object) => self.phase_of_hook(object, deploy)?,
-            _ => Phase::Main,
-        };
-        Some(match self {
+        match self {
             Tool::Helm if object.role == Role::Crd => Turn { phase, weight: i64::MIN, within_weight: None },
             Tool::Helm if phase == Phase::Main => Turn { phase, weight: 0, within_weight: None },
             Tool::Helm => {
@@ -218,11 +228,10 @@ impl Tool {
                 let wave = number("argocd.argoproj.io/sync-wave").or_else(|| number(WEIGHT));
                 Turn { phase, weight: wave.unwrap_or(0), within_weight: None }
             }
-        })
+        }
     }
 
-    /// The first phase in which it runs.
-    fn phase_of_hook(self, hook: &RenderedObject, deploy: Deploy) -> Option<Phase> {
+    fn phases_of_hook(self, hook: &RenderedObject, deploy: Deploy) -> Vec<Phase> {
         let own_phases = hook.annotation(SyncHook::ANNOTATION).filter(|_| self == Tool::ArgoCd);
         let names: &[(&str, Phase)] = match (deploy, self, own_phases) {
             (Deploy::Delete, _, Some(_)) => &[("PreDelete", Phase::Before), ("PostDelete", Phase::After)],
@@ -244,7 +253,7 @@ impl Tool {
             }
         };
         let events = own_phases.or(hook.annotation(Events::ANNOTATION));
-        names.iter().find(|(name, _)| lists(events, name)).map(|(_, phase)| *phase)
+        names.iter().filter(|(name, _)| lists(events, name)).map(|(_, phase)| *phase).collect()
     }
 
     /// Whether the deploy goes on only once the pods of `workload` have run.

@@ -51,6 +51,11 @@ impl<'s, 'a> Service<'s, 'a> {
     }
 
     fn check_ports(&self, faults: &mut Faults<'a>) {
+        // A headless Service gives names to its pods whatever ports it lists, so only losing a port is worth telling.
+        let is_headless = self.member.root().text("spec.clusterIP").as_deref() == Some("None");
+        if is_headless && !self.scene.is_background() && self.earlier_self().is_none() {
+            return;
+        }
         let protocol = |port: &Field<'_>| port.text("protocol").unwrap_or_else(|| "TCP".into());
         for port in self.member.root().items("spec.ports") {
             let Some(target) = port.at("targetPort") else { continue };
@@ -147,11 +152,15 @@ impl<'s, 'a> Service<'s, 'a> {
             || self.scene.environment.operated(self.namespace).any(|it| counts(&it))
     }
 
+    fn earlier_self(&self) -> Option<Member<'a>> {
+        self.scene.precedent()?.named(&kinds::SERVICE, Some(self.namespace), &self.member.key.name).pop()
+    }
+
     /// A workload of the other side that this Service selected there, or would select.
     fn earlier_pods(&self) -> Option<Member<'a>> {
         let precedent = self.scene.precedent()?;
-        let old = precedent.named(&kinds::SERVICE, Some(self.namespace), &self.member.key.name);
-        let old_selector = old.first().and_then(|old| old.object.data.at(&["spec", "selector"])?.as_map());
+        let old_selector =
+            self.earlier_self().and_then(|old| old.object.data.at(&["spec", "selector"])?.as_map());
         let selectors = [Some(self.selector), old_selector].into_iter().flatten().filter(|it| !it.is_empty());
         let mut workloads = selectors.flat_map(|selector| precedent.selected(self.namespace, selector));
         let is_upgrade = self.scene.deployed().is_some();
