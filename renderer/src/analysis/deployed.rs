@@ -89,7 +89,8 @@ impl Deployed {
             metadata.insert("namespace", &**namespace);
         }
         if entry.role == Role::Object {
-            let (mut labels, mut annotations) = (table(&metadata, "labels"), table(&metadata, "annotations"));
+            let mut labels = table(&metadata, "labels");
+            let mut annotations = table(&metadata, "annotations");
             labels.insert("app.kubernetes.io/managed-by", "Helm");
             annotations.insert("meta.helm.sh/release-name", self.owner[0].as_str());
             annotations.insert("meta.helm.sh/release-namespace", self.owner[1].as_str());

@@ -2,25 +2,19 @@
 
 use chartproof_gocompat::Data;
 use chartproof_gocompat::yaml::{self, Options};
-use rayon::prelude::*;
 
 use super::fields::exact_differences;
 use super::lines::{Block, line_diff};
+use crate::base::parallel::{self, WORTH_THREADS_BYTES};
 use crate::report::{Change, FieldValue, LineKind};
 
 const OPTIONS: Options =
     Options { integers: true, unique_keys: true, max_depth: 64, max_alias_bytes: 1 << 20 };
 
-/// Less text than this is read sooner than threads start.
-const WORTH_THREADS: usize = 128 << 10;
-
 pub(super) fn add_parts(changes: Vec<&mut Change>) {
-    let add = |change: &mut Change| change.parts = parts(change);
     let texts = changes.iter().filter_map(|change| change.actual.as_ref()?.as_str());
-    match texts.map(str::len).sum::<usize>() < WORTH_THREADS {
-        true => changes.into_iter().for_each(add),
-        false => changes.into_par_iter().for_each(add),
-    }
+    let is_large = texts.map(str::len).sum::<usize>() >= WORTH_THREADS_BYTES;
+    parallel::map(changes, is_large, |change| change.parts = parts(change));
 }
 
 /// The fields that differ within the two strings of a masked change. There are none where they would

@@ -69,7 +69,8 @@ impl Walk {
     }
 
     fn record(&mut self, expected: Option<Data>, actual: Option<Data>) {
-        let (path, expected_path) = (FieldPath(self.path.clone()), FieldPath(self.expected_path.clone()));
+        let path = FieldPath(self.path.clone());
+        let expected_path = FieldPath(self.expected_path.clone());
         self.found.push(Difference { path, expected_path, expected, actual });
     }
 
@@ -102,7 +103,8 @@ impl Walk {
         let added = actual_names.iter().filter(|name| !expected_items.contains_key(name));
         for name in expected_names.iter().chain(added) {
             let step = Step::Item { key: key.into(), value: name.clone() };
-            let (expected, actual) = (expected_items.get(name).copied(), actual_items.get(name).copied());
+            let expected = expected_items.get(name).copied();
+            let actual = actual_items.get(name).copied();
             self.below((step.clone(), step), expected, actual);
         }
 
@@ -120,13 +122,16 @@ impl Walk {
         let texts = |items: &[Data]| -> Vec<String> {
             items.iter().map(|item| serde_json::to_string(item).unwrap_or_default()).collect()
         };
-        let (old, new) = (texts(expected), texts(actual));
+        let old = texts(expected);
+        let new = texts(actual);
         let (old, new): (Vec<&str>, Vec<&str>) =
             (old.iter().map(String::as_str).collect(), new.iter().map(String::as_str).collect());
         for edit in edits(&old, &new).iter().filter(|edit| !matches!(edit, DiffOp::Equal { .. })) {
-            let (old, new) = (edit.old_range(), edit.new_range());
+            let old = edit.old_range();
+            let new = edit.new_range();
             for offset in 0..old.len().max(new.len()) {
-                let (from, to) = (old.start + offset, new.start + offset);
+                let from = old.start + offset;
+                let to = new.start + offset;
                 let was = old.contains(&from).then(|| &expected[from]);
                 let is = new.contains(&to).then(|| &actual[to]);
                 self.below((Step::Index(from), Step::Index(if is.is_some() { to } else { from })), was, is);
@@ -176,7 +181,8 @@ mod tests {
     #[test]
     fn order_counts_only_where_kubernetes_heeds_it() {
         let swapped = |field: &str, value: &str| {
-            let (a, b) = (r#"{"name": "a"}"#, format!(r#"{{"name": "b", "value": "{value}"}}"#));
+            let a = r#"{"name": "a"}"#;
+            let b = format!(r#"{{"name": "b", "value": "{value}"}}"#);
             shown(&format!(r#"{{"{field}": [{a}, {b}]}}"#), &format!(r#"{{"{field}": [{b}, {a}]}}"#))
         };
         assert_eq!(swapped("env", "x"), [""; 0]);

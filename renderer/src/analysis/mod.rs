@@ -119,8 +119,10 @@ impl<'a> Analysis<'a> {
     }
 
     fn earlier(&self, plan: &Plan) -> Vec<Arc<Render>> {
-        let renders = self.renders.as_ref().filter(|_| plan.check_kube_version().is_ok());
-        renders.map(|renders| renders.with_sources_of(plan)).unwrap_or_default()
+        match &self.renders {
+            Some(renders) if plan.check_kube_version().is_ok() => renders.with_sources_of(plan),
+            _ => Vec::new(),
+        }
     }
 
     fn traced(&self, plan: &Plan, shown: Option<Shown>) -> (Outcome, Arc<Trace>) {

@@ -1,4 +1,4 @@
-//! Holds one side's objects against another's: what is missing, extra or changed, and what is harmless.
+//! Compares one side's objects with another's: what is missing, extra or changed, and what is harmless.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -71,102 +71,148 @@ pub(crate) struct ObjectDiff {
 pub(crate) fn diff_objects(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Arc<Run>) -> ObjectDiff {
     let mut found = ObjectDiff::default();
     let (Some(home), Some(objects)) = (reference.objects(), side.objects()) else { return found };
-    let problem = |kind, message: String| Problem::new(kind, reference, side, message);
-    let tool = side.unit.tool().unwrap_or("the manifest");
-    let fills = |run: &Run| run.unit.behaviour().is_some_and(|it| it.fills_namespace);
-    let has_namespace = side.plan().is_some_and(|plan| plan.inputs.release.namespace.is_some());
-    let fills_namespace = has_namespace && fills(side) && !fills(reference);
-
-    // Only a mode's way with hooks is worth telling, and only beside an install, which runs them.
-    let is_beside_install = reference.unit.hooks() == Hooks::Run && !side.unit.is_manifests();
-    let own_way = is_beside_install.then(|| side.unit.hooks());
-    let syncs = own_way == Some(Hooks::SyncPhases);
-
+    let sides = Sides { analysis, reference, side };
     for expected in home.created() {
         let actual = objects.counterpart(&expected.key, home);
-        let hook = if let Role::Hook(events) = expected.role { Some(events) } else { None };
         let problem = match actual {
-            None if is_redundant(expected, objects) => continue,
-            None => problem(FindingKind::Missing, why_absent(expected, side, objects)),
-            Some(actual) if !actual.counts => match (hook, &actual.aside) {
-                // Where both are plain objects, one of them is lost to Helm as well. That is `invalid`.
-                (None, Some(Aside::Superseded))
-                    if objects.last_of(&actual.key).is_some_and(|last| last.fate == Fate::Applied) =>
-                {
-                    continue;
-                }
-                (Some(events), None) if !events.install && !events.upgrade && !events.is_only_test() => {
-                    found.note(Harmless::HookSkipped, expected);
-                    continue;
-                }
-                _ => problem(FindingKind::Missing, why_dropped(expected, actual, tool)),
-            },
-            Some(actual) if syncs && is_deployed(expected) && !is_deployed(actual) => problem(
-                FindingKind::Missing,
-                format!("it is a hook that {tool} runs in no sync that succeeds"),
-            ),
-            Some(actual) if syncs && hook.is_some_and(|events| !events.install) && is_deployed(actual) => {
-                let events = expected.annotation(Events::ANNOTATION).unwrap_or_default();
-                problem(
-                    FindingKind::Extra,
-                    format!("it is a {events} hook, and {tool} runs it on every sync, the first too"),
-                )
-            }
+            None if is_redundant(expected, objects) => None,
+            None => Some(sides.problem(FindingKind::Missing, why_absent(expected, side, objects))),
+            Some(actual) if !actual.counts => sides.dropped(expected, actual, objects, &mut found),
             Some(actual) => {
-                let lost_its_event = expected.fate == Fate::Hook
-                    && actual.fate == Fate::Applied
-                    && actual.role == expected.role;
-                if lost_its_event && hook.is_some_and(|events| !events.install) {
-                    let events = expected.annotation("helm.sh/hook").unwrap_or_default();
-                    problem(
-                        FindingKind::Extra,
-                        format!("it is a {events} hook, and {tool} applies it at once, as a plain object"),
-                    )
-                } else {
-                    let has_namespace = actual.data.at(&["metadata", "namespace"]).is_some();
-                    let seen = [
-                        (Harmless::HookAsObject, lost_its_event),
-                        (Harmless::HookPrinted, own_way == Some(Hooks::Printed) && actual.fate == Fate::Hook),
-                        (
-                            Harmless::HookOnEverySync,
-                            syncs && hook.is_some_and(|it| it.install && !it.upgrade),
-                        ),
-                        (Harmless::ObjectAsHook, syncs && hook.is_none() && actual.fate == Fate::Hook),
-                        (
-                            Harmless::CrdsLeftOut,
-                            expected.fate == Fate::Applied && actual.fate == Fate::Dropped,
-                        ),
-                        (
-                            Harmless::NamespaceFilled,
-                            fills_namespace && actual.key.namespace.is_some() && !has_namespace,
-                        ),
-                    ];
-                    seen.iter()
-                        .filter(|(_, holds)| *holds)
-                        .for_each(|(harmless, _)| found.note(*harmless, expected));
-                    let differences = found.real_differences(analysis, (reference, expected), (side, actual));
-                    if differences.is_empty() {
-                        continue;
-                    }
-                    Problem { differences, ..problem(FindingKind::Changed, String::new()) }
-                }
+                sides.run_otherwise(expected, actual).or_else(|| sides.changed(expected, actual, &mut found))
             }
         };
-        found.problems.push(problem.about(Some(expected), actual));
+        found.problems.extend(problem.map(|problem| problem.about(Some(expected), actual)));
     }
     for actual in objects.created() {
         let expected = home.counterpart(&actual.key, objects);
         if !expected.is_some_and(|expected| expected.counts) && !is_redundant(actual, home) {
-            let is_test = syncs && expected.is_some_and(RenderedObject::is_only_test);
-            let message = if is_test {
-                format!("it is a test, and {tool} runs it by its own annotation")
-            } else {
-                String::new()
-            };
-            found.problems.push(problem(FindingKind::Extra, message).about(expected, Some(actual)));
+            found.problems.push(sides.extra(expected).about(expected, Some(actual)));
         }
     }
     found
+}
+
+/// The two runs whose objects are compared.
+struct Sides<'a> {
+    analysis: &'a Analysis<'a>,
+    reference: &'a Arc<Run>,
+    side: &'a Arc<Run>,
+}
+
+impl Sides<'_> {
+    fn problem(&self, kind: FindingKind, message: impl Into<String>) -> Problem {
+        Problem::new(kind, self.reference, self.side, message)
+    }
+
+    fn tool(&self) -> &'static str {
+        self.side.unit.tool().unwrap_or("the manifest")
+    }
+
+    /// Whether the side is a mode that treats hooks so, and is compared with an install, which runs them.
+    fn treats_hooks(&self, way: Hooks) -> bool {
+        self.reference.unit.hooks() == Hooks::Run
+            && !self.side.unit.is_manifests()
+            && self.side.unit.hooks() == way
+    }
+
+    /// Whether only the side's tool writes the release's namespace into objects.
+    fn fills_namespace(&self) -> bool {
+        let fills = |run: &Run| run.unit.behaviour().is_some_and(|it| it.fills_namespace);
+        let has_namespace = self.side.plan().is_some_and(|plan| plan.inputs.release.namespace.is_some());
+        has_namespace && fills(self.side) && !fills(self.reference)
+    }
+
+    /// An object that the side renders, and that its tool leaves out.
+    fn dropped(
+        &self,
+        expected: &RenderedObject,
+        actual: &RenderedObject,
+        objects: &Inventory,
+        found: &mut ObjectDiff,
+    ) -> Option<Problem> {
+        match (hook_events(expected), &actual.aside) {
+            // Where both are plain objects, one of them is lost to Helm as well. That is `invalid`.
+            (None, Some(Aside::Superseded))
+                if objects.last_of(&actual.key).is_some_and(|last| last.fate == Fate::Applied) =>
+            {
+                None
+            }
+            (Some(events), None) if !events.install && !events.upgrade && !events.is_only_test() => {
+                found.note(Harmless::HookSkipped, expected);
+                None
+            }
+            _ => Some(self.problem(FindingKind::Missing, why_dropped(expected, actual, self.tool()))),
+        }
+    }
+
+    /// A hook that the side's tool runs on other occasions than Helm does.
+    fn run_otherwise(&self, expected: &RenderedObject, actual: &RenderedObject) -> Option<Problem> {
+        let tool = self.tool();
+        let syncs = self.treats_hooks(Hooks::SyncPhases);
+        if syncs && is_deployed(expected) && !is_deployed(actual) {
+            let message = format!("it is a hook that {tool} runs in no sync that succeeds");
+            return Some(self.problem(FindingKind::Missing, message));
+        }
+        if hook_events(expected)?.install {
+            return None;
+        }
+        let outcome = if syncs && is_deployed(actual) {
+            "runs it on every sync, the first too"
+        } else if is_hook_applied_plainly(expected, actual) {
+            "applies it at once, as a plain object"
+        } else {
+            return None;
+        };
+        let events = expected.annotation(Events::ANNOTATION).unwrap_or_default();
+        Some(self.problem(FindingKind::Extra, format!("it is a {events} hook, and {tool} {outcome}")))
+    }
+
+    /// An object that both sides create.
+    fn changed(
+        &self,
+        expected: &RenderedObject,
+        actual: &RenderedObject,
+        found: &mut ObjectDiff,
+    ) -> Option<Problem> {
+        let events = hook_events(expected);
+        let syncs = self.treats_hooks(Hooks::SyncPhases);
+        let lacks_namespace =
+            actual.key.namespace.is_some() && actual.data.at(&["metadata", "namespace"]).is_none();
+        let harmless = [
+            (Harmless::HookAsObject, is_hook_applied_plainly(expected, actual)),
+            (Harmless::HookPrinted, self.treats_hooks(Hooks::Printed) && actual.fate == Fate::Hook),
+            (Harmless::HookOnEverySync, syncs && events.is_some_and(|it| it.install && !it.upgrade)),
+            (Harmless::ObjectAsHook, syncs && events.is_none() && actual.fate == Fate::Hook),
+            (Harmless::CrdsLeftOut, expected.fate == Fate::Applied && actual.fate == Fate::Dropped),
+            (Harmless::NamespaceFilled, lacks_namespace && self.fills_namespace()),
+        ];
+        for (difference, applies) in harmless {
+            if applies {
+                found.note(difference, expected);
+            }
+        }
+        let differences =
+            found.real_differences(self.analysis, (self.reference, expected), (self.side, actual));
+        (!differences.is_empty()).then(|| Problem { differences, ..self.problem(FindingKind::Changed, "") })
+    }
+
+    /// An object that only the side creates. The reference may render it, as `expected`, and leave it out.
+    fn extra(&self, expected: Option<&RenderedObject>) -> Problem {
+        if self.treats_hooks(Hooks::SyncPhases) && expected.is_some_and(RenderedObject::is_only_test) {
+            let message = format!("it is a test, and {} runs it by its own annotation", self.tool());
+            return self.problem(FindingKind::Extra, message);
+        }
+        self.problem(FindingKind::Extra, "")
+    }
+}
+
+fn hook_events(object: &RenderedObject) -> Option<Events> {
+    if let Role::Hook(events) = object.role { Some(events) } else { None }
+}
+
+fn is_hook_applied_plainly(expected: &RenderedObject, actual: &RenderedObject) -> bool {
+    expected.fate == Fate::Hook && actual.fate == Fate::Applied && actual.role == expected.role
 }
 
 /// Whether `entry` only defines once more what `other` has too. That is `invalid`, and no loss.
@@ -301,7 +347,9 @@ impl ObjectDiff {
         self.problems.retain_mut(|problem| {
             let before = problem.differences.len();
             problem.differences.retain(|difference| !follows(difference));
-            resources.extend(problem.finding.resource.clone().filter(|_| problem.differences.len() < before));
+            if problem.differences.len() < before {
+                resources.extend(problem.finding.resource.clone());
+            }
             before == 0 || !problem.differences.is_empty()
         });
         resources.dedup();

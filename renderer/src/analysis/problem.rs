@@ -66,7 +66,8 @@ impl Problem {
     }
 
     pub fn about(mut self, expected: Option<&RenderedObject>, actual: Option<&RenderedObject>) -> Self {
-        (self.expected, self.actual) = (expected.cloned(), actual.cloned());
+        self.expected = expected.cloned();
+        self.actual = actual.cloned();
         let named = self.subject().map(|entry| (entry.resource(), entry.source.to_string()));
         (self.finding.resource, self.finding.template) = named.unzip();
         self

@@ -8,10 +8,12 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Inventory, Outcome, RenderedObject};
+use crate::base::digest::Address;
 use crate::base::gate::lock;
 use crate::base::input;
 use crate::base::mode::Crds;
 use crate::base::names::{group_of, within_own_chart};
+use crate::base::parallel::{self, WORTH_THREADS_BYTES};
 use crate::cluster::{Discovery, Scope, is_kubernetes_group};
 use crate::manifest::{Aside, Events, Fate, Role};
 use crate::report::Resource;
@@ -20,9 +22,6 @@ use crate::{Cluster, Document, Error, Limits, Location, Manifest, Object, Result
 
 /// The mocks that know the scope of Kubernetes' own kinds, the removed ones included.
 const SCOPE_MOCKS: [&str; 2] = ["1.34", "1.21"];
-
-/// Less text than this is read sooner than threads start.
-const WORTH_THREADS: usize = 128 << 10;
 
 /// The objects of one document, with lists flattened.
 type Parsed = Arc<[Arc<Data>]>;
@@ -66,7 +65,7 @@ pub(crate) struct ObjectReader<'a> {
     pub counts_all_crds: bool,
     parsed: Mutex<HashMap<Bytes, Parsed>>,
     /// By address, since hashing megabytes for every render is slow.
-    crd_files: Mutex<HashMap<(usize, usize), Arc<CrdFile>>>,
+    crd_files: Mutex<HashMap<Address, Arc<CrdFile>>>,
     mocks: [OnceLock<Option<Arc<Discovery>>>; 2],
 }
 
@@ -152,10 +151,8 @@ impl<'a> ObjectReader<'a> {
     pub fn complete_all(&self, entries: &[&RenderedObject]) -> Vec<RenderedObject> {
         let unread =
             entries.iter().filter_map(|it| it.whole.as_ref()).filter(|(file, _)| file.whole.get().is_none());
-        match unread.map(|(file, _)| file.text.len()).sum::<usize>() < WORTH_THREADS {
-            true => entries.iter().map(|entry| self.complete(entry)).collect(),
-            false => entries.par_iter().map(|entry| self.complete(entry)).collect(),
-        }
+        let is_large = unread.map(|(file, _)| file.text.len()).sum::<usize>() >= WORTH_THREADS_BYTES;
+        parallel::map(entries.to_vec(), is_large, |entry| self.complete(entry))
     }
 
     pub fn inventory(&self, manifest: &Manifest) -> Outcome {
@@ -186,7 +183,8 @@ impl<'a> ObjectReader<'a> {
             }));
         }
         let mut inventory = self.collect(&found, manifest.inputs.release.namespace_or_default());
-        (inventory.used_entropy, inventory.used_lookup) = (manifest.used_entropy, manifest.used_lookup);
+        inventory.used_entropy = manifest.used_entropy;
+        inventory.used_lookup = manifest.used_lookup;
         inventory.printed =
             manifest.all.iter().filter(|it| it.role != Role::Crd).map(|it| it.bytes.clone()).collect();
         inventory.nameless = manifest.nameless_warnings().collect();
@@ -202,10 +200,12 @@ impl<'a> ObjectReader<'a> {
     fn collect(&self, found: &[Found<'_>], namespace: &str) -> Inventory {
         let defined: HashMap<(&str, &str), Scope> =
             found.iter().filter_map(|it| defined_scope(&it.data)).collect();
-        let (mut inventory, namespace) = (Inventory::default(), Text::from(namespace));
+        let mut inventory = Inventory::default();
+        let namespace = Text::from(namespace);
         for &Found { ref data, source, role, fate, ref aside, is_rewritten, is_printed, ref whole } in found {
             let text = |key| data.get(key).and_then(Data::as_str).unwrap_or_default();
-            let (api_version, kind) = (text("apiVersion"), text("kind"));
+            let api_version = text("apiVersion");
+            let kind = text("kind");
             let scope = self
                 .scope(api_version, kind)
                 .or_else(|| defined.get(&(group_of(api_version), kind)).copied());
@@ -232,40 +232,50 @@ impl<'a> ObjectReader<'a> {
     }
 
     fn crd_file(&self, manifest: &Manifest, document: &Document) -> Result<Arc<CrdFile>> {
-        let (text, memory) = (document.bytes.clone(), || lock(&self.crd_files));
-        let address = (text.as_ptr().addr(), text.len());
-        if let Some(file) = memory().get(&address) {
+        let address = Address::of(&document.bytes);
+        if let Some(file) = lock(&self.crd_files).get(&address) {
             return Ok(file.clone());
         }
-        let outline = manifest.inputs.outline(document)?.text.clone();
-        let outlined = self.parse(&Document::crd_file(&document.source, outline.clone()))?;
-        let file = Arc::new(CrdFile { text, outline, outlined, whole: OnceLock::new() });
-        Ok(memory().entry(address).or_insert(file).clone())
+        let outline =
+            manifest.inputs.outline(&Document::crd_file(&document.source, document.bytes.clone()))?;
+        let file = Arc::new(CrdFile {
+            text: document.bytes.clone(),
+            outline: outline.text.clone(),
+            outlined: self.shared(outline.text.clone(), outline.objects.iter().cloned()),
+            whole: OnceLock::new(),
+        });
+        Ok(lock(&self.crd_files).entry(address).or_insert(file).clone())
     }
 
     fn scope(&self, api_version: &str, kind: &str) -> Option<Scope> {
-        self.served.as_ref().and_then(|served| served.scope(api_version, kind)).or_else(|| {
-            let mocks = self.mocks.iter().zip(SCOPE_MOCKS).filter(|_| is_kubernetes_group(api_version));
-            mocks.into_iter().find_map(|(mock, version)| {
-                let mock = mock.get_or_init(|| Cluster::mock(version).ok()?.discovery(self.limits).ok());
-                mock.as_ref()?.scope(api_version, kind)
-            })
+        let served = self.served.as_ref().and_then(|served| served.scope(api_version, kind));
+        if served.is_some() || !is_kubernetes_group(api_version) {
+            return served;
+        }
+        self.mocks.iter().zip(SCOPE_MOCKS).find_map(|(mock, version)| {
+            let mock = mock.get_or_init(|| Cluster::mock(version).ok()?.discovery(self.limits).ok());
+            mock.as_ref()?.scope(api_version, kind)
         })
+    }
+
+    /// The objects of `text`, or those that an equal text has given before.
+    fn shared(&self, text: Bytes, objects: impl Iterator<Item = Object>) -> Parsed {
+        let parsed = flattened(objects);
+        lock(&self.parsed).entry(text).or_insert(parsed).clone()
     }
 
     fn parse(&self, document: &Document) -> Result<Parsed> {
         if let Some(objects) = &document.rewritten {
             return Ok(objects.iter().cloned().map(Arc::new).collect());
         }
-        let memory = || lock(&self.parsed);
-        if let Some(parsed) = memory().get(document.bytes()) {
+        if let Some(parsed) = lock(&self.parsed).get(document.bytes()) {
             return Ok(parsed.clone());
         }
-        let parsed = flattened(document.objects(self.limits)?.into_iter());
+        let objects = document.objects(self.limits)?;
         // A printed document would keep the text of its whole render alive.
         let text =
             if document.is_crd_file() { document.bytes.clone() } else { document.bytes.to_vec().into() };
-        Ok(memory().entry(text).or_insert(parsed).clone())
+        Ok(self.shared(text, objects.into_iter()))
     }
 }
 
@@ -274,7 +284,7 @@ impl Drop for ObjectReader<'_> {
     fn drop(&mut self) {
         let files = std::mem::take(&mut *lock(&self.crd_files));
         let read = files.values().filter(|file| file.whole.get().is_some());
-        if read.map(|file| file.text.len()).sum::<usize>() >= WORTH_THREADS {
+        if read.map(|file| file.text.len()).sum::<usize>() >= WORTH_THREADS_BYTES {
             lock(&self.parsed).clear();
             files.into_par_iter().for_each(drop);
         }

@@ -21,7 +21,8 @@ pub(crate) fn upgrade(analysis: &Analysis<'_>, first: &Run) -> Option<Arc<Run>> 
     first.objects().filter(|objects| objects.used_lookup)?;
     let plan = next_deploy(first)?;
     let mut upgrade = plan.clone();
-    (upgrade.world.is_upgrade, upgrade.world.revision) = (true, plan.world.revision.saturating_add(1));
+    upgrade.world.is_upgrade = true;
+    upgrade.world.revision = plan.world.revision.saturating_add(1);
     let upgrade = analysis.run_traced(&first.name, upgrade);
     // Some charts refuse every upgrade until one password is given, and keep the others all the same.
     Some(if upgrade.outcome.is_ok() { upgrade } else { analysis.run_traced(&first.name, plan) })
@@ -55,8 +56,8 @@ pub(crate) fn remade(
     else {
         return found;
     };
-    let (is_install, second) =
-        (plan.mode.behaviour().history == History::Stored, second.filter(|it| it.outcome.is_ok()));
+    let is_install = plan.mode.behaviour().history == History::Stored;
+    let second = second.filter(|it| it.outcome.is_ok());
     if !objects.used_entropy || is_install && second.is_none() {
         return found;
     }
@@ -82,7 +83,7 @@ pub(crate) fn remade(
             expected.role != Role::Object || expected.annotation("helm.sh/resource-policy") == Some("keep");
         let upgraded = second.and_then(|run| run.objects()?.get(&expected.key).or(stays.then_some(expected)));
         let is_kept = |field: &Difference| {
-            let Some(kept) = upgraded.filter(|_| same.is_some()) else { return false };
+            let (Some(kept), Some(_)) = (upgraded, same) else { return false };
             let [old, new, made, remade] =
                 [expected, kept, before, after].map(|it| stored_value(&it.data, &field.path));
             old.zip(made).is_some_and(|(old, made)| {
@@ -91,7 +92,9 @@ pub(crate) fn remade(
         };
         let (kept, unkept): (Vec<_>, Vec<_>) =
             differences(&before.data, &after.data).into_iter().partition(is_kept);
-        if let Some(second) = second.filter(|_| !kept.is_empty()) {
+        if let Some(second) = second
+            && !kept.is_empty()
+        {
             let problem =
                 Problem { differences: kept, ..Problem::new(FindingKind::Unstable, second, &again, "") };
             found.kept.push(problem.about(Some(expected), Some(after)));
@@ -111,8 +114,10 @@ pub(crate) fn remade(
 
 /// The objects whose very name is generated, each with what stands in its place the next time.
 fn renamed<'a>(first: &'a Inventory, second: &'a Inventory) -> HashMap<&'a Key, &'a RenderedObject> {
-    let pairs =
-        first.entries.iter().zip(&second.entries).filter(|_| first.entries.len() == second.entries.len());
+    if first.entries.len() != second.entries.len() {
+        return HashMap::default();
+    }
+    let pairs = first.entries.iter().zip(&second.entries);
     let pairs = pairs.filter(|(old, new)| (&old.source, &old.key.kind) == (&new.source, &new.key.kind));
     pairs.filter(|(old, new)| old.key != new.key).map(|(old, new)| (&old.key, new)).collect()
 }

@@ -90,7 +90,9 @@ impl ReportBuilder {
 
         let findings = self.problems.iter().map(|problem| {
             let mut finding = masking.finding(problem);
-            if let Some(entry) = problem.subject().filter(|_| is_about_presence(problem)) {
+            if is_about_presence(problem)
+                && let Some(entry) = problem.subject()
+            {
                 let home =
                     if finding.kind == FindingKind::Extra { &problem.side } else { &problem.reference };
                 (finding.present, finding.absent) = self.who_has(entry, home.objects());
@@ -134,7 +136,8 @@ impl ReportBuilder {
     }
 
     fn who_has(&self, entry: &RenderedObject, home: Option<&Inventory>) -> (Vec<String>, Vec<String>) {
-        let (mut present, mut absent) = (Vec::new(), Vec::new());
+        let mut present = Vec::new();
+        let mut absent = Vec::new();
         for (side, run) in &self.sides {
             let Some((objects, home)) = run.objects().zip(home) else { continue };
             let has = objects.counterpart(&entry.key, home).is_some_and(|entry| entry.counts);
@@ -171,7 +174,8 @@ impl ReportBuilder {
         let mut placed: Vec<(usize, Finding)> = Vec::with_capacity(findings.len());
         for (position, mut finding) in findings.into_iter().enumerate() {
             let causes = finding.causes.iter().map(|it| (it.fact.clone(), it.location.to_string()));
-            let (key, next) = ((finding.kube_version.clone(), causes.collect::<Vec<_>>()), groups.len() + 1);
+            let key = (finding.kube_version.clone(), causes.collect::<Vec<_>>());
+            let next = groups.len() + 1;
             let group = (!finding.causes.is_empty()).then(|| *groups.entry(key).or_insert((position, next)));
             finding.group = group.map(|(_, number)| number);
             placed.push((group.map_or(position, |(first, _)| first), finding));

@@ -56,8 +56,10 @@ impl Run {
     /// What was generated in this render, if anything was. Where it fails under another seed, all counts as fixed.
     pub fn generated(&self, analysis: &Analysis<'_>) -> Option<&Generated> {
         let find = || {
-            let plan = self.plan().filter(|_| self.objects().is_some_and(|it| it.used_entropy))?;
-            Generated::of(analysis, plan).ok()
+            if !self.objects()?.used_entropy {
+                return None;
+            }
+            Generated::of(analysis, self.plan()?).ok()
         };
         self.generated.get_or_init(find).as_ref()
     }

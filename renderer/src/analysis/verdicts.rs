@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use chartproof_admission::{Apply, Server, Verdict};
-use chartproof_gocompat::Data;
+use chartproof_gocompat::{Data, Map};
 use foldhash::HashMap;
 
 use super::RenderedObject;
-use crate::Chart;
 use crate::base::gate::lock;
+use crate::render::Inputs;
 
 /// The address of an object, how it is sent, and the server's minor version.
 type Question = (usize, Apply, u32);
@@ -24,27 +24,39 @@ struct Answer {
 #[derive(Default)]
 pub(super) struct Verdicts {
     objects: Mutex<HashMap<Question, Answer>>,
-    /// The releases that fit into Helm's Secret: each chart's digest, and its documents, sorted.
-    fitting: Mutex<Vec<(String, Vec<Bytes>)>>,
+    /// The releases that fit into Helm's Secret.
+    fitting: Mutex<Vec<Record>>,
+}
+
+/// All that Helm stores of a release.
+#[derive(PartialEq)]
+struct Record {
+    chart_digest: String,
+    values: Map,
+    /// Sorted.
+    documents: Vec<Bytes>,
 }
 
 impl Verdicts {
-    /// What `ask` says of a release's size, unless one of the same chart and documents was found to fit.
+    /// What `ask` says of a release's size, unless one of the same chart, values and documents was found to fit.
     pub fn oversize(
         &self,
-        chart: &Chart,
+        inputs: &Inputs,
         printed: &[Bytes],
         ask: impl FnOnce() -> Option<usize>,
     ) -> Option<usize> {
         // Each Helm has its own order of kinds, and its own way with the space between documents.
         let mut documents: Vec<_> = printed.iter().map(|it| it.slice_ref(it.trim_ascii_end())).collect();
         documents.sort_unstable();
-        let release = (chart.digest().to_owned(), documents);
+        let chart_digest = inputs.release.chart.digest().to_owned();
+        let release = Record { chart_digest, values: inputs.given.clone(), documents };
         if lock(&self.fitting).contains(&release) {
             return None;
         }
         let size = ask();
-        lock(&self.fitting).extend(size.is_none().then_some(release));
+        if size.is_none() {
+            lock(&self.fitting).push(release);
+        }
         size
     }
 

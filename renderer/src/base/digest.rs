@@ -65,3 +65,16 @@ pub fn file_digest(path: &Path) -> io::Result<String> {
     }
     Ok(digest.hex())
 }
+
+/// Tells texts apart by where they are in memory, which spares a pass over megabytes. It holds while they are alive.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Address {
+    start: usize,
+    length: usize,
+}
+
+impl Address {
+    pub fn of(text: &[u8]) -> Address {
+        Address { start: text.as_ptr().addr(), length: text.len() }
+    }
+}

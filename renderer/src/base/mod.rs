@@ -12,6 +12,7 @@ pub(crate) mod input;
 pub(crate) mod limits;
 pub(crate) mod mode;
 pub(crate) mod names;
+pub(crate) mod parallel;
 pub(crate) mod path_syntax;
 pub(crate) mod program;
 #[cfg(any(feature = "fetch", feature = "cluster"))]

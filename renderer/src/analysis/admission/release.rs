@@ -33,7 +33,8 @@ pub(super) fn used_before_defined(judge: &Judge<'_>) -> Vec<(Key, Refusal)> {
         let objects = judge.run.objects().into_iter().flat_map(|objects| objects.entries.iter());
         objects.filter(|it| roles(it.role)).filter_map(|it| Some(defined_scope(&it.data)?.0)).collect()
     };
-    let (first, later) = (defined_by(|role| role == Role::Crd), defined_by(|role| role != Role::Crd));
+    let first = defined_by(|role| role == Role::Crd);
+    let later = defined_by(|role| role != Role::Crd);
     let too_early = judge.sent().filter(|object| {
         let kind = (&*object.key.group, &*object.key.kind);
         object.fate == Fate::Applied
@@ -48,11 +49,12 @@ pub(super) fn used_before_defined(judge: &Judge<'_>) -> Vec<(Key, Refusal)> {
 
 /// The finding for a release that does not fit into the Secret in which Helm stores it.
 pub(super) fn too_large(judge: &Judge<'_>) -> Option<Problem> {
-    let (plan, objects) = (judge.run.plan().filter(|plan| plan.is_helm_release())?, judge.run.objects()?);
+    let plan = judge.run.plan().filter(|plan| plan.is_helm_release())?;
+    let objects = judge.run.objects()?;
     let release = &plan.inputs.release;
     let size = match &judge.analysis.verdicts {
         _ if is_small(plan, objects) => None,
-        Some(known) => known.oversize(&release.chart, &objects.printed, || oversize(plan, objects)),
+        Some(known) => known.oversize(&plan.inputs, &objects.printed, || oversize(plan, objects)),
         None => oversize(plan, objects),
     }?;
     let message = format!(
@@ -87,7 +89,8 @@ pub(super) fn too_large(judge: &Judge<'_>) -> Option<Problem> {
 
 /// Whether the release fits however badly it packs. Base64 twice does not make it twice as large.
 fn is_small(plan: &Plan, objects: &Inventory) -> bool {
-    let (chart, given) = (&plan.inputs.release.chart, json::write(&plan.inputs.given.clone().into()));
+    let chart = &plan.inputs.release.chart;
+    let given = json::write(&plan.inputs.given.clone().into());
     let files = chart.stored_files().map(|(_, bytes)| bytes).chain(chart.file("values.yaml"));
     let printed = objects.printed.iter().map(|document| &**document);
     files.chain(printed).map(<[u8]>::len).sum::<usize>() + given.len() < MOST_STORED / 2

@@ -67,7 +67,8 @@ pub(super) fn explain(analysis: &Analysis<'_>, reference: &Run, plan: &Plan, pro
     for (index, suspect) in case.suspects.iter().enumerate() {
         suspect.reads.keys().for_each(|template| by_template.entry(template).or_default().push(index));
     }
-    let (count, mut trials) = (case.suspects.len(), Trials::<Change>::new(ALLOWANCE));
+    let count = case.suspects.len();
+    let mut trials = Trials::<Change>::new(ALLOWANCE);
     let halves = if count.min(problems.len()) >= MANY { halves(count) } else { Vec::new() };
     let halves: Vec<[Outcome; 2]> =
         halves.into_iter().map(|pair| pair.map(|half| case.run(&(half, None)))).collect();
@@ -78,7 +79,8 @@ pub(super) fn explain(analysis: &Analysis<'_>, reference: &Run, plan: &Plan, pro
         likely.dedup();
         likely.sort_by_key(|&index| case.rank(index, problem));
         let passes = halves.iter().map(|pair| pair.each_ref().map(|outcome| problem.is_gone(outcome)));
-        let named = named_by(passes, count).filter(|_| !halves.is_empty()).map(|suspect| vec![suspect]);
+        let named =
+            if halves.is_empty() { None } else { named_by(passes, count).map(|suspect| vec![suspect]) };
         let guesses = trials.guesses.clone();
         let found = named.or_else(|| {
             smallest_set(&guesses, &likely, count, &mut |set| {
@@ -102,7 +104,8 @@ pub(super) fn explain(analysis: &Analysis<'_>, reference: &Run, plan: &Plan, pro
 
 impl<'a> Case<'a> {
     fn new(analysis: &'a Analysis<'a>, reference: &'a Run, expected: &'a World, plan: &'a Plan) -> Self {
-        let (mut suspects, mut places) = (Vec::<Suspect<'a>>::new(), HashMap::default());
+        let mut suspects = Vec::<Suspect<'a>>::new();
+        let mut places = HashMap::default();
         let answers = [expected, &plan.world].map(World::answers);
         for read in
             reference.trace.facts.iter().filter(|read| !answers[0].agrees_with(&answers[1], &read.fact))
@@ -138,8 +141,11 @@ impl<'a> Case<'a> {
     }
 
     fn run(&self, (set, entries): &Change) -> Outcome {
-        let (expected, mut world) = (self.expected, self.plan.world.clone());
-        let (mut toggled, mut queries, mut sites) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let expected = self.expected;
+        let mut world = self.plan.world.clone();
+        let mut toggled = BTreeSet::new();
+        let mut queries = BTreeSet::new();
+        let mut sites = Vec::new();
         for Suspect { fact, site, .. } in set.iter().map(|&index| &self.suspects[index]) {
             sites.push(Site::clone(site));
             match (fact, entries) {
@@ -186,7 +192,7 @@ impl<'a> Case<'a> {
 
     fn blame(&self, problem: &mut Problem, mut set: Vec<usize>, entries: Option<&[usize]>, confirmed: bool) {
         set.sort_unstable();
-        let mut wants = Some(problem.wants.take().unwrap_or_default()).filter(|_| confirmed);
+        let mut wants = confirmed.then(|| problem.wants.take().unwrap_or_default());
         let worlds = [self.expected, &self.plan.world];
         for suspect in set.iter().map(|&index| &self.suspects[index]) {
             let (location, via) = self.whereabouts(suspect, problem);
@@ -243,8 +249,11 @@ impl<'a> Case<'a> {
                     self.answers[usize::from(!std::ptr::eq(world, self.expected))].has(api).to_string()
                 });
                 // An input can add an API, but never take one away.
-                wants = wants.filter(|_| self.answers[0].has(api));
-                wants.iter_mut().for_each(|wants| wants.apis.extend([api.clone()]));
+                if !self.answers[0].has(api) {
+                    wants = None;
+                } else if let Some(wants) = &mut wants {
+                    wants.apis.insert(api.clone());
+                }
             }
         }
         problem.wants = wants;
@@ -263,7 +272,10 @@ impl<'a> Case<'a> {
             location = location.labelled("in the text given to tpl");
             via.splice(..0, self.home_of_text(&read.site));
         }
-        if let Some(template) = templates.first().filter(|_| own.is_none() && problem.subject().is_some()) {
+        if own.is_none()
+            && problem.subject().is_some()
+            && let Some(template) = templates.first()
+        {
             via.push(
                 Location::file(*template).labelled("the answer reaches this template through shared values"),
             );
@@ -273,7 +285,8 @@ impl<'a> Case<'a> {
 
     /// The line of the chart that holds a text which was given to `tpl`.
     fn home_of_text(&self, site: &Site) -> Option<Location> {
-        let (chart, wanted) = (&self.plan.inputs.release.chart, site.source_line.trim());
+        let chart = &self.plan.inputs.release.chart;
+        let wanted = site.source_line.trim();
         let mut files = chart.files().iter().filter(|file| !file.name.ends_with(".md") && !wanted.is_empty());
         files.find_map(|file| {
             let text = std::str::from_utf8(&file.bytes).ok().filter(|text| text.contains(wanted))?;

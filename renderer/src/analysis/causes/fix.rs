@@ -98,8 +98,10 @@ impl<'a> Fixer<'a> {
 
     /// What the tool could be told, the least first.
     fn candidates(&self, wants: &Wants) -> Option<Vec<Told>> {
-        let (plan, expected) = (self.side.plan()?, &self.reference.plan()?.world);
-        let (behaviour, release) = (plan.mode.behaviour(), &plan.inputs.release);
+        let plan = self.side.plan()?;
+        let expected = &self.reference.plan()?.world;
+        let behaviour = plan.mode.behaviour();
+        let release = &plan.inputs.release;
         let takes_version = behaviour.version_input.is_some();
         if *wants == Wants::default()
             || wants.version && !takes_version
@@ -109,7 +111,8 @@ impl<'a> Fixer<'a> {
         }
         let reads = || self.reference.trace.facts.iter().map(|read| &read.fact);
         let asked = reads().filter_map(|fact| if let Fact::ApiHas(api) = fact { Some(api) } else { None });
-        let (served, shown) = (expected.answers(), plan.world.answers());
+        let served = expected.answers();
+        let shown = plan.world.answers();
         let asked: Vec<&Text> = asked.filter(|api| served.has(api)).collect();
         let unseen: Vec<&Text> = asked.iter().copied().filter(|api| !shown.has(api)).collect();
         // Where the list replaces what a mode discovers, it must hold all that the chart asks about.
@@ -156,11 +159,13 @@ impl<'a> Fixer<'a> {
     }
 
     fn run_harmless(&mut self, told: &Told) -> Option<Arc<Run>> {
-        let (analysis, reference, side) = (self.analysis, self.reference, self.side);
+        let analysis = self.analysis;
+        let reference = self.reference;
+        let side = self.side;
         let plan = side.plan()?;
         let mut inputs = Inputs::clone(&plan.inputs);
-        (inputs.release.api_versions, inputs.release.kube_version) =
-            (told.apis.clone(), told.version.clone());
+        inputs.release.api_versions = told.apis.clone();
+        inputs.release.kube_version = told.version.clone();
         let inputs = Arc::new(inputs);
         let run = |inputs: &Arc<Inputs>, mode| {
             Some(analysis.run(&side.name, Plan::new(inputs.clone(), mode, plan.entropy).ok()?))
@@ -181,9 +186,8 @@ impl<'a> Fixer<'a> {
             let after = run(&inputs, mode)?;
             let now = findings(&after);
             if !now.as_ref().is_some_and(HashSet::is_empty) {
-                let before = self.before.entry(mode).or_insert_with(|| match mode == plan.mode {
-                    true => findings(side),
-                    false => findings(&run(&plan.inputs, mode)?),
+                let before = self.before.entry(mode).or_insert_with(|| {
+                    if mode == plan.mode { findings(side) } else { findings(&run(&plan.inputs, mode)?) }
                 });
                 if before.as_ref().is_some_and(|before| !now.is_some_and(|now| now.is_subset(before))) {
                     return None;
@@ -196,10 +200,10 @@ impl<'a> Fixer<'a> {
 
     fn spell(&self, told: &Told, mends: usize) -> Option<Fix> {
         let behaviour = self.side.plan()?.mode.behaviour();
-        let apis = behaviour
-            .api_input
-            .filter(|_| !told.apis.is_empty())
-            .map(|setting| setting.spell_list(&told.apis));
+        let apis = match behaviour.api_input {
+            Some(setting) if !told.apis.is_empty() => Some(setting.spell_list(&told.apis)),
+            _ => None,
+        };
         let version = behaviour
             .version_input
             .zip(told.version.as_ref())

@@ -71,7 +71,9 @@ fn by_experiment(analysis: &Analysis<'_>, problems: &mut [Problem]) {
         open.iter().zip(&named).filter(|(_, named)| named.is_none()).map(|(problem, _)| &**problem),
     );
     for (problem, named) in open.into_iter().zip(named) {
-        if let Some(undone) = edits.explain(problem, named).filter(|_| !shares_world) {
+        if let Some(undone) = edits.explain(problem, named)
+            && !shares_world
+        {
             by_edits.entry(undone).or_default().push(problem);
         }
     }

@@ -18,7 +18,8 @@ use crate::report::{Cause, CauseKind, FindingKind};
 /// The cause of an object that both sides render alike, and treat differently. Nothing but that
 /// treatment sets the two apart, which is all that an experiment could show.
 pub(super) fn cause(problem: &Problem) -> Option<Cause> {
-    let (expected, actual) = (problem.expected.as_ref()?, problem.actual.as_ref()?);
+    let expected = problem.expected.as_ref()?;
+    let actual = problem.actual.as_ref()?;
     let is_about_presence =
         matches!(problem.finding.kind, FindingKind::Missing | FindingKind::AtRisk | FindingKind::Extra);
     let marks = |it: &RenderedObject| {
@@ -36,7 +37,7 @@ pub(super) fn cause(problem: &Problem) -> Option<Cause> {
         Some((kind, format!("{key}: {value}"), annotation(problem, entry, key, value)))
     };
     let hook = |entry| {
-        let own = annotated(CauseKind::Hook, entry, SyncHook::ANNOTATION).filter(|_| syncs);
+        let own = if syncs { annotated(CauseKind::Hook, entry, SyncHook::ANNOTATION) } else { None };
         own.or_else(|| annotated(CauseKind::Hook, entry, Events::ANNOTATION))
     };
     let (kind, fact, location) = match (actual.role, &actual.aside) {
@@ -67,7 +68,8 @@ pub(super) fn of_kustomize(analysis: &Analysis<'_>, side: &Arc<Run>, problems: &
     let Some(plan) = side.plan().filter(|plan| plan.mode.behaviour().kustomizes.is_some()) else {
         return;
     };
-    let (locator, helms) = (Locator::new(analysis, side), &plan.inputs.prepared.values);
+    let locator = Locator::new(analysis, side);
+    let helms = &plan.inputs.prepared.values;
     let unpassed = LazyCell::new(|| analysis.render(&Plan { values: helms.clone(), ..plan.clone() }));
     for problem in problems.iter_mut().filter(|it| it.finding.causes.is_empty()) {
         if problem.reference.plan().is_none_or(|other| other.mode == plan.mode) {

@@ -95,8 +95,8 @@ impl Makers {
     }
 
     fn could_give(&self, maker: &Maker, text: &str) -> bool {
-        let (sample, argument) =
-            (&*maker.texts[0], |at: usize| maker.arguments.get(at).and_then(Shape::fixed));
+        let sample = &*maker.texts[0];
+        let argument = |at: usize| maker.arguments.get(at).and_then(Shape::fixed);
         let is_of =
             |wanted: fn(&u8) -> bool| text.len() == sample.len() && text.as_bytes().iter().all(wanted);
         match (&*maker.function, argument(0)) {

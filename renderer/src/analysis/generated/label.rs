@@ -79,9 +79,10 @@ impl Makers {
         let written: String =
             arguments.iter().map(|argument| format!(" {}", self.argument(argument))).collect();
         let is_digested = written.len() > LONGEST || hides(&function) && has_text;
-        let label = match is_digested {
-            true => format!("({function} #{}){field}", short_digest(&written)),
-            false => format!("({function}{written}){field}"),
+        let label = if is_digested {
+            format!("({function} #{}){field}", short_digest(&written))
+        } else {
+            format!("({function}{written}){field}")
         };
         let takes_only_names =
             function.starts_with("gen") && !function.ends_with("WithKey") || tells_time(&function);
@@ -181,7 +182,8 @@ impl Makers {
             Data::Null => return Data::Null,
             other => mask(&json::write(&other)),
         };
-        let (mut pending, mut named) = (Vec::new(), Vec::new());
+        let mut pending = Vec::new();
+        let mut named = Vec::new();
         if !shape.contents(&mut pending) && matches!(pending[..], [maker] if !self.all[maker].quotes_text) {
             return mask(&self.all[pending[0]].label).into();
         }
@@ -189,12 +191,16 @@ impl Makers {
             return text.into();
         }
         pending.reverse();
-        while let Some(maker) =
-            pending.pop().map(|maker| &self.all[maker]).filter(|_| named.len() < MOST_NAMED)
+        while named.len() < MOST_NAMED
+            && let Some(maker) = pending.pop()
         {
-            match maker.quotes_text {
-                true => maker.arguments.iter().rev().for_each(|argument| _ = argument.contents(&mut pending)),
-                false => named.push(mask(&maker.label)),
+            let maker = &self.all[maker];
+            if maker.quotes_text {
+                for argument in maker.arguments.iter().rev() {
+                    argument.contents(&mut pending);
+                }
+            } else {
+                named.push(mask(&maker.label));
             }
         }
         named.dedup();

@@ -81,7 +81,8 @@ impl<T> Variants<T> {
         read: impl Fn(&Manifest) -> Result<T>,
     ) -> Result<Self> {
         let Entropy::Seeded(first) = plan.entropy else { unreachable!("every check is seeded") };
-        let (mut renders, mut logs) = (Vec::new(), Vec::<Vec<Call>>::new());
+        let mut renders = Vec::new();
+        let mut logs = Vec::<Vec<Call>>::new();
         while renders.len() < FEWEST_SEEDS || renders.len() < MOST_SEEDS && scan::has_tie(&logs) {
             let entropy = Entropy::Seeded(first + renders.len() as u64);
             let variant = stand_ins.put_into(Plan { entropy, ..plan.clone() }, renders.len());
@@ -170,7 +171,8 @@ impl Generated {
     }
 
     fn shape_at(&self, object: &RenderedObject, path: &[Step]) -> Option<&Shape> {
-        let (mut shape, mut data) = (self.shapes.get(&object.key)?, &*object.data);
+        let mut shape = self.shapes.get(&object.key)?;
+        let mut data = &*object.data;
         for step in path {
             let next = data.follow(std::slice::from_ref(step))?;
             shape = match (shape, step) {

@@ -76,7 +76,9 @@ fn body(text: &Text) -> Text {
 impl Makers {
     pub(super) fn add_secret(&mut self, label: &str, texts: Vec<Text>) {
         let encoded = texts.iter().map(|text| BASE64_STANDARD.encode(&**text).into()).collect();
-        let (function, output, label) = (Text::default(), Text::default(), format!("(secret {label})"));
+        let function = Text::default();
+        let output = Text::default();
+        let label = format!("(secret {label})");
         let secret = Shape::Text { parts: vec![Part::Made(self.all.len())], is_number: false };
         let arguments = Vec::new();
         if self.add(Maker {
@@ -192,9 +194,11 @@ impl Makers {
     }
 
     fn parts(&self, texts: &[&str], output: &str) -> Vec<Part> {
-        let (mut parts, mut rests) = (Vec::new(), texts.to_vec());
+        let mut parts = Vec::new();
+        let mut rests = texts.to_vec();
         loop {
-            let (first, common) = (rests[0], common_length(&rests));
+            let first = rests[0];
+            let common = common_length(&rests);
             let mut add_fixed =
                 |end: usize| parts.extend((end > 0).then(|| Part::Fixed(first[..end].into())));
             if rests.iter().all(|rest| rest.len() == common) {

@@ -125,7 +125,8 @@ impl Earlier for Replay<'_> {
 impl<'a> Candidate<'a> {
     fn part(&self, position: usize) -> Recalled<'a> {
         let Render { output, trace, .. } = self.render;
-        let (part, (_, text)) = (&trace.parts[position], &output.files[position]);
+        let part = &trace.parts[position];
+        let (_, text) = &output.files[position];
         Recalled { text, facts: &trace.facts[part.facts.clone()], effects: part.effects }
     }
 
@@ -163,7 +164,10 @@ impl<'a> View<'a> {
     }
 
     fn at(&self, site: &Site) -> &Answers<'a> {
-        self.other.as_ref().filter(|_| self.sites.contains(site)).unwrap_or(&self.usual)
+        match &self.other {
+            Some(other) if self.sites.contains(site) => other,
+            _ => &self.usual,
+        }
     }
 }
 

@@ -77,7 +77,8 @@ fn plan(release: &Release, ways: u8, first: Option<&Run>) -> Plan {
     let mut plan = Plan::new(Arc::new(inputs), Mode::Release, Entropy::Seeded(has(1).into())).unwrap();
     plan.world.api_versions.extend(has(2).then(|| "a.example.com/v1".into()));
     plan.world.kube_version.minor = if has(3) { "30" } else { "34" }.into();
-    (plan.world.is_upgrade, plan.world.revision) = (has(4), 1 + u32::from(has(4)));
+    plan.world.is_upgrade = has(4);
+    plan.world.revision = 1 + u32::from(has(4));
     first.filter(|_| has(5)).inspect(|first| Deployed::show(first.outcome.as_ref().unwrap(), &mut plan));
     plan
 }
@@ -91,15 +92,21 @@ proptest! {
         ways in prop::collection::vec(0..64u8, 2..6),
     ) {
         let release = release(parts.iter().map(|&(source, deed, shared)| {
-            let (source, deed, shared) = (SOURCES[source], DEEDS[deed], SHARED[shared]);
+            let source = SOURCES[source];
+            let deed = DEEDS[deed];
+            let shared = SHARED[shared];
             format!("{{{{ $it := {source} }}}}{{{{ $_ := {deed} }}}}{{{{ $it }}}} {{{{ toJson {shared} }}}}")
         }));
-        let (renderer, comparison, limits) = (Renderer::new(), Comparison::new(), Limits::default());
+        let renderer = Renderer::new();
+        let comparison = Comparison::new();
+        let limits = Limits::default();
         let analysis = || Analysis::new(&renderer, &comparison, &limits);
-        let (reusing, mut first) = (analysis().reusing(), None);
+        let reusing = analysis().reusing();
+        let mut first = None;
         for ways in ways {
             let plan = plan(&release, ways, first.as_deref());
-            let (ours, fresh) = (reusing.run_traced("", plan.clone()), analysis().run_traced("", plan));
+            let ours = reusing.run_traced("", plan.clone());
+            let fresh = analysis().run_traced("", plan);
             prop_assert_eq!(&ours.objects().unwrap().printed, &fresh.objects().unwrap().printed);
             prop_assert_eq!(&ours.trace.facts, &fresh.trace.facts);
             first.get_or_insert(fresh);
@@ -112,14 +119,17 @@ fn only_the_templates_that_can_differ_run_again() {
     // Helm runs them from the last to the first.
     let ran_again = |templates: [&str; 3]| {
         let release = release(templates.into_iter().map(Into::into));
-        let (renderer, comparison, limits) = (Renderer::new(), Comparison::new(), Limits::default());
+        let renderer = Renderer::new();
+        let comparison = Comparison::new();
+        let limits = Limits::default();
         let analysis = Analysis::new(&renderer, &comparison, &limits).reusing();
         let plans = [0, 1 << 3].map(|ways| plan(&release, ways, None));
         plans.iter().for_each(|plan| _ = analysis.render(plan).unwrap());
         let Output { text, .. } = &analysis.earlier(&plans[1])[1].output;
         ["t0", "t1", "t2"].map(|name| str::from_utf8(text).unwrap().contains(name))
     };
-    let (asks, tells) = ("{{ .Capabilities.KubeVersion.Minor }}", r#"{{ $_ := set $ "key" 1 }}"#);
+    let asks = "{{ .Capabilities.KubeVersion.Minor }}";
+    let tells = r#"{{ $_ := set $ "key" 1 }}"#;
     assert_eq!(ran_again(["", asks, ""]), [false, true, false]);
     assert_eq!(ran_again(["", asks, tells]), [false, true, true]);
     assert_eq!(ran_again(["", &[asks, tells].concat(), ""]), [true, true, false]);

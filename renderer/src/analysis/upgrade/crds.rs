@@ -65,7 +65,8 @@ impl Upgrade<'_> {
 
     /// Finds the custom resources that the new `crds/` admits, and the definitions in the cluster do not.
     pub fn of_custom_resources(&mut self, before: &Inventory, after: &Inventory) -> Result<()> {
-        let (analysis, (creates, updates)) = (self.analysis, self.applies_crd_files());
+        let analysis = self.analysis;
+        let (creates, updates) = self.applies_crd_files();
         let kind_of = |file: &RenderedObject| {
             defined_scope(&file.data).map(|((group, kind), _)| (group.to_owned(), kind.to_owned()))
         };
@@ -97,13 +98,17 @@ impl Upgrade<'_> {
         let served =
             cluster.with_crds(before.created().map(|it| &*it.data).filter(|it| defined_scope(it).is_some()));
         let run = self.judge.run;
-        let (mut stale, fresh) =
-            (Judge::new(analysis, run, &[])?, Judge::new(analysis, run, &[])?.with_own_crds());
+        let mut stale = Judge::new(analysis, run, &[])?;
+        let fresh = Judge::new(analysis, run, &[])?.with_own_crds();
         let mut defined = foldhash::HashSet::default();
         for (object, file) in users {
-            let (api, kind) = (object.api_version(), &*object.key.kind);
+            let api = object.api_version();
+            let kind = &*object.key.kind;
             let old = before.counterpart(&file.key, after);
-            if let Some(old) = old.filter(|_| !cluster.serves(api, kind) && defined.insert(&file.key)) {
+            if let Some(old) = old
+                && !cluster.serves(api, kind)
+                && defined.insert(&file.key)
+            {
                 stale.define(&analysis.objects.complete(old).data);
             }
             if !served.serves(api, kind) {
@@ -115,7 +120,8 @@ impl Upgrade<'_> {
                 }
                 continue;
             }
-            let (now, then) = (stale.verdict(object), fresh.verdict(object));
+            let now = stale.verdict(object);
+            let then = fresh.verdict(object);
             let only_now = |now: Vec<Refusal>, then: &[Refusal]| -> Vec<Refusal> {
                 let explained = |it: Refusal| Refusal {
                     message: format!("{}, by the definition that the cluster keeps", it.message),

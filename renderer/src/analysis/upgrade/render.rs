@@ -21,12 +21,15 @@ pub(super) fn as_upgrade(
     let (Some(install), Some(objects)) = (new.plan(), new.objects()) else { return Ok(new.clone()) };
     let mut plan = Plan { entropy: SECOND_SEED, ..install.clone() };
     if plan.is_helm_release() {
-        (plan.world.is_upgrade, plan.world.revision) = (true, plan.world.revision.saturating_add(1));
+        plan.world.is_upgrade = true;
+        plan.world.revision = plan.world.revision.saturating_add(1);
         if plan.mode.behaviour().history != History::Stored && plan.world.lookup.is_none() {
             plan.world.lookup = Some(Cluster::newest_mock().session(analysis.limits));
         }
     }
-    if let Some(session) = plan.inputs.session.as_ref().filter(|_| serves_discovered(&plan)) {
+    if serves_discovered(&plan)
+        && let Some(session) = &plan.inputs.session
+    {
         // The old side's definitions are in the cluster by now, and those of the new `crds/` may not be.
         let created = objects.entries.iter().filter(|it| it.whole.is_some() && plan.upgrades_crds().0);
         let definitions = before.created().chain(created).map(|it| &*it.data);
@@ -38,7 +41,8 @@ pub(super) fn as_upgrade(
         }
     }
     Deployed::show(before, &mut plan);
-    let (now, then) = (plan.world.answers(), install.world.answers());
+    let now = plan.world.answers();
+    let then = install.world.answers();
     let differs = |read: &FactRead| match &read.fact {
         Fact::Upgrade => plan.is_helm_release(),
         Fact::Lookup(_) => plan.world.lookup.is_some(),

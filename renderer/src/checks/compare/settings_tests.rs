@@ -81,8 +81,10 @@ fn hooks_collide_with_objects_only_in_one_stream() {
 fn an_application_can_lift_the_size_limit_of_client_side_apply() {
     let large = DEFINITION.replace("WORDS", &"x".repeat(270_000));
     let plain = release(Mode::ArgoCd, &[("crds/things.yaml", &large)]);
-    let (mut server_side, mut replacing) = (plain.clone(), plain.clone());
-    (server_side.tool.argocd.applies_server_side, replacing.tool.argocd.replaces) = (true, true);
+    let mut server_side = plain.clone();
+    let mut replacing = plain.clone();
+    server_side.tool.argocd.applies_server_side = true;
+    replacing.tool.argocd.replaces = true;
     assert_eq!([&plain, &server_side, &replacing].map(faults), [1, 0, 0]);
 }
 

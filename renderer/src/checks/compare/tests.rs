@@ -24,8 +24,8 @@ fn config_map(number: usize, condition: &str, annotation: &str, value: &str) -> 
 
 /// The report on all modes, and how many renders it took.
 fn compare(release: &Release, repeats_work: bool) -> (crate::Result<Report>, usize) {
-    let (renderer, comparison) =
-        (Renderer::new(), Comparison { repeats_work, ..Comparison::new().modes(Mode::all()) });
+    let renderer = Renderer::new();
+    let comparison = Comparison { repeats_work, ..Comparison::new().modes(Mode::all()) };
     (renderer.compare(release, &comparison), renderer.cache.renders())
 }
 

@@ -87,7 +87,8 @@ struct Findings<'a> {
 impl<'a> Findings<'a> {
     /// The objects to read: the desired ones, and those that only the stored release has.
     fn entries(&mut self) -> Vec<&'a RenderedObject> {
-        let (desired, target) = (self.desired, self.target);
+        let desired = self.desired;
+        let target = self.target;
         let generated = target.desired.generated(self.analysis);
         let mut entries = Vec::new();
         for entry in &desired.entries {
@@ -254,7 +255,8 @@ impl<'a> Findings<'a> {
         for path in verdict.never_stored {
             self.note("never-stored", format!("the server did not store {path}"), entry);
         }
-        let (resource, mut finding) = (entry.resource(), Finding::new(FindingKind::Changed, LIVE, ""));
+        let resource = entry.resource();
+        let mut finding = Finding::new(FindingKind::Changed, LIVE, "");
         let mut differences = Vec::new();
         for Drifted { path, desired, live, managers, prediction } in verdict.fields {
             let is_silenced = |name: &str| self.drift.ignored_managers.iter().any(|rule| fits(rule, name));
@@ -298,15 +300,18 @@ impl<'a> Findings<'a> {
 
     /// What the upgrade to a new render fails on or destroys.
     fn verdict(&mut self) -> Result<Found> {
-        let Some(stored) = self.deployed.objects().filter(|_| self.target.desired.plan().is_some()) else {
+        let (Some(stored), Some(plan)) = (self.deployed.objects(), self.target.desired.plan()) else {
             return Ok(Found::default());
         };
         self.upgrade.of_stored_apis(stored);
-        let first =
-            self.target.desired.plan().cloned().filter(|_| !self.gone.is_empty()).and_then(|mut plan| {
-                (plan.world.is_upgrade, plan.world.lookup) = (false, None);
-                self.analysis.render(&plan).ok()
-            });
+        // What an install would render tells why an object is gone, so it is needed only if one is.
+        let mut first = None;
+        if !self.gone.is_empty() {
+            let mut install = plan.clone();
+            install.world.is_upgrade = false;
+            install.world.lookup = None;
+            first = self.analysis.render(&install).ok();
+        }
         let installed = first.as_deref().unwrap_or(self.desired);
         self.upgrade.of_deleted(&self.gone.iter().collect::<Vec<_>>(), [stored, self.desired, installed]);
         if self.target.stored.is_some() {

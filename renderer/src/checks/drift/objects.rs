@@ -93,7 +93,8 @@ fn list_query(entry: &RenderedObject) -> ObjectQuery {
 
 /// Why the server's "not found" would not mean that the object is gone.
 fn obstacle(entry: &RenderedObject, discovery: &Discovery) -> Option<String> {
-    let (api_version, kind) = (entry.api_version(), &*entry.key.kind);
+    let api_version = entry.api_version();
+    let kind = &*entry.key.kind;
     let is_invalid = |text: &str| matches!(text, "." | "..") || text.contains(['/', '%']);
     if entry.data.at(&["metadata", "name"]).is_none_or(Data::is_null) {
         Some("the server generates its name".into())
@@ -147,7 +148,8 @@ impl<'a> Autoscalers<'a> {
     pub fn scale(&mut self, target: &RenderedObject, is_zero: bool) -> Result<bool> {
         let Some(namespace) = target.key.namespace.as_deref() else { return Ok(false) };
         if !self.by_namespace.contains_key(namespace) {
-            let (api_version, kind) = ("autoscaling/v1".into(), Self::KIND.into());
+            let api_version = "autoscaling/v1".into();
+            let kind = Self::KIND.into();
             let query =
                 ObjectQuery { api_version, kind, namespace: namespace.into(), ..ObjectQuery::default() };
             let list = match self.session.read_all(vec![query])?.pop() {

@@ -171,7 +171,8 @@ fn decode(object: &Data, is_secret: bool, what: &str, limits: &Limits) -> Result
         bytes = unwrap(&bytes)?;
     }
     if bytes.starts_with(&GZIP_MAGIC) {
-        let (most, mut plain) = (limits.get(Limit::InputBytes), Vec::new());
+        let most = limits.get(Limit::InputBytes);
+        let mut plain = Vec::new();
         let mut reader = flate2::read::GzDecoder::new(&bytes[..]).take(most.saturating_add(1));
         reader.read_to_end(&mut plain).map_err(|_| damaged("its gzip stream is broken"))?;
         if plain.len() as u64 > most {

@@ -38,9 +38,10 @@ pub(super) fn upgraded(
     }
     // The user's own entries stay, for what they say of secrets and of where a value is set.
     let label = format!("revision {}", stored.revision);
-    release.values = match given.is_empty() {
-        true => Values::new().map(label, stored.values.clone()),
-        false => release.values.map(label, not_given(&stored.values, &given)),
+    release.values = if given.is_empty() {
+        Values::new().map(label, stored.values.clone())
+    } else {
+        release.values.map(label, not_given(&stored.values, &given))
     };
     Ok((release, how == StoredValues::Reuse || !stored.values.is_empty()))
 }

@@ -84,11 +84,9 @@ impl Judged<'_> {
         if is_deployers && is_ownership_label(path, claims) {
             return false;
         }
-        let Some(could_be) = (self.admits)(path, live).filter(|_| desired.as_list().is_none()) else {
-            return true;
-        };
+        let (Some(could_be), None) = ((self.admits)(path, live), desired.as_list()) else { return true };
         // The value is generated. Helm's record has the one that was deployed; without it, any that fits will do.
-        let deployed = self.object.previous_at(path).filter(|_| self.object.is_recorded);
+        let deployed = if self.object.is_recorded { self.object.previous_at(path) } else { None };
         deployed.is_some_and(|deployed| deployed != live) || !could_be
     }
 

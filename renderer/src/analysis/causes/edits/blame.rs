@@ -30,7 +30,8 @@ impl Sources<'_> {
                     [old, new].map(|bytes| if bytes.is_some() { "present" } else { "absent" }.to_owned());
                 if let Some((text, hunk)) = self.text(index).zip(hunk) {
                     let (line, source_line) = text.new_line_at(hunk);
-                    (location.line, location.source_line) = (Some(line), source_line);
+                    location.line = Some(line);
+                    location.source_line = source_line;
                     saw = match hunk {
                         DiffOp::Insert { .. } => ["absent", "added"],
                         DiffOp::Delete { .. } => ["more text before this", "removed"],
@@ -63,8 +64,11 @@ impl Sources<'_> {
     /// The line that sets one of the user's values. Each costs a merge, so only the first edits get one.
     fn line_of(&self, problem: &Problem, index: usize, path: &[Step]) -> Option<Location> {
         const MOST_LOCATED: usize = 64;
+        if index >= MOST_LOCATED {
+            return None;
+        }
         let plans = [&problem.side, &problem.reference].into_iter().filter_map(|run| run.plan());
-        let mut places = plans.filter(|_| index < MOST_LOCATED).filter_map(|Plan { inputs, .. }| {
+        let mut places = plans.filter_map(|Plan { inputs, .. }| {
             inputs.release.values.location(path, inputs.dialect, self.analysis.limits)
         });
         places.next().filter(|at| at.line.is_some())
@@ -94,7 +98,8 @@ impl Sources<'_> {
     fn key_in(&self, file: usize, name: String, path: &[Text]) -> Location {
         let (keys, lines) = self.key_lines[file].get_or_init(|| {
             let bytes = self.files[file].new.as_deref().unwrap_or_default();
-            let (root, mut keys) = (Node::read(bytes, &self.analysis.limits.yaml()).ok(), HashMap::default());
+            let root = Node::read(bytes, &self.analysis.limits.yaml()).ok();
+            let mut keys = HashMap::default();
             let mut pending = Vec::from_iter(root.as_ref().map(|root| (Vec::new(), root)));
             while let Some((path, node)) = pending.pop() {
                 for (key, value) in node.as_map().unwrap_or_default() {

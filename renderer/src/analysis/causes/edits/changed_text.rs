@@ -44,7 +44,8 @@ impl Lines {
 
 impl ChangedText {
     pub fn between(old: &Bytes, new: &Bytes) -> Option<Self> {
-        let (old, new) = (Lines::of(old), Lines::of(new));
+        let old = Lines::of(old);
+        let new = Lines::of(new);
         let mut hunks = edits(&old.each()?, &new.each()?);
         hunks.retain(|edit| !matches!(edit, DiffOp::Equal { .. }));
         Some(ChangedText { old, new, hunks })
@@ -65,7 +66,8 @@ impl ChangedText {
     /// The new text up to a hunk, and the old text from there on.
     pub fn undone_from(&self, hunk: usize) -> Option<Bytes> {
         let hunk = self.hunks.get(hunk)?;
-        let (kept, undone) = (0..hunk.new_range().start, hunk.old_range().start..self.old.count());
+        let kept = 0..hunk.new_range().start;
+        let undone = hunk.old_range().start..self.old.count();
         Some([self.new.bytes(kept), self.old.bytes(undone)].concat().into())
     }
 

@@ -16,6 +16,7 @@ use super::search::{MANY, halves, named_by, smallest_set};
 use super::trials::Trials;
 use crate::Result;
 use crate::analysis::{Analysis, Problem, Run};
+use crate::base::parallel;
 use crate::manifest::Role;
 use crate::render::Plan;
 
@@ -49,18 +50,18 @@ impl<'a> Edits<'a> {
     /// object, so there is nothing to try.
     pub fn explain_crds<'p>(&self, problems: Vec<&'p mut Problem>) -> Vec<&'p mut Problem> {
         let if_open = |problem: &'p mut Problem| (!self.explain_crd(problem)).then_some(problem);
-        match problems.len() < WORTH_THREADS {
-            true => problems.into_iter().filter_map(if_open).collect(),
-            false => problems.into_par_iter().filter_map(if_open).collect(),
-        }
+        let is_many = problems.len() >= WORTH_THREADS;
+        parallel::map(problems, is_many, if_open).into_iter().flatten().collect()
     }
 
     fn explain_crd(&self, problem: &mut Problem) -> bool {
         let sources = &self.sources;
         let is_static = problem.expected.iter().chain(&problem.actual).all(|entry| entry.role == Role::Crd);
-        let own = (0..if is_static { sources.edits.len() } else { 0 })
-            .find(|&index| sources.rank(index, problem) == Some(OWN_FILE));
-        let Some(index) = own.filter(|_| problem.subject().is_some()) else { return false };
+        if !is_static || problem.subject().is_none() {
+            return false;
+        }
+        let own = (0..sources.edits.len()).find(|&index| sources.rank(index, problem) == Some(OWN_FILE));
+        let Some(index) = own else { return false };
         let hunk = sources.text(index).and_then(ChangedText::first_of_substance);
         sources.blame(problem, index, hunk, true);
         true
@@ -103,17 +104,17 @@ impl<'a> Edits<'a> {
         if groups.len() < WORTH_THREADS || self.sources.analysis.comparison.repeats_work {
             return;
         }
-        let (sources, allowance) = (&self.sources, ALLOWANCE / groups.len());
+        let sources = &self.sources;
+        let allowance = ALLOWANCE / groups.len();
         let run = |(focus, problems): (Focus, Vec<&Problem>)| {
             let mut trials = Trials::new(allowance);
             for problem in problems {
                 let Some(change) = sources.search(&mut trials, problem, Some(focus.clone())) else {
                     continue;
                 };
-                change
-                    .set
-                    .iter()
-                    .for_each(|&index| _ = sources.needed_hunk(&mut trials, problem, &change, index));
+                for &index in &change.set {
+                    sources.needed_hunk(&mut trials, problem, &change, index);
+                }
             }
             trials
         };

@@ -14,6 +14,7 @@ use foldhash::{HashMap, HashSet};
 use super::sources::{Change, Edit, Sources};
 use crate::analysis::Outcome;
 use crate::analysis::causes::focus::defines;
+use crate::base::digest::Address;
 use crate::base::gate::lock;
 use crate::render::Plan;
 use crate::{Chart, Result};
@@ -25,14 +26,10 @@ const MOST_PLANS: usize = 64;
 pub(super) struct Groundwork {
     /// The side's, with a package for each subchart.
     chart: Chart,
-    /// The address and length of each of its templates that defines no other.
-    plain: HashSet<(usize, usize)>,
+    /// Those of its templates that define no other.
+    plain: HashSet<Address>,
     /// By the edits that are undone in them.
     plans: Mutex<HashMap<Vec<usize>, Result<Plan>>>,
-}
-
-fn address(text: &Bytes) -> (usize, usize) {
-    (text.as_ptr().addr(), text.len())
 }
 
 impl Groundwork {
@@ -40,7 +37,7 @@ impl Groundwork {
         let mut plain = HashSet::default();
         chart.root().visit(&mut |package| {
             plain.extend(
-                package.templates.iter().filter(|it| !defines(&it.bytes)).map(|it| address(&it.bytes)),
+                package.templates.iter().filter(|it| !defines(&it.bytes)).map(|it| Address::of(&it.bytes)),
             );
         });
         Groundwork { chart, plain, plans: Mutex::default() }
@@ -50,7 +47,8 @@ impl Groundwork {
 impl Sources<'_> {
     /// The plan whose chart and values have the edits of `change` undone.
     pub fn undo(&self, change: &Change) -> Result<Plan> {
-        let (mut files, mut trees) = (Vec::new(), BTreeMap::new());
+        let mut files = Vec::new();
+        let mut trees = BTreeMap::new();
         for &index in &change.set {
             match &self.edits[index] {
                 Edit::File(file) => {
@@ -87,7 +85,7 @@ impl Sources<'_> {
             );
         }
         let is_kept = |File { name, bytes }: &File| {
-            let defines = || !plain.contains(&address(bytes)) && defines(bytes);
+            let defines = || !plain.contains(&Address::of(bytes)) && defines(bytes);
             change.focus.as_ref().is_none_or(|focus| focus.keeps(name, defines))
         };
         let scope = &mut Arc::make_mut(&mut Arc::make_mut(&mut plan.inputs).prepared).scope;
@@ -110,8 +108,8 @@ impl Sources<'_> {
 
     /// The plan with those edits of `change` undone that are `wanted`.
     fn shared_plan(&self, change: &Change, wanted: impl Fn(usize) -> bool) -> Result<Plan> {
-        let (plans, set) =
-            (&self.groundwork()?.plans, change.set.iter().copied().filter(|&index| wanted(index)));
+        let plans = &self.groundwork()?.plans;
+        let set = change.set.iter().copied().filter(|&index| wanted(index));
         let change =
             Change { set: set.collect(), from_hunk: change.from_hunk.filter(|it| wanted(it.0)), focus: None };
         if change.from_hunk.is_some() {
