@@ -66,6 +66,10 @@ pub struct Unittest {
     #[arg(long)]
     skip_schema_validation: bool,
 
+    /// Show secret values in failures instead of masking them
+    #[arg(long)]
+    show_secrets: bool,
+
     /// Also write the results to this file
     #[arg(long, short, value_name = "FILE")]
     output_file: Option<PathBuf>,
@@ -122,6 +126,7 @@ impl Run for Unittest {
             debug_folder: self.debug_plugin.then(|| ".debug".into()),
             helm: global.helm,
             jobs: self.jobs,
+            shows_secrets: self.show_secrets,
             limits: global.limits(),
             fetcher: Some(global.fetch.fetcher()),
             run_program: Some(Box::new(post_render)),

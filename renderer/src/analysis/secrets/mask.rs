@@ -9,6 +9,7 @@ use chartproof_gocompat::{Data, Step, Text};
 use foldhash::HashSet;
 
 use super::recognize;
+use crate::Error;
 use crate::analysis::variance::{decoded, words};
 use crate::base::digest::Digest;
 use crate::report::{FieldPath, FieldValue};
@@ -246,6 +247,12 @@ impl Mask {
     /// As [`data`](Self::data), but keys stay.
     pub fn values(&self, data: &Data) -> Data {
         rewritten(data, &str::to_owned, &|value| self.text(value))
+    }
+
+    /// `error` with its message masked.
+    pub fn error(&self, error: &Error) -> Error {
+        let masked = Error::new(error.kind(), self.text(error.message())).with_hint_of(error);
+        error.locations().iter().cloned().fold(masked, Error::at)
     }
 
     pub fn path(&self, path: &FieldPath) -> FieldPath {

@@ -6,6 +6,7 @@ use chartproof_gocompat::yaml::v3::Value;
 use chartproof_template::Entropy;
 
 use super::assertion::Assertion;
+use super::masking;
 use super::render::{Rendered, Request};
 use super::selection::Selected;
 use super::snapshot::{Taken, Taker};
@@ -27,7 +28,7 @@ fn attempt(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) 
         Ok(Rendered { failure: Some((error, _)), .. })
             if !assertions.iter().any(Assertion::needs_failure) =>
         {
-            return TestStatus::Error(error);
+            return TestStatus::Error(masking::mask_of(request, None).error(&error));
         }
         Ok(rendered) => rendered,
         Err(error) => return TestStatus::Error(error),
@@ -54,6 +55,10 @@ fn attempt(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) 
         return TestStatus::Passed;
     }
     add_origins(&mut mismatches, request, &rendered);
+    let mask = masking::mask_of(request, Some(&rendered));
+    for mismatch in &mut mismatches {
+        masking::apply(&mask, mismatch);
+    }
     TestStatus::Failed(mismatches)
 }
 

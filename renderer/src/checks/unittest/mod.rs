@@ -11,6 +11,7 @@ mod entropy;
 mod glob;
 mod go_errors;
 mod judge;
+mod masking;
 mod outcome;
 mod path;
 mod path_syntax;
@@ -67,6 +68,8 @@ pub struct Options {
     pub updates_snapshots: bool,
     /// Whether to render without `values.schema.json`.
     pub skips_schema: bool,
+    /// Whether a failure prints secrets as they are.
+    pub shows_secrets: bool,
     /// Whether to count the lines and branches that run.
     pub measures_coverage: bool,
     /// Where to write what the templates print. A later test's files replace an earlier one's.

@@ -96,10 +96,14 @@ fn url_passwords(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     for (start, piece) in pieces_after(text, "://") {
         let address = piece.split(ends_an_address).next().unwrap_or(piece);
-        // People leave `/` and `@` in a password unescaped, so the host follows the last `@` before its path.
+        // People leave `/` and `@` in a password unescaped, so the host follows the last `@`. One in a query does
+        // not count, nor one that starts a part of the path or a digest.
         let Some(first_at) = address.find('@') else { continue };
-        let host_end = address[first_at..].find(['/', '?']).map_or(address.len(), |at| first_at + at);
-        let login = &address[..address[..host_end].rfind('@').unwrap_or(first_at)];
+        let query = address[first_at..].find('?').map_or(address.len(), |at| first_at + at);
+        let mut signs = address[..query].rmatch_indices('@').map(|(at, _)| at);
+        let before_host =
+            signs.find(|&at| !address[..at].ends_with('/') && !address[at..].starts_with("@sha256:"));
+        let login = &address[..before_host.unwrap_or(first_at)];
         match login.split_once(':') {
             Some((user, password)) => {
                 // In `host:8080/a@b` and `host/a:b@c`, the `@` is part of the path.
