@@ -222,3 +222,32 @@ fn a_host_supplies_discovery_and_lookup() {
     let error = render("locked").err().unwrap();
     assert!(error.kind() == ErrorKind::Cluster && error.message().contains("the host says no"), "{error}");
 }
+
+/// Serves quotas, and may not read them.
+struct Confined;
+
+impl ClusterSource for Confined {
+    fn version(&self) -> chartproof::Result<String> {
+        Host.version()
+    }
+
+    fn resources(&self) -> chartproof::Result<Vec<String>> {
+        let quotas =
+            r#"{"name": "resourcequotas", "kind": "ResourceQuota", "namespaced": true, "verbs": ["list"]}"#;
+        Ok(vec![format!(r#"{{"groupVersion": "v1", "resources": [{quotas}]}}"#)])
+    }
+
+    fn lookup(&self, _: &ObjectQuery) -> chartproof::Result<Option<String>> {
+        Err(Error::new(ErrorKind::Cluster, "the host says no"))
+    }
+}
+
+#[test]
+fn a_host_that_may_not_read_the_cluster_s_rules_gets_a_note() {
+    let quota = b"{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}";
+    let cluster = Cluster::custom(Confined);
+    let subject = chartproof::Subject::manifest("a.yaml", quota).cluster(&cluster);
+    let report = Renderer::new().validate(&[subject], &chartproof::Comparison::new()).unwrap();
+    assert!(report.findings.is_empty());
+    assert!(report.notes.iter().any(|note| note.message.ends_with("could not be read: the host says no")));
+}

@@ -149,7 +149,13 @@ impl Session {
             return Ok(recorded);
         }
         let slot = lock(&self.policies).entry(namespaces.clone()).or_default().clone();
-        slot.get(Duration::MAX, &self.limits, || policies::read(self, namespaces.as_ref()).map(Arc::new))
+        slot.get(Duration::MAX, &self.limits, || match policies::read(self, namespaces.as_ref()) {
+            // A host's own source has no other way to say that it may not read them.
+            Err(error) if error.kind() == ErrorKind::Cluster && !self.cluster.origin.backend.is_live() => {
+                Ok(Arc::new(Policies { denied: Some(error.message().to_owned()), ..Policies::default() }))
+            }
+            read => read.map(Arc::new),
+        })
     }
 
     /// Each read that went to the cluster so far, in sorted order, with its answer.

@@ -69,10 +69,7 @@ impl Kustomized {
         let lacks = |path: &'static [&'static str]| {
             let is_blank =
                 |object: &Data| object.at(path).and_then(Data::scalar_text).is_none_or(|it| it.is_empty());
-            objects
-                .iter()
-                .any(is_blank)
-                .then(|| refusal(path, "it is missing, and kustomize needs it".into()))
+            objects.iter().any(is_blank).then(|| Refusal::at(path, "it is missing, and kustomize needs it"))
         };
         let refusal = fault
             .map(|it| Refusal::new(it.path, format!("{}, which kustomize refuses", it.cause)))
@@ -80,8 +77,4 @@ impl Kustomized {
             .or_else(|| lacks(&["metadata", "name"]));
         Ok(Kustomized { is_as_helms: objects == helms, objects: objects.into(), refusal })
     }
-}
-
-pub(crate) fn refusal(path: &[&str], message: String) -> Refusal {
-    Refusal::at(path, message)
 }

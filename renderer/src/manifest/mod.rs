@@ -16,7 +16,7 @@ use chartproof_gocompat::{Text, yaml};
 pub use self::document::Document;
 pub(crate) use self::document::{Aside, Fate, Role, unreadable};
 pub(crate) use self::hook::{Events, SyncHook};
-pub(crate) use self::kustomized::{Kustomized, LOCAL_CONFIG, refusal};
+pub(crate) use self::kustomized::{Kustomized, LOCAL_CONFIG};
 pub use self::object::Object;
 pub(crate) use self::object::{has_sync_option, sync_options};
 pub(crate) use self::outline::{Outlined, SCHEMA_KEY};

@@ -1,12 +1,13 @@
 //! What kustomize does to a render: in `kustomize build`, and as the post-renderer that Flux always runs.
 
+use chartproof_admission::Refusal;
 use chartproof_gocompat::{Data, Text, yaml};
 use foldhash::HashMap;
 
 use super::Plan;
 use super::settings::PostRenderStrategy;
 use crate::base::mode::Kustomizes;
-use crate::manifest::{Aside, Kustomized, LOCAL_CONFIG, Readings, Role, refusal};
+use crate::manifest::{Aside, Kustomized, LOCAL_CONFIG, Readings, Role};
 use crate::{Document, Result};
 
 /// Gives each document the objects that kustomize makes of it, or the reason that it fails.
@@ -33,7 +34,7 @@ pub(super) fn read(
         for object in objects.iter() {
             if let Some(first) = seen.insert((stream, identity(plan, object)), document.source.clone()) {
                 let message = format!("{first} defines the same object before it, which kustomize refuses");
-                fault.get_or_insert(refusal(&["metadata", "name"], message));
+                fault.get_or_insert(Refusal::at(&["metadata", "name"], message));
             }
         }
         let is_local = |object: &Data| {

@@ -165,7 +165,7 @@ fn decided_by(decisive: bool, operands: impl Iterator<Item = Outcome<bool>>) -> 
             Ok(_) => {}
             Err(spent @ Stop::Spent(_)) => return Err(spent),
             // What we cannot run might have decided it, so no failure beside it is certain.
-            Err(unknown @ Stop::Unknown(_)) => undecided = Err(unknown),
+            Err(unknown @ (Stop::Unknown(_) | Stop::Depends(_))) => undecided = Err(unknown),
             Err(failure) => undecided = undecided.and(Err(failure)),
         }
     }

@@ -31,6 +31,8 @@ pub enum Stop {
     Missing(Text),
     /// The server may well have a value for it.
     Unknown(String),
+    /// It reads this, which only the real request has.
+    Depends(&'static str),
     /// A limit is reached, so nothing more may run.
     Spent(&'static str),
 }
@@ -40,6 +42,7 @@ impl fmt::Display for Stop {
         match self {
             Stop::Failed(why) | Stop::Unknown(why) => f.write_str(why),
             Stop::Missing(field) => write!(f, "the field {field} is missing"),
+            Stop::Depends(what) => write!(f, "it depends on {what}"),
             Stop::Spent(why) => f.write_str(why),
         }
     }

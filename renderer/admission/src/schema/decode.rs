@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Map};
 
-use super::{Keys, Schema, Shape};
+use super::{FieldType, Keys, Schema};
 use crate::field::{Field, quoted};
 use crate::quantity::Quantity;
 use crate::{Apply, nearest, syntax};
@@ -16,7 +16,7 @@ const DEEPEST: usize = 128;
 impl Schema {
     /// Reports wrong types and unknown fields. Gives the value as the server holds it, if that differs: without
     /// unknown fields, and with Go's zero value for each null.
-    pub fn decode(&self, shape: &Shape, field: Field) -> Option<Data> {
+    pub fn decode(&self, shape: &FieldType, field: Field) -> Option<Data> {
         let strict = field.apply() == Apply::ServerSide;
         let client_checks = field.apply() == Apply::Lenient && !field.since(25);
         Decoder { schema: self, strict, client_checks, owners: Vec::new() }.value(
@@ -32,22 +32,22 @@ struct Decoder<'s> {
     strict: bool,
     /// Helm 3 itself refuses an unknown field that has a value, where the server is too old to warn of it.
     client_checks: bool,
-    owners: Vec<((&'s Schema, &'s Shape), usize)>,
+    owners: Vec<((&'s Schema, &'s FieldType), usize)>,
 }
 
 impl<'s> Decoder<'s> {
-    fn value(&mut self, shape: &'s Shape, field: Field, depth: usize) -> Option<Data> {
+    fn value(&mut self, shape: &'s FieldType, field: Field, depth: usize) -> Option<Data> {
         match (shape, field.data) {
             _ if depth > DEEPEST => field.unchecked("it is nested too deeply".into()),
-            (Shape::Any, _) => {}
+            (FieldType::Any, _) => {}
             (_, Data::Null) => return Some(zero(shape)),
-            (Shape::Struct(position), Data::Map(map)) => {
+            (FieldType::Struct(position), Data::Map(map)) => {
                 self.owners.push(((self.schema, shape), depth));
                 let read = self.structure(*position, map, field, depth);
                 self.owners.pop();
                 return read.map(Data::Map);
             }
-            (Shape::Map(values), Data::Map(map)) => {
+            (FieldType::Map(values), Data::Map(map)) => {
                 let mut read = Cow::Borrowed(map);
                 for (key, entry) in field.entries() {
                     if let Some(value) = self.value(values, entry, depth + 1) {
@@ -56,7 +56,7 @@ impl<'s> Decoder<'s> {
                 }
                 return changed(read).map(Data::Map);
             }
-            (Shape::List(shape, keys), Data::List(items)) => {
+            (FieldType::List(shape, keys), Data::List(items)) => {
                 let mut read = Cow::Borrowed(items);
                 for (index, item) in field.items().enumerate() {
                     if let Some(value) = self.value(shape, item, depth + 1) {
@@ -68,8 +68,8 @@ impl<'s> Decoder<'s> {
                 }
                 return changed(read).map(Data::List);
             }
-            (Shape::Struct(_) | Shape::Map(_), _) => field.mistyped("a map"),
-            (Shape::List(..), _) => field.mistyped("a list"),
+            (FieldType::Struct(_) | FieldType::Map(_), _) => field.mistyped("a map"),
+            (FieldType::List(..), _) => field.mistyped("a list"),
             _ => return self.scalar(shape, field),
         }
         None
@@ -102,7 +102,7 @@ impl<'s> Decoder<'s> {
     }
 
     /// In a definition, these two hold a schema or something else, so the table gives them no shape.
-    fn inner_schema(&self, position: usize, key: &str, entry: Field) -> Option<&'s Shape> {
+    fn inner_schema(&self, position: usize, key: &str, entry: Field) -> Option<&'s FieldType> {
         let is_one = matches!(key, "items" | "additionalProperties")
             && self.schema.name_of(position) == "JSONSchemaProps"
             && entry.data.as_map().is_some();
@@ -110,7 +110,7 @@ impl<'s> Decoder<'s> {
     }
 
     /// Apply does not look into a field without a shape, so only Go's decoder reads it.
-    fn leniently(&mut self, shape: &'s Shape, field: Field, depth: usize) -> Option<Data> {
+    fn leniently(&mut self, shape: &'s FieldType, field: Field, depth: usize) -> Option<Data> {
         let before = (self.strict, self.client_checks);
         (self.strict, self.client_checks) = (false, false);
         let value = self.value(shape, field, depth);
@@ -118,35 +118,35 @@ impl<'s> Decoder<'s> {
         value
     }
 
-    fn scalar(&self, shape: &Shape, field: Field) -> Option<Data> {
+    fn scalar(&self, shape: &FieldType, field: Field) -> Option<Data> {
         let text = field.data.as_str();
         match (shape, field.int()) {
-            (Shape::Bool, _) if field.data.as_bool().is_none() => field.mistyped("true or false"),
-            (Shape::String | Shape::Time, _) if text.is_none() => field.mistyped("a string"),
-            (Shape::Time, _) if !syntax::is_timestamp(field.text()) => {
+            (FieldType::Bool, _) if field.data.as_bool().is_none() => field.mistyped("true or false"),
+            (FieldType::String | FieldType::Time, _) if text.is_none() => field.mistyped("a string"),
+            (FieldType::Time, _) if !syntax::is_timestamp(field.text()) => {
                 field.malformed(format!(
                     "{} is not a time such as 2006-01-02T15:04:05Z",
                     quoted(field.text())
                 ));
             }
             // JSON may also give bytes one by one, but apply goes by the schema.
-            (Shape::Bytes, _) if !self.strict && is_list_of_bytes(field) => {}
-            (Shape::Bytes, _) if text.is_none() => field.mistyped("a string of base64"),
-            (Shape::Bytes, _) if syntax::base64_bytes(field.text()).is_none() => {
+            (FieldType::Bytes, _) if !self.strict && is_list_of_bytes(field) => {}
+            (FieldType::Bytes, _) if text.is_none() => field.mistyped("a string of base64"),
+            (FieldType::Bytes, _) if syntax::base64_bytes(field.text()).is_none() => {
                 field.malformed("this is not base64")
             }
-            (Shape::Int32 | Shape::Int64, None) => field.mistyped("a whole number"),
-            (Shape::IntOrString, None) if text.is_none() => field.mistyped("a whole number or a string"),
-            (Shape::Int32 | Shape::IntOrString, Some(number)) if i32::try_from(number).is_err() => {
+            (FieldType::Int32 | FieldType::Int64, None) => field.mistyped("a whole number"),
+            (FieldType::IntOrString, None) if text.is_none() => field.mistyped("a whole number or a string"),
+            (FieldType::Int32 | FieldType::IntOrString, Some(number)) if i32::try_from(number).is_err() => {
                 // Apply converts an integer without looking at its size.
-                if self.strict && matches!(shape, Shape::Int32) {
+                if self.strict && matches!(shape, FieldType::Int32) {
                     field.cut_number();
                     return Some(Data::Int((number as i32).into()));
                 }
                 field.malformed(format!("{number} does not fit in 32 bits"));
             }
-            (Shape::Number, None) if !matches!(field.data, Data::Float(_)) => field.mistyped("a number"),
-            (Shape::Quantity, _) if Quantity::of(field.data).is_none() => match text {
+            (FieldType::Number, None) if !matches!(field.data, Data::Float(_)) => field.mistyped("a number"),
+            (FieldType::Quantity, _) if Quantity::of(field.data).is_none() => match text {
                 Some(text) => {
                     field.malformed(format!("{} is not a quantity such as 500m or 2Gi", quoted(text)))
                 }
@@ -166,14 +166,18 @@ fn is_list_of_bytes(field: Field) -> bool {
     field.data.as_list().is_some() && field.items().all(|item| matches!(item.int(), Some(0..=255)))
 }
 
-fn zero(shape: &Shape) -> Data {
+fn zero(shape: &FieldType) -> Data {
     match shape {
-        Shape::Any | Shape::Time => Data::Null,
-        Shape::Bool => Data::Bool(false),
-        Shape::Bytes | Shape::String => "".into(),
-        Shape::Int32 | Shape::Int64 | Shape::IntOrString | Shape::Number | Shape::Quantity => Data::Int(0),
-        Shape::Struct(_) | Shape::Map(_) => Map::new().into(),
-        Shape::List(..) => Vec::new().into(),
+        FieldType::Any | FieldType::Time => Data::Null,
+        FieldType::Bool => Data::Bool(false),
+        FieldType::Bytes | FieldType::String => "".into(),
+        FieldType::Int32
+        | FieldType::Int64
+        | FieldType::IntOrString
+        | FieldType::Number
+        | FieldType::Quantity => Data::Int(0),
+        FieldType::Struct(_) | FieldType::Map(_) => Map::new().into(),
+        FieldType::List(..) => Vec::new().into(),
     }
 }
 

@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chartproof_gocompat::{Data, Map};
 
-use super::Shape;
+use super::FieldType;
 
 /// The fields that get this value whenever they are missing.
 const ALWAYS: &[(&str, &str, &str)] = &[
@@ -197,18 +197,18 @@ pub fn may_be_filled(key: &str) -> bool {
 }
 
 /// Gives a struct its defaults. `shape_of` knows the fields of its type.
-pub fn fill<'s>(owner: &str, fields: &mut Map, shape_of: impl Fn(&str) -> Option<&'s Shape>) {
+pub fn fill<'s>(owner: &str, fields: &mut Map, shape_of: impl Fn(&str) -> Option<&'s FieldType>) {
     for (key, default) in rows_of(ALWAYS, owner) {
         let value = match (shape_of(key), default.parse()) {
             (None, _) => continue,
-            (Some(Shape::Bool), _) => Data::Bool(default == "true"),
+            (Some(FieldType::Bool), _) => Data::Bool(default == "true"),
             (_, Ok(number)) => Data::Int(number),
             _ => default.into(),
         };
         supply(fields, key, value);
     }
     for key in NEVER_MISSING.iter().filter(|row| row.0 == owner || row.0 == "*").flat_map(|row| row.1) {
-        if matches!(shape_of(key), Some(Shape::Struct(_))) {
+        if matches!(shape_of(key), Some(FieldType::Struct(_))) {
             supply(fields, key, Map::new());
         }
     }

@@ -37,11 +37,11 @@ pub struct Type {
     package: &'static str,
     rows: &'static str,
     /// In the order of their names.
-    fields: OnceLock<Vec<(&'static str, Shape)>>,
+    fields: OnceLock<Vec<(&'static str, FieldType)>>,
 }
 
 /// What a field holds.
-pub enum Shape {
+pub enum FieldType {
     Any,
     Bool,
     Bytes,
@@ -53,8 +53,8 @@ pub enum Shape {
     String,
     Time,
     Struct(usize),
-    Map(Box<Shape>),
-    List(Box<Shape>, Keys),
+    Map(Box<FieldType>),
+    List(Box<FieldType>, Keys),
 }
 
 /// What tells the items of a list apart, for server-side apply.
@@ -65,13 +65,13 @@ pub enum Keys {
     Fields(Vec<(&'static str, Option<&'static str>)>),
 }
 
-impl Shape {
+impl FieldType {
     /// The key by which a strategic merge patch pairs the items of the field `name`, if it does.
     pub fn merge_key(&self, name: &str) -> Option<&'static str> {
         match self {
             // These have keys for server-side apply alone.
             _ if matches!(name, "claims" | "x-kubernetes-validations") => None,
-            Shape::List(_, Keys::Fields(keys)) => keys.first().map(|(key, _)| *key),
+            FieldType::List(_, Keys::Fields(keys)) => keys.first().map(|(key, _)| *key),
             _ => None,
         }
     }
@@ -119,8 +119,8 @@ impl Schema {
         schema
     }
 
-    pub fn kind(&self, api_version: &str, kind: &str) -> Option<Shape> {
-        self.position_of(api_version, kind).map(Shape::Struct)
+    pub fn kind(&self, api_version: &str, kind: &str) -> Option<FieldType> {
+        self.position_of(api_version, kind).map(FieldType::Struct)
     }
 
     fn position_of(&self, api_version: &str, kind: &str) -> Option<usize> {
@@ -129,7 +129,7 @@ impl Schema {
     }
 
     /// The shape of every object's `metadata`.
-    pub fn metadata(&self) -> Shape {
+    pub fn metadata(&self) -> FieldType {
         self.shape("meta.v1", "ObjectMeta")
     }
 
@@ -137,12 +137,12 @@ impl Schema {
         self.types[position].name
     }
 
-    pub fn field(&self, position: usize, key: &str) -> Option<&Shape> {
+    pub fn field(&self, position: usize, key: &str) -> Option<&FieldType> {
         let fields = self.fields(position);
         fields.binary_search_by(|(name, _)| (*name).cmp(key)).ok().map(|found| &fields[found].1)
     }
 
-    fn fields(&self, position: usize) -> &[(&'static str, Shape)] {
+    fn fields(&self, position: usize) -> &[(&'static str, FieldType)] {
         let owner = &self.types[position];
         owner.fields.get_or_init(|| {
             let rows = owner.rows.lines().take_while(|row| row.starts_with(' '));
@@ -156,7 +156,7 @@ impl Schema {
         })
     }
 
-    fn shape(&self, package: &'static str, written: &'static str) -> Shape {
+    fn shape(&self, package: &'static str, written: &'static str) -> FieldType {
         if let Some((item, keys)) = written.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
             let with_default =
                 |key: &'static str| key.split_once('=').map_or((key, None), |(key, it)| (key, Some(it)));
@@ -165,24 +165,24 @@ impl Schema {
                 "*" => Keys::Value,
                 _ => Keys::Fields(keys.split(',').map(with_default).collect()),
             };
-            return Shape::List(Box::new(self.shape(package, item)), keys);
+            return FieldType::List(Box::new(self.shape(package, item)), keys);
         }
         if let Some(value) = written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            return Shape::Map(Box::new(self.shape(package, value)));
+            return FieldType::Map(Box::new(self.shape(package, value)));
         }
         match written {
-            "bool" => Shape::Bool,
-            "bytes" => Shape::Bytes,
-            "int32" => Shape::Int32,
-            "int64" => Shape::Int64,
-            "int-or-string" => Shape::IntOrString,
-            "number" => Shape::Number,
-            "quantity" => Shape::Quantity,
-            "string" => Shape::String,
-            "time" => Shape::Time,
+            "bool" => FieldType::Bool,
+            "bytes" => FieldType::Bytes,
+            "int32" => FieldType::Int32,
+            "int64" => FieldType::Int64,
+            "int-or-string" => FieldType::IntOrString,
+            "number" => FieldType::Number,
+            "quantity" => FieldType::Quantity,
+            "string" => FieldType::String,
+            "time" => FieldType::Time,
             _ => {
                 let name = written.rsplit_once('.').unwrap_or((package, written));
-                self.positions.get(&name).map_or(Shape::Any, |&position| Shape::Struct(position))
+                self.positions.get(&name).map_or(FieldType::Any, |&position| FieldType::Struct(position))
             }
         }
     }
@@ -198,14 +198,14 @@ fn span(text: &str) -> Option<RangeInclusive<u32>> {
     Some(first.parse().ok()?..=last.parse().ok()?)
 }
 
-impl<'s> Outline<'s> for (&'s Schema, &'s Shape) {
+impl<'s> Outline<'s> for (&'s Schema, &'s FieldType) {
     fn fields(self) -> Vec<(&'s str, Self)> {
-        let Shape::Struct(position) = self.1 else { return Vec::new() };
+        let FieldType::Struct(position) = self.1 else { return Vec::new() };
         self.0.fields(*position).iter().map(|(name, shape)| (*name, (self.0, shape))).collect()
     }
 
     fn item(self) -> Option<Self> {
-        if let Shape::List(item, _) = self.1 { Some((self.0, item)) } else { None }
+        if let FieldType::List(item, _) = self.1 { Some((self.0, item)) } else { None }
     }
 }
 

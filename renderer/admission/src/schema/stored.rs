@@ -2,7 +2,7 @@
 
 use chartproof_gocompat::{Data, Map};
 
-use super::{Schema, Shape, defaults};
+use super::{FieldType, Schema, defaults};
 use crate::field::whole_number;
 use crate::quantity::Quantity;
 
@@ -10,19 +10,19 @@ const DEEPEST: usize = 64;
 
 impl Schema {
     /// `data` must have been decoded.
-    pub fn stored(&self, shape: &Shape, data: &Data, depth: usize) -> Data {
+    pub fn stored(&self, shape: &FieldType, data: &Data, depth: usize) -> Data {
         match (shape, data) {
             _ if depth > DEEPEST => data.clone(),
-            (Shape::Struct(position), Data::Map(map)) => self.stored_fields(*position, map, depth).into(),
-            (Shape::Map(values), Data::Map(map)) => {
+            (FieldType::Struct(position), Data::Map(map)) => self.stored_fields(*position, map, depth).into(),
+            (FieldType::Map(values), Data::Map(map)) => {
                 let entries =
                     map.iter().map(|(key, value)| (key.clone(), self.stored(values, value, depth + 1)));
                 entries.collect::<Map>().into()
             }
-            (Shape::List(shape, _), Data::List(items)) => {
+            (FieldType::List(shape, _), Data::List(items)) => {
                 items.iter().map(|item| self.stored(shape, item, depth + 1)).collect::<Vec<_>>().into()
             }
-            (Shape::Quantity, Data::Int(_) | Data::Float(_)) => match whole_number(data) {
+            (FieldType::Quantity, Data::Int(_) | Data::Float(_)) => match whole_number(data) {
                 Some(number) => number.to_string().into(),
                 None => Quantity::of(data).map_or(Data::Null, |it| it.to_string().into()),
             },
@@ -35,7 +35,7 @@ impl Schema {
         let is_stored = |key: &str, value: &Data| match (self.field(position, key), value) {
             (_, Data::Str(text)) => !text.is_empty() || defaults::is_meaningful_when_empty(key),
             (_, Data::List(items)) => !items.is_empty(),
-            (Some(Shape::Map(_)), Data::Map(map)) => !map.is_empty(),
+            (Some(FieldType::Map(_)), Data::Map(map)) => !map.is_empty(),
             _ => !defaults::is_unstored_zero(owner, key, value),
         };
         let kept = written.iter().filter(|(key, value)| is_stored(key, value));

@@ -2,7 +2,7 @@
 
 use chartproof_gocompat::{Data, Step};
 
-use super::{Schema, Shape, defaults};
+use super::{FieldType, Schema, defaults};
 use crate::quantity::Quantity;
 use crate::{identity, syntax};
 
@@ -18,7 +18,7 @@ pub struct Typing {
 struct Typed<'p> {
     /// The type that has this field, and the field's name. An entry or an item has neither.
     field: Option<(&'static str, &'p str)>,
-    shape: &'static Shape,
+    shape: &'static FieldType,
 }
 
 impl Typing {
@@ -37,17 +37,17 @@ impl Typing {
         let mut last_struct = None;
         for step in rest {
             typed = match (typed.shape, step) {
-                (Shape::Struct(position), Step::Key(key)) => {
+                (FieldType::Struct(position), Step::Key(key)) => {
                     last_struct = Some(*position);
                     self.field(*position, key)?
                 }
                 // In a definition, `items` and `additionalProperties` have no shape, and hold another schema.
-                (Shape::Any, Step::Key(key))
+                (FieldType::Any, Step::Key(key))
                     if matches!(typed.field, Some((_, "items" | "additionalProperties"))) =>
                 {
                     self.field(last_struct?, key)?
                 }
-                (Shape::Map(shape) | Shape::List(shape, _), _) => Typed { field: None, shape },
+                (FieldType::Map(shape) | FieldType::List(shape, _), _) => Typed { field: None, shape },
                 _ => return None,
             };
         }
@@ -76,7 +76,7 @@ impl Typing {
             (Some(Typed { field: Some(field), .. }), _) => field,
             // A server that is newer than our table treats a new field as it does the others.
             (None, Some(Step::Key(key))) if self.kind.is_some() => ("", &**key),
-            (Some(Typed { shape: Shape::Struct(_), .. }), Some(Step::Key(key))) => ("", &**key),
+            (Some(Typed { shape: FieldType::Struct(_), .. }), Some(Step::Key(key))) => ("", &**key),
             (typed, _) => return value.is_null() && (typed.is_some() || self.kind.is_some()),
         };
         match value {
@@ -107,9 +107,9 @@ impl Typing {
     pub fn is_same(&self, path: &[Step], one: &Data, other: &Data) -> bool {
         let bytes = |value: &Data| syntax::base64_bytes(value.as_str()?);
         match self.at(path) {
-            Some(Typed { shape: Shape::Bytes, .. }) => bytes(one).is_some() && bytes(one) == bytes(other),
-            Some(Typed { shape: Shape::Quantity, field: None }) => Quantity::is_same_resource(one, other),
-            Some(Typed { shape: Shape::Quantity, .. }) => {
+            Some(Typed { shape: FieldType::Bytes, .. }) => bytes(one).is_some() && bytes(one) == bytes(other),
+            Some(Typed { shape: FieldType::Quantity, field: None }) => Quantity::is_same_resource(one, other),
+            Some(Typed { shape: FieldType::Quantity, .. }) => {
                 Quantity::of(one).is_some() && Quantity::of(one) == Quantity::of(other)
             }
             _ => false,

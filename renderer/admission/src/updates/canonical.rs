@@ -7,7 +7,7 @@ use chartproof_gocompat::{Data, Map};
 
 use crate::field::whole_number;
 use crate::quantity::Quantity;
-use crate::schema::{Schema, Shape, defaults};
+use crate::schema::{FieldType, Schema, defaults};
 
 const DEEPEST: usize = 64;
 
@@ -29,19 +29,19 @@ const NEVER_MISSING: [&str; 5] = [
 ];
 
 /// `data` must have been decoded.
-pub fn canonical(schema: &Schema, shape: &Shape, data: &Data, depth: usize) -> Data {
+pub fn canonical(schema: &Schema, shape: &FieldType, data: &Data, depth: usize) -> Data {
     match (shape, data) {
         _ if depth > DEEPEST => data.clone(),
-        (Shape::Struct(position), Data::Map(map)) => structure(schema, *position, map, depth).into(),
-        (Shape::Map(values), Data::Map(map)) => {
+        (FieldType::Struct(position), Data::Map(map)) => structure(schema, *position, map, depth).into(),
+        (FieldType::Map(values), Data::Map(map)) => {
             let entries =
                 map.iter().map(|(key, value)| (key.clone(), canonical(schema, values, value, depth + 1)));
             entries.collect::<Map>().into()
         }
-        (Shape::List(shape, _), Data::List(items)) => {
+        (FieldType::List(shape, _), Data::List(items)) => {
             items.iter().map(|item| canonical(schema, shape, item, depth + 1)).collect::<Vec<_>>().into()
         }
-        (Shape::Quantity, _) => {
+        (FieldType::Quantity, _) => {
             Quantity::of(data).map_or(Data::Null, |it| format!("{}e-3", it.thousandths()).into())
         }
         _ => whole_number(data).map_or_else(|| data.clone(), Data::Int),
@@ -66,7 +66,7 @@ fn structure(schema: &Schema, position: usize, map: &Map, depth: usize) -> Map {
                 text.is_empty() && !defaults::is_meaningful_when_empty(key) && &**key != "clusterIP"
             }
             (_, Data::List(items)) => items.is_empty(),
-            (Shape::Struct(inner), Data::Map(map)) => {
+            (FieldType::Struct(inner), Data::Map(map)) => {
                 map.is_empty() && NEVER_MISSING.contains(&schema.name_of(*inner))
             }
             (_, Data::Map(map)) => map.is_empty(),

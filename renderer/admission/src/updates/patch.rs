@@ -5,14 +5,16 @@
 use chartproof_gocompat::Data;
 
 use crate::field::Field;
-use crate::schema::{Schema, Shape};
+use crate::schema::{FieldType, Schema};
 
-pub fn check(schema: &Schema, shape: &Shape, old: &Data, new: Field) {
-    let Shape::Struct(position) = shape else { return };
+pub fn check(schema: &Schema, shape: &FieldType, old: &Data, new: Field) {
+    let FieldType::Struct(position) = shape else { return };
     for (key, entry) in new.entries() {
         let Some((shape, old)) = schema.field(*position, key).zip(old.get(key)) else { continue };
         match (shape, shape.merge_key(key), old, entry.data) {
-            (Shape::List(items, _), Some(merge_key), Data::List(old), Data::List(_)) if !old.is_empty() => {
+            (FieldType::List(items, _), Some(merge_key), Data::List(old), Data::List(_))
+                if !old.is_empty() =>
+            {
                 check_list(schema, items, merge_key, old, entry);
             }
             _ => check(schema, shape, old, entry),
@@ -20,7 +22,7 @@ pub fn check(schema: &Schema, shape: &Shape, old: &Data, new: Field) {
     }
 }
 
-fn check_list(schema: &Schema, items: &Shape, key: &str, old: &[Data], new: Field) {
+fn check_list(schema: &Schema, items: &FieldType, key: &str, old: &[Data], new: Field) {
     // The server does not store an empty name, so the live object lacks what the old manifest left empty.
     let is_named =
         |item: &Data| item.get(key).is_some_and(|name| !name.is_null() && name.as_str() != Some(""));

@@ -243,9 +243,7 @@ impl Hearing<'_, '_> {
             Stop::Missing(_) | Stop::Failed(_) => {
                 fail(self.spec, expression, format!("its expression {shown} fails: {stop}"), self.ruling);
             }
-            Stop::Unknown(_) if self.scope.missed.get().is_some() => {
-                self.ruling.depends_on = self.scope.missed.get()
-            }
+            Stop::Depends(what) => self.ruling.depends_on = Some(what),
             Stop::Unknown(_) | Stop::Spent(_) => {
                 self.ruling.unchecked = Some(format!("its expression {shown} was not run: {stop}"));
             }

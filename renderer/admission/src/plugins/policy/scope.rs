@@ -1,6 +1,6 @@
 //! The names that a policy's expressions can read.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 
 use chartproof_gocompat::{Data, Map};
 
@@ -14,8 +14,6 @@ pub struct Scope<'a> {
     meter: &'a Meter<'a>,
     known: Vec<(&'static str, Value)>,
     variables: Vec<Variable<'a>>,
-    /// What an expression asked for that only the real request has.
-    pub missed: Cell<Option<&'static str>>,
 }
 
 struct Variable<'a> {
@@ -48,7 +46,7 @@ impl<'a> Scope<'a> {
             Some(Variable { name, source: it.get("expression")?.as_str()?, value: OnceCell::new() })
         };
         let variables = listed.iter().filter_map(variable).collect();
-        Scope { compiled, meter, known, variables, missed: Cell::new(None) }
+        Scope { compiled, meter, known, variables }
     }
 
     pub fn holds(&self, source: &str) -> Outcome<bool> {
@@ -70,18 +68,16 @@ impl<'a> Scope<'a> {
         if let Some((_, value)) = self.known.iter().find(|(known, _)| *known == name) {
             return Some(Ok(value.clone()));
         }
-        let missed = match name {
-            "authorizer" | "request.userInfo" => "who applies the object",
-            "namespaceObject" => "a Namespace that is not given",
+        match name {
+            "authorizer" | "request.userInfo" => Some(Err(Stop::Depends("who applies the object"))),
+            "namespaceObject" => Some(Err(Stop::Depends("a Namespace that is not given"))),
             _ => {
                 let name = name.strip_prefix("variables.")?;
                 let position = self.variables[..visible].iter().position(|it| it.name == name)?;
                 let variable = &self.variables[position];
-                return Some(variable.value.get_or_init(|| self.run(variable.source, position)).clone());
+                Some(variable.value.get_or_init(|| self.run(variable.source, position)).clone())
             }
-        };
-        self.missed.set(Some(missed));
-        Some(Err(Stop::Unknown(format!("it depends on {missed}"))))
+        }
     }
 }
 
