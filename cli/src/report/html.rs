@@ -30,6 +30,7 @@ pub fn page(suite: &Suite) -> Result<String> {
     let remedies = outline.remedies.iter().map(|it| json!({"scope": it.scope, "lines": it.lines}));
     let model = json!({
         "verdict": outline.verdict,
+        "reason": outline.reason(),
         "summary": outline.summary,
         "tone": gravest.map_or("clean", |entry| entry.kind.name()),
         "overview": outline.overview,
@@ -42,7 +43,12 @@ pub fn page(suite: &Suite) -> Result<String> {
     });
     let mut tera = tera::Tera::new();
     // Tera escapes every value in a template whose name ends in `.html`.
-    tera.add_raw_templates([("page.css", include_str!("page.css")), ("page.html", include_str!("page.html"))])
+    let templates = [
+        ("page.css", include_str!("page.css")),
+        ("fields.html", include_str!("fields.html")),
+        ("page.html", include_str!("page.html")),
+    ];
+    tera.add_raw_templates(templates)
         .and_then(|()| tera.render("page.html", &tera::Context::from_serialize(&model)?))
         .map_err(|error| Failure::new(format!("cannot make the HTML page: {error}")))
 }
@@ -94,6 +100,7 @@ fn entry(entry: &Entry, is_repeated: bool) -> Value {
         "legend": entry.fields.iter().any(|field| !field.lines.is_empty()).then_some(&entry.legend),
         "owners": entry.owner_labels(),
         "tables": tables,
+        "has_fields_last": entry.has_fields_last(),
         "folded": Value::from_iter(entry.fields.iter().filter(|it| it.is_folded).map(|it| it.remark.as_deref())),
         "files": entry.files,
     })

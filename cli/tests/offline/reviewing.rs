@@ -66,6 +66,71 @@ fn the_verdict_and_the_overview_come_first_and_workloads_before_settings() {
 }
 
 #[test]
+fn a_failed_upgrade_gives_its_reason_before_the_objects_other_changes() {
+    let mut new = deployment("example.com/shop:2");
+    new["spec"]["selector"]["matchLabels"]["app"] = "store".into();
+    new["spec"]["template"]["metadata"]["labels"]["app"] = "store".into();
+    for format in ["text", "markdown", "html"] {
+        let reason = "the selector of an existing Deployment cannot change";
+        let parts = [
+            "fails on 1 object",
+            reason,
+            "new.yaml:2",
+            "images",
+            reason,
+            "new.yaml:2",
+            "way through",
+            "].image",
+        ];
+        assert_in_order(&diff(&[deployment("example.com/shop:1")], &[new.clone()], format), &parts);
+    }
+}
+
+#[test]
+fn changes_in_one_map_share_its_path_and_one_edit_is_told_once() {
+    let labelled = |name: &str, version: &str| {
+        let mut object = settings(name, "");
+        object["metadata"]["labels"] = json!({"one": version, "two": version, "three": version});
+        object
+    };
+    let old = ["a", "b", "c"].map(|name| labelled(name, "old"));
+    let text = diff(&old, &[labelled("a", "new"), labelled("b", "new"), labelled("c", "other")], "text");
+    let parts = [
+        "metadata.labels\n",
+        "- one: \"old\"",
+        "+ one: \"new\"",
+        "/b\n",
+        "as in ConfigMap default/a",
+        "+ one: \"other\"",
+    ];
+    assert_in_order(&text, &parts);
+    assert_eq!(text.matches("+ two: \"new\"").count(), 1, "{text}");
+}
+
+#[test]
+fn a_projects_markdown_opens_with_a_row_for_each_check_the_gravest_first() {
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: {{ .Values.a }} }}";
+    let sandbox = Sandbox::with_chart(&[("templates/a.yaml", template)]);
+    let release =
+        |name: &str, value| json!({"name": name, "chart": "./demo", "values": [{"inline": {"a": value}}]});
+    let releases = [release("good", json!("text")), release("wrong", json!(1))];
+    sandbox.write(
+        "chartproof.yaml",
+        json!({"version": 1, "defaults": {"cluster": "1.34"}, "releases": releases}).to_string(),
+    );
+    let text = sandbox.run(&["validate", "-o", "markdown"]).exits(1);
+    let parts = [
+        "| Checked |",
+        "wrong on 1.34 | demo ",
+        "| installing fails on 1 object |",
+        "good on 1.34",
+        "| no findings |",
+        "###",
+    ];
+    assert_in_order(&text, &parts);
+}
+
+#[test]
 fn a_clean_run_is_one_line() {
     for format in ["text", "markdown", "github"] {
         let text = diff(&[settings("a", "1")], &[settings("a", "1")], format);
@@ -118,8 +183,9 @@ fn a_schema_is_folded_and_a_removed_field_comes_first() {
 #[test]
 fn a_comment_is_cut_from_the_least_risky_end() {
     let side = |word: &str| {
-        let text: String = (0..40).map(|line| format!("{word} line {line} of a long file\n")).collect();
-        let all = (0..200).map(|n| settings(&format!("a{n}"), &text));
+        let text =
+            |n| (0..40).map(|line| format!("{word} line {line} of long file {n}\n")).collect::<String>();
+        let all = (0..200).map(|n| settings(&format!("a{n}"), &text(n)));
         Vec::from_iter(all.chain([deployment(&format!("shop:{word}"))]))
     };
     let page = diff(&side("old"), &side("new"), "markdown");

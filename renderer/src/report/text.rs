@@ -91,7 +91,11 @@ impl Pen {
             writeln!(f, "{}", self.paint(GOOD, &outline.verdict))?;
             return self.notes(f, outline);
         };
-        writeln!(f, "{}\n", self.paint(colour_of(gravest.kind), &outline.verdict))?;
+        writeln!(f, "{}", self.paint(colour_of(gravest.kind), &outline.verdict))?;
+        if let Some(reason) = outline.reason() {
+            writeln!(f, "  {reason}")?;
+        }
+        writeln!(f)?;
         self.sides(f, &outline.sides)?;
         self.overview(f, &outline.overview)?;
         for section in &outline.sections {
@@ -187,6 +191,10 @@ impl Pen {
             }
             writeln!(f)?;
         }
+        for entry in section.entries.iter().filter(|entry| entry.has_fields_last()) {
+            writeln!(f, "{MARGIN}{}", self.paint(FAINT, format_args!("what changes in {}:", entry.title)))?;
+            entry.fields.iter().try_for_each(|field| self.field(f, field))?;
+        }
         Ok(())
     }
 
@@ -199,7 +207,9 @@ impl Pen {
         if let Some(verdict) = entry.verdict.as_ref().filter(|_| with_verdict) {
             writeln!(f, "{MARGIN}{verdict}")?;
         }
-        entry.fields.iter().try_for_each(|field| self.field(f, field))?;
+        if !entry.has_fields_last() {
+            entry.fields.iter().try_for_each(|field| self.field(f, field))?;
+        }
         for (state, path) in &entry.files {
             writeln!(f, "{MARGIN}{} {path}", self.paint(FAINT, format_args!("{state:8}")))?;
         }

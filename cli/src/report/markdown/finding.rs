@@ -2,7 +2,7 @@
 
 use chartproof::report::{Entry, Excerpt, LineKind, Section};
 
-use super::syntax::{code, fenced, some, words};
+use super::syntax::{code, fenced, folded, some, words};
 
 /// How many lines of a folded field are shown.
 const UNFOLDED: usize = 8;
@@ -60,6 +60,10 @@ pub fn section(section: &Section, detail: Detail) -> String {
         [line] => format!("**{}:** {}\n\n", words(caption), code(line)),
         _ => format!("**{}:**\n\n{}", words(caption), fenced("text", lines, Detail::FULL.lines)),
     }));
+    for entry in told.iter().filter(|entry| entry.has_fields_last()) {
+        let blocks = format!("{}\n\n{}", code(&entry.title), fields(entry, detail));
+        text += &folded("What changes in this object", &blocks);
+    }
     text
 }
 
@@ -87,6 +91,14 @@ fn entry(entry: &Entry, detail: Detail) -> String {
         text += &format!("{}\n\n", within(entry, detail.entries).trim_start());
     }
     text.extend(entry.verdict.iter().map(|verdict| words(verdict) + "\n\n"));
+    if !entry.has_fields_last() {
+        text += &fields(entry, detail);
+    }
+    let files: Vec<_> = entry.files.iter().map(|(state, path)| format!("{state:8} {path}")).collect();
+    text + &fenced("text", &files, detail.lines)
+}
+
+fn fields(entry: &Entry, detail: Detail) -> String {
     let mut lines = Vec::new();
     for field in &entry.fields {
         lines.push(format!("@@ {} @@", field.path));
@@ -100,8 +112,7 @@ fn entry(entry: &Entry, detail: Detail) -> String {
         }));
         lines.extend((field.lines.len() > most).then(|| "  …".to_owned()));
     }
-    let files: Vec<_> = entry.files.iter().map(|(state, path)| format!("{state:8} {path}")).collect();
-    text + &fenced("diff", &lines, detail.lines) + &fenced("text", &files, detail.lines)
+    fenced("diff", &lines, detail.lines)
 }
 
 fn place(excerpt: &Excerpt, detail: Detail) -> String {

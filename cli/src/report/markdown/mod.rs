@@ -6,7 +6,7 @@ mod syntax;
 use chartproof::report::{Outline, Section, Suite};
 
 use self::finding::Detail;
-use self::syntax::{code, fenced, some, words};
+use self::syntax::{code, fenced, folded, some, words};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES: usize = 60_000;
@@ -24,7 +24,7 @@ pub fn page(suite: &Suite) -> String {
     let mut page = format!("## chartproof · {}\n\n", words(&outline.verdict));
     let ending = remedies(&outline) + &notes(&outline);
     if !outline.sections.is_empty() {
-        page += &opening(&outline);
+        page += &opening(&outline, &suite.table());
         page += &findings(&outline.sections, MOST_BYTES.saturating_sub(page.len() + ending.len()));
     }
     (page + &ending).trim_end().to_owned() + "\n"
@@ -42,13 +42,20 @@ fn within(room: usize, items: Vec<String>, rest: impl Fn(usize) -> String) -> St
     text
 }
 
-fn folded(summary: &str, blocks: &str) -> String {
-    format!("<details><summary>{summary}</summary>\n\n{}\n\n</details>\n\n", blocks.trim_end())
-}
-
-fn opening(outline: &Outline) -> String {
-    let mut text = format!("**{}**\n\n", outline.summary);
+fn opening(outline: &Outline, checks: &[[String; 3]]) -> String {
+    let mut text = outline.reason().map(|reason| words(&reason) + "\n\n").unwrap_or_default();
+    if !checks.is_empty() {
+        let rows =
+            checks.iter().map(|row| format!("| {} |\n", row.each_ref().map(|cell| words(cell)).join(" | ")));
+        text += "| Checked | Version | Verdict |\n|---|---|---|\n";
+        text += &(within(PART_BYTES, rows.collect(), |left| format!("| and {left} more |\n")) + "\n");
+    }
+    text += &format!("**{}**\n\n", outline.summary);
     for (word, items) in &outline.overview {
+        // The table has them.
+        if *word == "versions" && !checks.is_empty() {
+            continue;
+        }
         let start = if items.len() == 1 { " " } else { "\n  - " };
         let items = items.iter().map(|item| format!("{start}{}", code(item))).collect();
         text += &format!(

@@ -59,3 +59,8 @@ pub fn words(text: &str) -> String {
     }
     escaped
 }
+
+/// `blocks`, closed under a `summary` that is not a user's text.
+pub fn folded(summary: &str, blocks: &str) -> String {
+    format!("<details><summary>{summary}</summary>\n\n{}\n\n</details>\n\n", blocks.trim_end())
+}

@@ -4,10 +4,12 @@ use chartproof_gocompat::Step;
 
 use super::wording::{count, gather, prediction, shown, shown_line};
 use super::{definition, long_lines};
-use crate::report::{Change, DiffLine, FieldValue, Finding, FindingKind, LineKind};
+use crate::report::{Change, DiffLine, FieldPath, FieldValue, Finding, FindingKind, LineKind};
 
 /// Two values that are together no longer than this are shown on one line.
 const INLINE_WIDTH: usize = 64;
+/// So many changes in one map are told under its path.
+const FEWEST_SHARING: usize = 3;
 
 /// A [`Change`] in words.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +37,33 @@ impl FieldDiff {
         if finding.resource.as_ref().is_some_and(|resource| resource.kind == "CustomResourceDefinition") {
             return definition::fields(&finding.changes);
         }
-        finding.changes.iter().flat_map(FieldDiff::with_parts).collect()
+        let are_siblings = |one: &Change, next: &Change| {
+            in_a_map(one).zip(in_a_map(next)).is_some_and(|((map, _), (other, _))| map == other)
+        };
+        let mut fields = Vec::new();
+        for siblings in finding.changes.chunk_by(are_siblings) {
+            if siblings.len() >= FEWEST_SHARING {
+                fields.push(FieldDiff::of_map(siblings));
+            } else {
+                fields.extend(siblings.iter().flat_map(FieldDiff::with_parts));
+            }
+        }
+        fields
+    }
+
+    /// Changes to the entries of one map, under that map's path.
+    fn of_map(siblings: &[Change]) -> Self {
+        let mut field = FieldDiff::default();
+        for change in siblings {
+            let Some((map, key)) = in_a_map(change) else { continue };
+            field.path = shown(FieldPath(map.to_vec()));
+            for (value, kind) in [(&change.expected, LineKind::Removed), (&change.actual, LineKind::Added)] {
+                if let Some(value) = value {
+                    field.lines.push(DiffLine { kind, text: format!("{key}: {}", scalar(value)) });
+                }
+            }
+        }
+        FieldDiff { lines: ready(field.lines), ..field }
     }
 
     /// The parts of a string that holds data. Those that change alike are told once.
@@ -82,6 +110,15 @@ impl FieldDiff {
             is_folded: false,
         }
     }
+}
+
+/// The path of a map and a key in it, if the change is to a plain value there and has no more to tell.
+fn in_a_map(change: &Change) -> Option<(&[Step], &str)> {
+    let (Step::Key(key), map) = change.path.0.split_last()? else { return None };
+    let has_collection =
+        [&change.expected, &change.actual].into_iter().flatten().any(FieldValue::is_collection);
+    let is_plain = change.lines.is_empty() && change.parts.is_empty() && !has_collection;
+    (is_plain && !map.is_empty() && history(change).is_none()).then_some((map, key))
 }
 
 /// Shortened, and printable.

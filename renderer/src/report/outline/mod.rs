@@ -9,9 +9,11 @@ mod field;
 mod folded;
 mod long_lines;
 mod overview;
+mod repeats;
 mod risk;
 mod section;
 mod shared;
+mod table;
 mod wording;
 
 use std::collections::HashMap;
@@ -59,7 +61,9 @@ pub struct Remedy {
 impl Report {
     /// The report in words.
     pub fn outline(&self) -> Outline {
-        let (sections, mut notes) = (self.sections(), self.note_rows());
+        let mut sections = self.sections();
+        repeats::tell_once(&mut sections);
+        let mut notes = self.note_rows();
         let summary = tally(&sections, self.ignored);
         let mut verdict = overview::verdict(&[self], &sections, 0);
         if sections.is_empty() {

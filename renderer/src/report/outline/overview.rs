@@ -6,12 +6,16 @@ use chartproof_gocompat::Data;
 
 use super::risk::{Role, is_image};
 use super::wording::{count, gather, is_upgrade, list, shown};
-use super::{Entry, Section};
+use super::{Entry, Outline, Section};
 use crate::report::kind::{Clause, Headline};
 use crate::report::{Change, FieldValue, FindingKind, Report, Side};
 
 /// Clauses on what only differs are left out of a verdict that has this many.
 const ENOUGH_CLAUSES: usize = 3;
+/// A clean run names this many modes or clusters.
+const MOST_LISTED: usize = 8;
+/// The finding itself has the rest of a longer reason.
+const LONGEST_REASON: usize = 160;
 
 /// What the findings come to, in one sentence. `failed` checks could not be done.
 pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) -> String {
@@ -40,6 +44,29 @@ pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) 
     }
 }
 
+impl Outline {
+    /// The gravest finding's object, why it fails or is lost, and where, on one line.
+    pub fn reason(&self) -> Option<String> {
+        let section = self.sections.first()?;
+        let entry = section.entries.first().filter(|entry| entry.kind.is_grave())?;
+        let reason = entry.reason.as_ref()?;
+        let reason = match reason.char_indices().nth(LONGEST_REASON) {
+            Some((end, _)) => format!("{}…", &reason[..end]),
+            None => reason.clone(),
+        };
+        let place =
+            section.excerpts.first().map(|excerpt| format!(" ({})", excerpt.place)).unwrap_or_default();
+        Some(format!("{}: {reason}{place}", entry.title))
+    }
+}
+
+/// The chart's version, or its two in an upgrade. Plain manifests have none.
+pub(super) fn versions(report: &Report) -> String {
+    let (Some(old), Some(new)) = (report.sides.first(), report.sides.last()) else { return String::new() };
+    let chart = [new, old].into_iter().find(|side| side.mode.is_some()).map(|side| side.source.clone());
+    shown(version_step(old, new).or(chart).unwrap_or_default())
+}
+
 /// `entries` are of one kind.
 fn clause(entries: &[&Entry], is_upgrade: bool) -> Option<String> {
     let objects = entries.iter().filter(|entry| entry.resource.is_some()).map(|it| it.titles().len()).sum();
@@ -62,19 +89,19 @@ fn clause(entries: &[&Entry], is_upgrade: bool) -> Option<String> {
 pub(super) fn scope(sides: &[Side]) -> String {
     let distinct = |part: fn(&Side) -> Option<String>| {
         let parts = gather(sides.iter().filter_map(part).filter(|it| !it.is_empty()).map(|it| (it, ())));
-        match &Vec::from_iter(parts.into_iter().map(|(part, _)| part))[..] {
-            [first, _, _, _, _, _, _, _, .., last] => format!("{first} to {last}"),
-            parts => list(parts),
-        }
+        Vec::from_iter(parts.into_iter().map(|(part, _)| part))
+    };
+    let modes =
+        distinct(|side| if side.name.contains(':') { Some(side.name.clone()) } else { side.mode.clone() });
+    let modes =
+        if modes.len() > MOST_LISTED { format!("each of {} modes", modes.len()) } else { list(&modes) };
+    let distinct = |part: fn(&Side) -> Option<String>| match &distinct(part)[..] {
+        parts @ [first, .., last] if parts.len() > MOST_LISTED => format!("{first} to {last}"),
+        parts => list(parts),
     };
     let parts = [
         ("", distinct(|side| Some(side.source.clone()))),
-        (
-            "as ",
-            distinct(
-                |side| if side.name.contains(':') { Some(side.name.clone()) } else { side.mode.clone() },
-            ),
-        ),
+        ("as ", modes),
         ("on ", distinct(|side| side.cluster.clone())),
         ("with Helm ", distinct(|side| side.helm.clone())),
         (

@@ -1,7 +1,9 @@
 //! Findings that are told together.
 
 use super::risk::Risk;
-use super::wording::{baseline, clauses, count, gather, list, remark, shown, shown_lines, subject, verdict};
+use super::wording::{
+    baseline, clauses, count, gather, list, reason, remark, shown, shown_lines, subject, verdict,
+};
 use super::{Excerpt, FieldDiff};
 use crate::report::{CauseKind, Finding, FindingKind, Report, Resource};
 use crate::{Error, Location};
@@ -49,6 +51,7 @@ pub struct Entry {
     pub files: Vec<(&'static str, String)>,
     /// In a suite, the checks that have it.
     pub owners: Vec<Owner>,
+    pub(super) reason: Option<String>,
     pub(super) risk: Risk,
     pub(super) is_failed_check: bool,
 }
@@ -118,6 +121,7 @@ impl Section {
             fields: Vec::new(),
             files: Vec::new(),
             owners: Vec::new(),
+            reason: shown_lines(error.message()).next(),
             risk: Risk::UNCHECKED,
             is_failed_check: true,
         };
@@ -235,6 +239,7 @@ impl Entry {
             fields: FieldDiff::all_of(finding),
             files: finding.files.iter().map(|file| (file.state.name(), shown(&file.path))).collect(),
             owners: Vec::new(),
+            reason: reason(finding).map(shown),
             risk: Risk::of(finding),
             is_failed_check: false,
         }
@@ -244,6 +249,11 @@ impl Entry {
     pub fn owner_labels(&self) -> Vec<String> {
         let labels = gather(self.owners.iter().map(|owner| (&owner.label, ())));
         labels.into_iter().map(|(label, _)| label.clone()).collect()
+    }
+
+    /// Whether its `fields` are told after the cause and the way through, which say more about a failure or a loss.
+    pub fn has_fields_last(&self) -> bool {
+        matches!(self.kind, FindingKind::Blocked | FindingKind::DataLoss) && !self.fields.is_empty()
     }
 
     pub(super) fn is(&self, kind: FindingKind) -> bool {

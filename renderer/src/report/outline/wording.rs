@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use super::Section;
 use crate::report::kind::Headline;
-use crate::report::{CauseKind, Finding, FindingKind, Report, Resource, printable};
+use crate::report::{Cause, CauseKind, Finding, FindingKind, Report, Resource, printable};
 
 pub(super) fn shown(text: impl Display) -> String {
     printable(&text.to_string()).into_owned()
@@ -154,11 +154,36 @@ pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Opt
 /// What comes of deploying, for the findings that say so.
 fn outcome(finding: &Finding) -> Option<String> {
     match (headline(finding), &finding.resource) {
-        (Headline::Failure(failure), Some(_)) => Some(format!("{failure} on this object")),
+        (Headline::Failure(failure), Some(_)) => Some(format!("{failure}: {}", refusal(finding))),
         (Headline::Failure(failure), None) => Some(failure.into()),
         (Headline::Message, Some(_)) => finding.message.lines().next().map(Into::into),
         _ => None,
     }
+}
+
+/// Why the server refuses an object. The field is left to the excerpt where the words need none.
+fn refusal(finding: &Finding) -> &str {
+    let Some(cause) = finding.causes.first().filter(|cause| repeats(finding, cause)) else {
+        return finding.message.lines().next().unwrap_or_default();
+    };
+    let is_sentence = |words: &&str| ["the ", "a ", "an "].iter().any(|article| words.starts_with(article));
+    cause.fact.split_once(": ").map(|(_, words)| words).filter(is_sentence).unwrap_or(&cause.fact)
+}
+
+/// Whether the message only lists the refused fields, of which `cause` is the first.
+fn repeats(finding: &Finding, cause: &Cause) -> bool {
+    cause.kind == CauseKind::Field && finding.message.starts_with(&cause.fact)
+}
+
+/// Why it fails or is lost, in a few words, if the finding says.
+pub(super) fn reason(finding: &Finding) -> Option<&str> {
+    let reason = match headline(finding) {
+        // Without an object, the first line of the message is the title.
+        _ if finding.resource.is_none() && finding.kind != FindingKind::RenderFailed => return None,
+        Headline::Failure(_) => refusal(finding),
+        _ => finding.message.lines().next()?,
+    };
+    Some(reason).filter(|reason| !reason.is_empty())
 }
 
 /// That of the finding's type, unless a rule found it at a field: then the sides say nothing, and its message does.
@@ -182,13 +207,16 @@ pub(super) fn prediction(word: &str) -> String {
 
 /// What the message adds to the headline and the verdict.
 pub(super) fn remark(finding: &Finding) -> &str {
-    let repeats_causes = finding
-        .causes
-        .first()
-        .is_some_and(|it| it.kind == CauseKind::Field && finding.message.starts_with(&it.fact));
+    let repeats_causes = finding.causes.first().is_some_and(|cause| repeats(finding, cause));
     let rest = finding.message.split_once('\n').map_or("", |(_, rest)| rest);
     match (finding.kind, &finding.resource) {
-        (_, Some(_)) if repeats_causes && matches!(headline(finding), Headline::Failure(_)) => "",
+        (_, Some(_)) if matches!(headline(finding), Headline::Failure(_)) => {
+            if repeats_causes {
+                ""
+            } else {
+                rest
+            }
+        }
         _ if headline(finding) == Headline::Message => rest,
         (FindingKind::Unserved | FindingKind::Unstable, Some(_)) => "",
         (FindingKind::RenderFailed, None) if !finding.message.contains('\n') => "",
