@@ -100,8 +100,9 @@ impl<'a> Pair<'a> {
 
 /// All that comes of going from `old` to `new`, beyond the changes themselves.
 fn judge(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
-    let mut verdict = upgrade::verdict(analysis, old, new)?;
-    verdict.extend(new_faults(analysis, old, new)?);
+    let server = Judge::new(analysis, new, &[old])?;
+    let mut verdict = upgrade::verdict(old, &server)?;
+    verdict.extend(new_faults(old, server)?);
     // A file holds other random values than a render does, so only like sides tell which values change.
     let is_comparable = old.unit.is_manifests() == new.unit.is_manifests()
         || new.objects().is_some_and(|it| !it.used_entropy);
@@ -111,9 +112,10 @@ fn judge(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Foun
     Ok(verdict)
 }
 
-/// What the server would refuse of `new`, and did not of `old`.
-pub(crate) fn new_faults(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
-    let judge = Judge::new(analysis, new, &[old])?.after(old).with_own_crds();
+/// What the server would refuse of the run that `judge` has, and did not of `old`.
+pub(crate) fn new_faults(old: &Arc<Run>, judge: Judge<'_>) -> Result<Found> {
+    let Judge { analysis, run: new, .. } = judge;
+    let judge = judge.after(old).with_own_crds();
     let mut found = judge.rejected(Some(&Judge::new(analysis, old, &[])?));
     found.problems.extend(refused_by_tool(analysis, old, new));
     if let Some((served, before)) = judge.served.as_ref().zip(old.objects()) {

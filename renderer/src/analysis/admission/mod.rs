@@ -9,10 +9,10 @@ use std::sync::Arc;
 use chartproof_admission::{Apply, Refusal, Server, Verdict};
 use chartproof_gocompat::{Data, Step};
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 pub(crate) use self::locate::Locator;
 use super::{Analysis, Problem, RenderedObject, Run, Unit, note};
+use crate::base::parallel;
 use crate::cluster::{Discovery, is_kubernetes_group};
 use crate::manifest::{Fate, Role};
 use crate::report::{FieldPath, FindingKind, Note, Resource};
@@ -23,6 +23,7 @@ use crate::{Error, ErrorKind, Limits, Result};
 const WORTH_THREADS: usize = 8;
 
 /// The server that one run's objects are sent to, with the definitions of their kinds.
+#[derive(Clone)]
 pub(crate) struct Judge<'a> {
     pub analysis: &'a Analysis<'a>,
     pub run: &'a Arc<Run>,
@@ -214,10 +215,8 @@ impl<'a> Judge<'a> {
             (object, verdict)
         };
         let sent: Vec<_> = self.sent().filter(is_new).collect();
-        match sent.len() < WORTH_THREADS {
-            true => sent.into_iter().map(judged).collect(),
-            false => sent.into_par_iter().map(judged).collect(),
-        }
+        let is_many = sent.len() >= WORTH_THREADS;
+        parallel::map(sent, is_many, judged)
     }
 
     /// Argo CD compares each object with its manifest, and so keeps missing a field that the server drops. This takes
@@ -228,12 +227,17 @@ impl<'a> Judge<'a> {
         object: &RenderedObject,
         dropped: &mut Vec<Refusal>,
     ) -> Option<Problem> {
-        let _application = self.run.unit.argo_cd().filter(|_| object.fate != Fate::Hook)?;
+        if dropped.is_empty() || object.fate == Fate::Hook {
+            return None;
+        }
+        let application = self.run.unit.argo_cd()?;
         let resource = object.resource();
         let is_compared = |field: &mut Refusal| {
             let path = FieldPath(field.path.clone());
             let is_empty = object.data.follow(&field.path).is_none_or(Data::is_null);
-            !is_empty && !self.analysis.ignores(&resource, Some(&path))
+            !is_empty
+                && !application.ignores(&resource, &path)
+                && !self.analysis.ignores(&resource, Some(&path))
         };
         let compared: Vec<Refusal> = dropped.extract_if(.., is_compared).collect();
         if compared.is_empty() {

@@ -9,41 +9,43 @@ use chartproof_gocompat::time::{Time, Zone};
 use chartproof_gocompat::{Data, Text};
 use chartproof_template::CertificateNames;
 
-use super::{Maker, Makers, Part, Shape};
+use super::{Maker, Makers, Part, Pattern};
 
 /// How many ways of dividing one text are tried.
 const MOST_TRIES: usize = 100_000;
 /// A shorter start may be the same under every seed by chance.
 const SHORTEST_FIXED_START: usize = 4;
 
-impl Shape {
+impl Pattern {
     fn fixed(&self) -> Option<&Data> {
-        if let Shape::Fixed(data) = self { Some(data) } else { None }
+        if let Pattern::Fixed(data) = self { Some(data) } else { None }
     }
 }
 
 impl Makers {
-    pub fn admits(&self, shape: &Shape, value: &Data) -> bool {
+    pub fn admits(&self, shape: &Pattern, value: &Data) -> bool {
         match (shape, value) {
-            (Shape::Fixed(fixed), _) => fixed == value,
-            (Shape::List(shapes), Data::List(items)) => {
+            (Pattern::Fixed(fixed), _) => fixed == value,
+            (Pattern::List(shapes), Data::List(items)) => {
                 shapes.len() == items.len()
                     && shapes.iter().zip(items.iter()).all(|(shape, item)| self.admits(shape, item))
             }
-            (Shape::Map(entries), Data::Map(map)) => {
-                let has = |(key, parts, shape): &(Text, Vec<Part>, Shape)| match &parts[..] {
+            (Pattern::Map(entries), Data::Map(map)) => {
+                let has = |(key, parts, shape): &(Text, Vec<Part>, Pattern)| match &parts[..] {
                     [] | [Part::Fixed(_)] => map.get(key).is_some_and(|value| self.admits(shape, value)),
                     _ => map.iter().any(|(key, value)| self.fits(parts, key) && self.admits(shape, value)),
                 };
                 entries.len() == map.len() && entries.iter().all(has)
             }
             // YAML reads digits that are not quoted as a number, and the text that they were is lost.
-            (Shape::Text { parts, .. }, Data::Int(_) | Data::Float(_) | Data::Bool(_) | Data::Null)
+            (Pattern::Text { parts, .. }, Data::Int(_) | Data::Float(_) | Data::Bool(_) | Data::Null)
                 if parts.len() == 1 =>
             {
                 !value.is_null()
             }
-            (Shape::Text { parts, .. }, _) => value.scalar_text().is_some_and(|text| self.fits(parts, &text)),
+            (Pattern::Text { parts, .. }, _) => {
+                value.scalar_text().is_some_and(|text| self.fits(parts, &text))
+            }
             _ => false,
         }
     }
@@ -96,7 +98,7 @@ impl Makers {
 
     fn could_give(&self, maker: &Maker, text: &str) -> bool {
         let sample = &*maker.texts[0];
-        let argument = |at: usize| maker.arguments.get(at).and_then(Shape::fixed);
+        let argument = |at: usize| maker.arguments.get(at).and_then(Pattern::fixed);
         let is_of =
             |wanted: fn(&u8) -> bool| text.len() == sample.len() && text.as_bytes().iter().all(wanted);
         match (&*maker.function, argument(0)) {
@@ -144,8 +146,8 @@ fn decoded(text: &str) -> Option<Vec<u8>> {
 }
 
 /// Whether a certificate has the names and the lifetime that the call gave it. What is generated itself may be anything.
-fn is_as_asked(names: &CertificateNames, function: &str, arguments: &[Shape]) -> bool {
-    let argument = |at: usize| arguments.get(at).and_then(Shape::fixed);
+fn is_as_asked(names: &CertificateNames, function: &str, arguments: &[Pattern]) -> bool {
+    let argument = |at: usize| arguments.get(at).and_then(Pattern::fixed);
     let listed = |at: usize| {
         argument(at).map(|list| list.as_list().unwrap_or_default().iter().filter_map(Data::as_str))
     };

@@ -3,7 +3,7 @@
 use chartproof_gocompat::{Data, Text, json};
 
 use super::scan::{draws, tells_time};
-use super::{Maker, Makers, Part, Shape};
+use super::{Maker, Makers, Part, Pattern};
 use crate::base::digest::Digest;
 
 /// A longer label has a digest in place of its arguments.
@@ -41,13 +41,13 @@ fn lone_maker(parts: &[Part]) -> Option<usize> {
     }
 }
 
-impl Shape {
+impl Pattern {
     /// The makers in it, and whether there is any other text.
     fn contents(&self, makers: &mut Vec<usize>) -> bool {
         match self {
-            Shape::Fixed(Data::List(items)) => items.iter().any(|item| item.as_str().is_some()),
-            Shape::Fixed(data) => data.as_str().is_some(),
-            Shape::Text { parts, .. } => {
+            Pattern::Fixed(Data::List(items)) => items.iter().any(|item| item.as_str().is_some()),
+            Pattern::Fixed(data) => data.as_str().is_some(),
+            Pattern::Text { parts, .. } => {
                 makers.extend(
                     parts
                         .iter()
@@ -55,8 +55,10 @@ impl Shape {
                 );
                 lone_maker(parts).is_none()
             }
-            Shape::List(items) => items.iter().fold(false, |has_text, item| item.contents(makers) | has_text),
-            Shape::Map(entries) => {
+            Pattern::List(items) => {
+                items.iter().fold(false, |has_text, item| item.contents(makers) | has_text)
+            }
+            Pattern::Map(entries) => {
                 entries.iter().fold(false, |has_text, entry| entry.2.contents(makers) | has_text)
             }
         }
@@ -68,7 +70,7 @@ impl Makers {
     pub(super) fn maker(
         &self,
         function: Text,
-        arguments: Vec<Shape>,
+        arguments: Vec<Pattern>,
         field: &str,
         texts: Vec<Text>,
         output: Text,
@@ -98,17 +100,19 @@ impl Makers {
         Maker { function, arguments, texts, output, label, quotes_text, has_fixed_length }
     }
 
-    fn argument(&self, shape: &Shape) -> String {
+    fn argument(&self, shape: &Pattern) -> String {
         let quoted =
             |text: &str| json::write_with(&text.into(), json::Style { escape_html: false, indent: false });
         match shape {
-            Shape::Text { parts, .. } if let Some(maker) = lone_maker(parts) => self.all[maker].label.clone(),
-            Shape::Text { parts, .. } => {
+            Pattern::Text { parts, .. } if let Some(maker) = lone_maker(parts) => {
+                self.all[maker].label.clone()
+            }
+            Pattern::Text { parts, .. } => {
                 let inside =
                     |text: &str| quoted(text).split_at(1).1.strip_suffix('"').unwrap_or_default().to_owned();
                 format!("\"{}\"", self.text(parts, inside))
             }
-            Shape::List(items) => {
+            Pattern::List(items) => {
                 format!("[{}]", items.iter().map(|it| self.argument(it)).collect::<Vec<_>>().join(","))
             }
             other => {
@@ -126,14 +130,14 @@ impl Makers {
     }
 
     /// The value with a label for each generated part.
-    pub fn labelled(&self, shape: &Shape) -> Data {
+    pub fn labelled(&self, shape: &Pattern) -> Data {
         match shape {
-            Shape::Fixed(data) => data.clone(),
-            Shape::Text { parts, is_number } => {
+            Pattern::Fixed(data) => data.clone(),
+            Pattern::Text { parts, is_number } => {
                 (self.text(parts, str::to_owned) + if *is_number { " as a number" } else { "" }).into()
             }
-            Shape::List(items) => items.iter().map(|item| self.labelled(item)).collect::<Vec<_>>().into(),
-            Shape::Map(entries) => {
+            Pattern::List(items) => items.iter().map(|item| self.labelled(item)).collect::<Vec<_>>().into(),
+            Pattern::Map(entries) => {
                 let mut map = chartproof_gocompat::Map::new();
                 for (_, key, value) in entries {
                     let mut key = self.text(key, str::to_owned);
@@ -149,12 +153,12 @@ impl Makers {
     }
 
     /// The entries of a map, each under its labelled key.
-    pub fn entries(&self, shape: &Shape) -> impl Iterator<Item = (Text, Shape)> {
+    pub fn entries(&self, shape: &Pattern) -> impl Iterator<Item = (Text, Pattern)> {
         let entries: Vec<_> = match shape {
-            Shape::Fixed(Data::Map(map)) => {
-                map.iter().map(|(key, it)| (key.clone(), Shape::Fixed(it.clone()))).collect()
+            Pattern::Fixed(Data::Map(map)) => {
+                map.iter().map(|(key, it)| (key.clone(), Pattern::Fixed(it.clone()))).collect()
             }
-            Shape::Map(entries) => entries
+            Pattern::Map(entries) => entries
                 .iter()
                 .map(|(_, key, it)| (self.text(key, str::to_owned).into(), it.clone()))
                 .collect(),
@@ -165,9 +169,9 @@ impl Makers {
 
     /// A Secret's value with no fixed text in sight: the label of what made all of it, or else a digest of
     /// its labelled form, as `mask` leaves that, and what made parts of it.
-    pub fn sealed(&self, shape: &Shape, is_encoded: bool, mask: &dyn Fn(&str) -> String) -> Data {
+    pub fn sealed(&self, shape: &Pattern, is_encoded: bool, mask: &dyn Fn(&str) -> String) -> Data {
         let shape = match shape {
-            Shape::Text { parts, .. }
+            Pattern::Text { parts, .. }
                 if let [Part::Made(maker)] = parts[..]
                     && is_encoded
                     && &*self.all[maker].function == "b64enc" =>

@@ -29,15 +29,15 @@ const MOST_SEEDS: usize = 8;
 
 /// A value, with its generated parts told from the fixed ones.
 #[derive(Clone, Debug)]
-pub(crate) enum Shape {
+pub(crate) enum Pattern {
     Fixed(Data),
     Text {
         parts: Vec<Part>,
         is_number: bool,
     },
-    List(Vec<Shape>),
+    List(Vec<Pattern>),
     /// Each entry as its key in the first render, that key's parts, and the value.
-    Map(Vec<(Text, Vec<Part>, Shape)>),
+    Map(Vec<(Text, Vec<Part>, Pattern)>),
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ pub(crate) enum Part {
 struct Maker {
     /// Empty for a secret.
     function: Text,
-    arguments: Vec<Shape>,
+    arguments: Vec<Pattern>,
     /// What it gave under each seed.
     texts: Vec<Text>,
     /// The template during which it was called.
@@ -123,7 +123,7 @@ pub(crate) fn side_by_side<'a, T>(lists: &[&'a [T]], source: impl Fn(&T) -> &str
 /// The objects of one run that have generated parts.
 pub(crate) struct Generated {
     makers: Makers,
-    shapes: HashMap<Key, Shape>,
+    shapes: HashMap<Key, Pattern>,
 }
 
 impl Generated {
@@ -170,23 +170,23 @@ impl Generated {
         Some(self.makers.admits(self.shape_at(object, path)?, value))
     }
 
-    fn shape_at(&self, object: &RenderedObject, path: &[Step]) -> Option<&Shape> {
+    fn shape_at(&self, object: &RenderedObject, path: &[Step]) -> Option<&Pattern> {
         let mut shape = self.shapes.get(&object.key)?;
         let mut data = &*object.data;
         for step in path {
             let next = data.follow(std::slice::from_ref(step))?;
             shape = match (shape, step) {
-                (Shape::Map(entries), Step::Key(key)) => {
+                (Pattern::Map(entries), Step::Key(key)) => {
                     &entries[entries.binary_search_by_key(&key, |it| &it.0).ok()?].2
                 }
-                (Shape::List(items), Step::Index(index)) => items.get(*index)?,
-                (Shape::List(items), _) => {
+                (Pattern::List(items), Step::Index(index)) => items.get(*index)?,
+                (Pattern::List(items), _) => {
                     items.get(data.as_list()?.iter().position(|it| std::ptr::eq(it, next))?)?
                 }
                 _ => return None,
             };
             data = next;
         }
-        Some(shape).filter(|shape| !matches!(shape, Shape::Fixed(_)))
+        Some(shape).filter(|shape| !matches!(shape, Pattern::Fixed(_)))
     }
 }

@@ -6,7 +6,7 @@ use chartproof_gocompat::{Data, Text};
 use chartproof_template::Call;
 use foldhash::{HashMap, HashSet};
 
-use super::{Maker, Part, Shape};
+use super::{Maker, Part, Pattern};
 
 /// The makers of one plan, in the order of their calls.
 #[derive(Default)]
@@ -79,7 +79,7 @@ impl Makers {
         let function = Text::default();
         let output = Text::default();
         let label = format!("(secret {label})");
-        let secret = Shape::Text { parts: vec![Part::Made(self.all.len())], is_number: false };
+        let secret = Pattern::Text { parts: vec![Part::Made(self.all.len())], is_number: false };
         let arguments = Vec::new();
         if self.add(Maker {
             function,
@@ -109,7 +109,7 @@ impl Makers {
             let argument = |at: usize| {
                 self.shape(&calls.iter().map(|call| &call.arguments[at]).collect::<Vec<_>>(), output)
             };
-            let arguments: Vec<Shape> = (0..arguments.len()).map(argument).collect();
+            let arguments: Vec<Pattern> = (0..arguments.len()).map(argument).collect();
             let fields: &[&str] = if results.len() == 2 { &[".Cert", ".Key"] } else { &[""] };
             for (at, field) in fields.iter().enumerate() {
                 let text = |call: &&Call| {
@@ -142,10 +142,10 @@ impl Makers {
     }
 
     /// `values` are one value under each seed, as the template `output` gave it.
-    pub fn shape(&self, values: &[&Data], output: &str) -> Shape {
+    pub fn shape(&self, values: &[&Data], output: &str) -> Pattern {
         let first = values[0];
         if values.iter().all(|value| *value == first) {
-            return Shape::Fixed(first.clone());
+            return Pattern::Fixed(first.clone());
         }
         match first {
             Data::List(items) => {
@@ -155,7 +155,7 @@ impl Makers {
                         .map(|value| value.as_list().and_then(|list| list.get(at)).unwrap_or(item));
                     self.shape(&peers.collect::<Vec<_>>(), output)
                 };
-                Shape::List(items.iter().enumerate().map(item).collect())
+                Pattern::List(items.iter().enumerate().map(item).collect())
             }
             Data::Map(map) => {
                 // Keys that are generated pair up in their order.
@@ -180,7 +180,7 @@ impl Makers {
                         peers.map(|(key, peer)| (&**key, peer)).unzip();
                     (key.clone(), self.parts(&keys, output), self.shape(&children, output))
                 });
-                Shape::Map(entries.collect())
+                Pattern::Map(entries.collect())
             }
             _ => {
                 let text = |value: &&Data| {
@@ -188,7 +188,7 @@ impl Makers {
                 };
                 let texts: Vec<Text> = values.iter().map(text).collect();
                 let parts = self.parts(&texts.iter().map(|text| &**text).collect::<Vec<_>>(), output);
-                Shape::Text { parts, is_number: values.iter().all(|value| value.as_str().is_none()) }
+                Pattern::Text { parts, is_number: values.iter().all(|value| value.as_str().is_none()) }
             }
         }
     }

@@ -13,13 +13,14 @@ pub(super) fn check<'a>(scene: &Scene<'a>, faults: &mut Faults<'a>) -> Result<()
         let mut workloads = scene.environment.named(&target.kind, target.namespace.as_ref(), &target.name);
         let Some(workload) = workloads.next() else { continue };
         let Some(replicas) = workload.root().at("spec.replicas") else { continue };
-        let Some(_application) = scene.unit_of(workload).argo_cd() else { continue };
+        let Some(application) = scene.unit_of(workload).argo_cd() else { continue };
         let fixed = autoscaler
             .root()
             .text("spec.maxReplicas")
             .filter(|most| autoscaler.root().text("spec.minReplicas").as_ref() == Some(most));
         let path = FieldPath(replicas.path.clone());
         if fixed.is_some() && fixed == replicas.data.scalar_text()
+            || application.ignores(&workload.resource(), &path)
             || scene.analysis.ignores(&workload.resource(), Some(&path))
         {
             continue;

@@ -104,7 +104,7 @@ impl Upgrade<'_> {
         })
     }
 
-    /// Judges the objects that the release no longer has. The inventories are as in `of_objects`.
+    /// Judges the objects that the release no longer has. The inventories are as in `judged`.
     pub fn of_deleted(&mut self, gone: &[&RenderedObject], [before, after, installed]: [&Inventory; 3]) {
         // A unit that is removed has no objects on the new side, and no tool either.
         let is_removed = after.entries.is_empty() && self.judge.run.unit.tool().is_none();

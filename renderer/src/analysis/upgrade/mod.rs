@@ -34,24 +34,43 @@ pub(crate) struct Upgrade<'a> {
     pub found: Found,
 }
 
-/// What the upgrade from `old` to `new` refuses and destroys. A run may be its own `new`: that is its second deploy.
-pub(crate) fn verdict(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Found> {
+/// What the upgrade from `old` refuses and destroys. `judge` is for the new side, with the definitions of both.
+pub(crate) fn verdict(old: &Arc<Run>, judge: &Judge<'_>) -> Result<Found> {
+    let Judge { analysis, run: new, .. } = *judge;
     let (Ok(before), Some(installed)) = (&old.outcome, new.objects()) else { return Ok(Found::default()) };
     if before.text.is_some() && installed.text.is_some() {
-        let (mut upgrade, after) = (Upgrade::new(analysis, old, new)?, without_hooks(installed));
-        upgrade.of_objects(&without_hooks(before), &after, &after)?;
-        return Ok(upgrade.found);
+        let after = without_hooks(installed);
+        return Upgrade::new(old, judge.clone()).judged(&without_hooks(before), &after, &after);
     }
     let applied = render::as_upgrade(analysis, before, new)?;
-    if Arc::ptr_eq(old, &applied) {
-        return unchanged(analysis, old, before);
+    of_render(old, &applied, judge)
+}
+
+/// What deploying `run` once more refuses and destroys.
+pub(crate) fn of_second_deploy(analysis: &Analysis<'_>, run: &Arc<Run>) -> Result<Found> {
+    let Ok(objects) = &run.outcome else { return Ok(Found::default()) };
+    let applied = render::as_upgrade(analysis, objects, run)?;
+    if Arc::ptr_eq(run, &applied) {
+        return unchanged(analysis, run, objects);
     }
-    let failure = failure(old, &applied, installed);
-    let applied = if failure.is_some() { new } else { &applied };
-    let mut upgrade = Upgrade::new(analysis, old, applied)?;
-    upgrade.found.problems.extend(failure);
-    upgrade.of_objects(before, applied.objects().unwrap_or(installed), installed)?;
-    Ok(upgrade.found)
+    of_render(run, &applied, &Judge::new(analysis, run, &[run])?)
+}
+
+/// `applied` is the upgrade's own render of what `judge` has as an install.
+fn of_render(old: &Arc<Run>, applied: &Arc<Run>, judge: &Judge<'_>) -> Result<Found> {
+    let (Some(before), Some(installed)) = (old.objects(), judge.run.objects()) else {
+        return Ok(Found::default());
+    };
+    match applied.objects() {
+        Some(after) if !Arc::ptr_eq(applied, judge.run) => {
+            Upgrade::new(old, Judge::new(judge.analysis, applied, &[old])?).judged(before, after, installed)
+        }
+        _ => {
+            let mut upgrade = Upgrade::new(old, judge.clone());
+            upgrade.found.problems.extend(failure(old, applied, installed));
+            upgrade.judged(before, installed, installed)
+        }
+    }
 }
 
 /// An upgrade that applies just what the install did can only fail in making its patches, or meet its own hooks.
@@ -63,7 +82,7 @@ fn unchanged(analysis: &Analysis<'_>, run: &Arc<Run>, objects: &Inventory) -> Re
     if run.unit.apply() == Apply::ServerSide && hooks.is_empty() {
         return Ok(Found::default());
     }
-    let mut upgrade = Upgrade::new(analysis, run, run)?;
+    let mut upgrade = Upgrade::new(run, Judge::new(analysis, run, &[run])?);
     for object in plain {
         upgrade.of_patch(&object.data, object);
     }
@@ -73,22 +92,16 @@ fn unchanged(analysis: &Analysis<'_>, run: &Arc<Run>, objects: &Inventory) -> Re
     Ok(upgrade.found)
 }
 
-/// The same for two sides that stand for renders, as goldens do. `real` is the render behind `new`.
-pub(crate) fn verdict_by(
-    analysis: &Analysis<'_>,
-    [old, new]: [&Arc<Run>; 2],
-    real: &Arc<Run>,
-) -> Result<Found> {
+/// The same as [`verdict`] for two sides that stand for renders, as goldens do. `judge` has the render behind `new`.
+pub(crate) fn verdict_by(old: &Arc<Run>, new: &Run, judge: &Judge<'_>) -> Result<Found> {
     let (Some(before), Some(after)) = (old.objects(), new.objects()) else { return Ok(Found::default()) };
-    let mut upgrade = Upgrade::new(analysis, old, real)?;
-    upgrade.of_objects(before, after, after)?;
-    Ok(upgrade.found)
+    Upgrade::new(old, judge.clone()).judged(before, after, after)
 }
 
 impl<'a> Upgrade<'a> {
-    pub fn new(analysis: &'a Analysis<'a>, old: &'a Arc<Run>, new: &'a Arc<Run>) -> Result<Self> {
-        let judge = Judge::new(analysis, new, &[old])?;
-        Ok(Upgrade { analysis, old, judge, locator: Locator::new(analysis, new), found: Found::default() })
+    pub fn new(old: &'a Arc<Run>, judge: Judge<'a>) -> Self {
+        let locator = Locator::new(judge.analysis, judge.run);
+        Upgrade { analysis: judge.analysis, old, judge, locator, found: Found::default() }
     }
 
     /// For a release that was last applied otherwise than its Helm would install it.
@@ -112,7 +125,7 @@ impl<'a> Upgrade<'a> {
     }
 
     /// `installed` is what an install of the new side makes, and `after` what the upgrade to it does.
-    fn of_objects(&mut self, before: &Inventory, after: &Inventory, installed: &Inventory) -> Result<()> {
+    fn judged(mut self, before: &Inventory, after: &Inventory, installed: &Inventory) -> Result<Found> {
         // Where nothing changes there is no upgrade to judge.
         if !before.entries.iter().map(|it| &it.data).eq(installed.entries.iter().map(|it| &it.data)) {
             self.of_stored_apis(before);
@@ -139,7 +152,7 @@ impl<'a> Upgrade<'a> {
         let gone = before.entries.iter().filter(is_gone);
         let gone: Vec<_> = gone.filter(|old| seen.insert(Key { repeat: 0, ..old.key.clone() })).collect();
         self.of_deleted(&gone, [before, after, installed]);
-        Ok(())
+        Ok(self.found)
     }
 
     /// Whether the tool keeps `object` up to date, and deletes it once the chart no longer has it.
@@ -182,7 +195,7 @@ pub(crate) fn is_judged_hook(object: &RenderedObject) -> bool {
 }
 
 /// Whether it is a hook that an upgrade applies over what an earlier deploy left of it.
-pub(crate) fn is_lasting_hook(object: &RenderedObject) -> bool {
+fn is_lasting_hook(object: &RenderedObject) -> bool {
     object.fate == Fate::Hook
         && is_sent_in_upgrade(object)
         && !object.has_delete_policy("before-hook-creation")

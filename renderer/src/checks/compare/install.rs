@@ -116,7 +116,7 @@ impl Install {
 fn own_faults(analysis: &Analysis<'_>, builder: &mut ReportBuilder, run: &Arc<Run>) -> Result<Vec<Problem>> {
     let is_mock = run.plan().is_some_and(|plan| plan.inputs.is_on_mock());
     let mut problems = faults(analysis, builder, run, &[], is_mock)?;
-    let mut found = upgrade::verdict(analysis, run, run)?;
+    let mut found = upgrade::of_second_deploy(analysis, run)?;
     found.extend(rules::faults(analysis, slice::from_ref(run))?);
     problems.extend(found.problems);
     builder.notes.extend(found.notes.into_iter().filter(|note| note.topic != "kept"));

@@ -9,11 +9,12 @@ use super::objects::{Autoscalers, Live, read_each};
 use super::target::Target;
 use super::verdict::{Drifted, Judged};
 use super::{Drift, Source};
-use crate::analysis::admission::Found;
+use crate::analysis::admission::{Found, Judge};
 use crate::analysis::fields::Difference;
 use crate::analysis::object_diff::drop_ignored;
+use crate::analysis::rules::{self, Relation};
 use crate::analysis::secrets::{find, recognize};
-use crate::analysis::upgrade::{Upgrade, failure, is_lasting_hook};
+use crate::analysis::upgrade::{Upgrade, failure, is_judged_hook};
 use crate::analysis::{Analysis, Applier, Inventory, Problem, RenderedObject, ReportBuilder, Run, note};
 use crate::base::names::fits;
 use crate::checks::diff::new_faults;
@@ -44,8 +45,10 @@ pub(super) fn check(
     let deployed = Run::manifests(LIVE, Applier::Unknown, deployed);
     let apply =
         target.method.map(|it| if it == Method::HelmPatch { Apply::Lenient } else { Apply::ServerSide });
+    let judge = Judge::new(&analysis, &target.desired, &[&deployed])?;
     let mut findings = Findings {
-        upgrade: Upgrade::new(&analysis, &deployed, &target.desired)?.applying(apply),
+        upgrade: Upgrade::new(&deployed, judge.clone()).applying(apply),
+        judge,
         deployed: &deployed,
         gone: Vec::new(),
         analysis: &analysis,
@@ -74,6 +77,7 @@ struct Findings<'a> {
     /// What Helm has stored, which is nothing for another tool.
     deployed: &'a Arc<Run>,
     upgrade: Upgrade<'a>,
+    judge: Judge<'a>,
     /// The live objects that the chart no longer has.
     gone: Vec<RenderedObject>,
     live: Inventory,
@@ -100,7 +104,7 @@ impl<'a> Findings<'a> {
                 target.stored.is_none() && entry.annotation("argocd.argoproj.io/hook").is_some();
             if entry.fate == Fate::Hook || is_argo_hook {
                 self.note("hooks", "hooks come and go, and are not checked", entry);
-                entries.extend((target.stored.is_some() && is_lasting_hook(entry)).then_some(entry));
+                entries.extend((target.stored.is_some() && is_judged_hook(entry)).then_some(entry));
             } else if entry.fate == Fate::Dropped && !self.is_installed_once(entry) || is_overwritten() {
                 continue;
             } else if generated.is_some_and(|generated| generated.names(entry)) {
@@ -333,7 +337,10 @@ impl<'a> Findings<'a> {
         found
             .problems
             .extend(self.target.refused.as_ref().and_then(|run| failure(self.deployed, run, self.desired)));
-        found.extend(new_faults(self.analysis, self.deployed, &self.target.desired)?);
+        let desired = &self.target.desired;
+        found.extend(new_faults(self.deployed, self.judge.clone())?);
+        let relation = Relation::Upgrade { comparable: Some(desired) };
+        found.extend(rules::new_faults(self.analysis, self.deployed, desired, relation)?);
         self.ignored += drop_ignored(self.analysis, &mut found.problems);
         Ok(found)
     }

@@ -15,6 +15,8 @@ pub(crate) use self::digests::Repository;
 pub(crate) use self::file::Header;
 use self::version_2::Version2;
 use super::diff::{add_changes, new_faults};
+use crate::analysis::admission::Judge;
+use crate::analysis::rules::{self, Relation};
 use crate::analysis::secrets::find::{self, is_given_secrets};
 use crate::analysis::secrets::guess::{Current, Guess};
 use crate::analysis::upgrade;
@@ -96,7 +98,8 @@ impl Golden<'_> {
                     let namespace = self.release.namespace_or_default();
                     let old = add_side(&analysis, &mut builder, "old", file, old, namespace);
                     let new = add_side(&analysis, &mut builder, "new", "the render", new.objects, namespace);
-                    let spans_versions = add_differences(&analysis, &mut builder, &old, &new, &real)?;
+                    let spans_versions =
+                        add_differences(&analysis, &mut builder, &old, &new, &real, self.without_versions)?;
                     if builder.problems.is_empty() && builder.ignored == 0 {
                         let message = stale_message(file, spans_versions);
                         whole = Some(Finding::new(FindingKind::Changed, "new", message));
@@ -173,11 +176,16 @@ fn add_differences(
     old: &Arc<Run>,
     new: &Arc<Run>,
     real: &Arc<Run>,
+    without_versions: bool,
 ) -> Result<bool> {
-    let mut verdict = upgrade::verdict_by(analysis, [old, new], real)?;
-    let mut faults = new_faults(analysis, old, real)?;
+    let judge = Judge::new(analysis, real, &[old])?;
+    let mut verdict = upgrade::verdict_by(old, new, &judge)?;
+    let mut faults = new_faults(old, judge)?;
     faults.problems.retain(|fault| fault.actual.as_ref().is_some_and(|object| differs(old, new, object)));
     verdict.extend(faults);
+    // A pod template that has lost its version labels may seem unchanged, though its pods restart.
+    let comparable = if without_versions { None } else { Some(new) };
+    verdict.extend(rules::new_faults(analysis, old, real, Relation::Upgrade { comparable })?);
     Ok(add_changes(analysis, builder, [old, new], verdict))
 }
 
@@ -228,7 +236,8 @@ pub(crate) fn lost(
     let mut builder = ReportBuilder::default();
     let old = add_side(&analysis, &mut builder, "old", file, file::read(file, text, limits)?, namespace);
     let new = add_side(&analysis, &mut builder, "new", "no release", Vec::new(), namespace);
-    add_changes(&analysis, &mut builder, [&old, &new], upgrade::verdict(&analysis, &old, &new)?);
+    let verdict = upgrade::verdict(&old, &Judge::new(&analysis, &new, &[&old])?)?;
+    add_changes(&analysis, &mut builder, [&old, &new], verdict);
     let mut report = builder.finish(&analysis)?;
     let message =
         format!("no release calls for {file}; if that is meant, `chartproof test --update` removes it");

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use chartproof_gocompat::{Data, Map, Text};
 use foldhash::HashSet;
 
-use crate::analysis::generated::{Makers, Shape, Variants, side_by_side};
+use crate::analysis::generated::{Makers, Pattern, Variants, side_by_side};
 use crate::analysis::secrets::find::{Reason, Secret};
 use crate::analysis::secrets::mask::{Mask, Secrets, for_each_scalar, rewritten, with_digests};
 use crate::analysis::secrets::stand_in::{StandIns, Style};
@@ -149,7 +149,7 @@ fn has_key_with(data: &Data, text: &str) -> bool {
 struct Described<'a> {
     plan: &'a Plan,
     makers: Makers,
-    objects: Vec<(RenderedObject, Shape)>,
+    objects: Vec<(RenderedObject, Pattern)>,
 }
 
 impl<'a> Described<'a> {
@@ -182,7 +182,7 @@ impl<'a> Described<'a> {
             })
     }
 
-    fn shown(&self, object: &RenderedObject, shape: &Shape, masks: &Masks) -> Data {
+    fn shown(&self, object: &RenderedObject, shape: &Pattern, masks: &Masks) -> Data {
         let mut shown = masks.data(self.makers.labelled(shape));
         if let Some(fields) = shown.as_map_mut()
             && is_secret(&object.data)
@@ -193,7 +193,7 @@ impl<'a> Described<'a> {
     }
 
     /// Leaves nothing of what a Secret holds but labels and digests.
-    fn seal(&self, secret: &mut Map, shape: &Shape, mask: &dyn Fn(&str) -> String) {
+    fn seal(&self, secret: &mut Map, shape: &Pattern, mask: &dyn Fn(&str) -> String) {
         for (table, entries) in self.makers.entries(shape) {
             let is_encoded = &*table == "data";
             let is_table = is_encoded || &*table == "stringData";
@@ -203,10 +203,10 @@ impl<'a> Described<'a> {
             let mut sealed = Map::new();
             for (key, mut value) in self.makers.entries(&entries) {
                 if is_encoded
-                    && let Shape::Fixed(Data::Str(text)) = &value
+                    && let Pattern::Fixed(Data::Str(text)) = &value
                     && let Some(plain) = decoded(text)
                 {
-                    value = Shape::Fixed(plain.into());
+                    value = Pattern::Fixed(plain.into());
                 }
                 sealed.insert(mask(&key), self.makers.sealed(&value, is_encoded, mask));
             }
@@ -215,7 +215,7 @@ impl<'a> Described<'a> {
         let metadata = secret.get_mut("metadata").and_then(Data::as_map_mut);
         let annotations = metadata.and_then(|it| it.get_mut("annotations")).and_then(Data::as_map_mut);
         if let Some(copy) = annotations.and_then(|it| it.get_mut(LAST_APPLIED)) {
-            *copy = self.makers.sealed(&Shape::Fixed(copy.clone()), false, mask);
+            *copy = self.makers.sealed(&Pattern::Fixed(copy.clone()), false, mask);
         }
     }
 }
