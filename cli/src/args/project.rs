@@ -105,7 +105,7 @@ impl ProjectArgs {
         let mut meant = meant.into_iter();
         entries.retain(|_| self.only.is_empty() || meant.next() == Some(true));
         if let Some(wanted) = global.namespace.as_ref().filter(|_| global.is_given("namespace")) {
-            entries.retain(|entry| namespace(entry) == *wanted || entry.hides_releases());
+            entries.retain(|entry| entry.is_in_namespace(wanted));
         }
         entries.retain(|entry| self.environment.as_deref().is_none_or(|name| entry.is_in(name)));
         if entries.is_empty() {

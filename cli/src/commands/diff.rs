@@ -167,15 +167,19 @@ impl Diff {
         let entries = runner.against_base(&self.project.file(global)?, base)?;
         let entries = project::overridden_entries(entries, self.release.cluster.cluster.as_deref(), &[]);
         let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
-        let (all, changed, options) = (entries.len(), runner.changed(entries), self.report.comparison());
-        if changed.is_empty() || self.project.verbose {
+        let all = entries.len();
+        let noun = if entries.iter().all(Entry::is_release) { "releases" } else { "units" };
+        let changes = runner.changed(entries);
+        if changes.entries.is_empty() || self.project.verbose {
+            let same = all - changes.count();
             output::print_error_text(&format!(
-                "{} of {all} releases have the inputs that they have at the base\n",
-                all - changed.len()
+                "{same} of {all} {noun} have the inputs that they have at the base\n"
             ));
         }
-        let suite = batch::report(&changed, &self.project, |entry| runner.diff(entry, &options))?;
-        self.report.finish(&suite, &batch::folders(&changed))
+        let options = self.report.comparison();
+        let mut suite = batch::report(&changes.entries, &self.project, |entry| runner.diff(entry, &options))?;
+        changes.conclude(&mut suite);
+        self.report.finish(&suite, &batch::folders(&changes.entries))
     }
 
     fn sides(&self) -> [Side<'_>; 2] {

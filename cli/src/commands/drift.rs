@@ -114,9 +114,10 @@ impl Run for Drift {
 impl Drift {
     fn run_project(&self, global: &Global) -> Result<u8> {
         let cluster = self.release.cluster.cluster.as_deref().unwrap_or("live");
-        let entries = self
-            .project
-            .select(project::overridden(&self.project.open(global)?, Some(cluster), &[]), global)?;
+        let entries = self.project.select(
+            project::overridden_entries(self.project.open(global)?.units(), Some(cluster), &[]),
+            global,
+        )?;
         if let Some(entry) =
             entries.iter().find(|entry| entry.scenario().is_some() || entry.modes().len() > 1)
         {
@@ -126,7 +127,9 @@ impl Drift {
         }
         // One cluster may hold several environments, each in namespaces of its own.
         let mut twins = entries.clone();
-        let key = |entry: &Entry| (entry.namespace().map(str::to_owned), entry.name().to_owned());
+        let key = |entry: &Entry| {
+            (entry.is_release(), entry.namespace().map(str::to_owned), entry.name().to_owned())
+        };
         twins.sort_by_key(key);
         for twins in twins.chunk_by(|a, b| key(a) == key(b)) {
             project::check_contexts(twins, |entry| entry.environment().map(str::to_owned))?;

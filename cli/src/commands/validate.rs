@@ -98,8 +98,10 @@ impl Validate {
 
     fn run_project(&self, modes: &[Mode], global: &Global) -> Result<u8> {
         let cluster = self.release.cluster.cluster.as_deref();
-        let entries =
-            self.project.select(project::overridden(&self.project.open(global)?, cluster, modes), global)?;
+        let entries = self.project.select(
+            project::overridden_entries(self.project.open(global)?.units(), cluster, modes),
+            global,
+        )?;
         let (runner, options) = (project::checker(global), self.report.comparison());
         let suite = batch::check(&entries, &self.project, |entry| runner.validate(entry, &options))?;
         self.report.finish(&suite, &batch::folders(&entries))

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use chartproof_gocompat::{Data, Text};
 use foldhash::HashMap;
 
+use super::environment::Manifests;
 use super::reader::CrdFile;
 use crate::manifest::{Aside, Fate, Role};
 use crate::report::Resource;
@@ -89,6 +90,8 @@ pub(crate) struct Inventory {
     pub text: Option<Bytes>,
     /// Texts that are known to be secret, where no render can tell.
     pub secrets: Vec<String>,
+    /// Where the objects are written, if a Kustomization or an Application applies them.
+    pub manifests: Option<Arc<Manifests>>,
     pub used_entropy: bool,
     pub used_lookup: bool,
     by_key: HashMap<Key, usize>,

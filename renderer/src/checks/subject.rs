@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use crate::analysis::environment::Manifests;
 use crate::analysis::{Analysis, Applier, ReportBuilder, Run};
 use crate::{Cluster, Limits, Release, Result};
 
@@ -19,7 +20,8 @@ pub struct Subject<'a> {
 #[derive(Clone, Copy)]
 enum Source<'a> {
     Release(&'a Release),
-    Manifest { name: &'a str, text: &'a [u8], applier: &'a Applier },
+    Manifest { name: &'a str, text: &'a [u8] },
+    Written(&'a Arc<Manifests>),
 }
 
 impl<'a> Subject<'a> {
@@ -31,13 +33,12 @@ impl<'a> Subject<'a> {
 
     /// YAML or JSON documents that are rendered already. Reports and errors call them `name`.
     pub fn manifest(name: &'a str, text: &'a [u8]) -> Self {
-        Subject::applied_by(&Applier::Unknown, name, text)
+        Subject { source: Source::Manifest { name, text }, limits: None, cluster: None, namespace: None }
     }
 
-    /// The same where it is known what applies them.
-    pub(crate) fn applied_by(applier: &'a Applier, name: &'a str, text: &'a [u8]) -> Self {
-        let source = Source::Manifest { name, text, applier };
-        Subject { source, limits: None, cluster: None, namespace: None }
+    /// What a Kustomization or an Application applies.
+    pub(crate) fn written(manifests: &'a Arc<Manifests>) -> Self {
+        Subject { source: Source::Written(manifests), limits: None, cluster: None, namespace: None }
     }
 
     /// The limits within which both sides' documents are read. By default they are a release's own.
@@ -70,14 +71,22 @@ impl<'a> Subject<'a> {
         side: Option<&str>,
         namespace: &str,
     ) -> Result<Arc<Run>> {
-        let Source::Manifest { name, text, applier } = self.source else {
-            unreachable!("a release is rendered, not read")
+        let (name, applier, objects, digest) = match self.source {
+            Source::Release(_) => unreachable!("a release is rendered, not read"),
+            Source::Manifest { name, text } => {
+                let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+                let objects = analysis.objects.read(name, text, namespace)?;
+                (name, Applier::Unknown, objects, Some(format!("sha256:{digest}")))
+            }
+            Source::Written(manifests) => {
+                let objects = Arc::new(manifests.inventory(&analysis.objects));
+                (&*manifests.name, manifests.applier.clone(), objects, None)
+            }
         };
-        let objects = analysis.objects.read(name, text, namespace)?;
-        let run = Run::manifests(side.unwrap_or(name), applier.clone(), objects);
-        let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+        let run = Run::manifests(side.unwrap_or(name), applier, objects);
         let side = builder.add_side(&run);
-        (side.source, side.digest) = (name.into(), Some(format!("sha256:{digest}")));
+        side.source = name.into();
+        side.digest = digest;
         Ok(run)
     }
 }

@@ -69,9 +69,9 @@ pub(super) fn open(
         .project(&Arc::new(checkout), &mirrors, &exclusions, runner)
         .map_err(|error| work.reword(&error))?;
     // Both sides are rendered for the work tree's clusters.
-    project.entries.dedup_by(|a, b| a.is_same_release(b));
+    project.all.dedup_by(|a, b| a.is_same_release(b));
     if is_borrowed {
-        for entry in &mut project.entries {
+        for entry in &mut project.all {
             Arc::make_mut(&mut entry.spec).values.retain(|values| !values.is_absent(&folder));
         }
     }

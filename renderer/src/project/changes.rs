@@ -1,12 +1,15 @@
 //! A project against itself at another commit.
 
+pub(super) mod left_out;
+pub(super) mod moves;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::checks::with_rules;
+use super::checks::{plain, with_rules};
 use super::entry::Spec;
 use super::file::ProjectFile;
 use super::git::Git;
@@ -14,9 +17,11 @@ use super::inputs::{Known, Reach};
 use super::runner::Resolved;
 use super::tree::Checkout;
 use super::{Entry, Runner, base, pairs};
-use crate::report::{Finding, FindingKind, Note, Report, Resource};
+use crate::analysis::environment::Manifests;
+use crate::analysis::note;
+use crate::report::{Finding, FindingKind, Report, Resource, Suite};
 use crate::source::mirrors::Mirrors;
-use crate::{Comparison, Error, Release, Result, Subject};
+use crate::{Comparison, Error, ErrorKind, Release, Result, Subject};
 
 /// What an entry is against the base.
 #[derive(Clone, Debug)]
@@ -30,21 +35,69 @@ pub(super) enum Change {
         is_made_anew: bool,
         /// Whether they meet another cluster, other CRDs or other rules.
         is_judged_anew: bool,
+        /// Whether only another unit has changed, by giving it other CRDs.
+        is_bystander: bool,
     },
-    /// The base could not be read where the release would be.
+    /// The base could not be read where the unit would be.
     Unknown(Error),
+    /// It cannot be resolved on either side, and the change does not touch it.
+    Untouched,
+    /// It has changed, and the project file leaves it out.
+    Excluded,
 }
 
 impl Change {
     /// Until its inputs are compared, everything may have changed.
     pub fn kept(old: Arc<Spec>) -> Self {
-        Change::Kept { old, is_made_anew: true, is_judged_anew: false }
+        Change::Kept { old, is_made_anew: true, is_judged_anew: false, is_bystander: false }
+    }
+}
+
+/// What a change reaches.
+#[doc(hidden)]
+pub struct Changes {
+    /// Those to check.
+    pub entries: Vec<Entry>,
+    left_out: Vec<Entry>,
+}
+
+impl Changes {
+    /// How many units have changed, those that are excluded too.
+    pub fn count(&self) -> usize {
+        self.entries.len() + self.left_out.iter().filter(|it| matches!(it.change, Change::Excluded)).count()
+    }
+
+    /// Ends the suite of the entries' checks with what was not checked.
+    pub fn conclude(&self, suite: &mut Suite) {
+        suite.notes = left_out::notes(&self.left_out, &self.entries, suite);
+    }
+}
+
+/// One side of a diff.
+enum Side {
+    Release(Box<Release>),
+    Manifests(Arc<Manifests>),
+    /// A release that this side lacks, with what reports call that.
+    Absent(&'static str),
+}
+
+impl Side {
+    fn manifests(&self) -> Option<&Manifests> {
+        if let Side::Manifests(manifests) = self { Some(manifests) } else { None }
+    }
+
+    /// The side that lacks this unit.
+    fn absent(&self, name: &'static str) -> Side {
+        match self {
+            Side::Manifests(manifests) => Side::Manifests(Arc::new(manifests.with_objects(Vec::new()))),
+            _ => Side::Absent(name),
+        }
     }
 }
 
 impl Runner {
-    /// The entries of a project file, each paired with its release at the merge base of `revision` and `HEAD`,
-    /// and then those that only the base has.
+    /// The units of a project file, each paired with itself at the merge base of `revision` and `HEAD`, and then
+    /// those that only the base has.
     #[doc(hidden)]
     pub fn against_base(&self, path: &Path, revision: &str) -> Result<Vec<Entry>> {
         let file = ProjectFile::read(path, path.display().to_string(), &self.limits)?;
@@ -56,106 +109,152 @@ impl Runner {
             || file.project(&work, &mirrors, &file.exclusions()?, self),
             || base::open(&file, &work, revision, &ignored, self),
         );
-        Ok(pairs::pair(&now?.entries, &then?.entries))
+        let now = now?;
+        let then = then?;
+        let mut entries = pairs::pair(&now.units(), &then.units());
+        self.leave_out(&mut entries, &now.all, &then.all, &ignored);
+        moves::find(&mut entries);
+        Ok(entries)
     }
 
     /// Those of the entries whose inputs are not the base's, or cannot be read. Only a release that has changed is
     /// fetched, to see whether it gives other CRDs to its environment.
     #[doc(hidden)]
-    pub fn changed(&self, entries: Vec<Entry>) -> Vec<Entry> {
+    pub fn changed(&self, entries: Vec<Entry>) -> Changes {
+        let is_left_out = |entry: &Entry| matches!(entry.change, Change::Untouched | Change::Excluded);
+        let (left_out, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_left_out);
         let known = Known::default();
-        let mut has_other_crds = HashMap::default();
-        let mut crds_differ = |entry: &Entry| {
-            let Change::Kept { old, .. } = &entry.change else { return false };
-            let Some(((then, _), (now, _))) = old.origin.crds.as_ref().zip(entry.spec.origin.crds.as_ref())
-            else {
-                return false;
-            };
-            let both = (Arc::as_ptr(then), Arc::as_ptr(now));
-            *has_other_crds.entry(both).or_insert_with(|| now.differ_from(then, self, &known))
-        };
-        let crds_differ: Vec<bool> = entries.iter().map(&mut crds_differ).collect();
-        let compare = |(entry, crds_differ): (Entry, bool)| {
+        let meet_other_crds = self.meet_other_crds(&entries, &known);
+        let compare = |(entry, meets_other_crds): (Entry, bool)| {
             let Change::Kept { old, .. } = &entry.change else { return Some(entry) };
             let then = self.inputs(&entry.at_base(old), Reach::Files(&known));
             let now = self.inputs(&entry, Reach::Files(&known));
-            let (is_made_anew, is_judged_anew) = match (then, now) {
-                (Ok(then), Ok(now)) => {
-                    (then.made_from != now.made_from, then.judged_by != now.judged_by || crds_differ)
-                }
-                _ => (true, true),
-            };
-            let change = Change::Kept { old: old.clone(), is_made_anew, is_judged_anew };
+            let both = then.ok().zip(now.ok());
+            let is_made_anew = both.as_ref().is_none_or(|(then, now)| then.made_from != now.made_from);
+            let has_other_judge = both.is_none_or(|(then, now)| then.judged_by != now.judged_by);
+            let is_judged_anew = meets_other_crds || has_other_judge;
+            let is_bystander = !is_made_anew && !has_other_judge;
+            let change = Change::Kept { old: old.clone(), is_made_anew, is_judged_anew, is_bystander };
             (is_made_anew || is_judged_anew).then_some(Entry { change, ..entry })
         };
-        entries.into_par_iter().zip(crds_differ).filter_map(compare).collect()
+        let entries: Vec<Entry> = entries.into_par_iter().zip(meet_other_crds).filter_map(compare).collect();
+        let made_anew =
+            entries.iter().filter(|it| !matches!(it.change, Change::Kept { is_made_anew: false, .. }));
+        for membership in made_anew.filter_map(|entry| entry.spec.origin.peers.as_ref()) {
+            membership.mark_changed();
+        }
+        Changes { entries, left_out }
+    }
+
+    /// For each entry, whether its environment has other CRDs than at the base.
+    fn meet_other_crds(&self, entries: &[Entry], known: &Known) -> Vec<bool> {
+        let mut by_environment = HashMap::default();
+        let mut differ = |entry: &Entry| {
+            let Change::Kept { old, .. } = &entry.change else { return None };
+            let (then, _) = old.origin.crds.as_ref()?;
+            let (now, _) = entry.spec.origin.crds.as_ref()?;
+            let both = (Arc::as_ptr(then), Arc::as_ptr(now));
+            Some(*by_environment.entry(both).or_insert_with(|| now.differ_from(then, self, known)))
+        };
+        entries.iter().map(|entry| differ(entry).unwrap_or(false)).collect()
     }
 
     /// What going from the base to the work tree does to one of those entries.
     #[doc(hidden)]
     pub fn diff(&self, entry: &Entry, options: &Comparison) -> Result<Report> {
-        let (comparison, origin) = (with_rules(entry, options), &entry.spec.origin);
-        let kept = origin
-            .ignored_when_live
-            .iter()
-            .filter(|_| origin.keeps_ignored && matches!(entry.change, Change::Kept { .. }));
-        let comparison = kept.cloned().fold(comparison, Comparison::ignore);
+        let origin = &entry.spec.origin;
         let reword =
             |error: Error| origin.checkout.iter().fold(error, |error, checkout| checkout.reword(&error));
-        let at_base = |error: Error| {
-            let worded = Error::new(error.kind(), format!("at the base, {}", error.message()));
-            reword(error.locations().iter().cloned().fold(worded.with_hint_of(&error), Error::at))
-        };
-        let is_removed = matches!(entry.change, Change::Removed);
-        let blame = |error| if is_removed { at_base(error) } else { reword(error) };
-        let resolved = self.resolve(entry).map_err(blame)?;
-        let own = self.load(entry, &entry.spec.chart, &resolved).map_err(blame)?;
-        let diff = |old, new| self.renderer.diff(old, new, &comparison);
-        let note = |topic: &'static str, message: &str| Note {
-            topic: topic.into(),
-            message: message.into(),
-            ..Note::default()
-        };
         let mut report = match &entry.change {
+            Change::Kept { is_made_anew: false, .. } => Report::default(),
+            _ => self.diff_objects(entry, options).map_err(reword)?,
+        };
+        if let Change::Kept { old, is_judged_anew: true, is_bystander, .. } = &entry.change {
+            match self.add_new_faults(&mut report, entry, old, options) {
+                // The change must not fail for a unit that it does not touch, and that was broken before.
+                Err(error) if *is_bystander && error.kind() != ErrorKind::Cancelled => {
+                    let message =
+                        "it cannot be had or rendered, so it was not checked against the changed CRDs";
+                    report.notes.push(note("unresolved", message));
+                }
+                outcome => outcome.map_err(reword)?,
+            }
+        }
+        left_out::accept(&mut report, &entry.spec.accepted_unchecked);
+        if let Some(checkout) = &origin.checkout {
+            checkout.reword_report(&mut report);
+        }
+        Ok(report)
+    }
+
+    fn diff_objects(&self, entry: &Entry, options: &Comparison) -> Result<Report> {
+        let origin = &entry.spec.origin;
+        let mut comparison = with_rules(entry, options);
+        if origin.keeps_ignored && matches!(entry.change, Change::Kept { .. }) {
+            comparison = origin.ignored_when_live.iter().cloned().fold(comparison, Comparison::ignore);
+        }
+        self.show_peers(entry, &mut comparison);
+        let is_removed = matches!(entry.change, Change::Removed);
+        let blame = |error| if is_removed { at_base(error) } else { error };
+        let resolved = self.resolve(entry).map_err(blame)?;
+        let own = self.side(entry, &resolved).map_err(blame)?;
+        let (old, new) = match &entry.change {
             Change::Unknown(error) => return Err(at_base(error.clone())),
-            Change::Added => {
-                let mut report = diff(Subject::manifest("not in the base", b""), Subject::release(&own))
-                    .map_err(reword)?;
-                report.notes.push(note("added-release", "the release is new"));
-                report
+            Change::Kept { old, .. } => (self.side_before(entry, old, &resolved).map_err(at_base)?, own),
+            Change::Removed => {
+                let gone = own.absent("removed");
+                (own, gone)
+            }
+            _ => (own.absent("not in the base"), own),
+        };
+        let old = with_arrivals(old, entry);
+
+        let [before, after] = [&old, &new].map(|side| match side {
+            Side::Release(release) => Subject::release(release),
+            Side::Manifests(manifests) => self.subject(manifests, &resolved),
+            Side::Absent(name) => Subject::manifest(name, b""),
+        });
+        let mut report = self.renderer.diff(before, after, &comparison).map_err(|error| match &old {
+            Side::Release(release) if is_removed || self.renderer.render(release).is_err() => at_base(error),
+            _ => error,
+        })?;
+
+        plain::finish(&mut report, old.manifests(), new.manifests());
+        if let Some((moves, old)) = entry.moves.as_ref().zip(old.manifests()) {
+            moves.reword(&mut report, old);
+        }
+        let what = if entry.is_release() { "the release".to_owned() } else { origin.name() };
+        match &entry.change {
+            Change::Kept { old, .. } => {
+                report.findings.extend(left_out::unread_changes(Some(old), &entry.spec))
             }
             Change::Removed => {
-                let mut report =
-                    diff(Subject::release(&own), Subject::manifest("removed", b"")).map_err(at_base)?;
-                report.notes.push(note("removed-release", "the release is removed"));
+                report.notes.push(note("removed-release", format!("{what} is removed")));
                 report.notes.extend(origin.survival.iter().map(|why| note("removed-release", why)));
-                report
             }
-            Change::Kept { is_made_anew: false, .. } => Report::default(),
-            Change::Kept { old, .. } => {
-                let before = self.release_before(entry, old, &resolved).map_err(at_base)?;
-                let blame = |error| {
-                    if self.renderer.render(&before).is_ok() { reword(error) } else { at_base(error) }
-                };
-                let mut report = diff(Subject::release(&before), Subject::release(&own)).map_err(blame)?;
-                report.findings.extend(unread_changes(old, &entry.spec));
-                report
+            _ => {
+                report.notes.push(note("added-release", format!("{what} is new")));
+                report.findings.extend(left_out::unread_changes(None, &entry.spec));
             }
-        };
-        if let Change::Kept { old, is_judged_anew: true, .. } = &entry.change {
-            self.add_new_faults(&mut report, entry, old, options).map_err(reword)?;
         }
         report.notes.extend(resolved.warnings.iter().map(|message| note("unanswered-lookup", message)));
         report.notes.extend(origin.notes.iter().cloned());
-        if let Some(checkout) = &origin.checkout {
-            let places = report.findings.iter_mut().flat_map(|finding| {
-                finding.locations.iter_mut().chain(finding.causes.iter_mut().map(|it| &mut it.location))
-            });
-            let texts =
-                places.map(|at| &mut at.file).chain(report.notes.iter_mut().map(|it| &mut it.message));
-            texts.for_each(|text| *text = checkout.plain(text));
-        }
         Ok(report)
+    }
+
+    fn side(&self, entry: &Entry, resolved: &Resolved) -> Result<Side> {
+        Ok(match entry.manifests()? {
+            Some(manifests) => Side::Manifests(manifests.clone()),
+            None => Side::Release(Box::new(self.load(entry, resolved)?)),
+        })
+    }
+
+    /// The base's side, on the cluster that the work tree names: that is where the upgrade happens.
+    fn side_before(&self, entry: &Entry, old: &Spec, now: &Resolved) -> Result<Side> {
+        old.origin.check()?;
+        let secret_values = [&old.secret_values[..], &entry.spec.secret_values].concat();
+        let before = entry.at_base(&Arc::new(Spec { secret_values, ..old.clone() }));
+        self.side(&before, &self.resolve_on(&before, now.cluster.clone())?)
     }
 
     /// Adds what `validate` says of the entry and does not say at the base. A diff cannot show that, since it has both
@@ -177,13 +276,20 @@ impl Runner {
         }
         Ok(())
     }
+}
 
-    /// The base's release, on the cluster that the work tree names: that is where the upgrade happens.
-    fn release_before(&self, entry: &Entry, old: &Spec, now: &Resolved) -> Result<Release> {
-        let secret_values = [&old.secret_values[..], &entry.spec.secret_values].concat();
-        let before = entry.at_base(&Arc::new(Spec { secret_values, ..old.clone() }));
-        old.origin.check()?;
-        self.load(&before, &old.chart, &self.resolve_on(&before, now.cluster.clone())?)
+fn at_base(error: Error) -> Error {
+    let worded = Error::new(error.kind(), format!("at the base, {}", error.message()));
+    error.locations().iter().cloned().fold(worded.with_hint_of(&error), Error::at)
+}
+
+/// An object that comes from another unit is in the cluster already, so it is changed, and not created.
+fn with_arrivals(old: Side, entry: &Entry) -> Side {
+    match (&old, &entry.moves) {
+        (Side::Manifests(own), Some(moves)) => {
+            Side::Manifests(Arc::new(own.with_objects([own.objects(), &moves.arrived].concat())))
+        }
+        _ => old,
     }
 }
 
@@ -199,7 +305,7 @@ impl Entry {
         // A cluster that the work tree does not name either comes from the command line, and counts for both.
         let is_for_both = |name: &String| old.clusters.contains(name) || !self.spec.clusters.contains(name);
         let cluster = self.cluster.clone().filter(is_for_both).or_else(|| old.clusters.first().cloned());
-        Entry { spec: old.clone(), cluster, modes: modes.to_vec(), change: Change::Added }
+        Entry { spec: old.clone(), cluster, modes: modes.to_vec(), change: Change::Added, moves: None }
     }
 }
 
@@ -210,20 +316,4 @@ fn faults(finding: &Finding) -> Vec<(FindingKind, Option<Resource>, String)> {
         return finding.causes.iter().map(|cause| fault(&cause.fact)).collect();
     }
     vec![fault("")]
-}
-
-/// A finding for each input that has changed and cannot be read.
-fn unread_changes<'a>(old: &'a Spec, new: &'a Spec) -> impl Iterator<Item = Finding> + 'a {
-    let has_changed = |(what, state): &&(String, String)| {
-        let mut before = old.origin.unread.iter().filter(|(other, _)| other == what).peekable();
-        before.peek().is_some() && before.all(|(_, before)| before != state)
-    };
-    new.origin.unread.iter().filter(has_changed).map(|(what, _)| Finding {
-        locations: vec![new.at.clone()],
-        ..Finding::new(
-            FindingKind::Unchecked,
-            "new",
-            format!("{what} has changed, and what that does cannot be seen from here"),
-        )
-    })
 }

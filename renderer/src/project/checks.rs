@@ -1,5 +1,9 @@
 //! Comparing an entry, and reusing the stored result of a check where that is sound.
 
+pub(super) mod plain;
+
+use super::changes::left_out;
+use super::clusters::peers::View;
 use super::inputs::{Inputs, Reach};
 use super::runner::{Resolved, blame};
 use super::store::Key;
@@ -7,7 +11,7 @@ use super::{Entry, Runner};
 use crate::analysis::Finished;
 use crate::base::digest::Digest;
 use crate::report::{Note, Report};
-use crate::{ChartRef, Comparison, Result};
+use crate::{Comparison, Release, Result};
 
 /// Version 1 of the project file compares on this mock when it names no cluster, whatever is newest.
 pub(super) const DEFAULT_CLUSTER: &str = "1.37";
@@ -26,7 +30,6 @@ pub struct Checked {
 pub(super) struct Job<'a> {
     pub name: &'static str,
     pub entry: &'a Entry,
-    pub chart: ChartRef,
     pub comparison: Comparison,
     pub extra: Vec<(&'static str, String)>,
 }
@@ -51,7 +54,7 @@ impl Runner {
             extra.push(("path", digest.hex()));
             comparison = comparison.path(chart);
         }
-        let job = Job { name: "compare", entry, chart: spec.chart.clone(), comparison, extra };
+        let job = Job { name: "compare", entry, comparison, extra };
         let mut checked =
             self.check(&job, |release| self.renderer.compare_modes(release, &job.comparison))?;
         if is_defaulted {
@@ -62,25 +65,44 @@ impl Runner {
         Ok(checked)
     }
 
-    /// Says whether the cluster would take the entry, in each of its modes. Of `options`, the ignore rules count.
+    /// Says whether the cluster would take the entry: its manifests, or its release in each of its modes.
+    /// Of `options`, the ignore rules count.
     pub fn validate(&self, entry: &Entry, options: &Comparison) -> Result<Checked> {
         let entry =
             &if entry.cluster.is_none() { entry.clone().on_cluster(DEFAULT_CLUSTER) } else { entry.clone() };
-        let comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
-        let job =
-            Job { name: "validate", entry, chart: entry.spec.chart.clone(), comparison, extra: Vec::new() };
-        self.check(&job, |release| self.renderer.validate_release(release, &job.comparison))
+        let mut comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
+        let peers = self.show_peers(entry, &mut comparison);
+        let mut checked = match entry.manifests()? {
+            Some(manifests) => Checked {
+                report: self.validate_manifests(entry, manifests, &comparison)?,
+                reason: Some("the results of manifests are not stored".into()),
+            },
+            None => {
+                let extra =
+                    vec![("environment", peers.as_deref().map(View::digest).unwrap_or_default().to_owned())];
+                let job = Job { name: "validate", entry, comparison, extra };
+                let validate = |release: &Release| self.renderer.validate_release(release, &job.comparison);
+                self.check_among(&job, peers.as_deref(), validate)?
+            }
+        };
+        left_out::accept(&mut checked.report, &entry.spec.accepted_unchecked);
+        Ok(checked)
     }
 
-    pub(super) fn check(
+    pub(super) fn check(&self, job: &Job<'_>, run: impl Fn(&Release) -> Result<Finished>) -> Result<Checked> {
+        self.check_among(job, None, run)
+    }
+
+    /// The same for a check that may look at the entry's `peers`.
+    fn check_among(
         &self,
         job: &Job<'_>,
-        run: impl Fn(&crate::Release) -> Result<Finished>,
+        peers: Option<&View>,
+        run: impl Fn(&Release) -> Result<Finished>,
     ) -> Result<Checked> {
         let resolved = self.resolve(job.entry)?;
         let run = |reason: String| {
-            let Finished { mut report, is_given_secrets } =
-                run(&self.load(job.entry, &job.chart, &resolved)?)?;
+            let Finished { mut report, is_given_secrets } = run(&self.load(job.entry, &resolved)?)?;
             let unanswered = resolved.warnings.iter().cloned();
             report.notes.extend(unanswered.map(|message| Note {
                 topic: "unanswered-lookup".into(),
@@ -111,6 +133,11 @@ impl Runner {
                         ..checked
                     });
                 }
+                // A digest of the other units would cover their secrets too.
+                if peers.is_some_and(View::was_asked) {
+                    let reason = "it depends on other units, so its result is not stored";
+                    return Ok(Checked { reason: Some(reason.into()), ..checked });
+                }
                 // A file that was edited meanwhile must not leave its result under its old digest.
                 let after = self.resolve(job.entry).and_then(|resolved| self.key(job, &resolved));
                 if after.is_ok_and(|after| after.parts == key.parts) {
@@ -124,7 +151,8 @@ impl Runner {
     fn key(&self, job: &Job<'_>, resolved: &Resolved) -> Result<Key> {
         let Inputs { made_from, judged_by } = self.inputs(job.entry, Reach::Servers(resolved))?;
         let build = self.store.as_ref().map(|store| store.build.clone()).unwrap_or_default();
-        let options = format!("{:?} {:?}", job.comparison.ignores, self.limits.amounts());
+        let options =
+            format!("{:?}", (&job.comparison.ignores, job.comparison.pod_security, self.limits.amounts()));
         let mut parts = vec![("chartproof", build), ("options", Digest::default().bytes(options).hex())];
         parts.extend(made_from);
         parts.extend(judged_by);
@@ -136,5 +164,8 @@ impl Runner {
 /// A comparison with the entry's ignore rules, and the caller's rules and choice of masking.
 pub(super) fn with_rules(entry: &Entry, options: &Comparison) -> Comparison {
     let rules = options.ignores.iter().chain(&entry.spec.ignore).cloned();
-    rules.fold(Comparison::new().show_secrets(options.shows_secrets), Comparison::ignore)
+    rules.fold(
+        Comparison::new().show_secrets(options.shows_secrets).pod_security(options.pod_security),
+        Comparison::ignore,
+    )
 }

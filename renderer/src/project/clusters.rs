@@ -1,5 +1,7 @@
 //! The clusters that entries name, each opened once.
 
+pub(super) mod peers;
+
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};

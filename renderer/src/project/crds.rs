@@ -102,15 +102,15 @@ fn served_digest(crd: &Data) -> String {
 
 /// A release that cannot be had gives none. Its own check says so, and the kinds stay unknown to the others.
 fn installed_by_each(releases: &[Entry], runner: &Runner) -> Vec<Vec<Data>> {
-    let sound = releases.iter().filter(|entry| entry.spec.origin.fault.is_none());
-    let charts: foldhash::HashSet<&ChartRef> = sound.map(|entry| &entry.spec.chart).collect();
+    let charts: foldhash::HashSet<&ChartRef> =
+        releases.iter().filter_map(|entry| entry.spec.chart().ok()).collect();
     let charts = Vec::from_iter(charts);
     let defines = |chart: &&ChartRef| {
         let chart = runner.fetcher.chart(chart, runner.helm.unwrap_or_default(), &runner.limits);
         chart.is_ok_and(|chart| may_define(&chart))
     };
     let defining: HashMap<_, _> = charts.iter().copied().zip(programs::each(&charts, defines)).collect();
-    programs::each(releases, |entry| match defining.get(&entry.spec.chart) {
+    programs::each(releases, |entry| match entry.spec.chart().ok().and_then(|chart| defining.get(&chart)) {
         Some(true) => installed_by(entry, runner).unwrap_or_default(),
         _ => Vec::new(),
     })

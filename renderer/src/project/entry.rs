@@ -1,27 +1,34 @@
-//! One release of a project file, on one of its clusters.
+//! One unit of a project file, on one of its clusters.
+
+mod unit;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::changes::Change;
+use super::changes::moves::Moves;
 use super::fields::{Field, Record};
 use super::neighbours::Neighbours;
 use super::origin::Origin;
+use super::runner::blame;
 use super::values::{self, ValuesEntry};
+use crate::analysis::environment::Manifests;
 use crate::render::Switches;
 use crate::report::{Check, Ignore, Report};
 use crate::{Access, ChartRef, Error, Helm, Location, Mode, Result};
+pub(super) use unit::{Plain, Unit};
 
 #[rustfmt::skip]
-pub(super) const KEYS: [&str; 30] = [
+pub(super) const KEYS: [&str; 31] = [
     "name", "namespace", "chart", "repo", "version", "devel", "plainHttp", "caFile", "path", "cluster", "withApi",
     "withCrds", "as", "helm", "values", "apiVersions", "kubeVersion", "includeCrds", "skipCrds", "skipTests",
     "noHooks", "isUpgrade", "skipSchemaValidation", "ignore", "ignoreChartVersion", "environment", "scenarios",
-    "secretValues", "publicValues", "kubeContext",
+    "secretValues", "publicValues", "kubeContext", "acceptUnchecked",
 ];
 
-/// One release on one cluster, as a project file or a request describes it. Nothing is read yet.
+/// One unit on one cluster, as a project file or a request describes it: a Helm release, or the manifests that one
+/// Kustomization or Application applies. A release's chart and values are not read yet.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub(super) spec: Arc<Spec>,
@@ -29,9 +36,11 @@ pub struct Entry {
     pub(super) modes: Vec<Mode>,
     /// What it is against a base, once [`Runner::changes`](super::Runner::changes) has paired it.
     pub(super) change: Change,
+    /// The objects that it trades with other units in that change.
+    pub(super) moves: Option<Arc<Moves>>,
 }
 
-/// What the entries of one release share.
+/// What the entries of one unit share.
 #[derive(Clone, Debug)]
 pub(super) struct Spec {
     pub at: Location,
@@ -41,7 +50,7 @@ pub(super) struct Spec {
     pub environment: Option<String>,
     /// The name of the values file that `scenarios` gave it.
     pub scenario: Option<String>,
-    pub chart: ChartRef,
+    pub unit: Unit,
     pub path: Option<ChartRef>,
     pub clusters: Vec<String>,
     pub with_api: Vec<String>,
@@ -54,6 +63,7 @@ pub(super) struct Spec {
     pub switches: Switches,
     pub ignore: Vec<Ignore>,
     pub ignore_chart_version: bool,
+    pub accepted_unchecked: Vec<String>,
     pub secret_values: Vec<String>,
     pub public_values: Vec<String>,
     /// The other project files in the folder, which share its `golden/`.
@@ -79,7 +89,8 @@ impl Entry {
     /// The folders and archives on this machine that its charts are read from.
     #[doc(hidden)]
     pub fn local_paths(&self) -> impl Iterator<Item = PathBuf> {
-        [&self.spec.chart]
+        self.spec
+            .chart()
             .into_iter()
             .chain(&self.spec.path)
             .map(ChartRef::local_path)
@@ -98,7 +109,39 @@ impl Entry {
         self.spec.origin.hides_releases
     }
 
-    /// The release's name.
+    /// Whether it is a Helm release, which can be rendered, and not a set of manifests.
+    pub fn is_release(&self) -> bool {
+        self.spec.plain().is_none()
+    }
+
+    /// Its objects, unless it is a release.
+    pub(super) fn manifests(&self) -> Result<Option<&Arc<Manifests>>> {
+        self.spec.origin.check()?;
+        self.spec.plain().map(Plain::manifests).transpose().map_err(|error| blame(self, error))
+    }
+
+    /// Such as `web/shop` for a release, and `Kustomization/flux-system/apps` for what is none.
+    pub(super) fn unit_name(&self) -> String {
+        match (&self.spec.unit, self.namespace()) {
+            (Unit::Release(_), Some(namespace)) => format!("{namespace}/{}", self.name()),
+            (Unit::Release(_), None) => self.name().to_owned(),
+            _ => self.spec.origin.name(),
+        }
+    }
+
+    /// Whether it is in the namespace, or for manifests, whether any of its objects is.
+    #[doc(hidden)]
+    pub fn is_in_namespace(&self, namespace: &str) -> bool {
+        let has_object = |manifests: &Arc<Manifests>| {
+            let mut own = manifests.objects().iter().map(|it| it.data.at(&["metadata", "namespace"]));
+            own.any(|it| it.and_then(|it| it.as_str()).unwrap_or(&manifests.namespace) == namespace)
+        };
+        self.namespace().unwrap_or("default") == namespace
+            || self.hides_releases()
+            || self.spec.plain().is_some_and(|plain| plain.manifests().map_or(true, has_object))
+    }
+
+    /// The name of the release, or of the object that applies the manifests.
     pub fn name(&self) -> &str {
         &self.spec.name
     }
@@ -194,14 +237,18 @@ impl Entry {
     /// Its outcome as a part of a suite.
     #[doc(hidden)]
     pub fn check(&self, outcome: Result<Report>) -> Check {
-        let Spec { name, namespace, environment, scenario, .. } = &*self.spec;
-        let (release, namespace, cluster) = (Some(name.clone()), namespace.clone(), self.cluster.clone());
+        // A Kustomization often has the name of the release that it leads to.
+        let (release, namespace) = if self.is_release() {
+            (self.spec.name.clone(), self.spec.namespace.clone())
+        } else {
+            (self.unit_name(), None)
+        };
         Check {
-            release,
+            release: Some(release),
             namespace,
-            cluster,
-            environment: environment.clone(),
-            scenario: scenario.clone(),
+            cluster: self.cluster.clone(),
+            environment: self.spec.environment.clone(),
+            scenario: self.spec.scenario.clone(),
             outcome,
         }
     }
@@ -214,8 +261,12 @@ impl Entry {
 /// Such as `web/shop on 1.34`.
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.namespace().map_or(Ok(()), |namespace| write!(f, "{namespace}/"))?;
-        f.write_str(self.name())?;
+        if self.is_release() {
+            self.namespace().map_or(Ok(()), |namespace| write!(f, "{namespace}/"))?;
+            f.write_str(self.name())?;
+        } else {
+            f.write_str(&self.unit_name())?;
+        }
         self.scenario().map_or(Ok(()), |scenario| write!(f, " with {scenario}"))?;
         self.environment().map_or(Ok(()), |environment| write!(f, " in {environment}"))?;
         self.cluster().map_or(Ok(()), |cluster| write!(f, " on {cluster}"))?;
@@ -230,7 +281,28 @@ impl Spec {
     /// A record that was laid over defaults has two `values`; the release's own come later, and win.
     pub fn read(record: &Record<'_>, folder: &Path) -> Result<Spec> {
         let settings = Spec::settings(record, folder)?;
-        Ok(Spec { name: record.require("name")?.string()?, chart: chart(record, folder)?, ..settings })
+        let name = record.require("name")?.string()?;
+        Ok(Spec { name, unit: Unit::release(chart(record, folder)?), ..settings })
+    }
+
+    /// The chart of a release. What is no release has none.
+    pub fn chart(&self) -> Result<&ChartRef> {
+        self.origin.check()?;
+        match &self.unit {
+            Unit::Release(chart) => Ok(chart),
+            _ => Err(Error::input(format!("{} is no Helm release", self.origin.name())).at(self.at.clone())),
+        }
+    }
+
+    /// Changes the chart, if it is a release.
+    pub fn edit_chart(&mut self, edit: impl FnOnce(ChartRef) -> ChartRef) {
+        if let Unit::Release(chart) = &mut self.unit {
+            **chart = edit((**chart).clone());
+        }
+    }
+
+    pub fn plain(&self) -> Option<&Plain> {
+        if let Unit::Manifests(plain) = &self.unit { Some(plain) } else { None }
     }
 
     /// All but the name and the chart.
@@ -248,7 +320,7 @@ impl Spec {
             namespace: record.string("namespace")?,
             environment: record.string("environment")?,
             scenario: None,
-            chart: ChartRef::path(""),
+            unit: Unit::Unknown,
             path: record
                 .string("path")?
                 .map(|path| ChartRef::path(path).relative_to(folder).resolve_dependencies(true)),
@@ -271,6 +343,7 @@ impl Spec {
             },
             ignore: record.each("ignore", |rule| rule.blame(rule.text()?.parse()))?,
             ignore_chart_version: record.switch("ignoreChartVersion")?,
+            accepted_unchecked: record.each("acceptUnchecked", Field::string)?,
             secret_values: record.each("secretValues", Field::string)?,
             public_values: record.each("publicValues", Field::string)?,
             neighbours: Arc::default(),
@@ -287,8 +360,13 @@ impl Spec {
 
     pub fn entries(self) -> Vec<Entry> {
         let spec = Arc::new(self);
-        let entry =
-            |cluster| Entry { spec: spec.clone(), cluster, modes: spec.modes.clone(), change: Change::Added };
+        let entry = |cluster| Entry {
+            spec: spec.clone(),
+            cluster,
+            modes: spec.modes.clone(),
+            change: Change::Added,
+            moves: None,
+        };
         if spec.clusters.is_empty() {
             return vec![entry(None)];
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use chartproof_gocompat::yaml::{self, Content, Node};
 
+use super::clusters::peers;
 use super::entry::{KEYS, Spec};
 use super::fields::{Field, Record};
 use super::from::{self, Exclusion};
@@ -18,12 +19,14 @@ use crate::{ErrorKind, Fetcher, KubeSettings, Limits, Renderer, Result};
 
 pub(super) const TOP_KEYS: [&str; 6] = ["version", "defaults", "releases", "from", "mirrors", "exclude"];
 
-/// The releases of a project file.
+/// The releases of a project file, and the manifests beside them.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub(super) folder: PathBuf,
     pub(super) neighbours: Arc<Neighbours>,
     pub(super) entries: Vec<Entry>,
+    /// The same with the manifests, and with what is excluded.
+    pub(super) all: Vec<Entry>,
     pub(super) bounds: Arc<Bounds>,
 }
 
@@ -101,17 +104,23 @@ impl ProjectFile {
         for release in listed.map(Field::list).transpose()?.unwrap_or_default() {
             let record = release.record(&KEYS)?.over(&defaults);
             let mut spec = Spec::read(&record, folder)?;
-            (spec.chart, spec.path) = (spec.chart.mirrors(mirrors), spec.path.map(|it| it.mirrors(mirrors)));
+            spec.edit_chart(|chart| chart.mirrors(mirrors));
+            spec.path = spec.path.map(|chart| chart.mirrors(mirrors));
             spec.origin.environment.clone_from(&spec.environment);
             spec.origin.checkout = Some(checkout.clone());
             specs.extend(scenarios::each(spec, &record)?);
         }
+        peers::introduce(&mut specs);
         let neighbours = Arc::new(Neighbours::of(&self.path, &runner.limits));
         let entries =
             specs.into_iter().flat_map(|spec| Spec { neighbours: neighbours.clone(), ..spec }.entries());
+        let all: Vec<Entry> = entries.collect();
+        let releases =
+            all.iter().filter(|it| it.is_release() && !it.spec.origin.is_excluded).cloned().collect();
         Ok(Project {
             folder: folder.to_owned(),
-            entries: entries.collect(),
+            entries: releases,
+            all,
             neighbours,
             bounds: Arc::new(bounds),
         })
@@ -145,6 +154,11 @@ impl Project {
     /// Each release on each of its clusters, in the file's order.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// Those, and the manifests that each Kustomization or Application applies, for [`Runner::validate`].
+    pub fn units(&self) -> Vec<Entry> {
+        self.all.iter().filter(|entry| !entry.spec.origin.is_excluded).cloned().collect()
     }
 }
 

@@ -47,13 +47,7 @@ impl Runner {
                 .map(|text| Digest::default().bytes(&name).bytes(text).hex())
                 .unwrap_or(name.clone()),
         )];
-        let job = Job {
-            name: "test",
-            entry,
-            chart: entry.spec.chart.clone(),
-            comparison: with_rules(entry, options),
-            extra,
-        };
+        let job = Job { name: "test", entry, comparison: with_rules(entry, options), extra };
         self.check(&job, |release| {
             // Version 1 knew one release of each major version.
             let major = release.helm_for(&[release.mode_or_default()]).helm.major();

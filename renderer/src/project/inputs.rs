@@ -48,7 +48,7 @@ impl Runner {
         let Spec {
             name,
             namespace,
-            chart: _,
+            unit: _,
             values: _,
             with_api: _,
             with_crds: _,
@@ -59,6 +59,7 @@ impl Runner {
             switches,
             ignore,
             ignore_chart_version,
+            accepted_unchecked,
             secret_values,
             public_values,
             origin,
@@ -78,7 +79,14 @@ impl Runner {
         let helm = helm.or(self.helm);
         let settings = (name, namespace, api_versions, kube_version, switches, origin.settings());
         let caveats = (&origin.unread, &origin.notes);
-        let rules = (ignore, &origin.ignored_when_live, ignore_chart_version, secret_values, public_values);
+        let rules = (
+            ignore,
+            &origin.ignored_when_live,
+            ignore_chart_version,
+            accepted_unchecked,
+            secret_values,
+            public_values,
+        );
         Ok(Inputs {
             made_from: vec![
                 ("chart", self.chart_digest(entry, helm.unwrap_or_default(), reach)?),
@@ -94,8 +102,12 @@ impl Runner {
         })
     }
 
+    /// That of the chart, or of the manifests that the unit has in its place.
     fn chart_digest(&self, entry: &Entry, helm: Helm, reach: Reach<'_>) -> Result<String> {
-        let chart = &entry.spec.chart;
+        if let Some(plain) = entry.spec.plain() {
+            return Ok(plain.digest.clone());
+        }
+        let chart = entry.spec.chart()?;
         match reach {
             Reach::Files(known) => remembered(&known.charts, (chart.clone(), helm), || {
                 self.fetcher.written_digest(chart, helm, &self.limits).map(digest)

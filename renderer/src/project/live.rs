@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::checks::with_rules;
+use super::changes::left_out;
+use super::checks::{plain, with_rules};
 use super::clusters::{LIVE, Opened};
 use super::{Entry, Runner};
 use crate::report::Report;
@@ -37,7 +38,7 @@ impl Runner {
         skips_refused: bool,
         options: &Comparison,
     ) -> Result<Report> {
-        let release = self.load(entry, &entry.spec.chart, &self.resolve(entry)?)?;
+        let release = self.load(entry, &self.resolve(entry)?)?;
         let open = |mock: &String| {
             Ok(entry.spec.origin.serve_crds(self.clusters.open(mock, &entry.spec, self)?, self).cluster)
         };
@@ -48,18 +49,17 @@ impl Runner {
         Ok(report)
     }
 
-    /// Compares the entry's cluster with a new render of the entry.
+    /// Compares the entry's cluster with its manifests, or with a new render of it.
     pub fn drift_of_entry(
         &self,
         entry: &Entry,
         ignored_managers: &[String],
         options: &Comparison,
     ) -> Result<Report> {
-        let (origin, resolved) = (&entry.spec.origin, self.resolve(entry)?);
-        let release = self
-            .load(entry, &entry.spec.chart, &resolved)?
-            .mode(entry.modes.first().copied().unwrap_or(Mode::Release));
-        let cluster = release.cluster.clone().map_or_else(|| self.live_cluster(entry), Ok)?;
+        let origin = &entry.spec.origin;
+        let resolved = self.resolve(entry)?;
+        let named = resolved.cluster.as_ref().map(|opened| opened.cluster.clone());
+        let cluster = named.map_or_else(|| self.live_cluster(entry), Ok)?;
         let comparison =
             origin.ignored_when_live.iter().cloned().fold(with_rules(entry, options), Comparison::ignore);
         let drift = Drift::new(cluster).comparison(comparison).limits(self.limits.clone());
@@ -67,7 +67,19 @@ impl Runner {
         let drift = drift.stored_values(crate::StoredValues::Reset);
         let drift =
             ignored_managers.iter().chain(&origin.ignored_managers).fold(drift, Drift::ignore_manager);
-        let mut report = self.renderer.drift(Desired::release(&release), &drift)?;
+        let mut report = match entry.manifests()? {
+            Some(manifests) => {
+                let mut report = self.renderer.drift(Desired::written(manifests), &drift)?;
+                plain::finish(&mut report, None, Some(manifests));
+                report
+            }
+            None => {
+                let release =
+                    self.load(entry, &resolved)?.mode(entry.modes.first().copied().unwrap_or(Mode::Release));
+                self.renderer.drift(Desired::release(&release), &drift)?
+            }
+        };
+        left_out::accept(&mut report, &entry.spec.accepted_unchecked);
         report.notes.extend(origin.notes.iter().cloned());
         Ok(report)
     }
@@ -80,6 +92,6 @@ impl Runner {
     /// The entry's release on `cluster`, from which its ConfigMaps and Secrets are read too.
     pub fn release_on(&self, entry: &Entry, cluster: Cluster) -> Result<Release> {
         entry.spec.origin.check()?;
-        self.load(entry, &entry.spec.chart, &self.resolve_on(entry, Some(Opened { cluster, digest: None }))?)
+        self.load(entry, &self.resolve_on(entry, Some(Opened { cluster, digest: None }))?)
     }
 }

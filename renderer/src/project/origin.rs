@@ -1,4 +1,4 @@
-//! What a release from `from` has beyond the keys of the project file.
+//! What a unit from `from` has beyond the keys of the project file.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use chartproof_gocompat::{Data, yaml};
 
 use super::Runner;
 use super::clusters::Opened;
+use super::clusters::peers::Membership;
 use super::crds::Crds;
 use super::from::kustomize;
 use super::tree::Checkout;
@@ -31,9 +32,12 @@ pub(super) struct Origin {
     /// Why it could not be resolved.
     pub fault: Option<Error>,
     pub hides_releases: bool,
+    /// Whether the project file leaves it out.
+    pub is_excluded: bool,
+    /// What the tool's files say of it, such as its Application.
+    pub definition: Option<Data>,
     pub notes: Vec<Note>,
-    /// Inputs that cannot be read here, each with something that changes when it does.
-    pub unread: Vec<(String, String)>,
+    pub unread: Vec<Unread>,
     /// What the tool does not count as a difference from the live objects.
     pub ignored_when_live: Vec<Ignore>,
     /// Whether the tool also leaves those fields alone when it applies a change.
@@ -50,6 +54,34 @@ pub(super) struct Origin {
     pub tracks_digest: bool,
     /// The CRDs of its environment, and its own place among the releases that give them.
     pub crds: Option<(Arc<Crds>, usize)>,
+    pub peers: Option<Membership>,
+}
+
+/// An input that cannot be read here.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Unread {
+    /// Such as `the encrypted key host of Secret web/shop`.
+    pub what: String,
+    /// Something that changes when the input does.
+    pub state: String,
+    pub opacity: Opacity,
+}
+
+/// How much a check cannot see of an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Opacity {
+    /// Only its text: it is known where it goes, and a stand-in goes there.
+    StandIn,
+    /// It says where something comes from, and that was not fetched.
+    Source,
+    /// It holds values of which not even the keys are known, and any template may depend on them.
+    Values,
+}
+
+impl Unread {
+    pub fn new(opacity: Opacity, what: String, state: impl Into<String>) -> Self {
+        Unread { what, state: state.into(), opacity }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +93,11 @@ pub(super) enum Defaults {
 impl Origin {
     pub fn check(&self) -> Result<()> {
         self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// That of the object that defines the unit, as `exclude` takes it.
+    pub fn name(&self) -> String {
+        self.lineage.last().map(|name| name.replace("//", "/")).unwrap_or_default()
     }
 
     /// An entry of `from` that fails as a whole has not even told its environments.

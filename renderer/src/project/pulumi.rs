@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::entry::Spec;
+use super::entry::Unit;
 use super::fields::{Field, Record};
 use super::values::ValuesEntry;
 use super::{Entry, json};
@@ -27,7 +28,7 @@ impl Entry {
                 .ok_or_else(|| root.error("`release_name` is missing"))?
                 .to_owned(),
             namespace: options.text("namespace")?.map(str::to_owned),
-            chart: chart(&options, &fetch, folder)?.relative_to(folder),
+            unit: Unit::release(chart(&options, &fetch, folder)?.relative_to(folder)),
             environment: None,
             scenario: None,
             secret_values: Vec::new(),
@@ -57,6 +58,7 @@ impl Entry {
             },
             ignore: Vec::new(),
             ignore_chart_version: false,
+            accepted_unchecked: Vec::new(),
         };
         spec.only_entry()
     }

@@ -147,14 +147,15 @@ pub(super) fn entry(record: &Record<'_>, folder: &Path) -> Result<Entry> {
         return Err(scenarios.error("a request is about one release, so it takes no `scenarios`"));
     }
     let mut spec = Spec::read(record, folder)?;
-    spec.chart = spec.chart.access(access(record, folder)?);
+    let access = access(record, folder)?;
+    spec.edit_chart(|chart| chart.access(access));
     if record.switch("dependencyUpdate")? {
-        spec.chart = spec.chart.update_dependencies(true);
+        spec.edit_chart(|chart| chart.update_dependencies(true));
     }
     if record.switch("verify")? {
         let keyring =
             text(record, "keyring")?.ok_or_else(|| record.whole.error("`verify` needs `keyring`"))?;
-        spec.chart = spec.chart.verify(folder.join(keyring));
+        spec.edit_chart(|chart| chart.verify(folder.join(keyring)));
     }
     let texts = record.each("valuesYaml", Field::string)?.into_iter().enumerate();
     spec.values.splice(

@@ -9,7 +9,7 @@ use super::crds::Parsed;
 use super::store::Store;
 use super::values::Sources;
 use crate::render::PostRenderer;
-use crate::{ChartRef, Error, Fetcher, Helm, KubeSettings, Limits, Release, Renderer, Result, Values};
+use crate::{Error, Fetcher, Helm, KubeSettings, Limits, Release, Renderer, Result, Values};
 
 /// Renders, compares and tests entries. Clones share charts, clusters and parsed templates.
 #[derive(Clone)]
@@ -75,7 +75,7 @@ impl Runner {
 
     /// The entry's release, with its chart fetched and its values read, in its first mode.
     pub fn release(&self, entry: &Entry) -> Result<Release> {
-        let release = self.load(entry, &entry.spec.chart, &self.resolve(entry)?)?;
+        let release = self.load(entry, &self.resolve(entry)?)?;
         let notes = entry.spec.origin.notes.iter().map(|note| note.message.clone());
         let warnings = release.warnings.iter().cloned().chain(notes).collect();
         Ok(Release { time_zone: self.time_zone.clone(), warnings, ..release })
@@ -107,8 +107,9 @@ impl Runner {
         Ok(Resolved { helm: spec.helm.or(self.helm), cluster, values, warnings })
     }
 
-    pub(super) fn load(&self, entry: &Entry, chart: &ChartRef, resolved: &Resolved) -> Result<Release> {
+    pub(super) fn load(&self, entry: &Entry, resolved: &Resolved) -> Result<Release> {
         let spec = &*entry.spec;
+        let chart = spec.chart()?;
         let fetched = self.fetcher.chart(chart, resolved.helm.unwrap_or_default(), &self.limits);
         let fetched = fetched.map_err(|error| blame(entry, spec.origin.advise(error)))?;
         let release = Release {
@@ -131,5 +132,6 @@ impl Runner {
 }
 
 pub(super) fn blame(entry: &Entry, error: Error) -> Error {
-    error.at(entry.spec.at.clone().labelled("for this release"))
+    let label = if entry.is_release() { "for this release" } else { "for the manifests of this" };
+    error.at(entry.spec.at.clone().labelled(label))
 }

@@ -8,9 +8,11 @@ use foldhash::HashMap;
 use super::Runner;
 use super::from::clones::{Clones, Fetched, Remote};
 use super::git::Git;
+use super::origin::{Opacity, Unread};
 use crate::base::gate::lock;
 use crate::base::scratch::{Scratch, Writing};
 use crate::chart::{is_within, real};
+use crate::report::Report;
 use crate::source::mirrors::{Mirror, Mirrors, normal};
 use crate::source::without_secrets;
 use crate::{Error, Limits, Location, Result};
@@ -44,7 +46,7 @@ pub(super) struct Shared {
 pub(super) struct Tree {
     pub root: PathBuf,
     /// The revision that was asked for, if the files are taken as they are instead.
-    pub unread: Option<(String, String)>,
+    pub unread: Option<Unread>,
 }
 
 impl Checkout {
@@ -119,7 +121,26 @@ impl Checkout {
         places.fold(reworded, Error::at)
     }
 
-    fn is_own(&self, address: &str, limits: &Limits) -> bool {
+    /// The same for a report.
+    pub fn reword_report(&self, report: &mut Report) {
+        for finding in &mut report.findings {
+            for at in finding.locations.iter_mut().chain(finding.causes.iter_mut().map(|it| &mut it.location))
+            {
+                at.file = self.plain(&at.file);
+            }
+        }
+        for note in &mut report.notes {
+            note.message = self.plain(&note.message);
+        }
+    }
+
+    /// The file of this checkout that [`show`](Self::show) calls `shown`.
+    pub fn locate(&self, shown: &str) -> PathBuf {
+        let path = clean(&self.shared.working_folder.join(shown));
+        path.strip_prefix(&self.work_tree).map_or(path.clone(), |within| self.root.join(within))
+    }
+
+    pub fn is_own(&self, address: &str, limits: &Limits) -> bool {
         // A port and the case of a path differ between the addresses of one repository.
         let key = |address: &str| {
             let address = normal(address).to_lowercase();
@@ -136,7 +157,11 @@ impl Checkout {
         let shown = without_secrets(address);
         let as_it_is = |root| Tree {
             root,
-            unread: Some((format!("the revision of {}", normal(&shown)), revision.to_owned())),
+            unread: Some(Unread::new(
+                Opacity::Source,
+                format!("the revision of {}", normal(&shown)),
+                revision,
+            )),
         };
         if self.is_own(address, limits) {
             return Ok(as_it_is(self.root.clone()));

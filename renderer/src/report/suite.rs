@@ -1,6 +1,6 @@
 //! The reports of many releases and clusters, joined.
 
-use super::{Finding, Report};
+use super::{Finding, Note, Report};
 use crate::Result;
 
 /// The reports of many releases and clusters, some of which may not have been checked.
@@ -10,6 +10,8 @@ use crate::Result;
 pub struct Suite {
     /// In the order in which they were added.
     pub checks: Vec<Check>,
+    /// What belongs to no one check, such as what has changed and was not checked.
+    pub notes: Vec<Note>,
 }
 
 /// One release on one cluster.
@@ -61,6 +63,7 @@ impl Suite {
     /// Adds the checks of another suite, such as another shard's.
     pub fn join(&mut self, other: Suite) {
         self.checks.extend(other.checks);
+        self.notes.extend(other.notes);
     }
 
     /// The findings of every check.
@@ -85,6 +88,6 @@ impl Suite {
 
 impl From<Report> for Suite {
     fn from(report: Report) -> Self {
-        Suite { checks: vec![Check::of(Ok(report))] }
+        Suite { checks: vec![Check::of(Ok(report))], notes: Vec::new() }
     }
 }

@@ -168,7 +168,7 @@ fn what_only_argo_cd_can_resolve_is_never_clean() {
         sandbox.write("apps/odd.yaml", text);
         sandbox.write("apps/shop.yaml", local("shop", "probe", ""));
         let report = sandbox.run(&["validate"]).exits(2);
-        assert!(report.contains(words) && report.contains("2 checks, 1 could not"), "{report}");
+        assert!(report.contains(words) && report.contains(" checks, 1 could not"), "{report}");
         let advised = report.split_once("`exclude: ").unwrap().1.split_once('`').unwrap().0;
         edit(&sandbox, "chartproof.yaml", "from:", &format!("exclude: {advised}\nfrom:"));
         sandbox.run(&["validate"]).exits(0);

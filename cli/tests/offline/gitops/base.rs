@@ -41,8 +41,14 @@ fn only_what_this_branch_changed_is_reported_and_git_is_left_as_it_was() {
         )
     };
     let before = state();
-    let expected =
-        json!([["new", "extra"], ["orders", "data-loss"], ["orders", "missing"], ["shop", "changed"]]);
+    let expected = json!([
+        ["Kustomization/flux-system/one", "extra"],
+        ["Kustomization/flux-system/one", "missing"],
+        ["new", "extra"],
+        ["orders", "data-loss"],
+        ["orders", "missing"],
+        ["shop", "changed"]
+    ]);
     assert_eq!(findings(&diff(&sandbox).exits(1)), expected);
     assert!(state() == before);
 }
@@ -56,7 +62,7 @@ fn what_cannot_be_read_is_neither_deleted_nor_added() {
     commit(&sandbox);
     git(&sandbox, "rm -q two/broken.yaml");
     let report = diff(&sandbox).exits(2);
-    assert_eq!(findings(&report), json!([["cart", "error"]]));
+    assert_eq!(findings(&report), json!([["Kustomization/flux-system/two", "error"], ["cart", "error"]]));
     assert!(report.contains("at the base") && !report.contains("chartproof-"), "{report}");
 }
 

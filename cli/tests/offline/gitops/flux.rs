@@ -70,7 +70,7 @@ fn variables_come_from_objects_that_another_kustomization_applies() {
 
     commit(&sandbox);
     edit(&sandbox, "vars/a.yaml", "AA==", "BB==");
-    assert!(sandbox.run(&["diff", "--base", "main"]).exits(2).contains("the encrypted key MY_HOST"));
+    assert!(sandbox.run(&["diff", "--base", "main"]).exits(1).contains("the encrypted key MY_HOST"));
 }
 
 #[test]

@@ -96,6 +96,9 @@ impl<'a> Locator<'a> {
     }
 
     fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
+        if let Some(manifests) = self.run.objects().and_then(|it| it.manifests.as_ref()) {
+            return Some((manifests.locate(object, path)?, Vec::new()));
+        }
         if let Some(at) = object.whole.as_ref().and_then(|(file, _)| file.fault()?.locations().first()) {
             return Some((Location { line: at.line, ..Location::file(&*object.source) }, Vec::new()));
         }

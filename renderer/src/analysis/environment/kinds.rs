@@ -46,3 +46,7 @@ pub(crate) const SERVICE: Kind = Kind::new("", "Service");
 pub(crate) const SERVICE_ACCOUNT: Kind = Kind::new("", "ServiceAccount");
 pub(crate) const SERVICE_MONITOR: Kind = Kind::new("monitoring.coreos.com", "ServiceMonitor");
 pub(crate) const STATEFUL_SET: Kind = Kind::new("apps", "StatefulSet");
+
+/// The kinds that every check asks for, since they decide which pods and objects the server takes.
+pub(crate) static GOVERNING: [Kind; 5] =
+    [NAMESPACE, LIMIT_RANGE, RESOURCE_QUOTA, ADMISSION_POLICY, ADMISSION_POLICY_BINDING];

@@ -6,6 +6,7 @@
 mod field;
 mod index;
 pub(crate) mod kinds;
+mod manifests;
 mod mentions;
 mod neighbours;
 mod pods;
@@ -17,6 +18,7 @@ use chartproof_gocompat::{Map, Text};
 pub(crate) use self::field::Field;
 pub(crate) use self::index::{Index, Member};
 pub(crate) use self::kinds::Kind;
+pub(crate) use self::manifests::{Document, Manifests, WrittenObject};
 pub(crate) use self::mentions::Mention;
 pub(crate) use self::neighbours::{Neighbours, Units};
 pub(crate) use self::pods::{PodTemplate, has_labels};
@@ -34,14 +36,17 @@ impl<'a> Environment<'a> {
     }
 
     /// The answer of the check's own units, and then that of the others, which are not read until it is needed.
-    fn ask<'s, T: 's>(
+    fn ask<'s, T: 's, Q: Fn(&'s Index) -> Vec<T> + 's>(
         &'s self,
-        question: impl Fn(&'s Index) -> Vec<T> + 's,
+        about: Option<&Kind>,
+        question: Q,
         member: fn(&T) -> Member<'s>,
-    ) -> impl Iterator<Item = T> + 's {
+    ) -> impl Iterator<Item = T> + use<'s, 'a, T, Q> {
         let own = question(&self.own);
+        let is_governing = about.is_some_and(|kind| kinds::GOVERNING.contains(kind));
         let others = self.neighbours.into_iter().flat_map(move |neighbours| {
-            let mut answer = question(neighbours.index());
+            let index = if is_governing { neighbours.units.governors() } else { neighbours.index() };
+            let mut answer = question(index);
             answer.retain(|it| neighbours.is_other(member(it)));
             answer
         });
@@ -56,7 +61,11 @@ impl<'a> Environment<'a> {
         name: &Text,
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let wanted = (kind.clone(), namespace.cloned(), name.clone());
-        self.ask(move |index| index.named(&wanted.0, wanted.1.as_ref(), &wanted.2), |member| *member)
+        self.ask(
+            Some(kind),
+            move |index| index.named(&wanted.0, wanted.1.as_ref(), &wanted.2),
+            |member| *member,
+        )
     }
 
     /// The objects of a kind in a namespace. `None` is for kinds that have no namespaces.
@@ -65,9 +74,9 @@ impl<'a> Environment<'a> {
         kind: &Kind,
         namespace: Option<&Text>,
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
-        let kind = kind.clone();
+        let wanted = kind.clone();
         let namespace = namespace.cloned();
-        self.ask(move |index| index.all(&kind, namespace.as_ref()), |member| *member)
+        self.ask(Some(kind), move |index| index.all(&wanted, namespace.as_ref()), |member| *member)
     }
 
     /// The workloads in a namespace whose pods have all these labels.
@@ -78,7 +87,7 @@ impl<'a> Environment<'a> {
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let namespace = namespace.clone();
         let labels = labels.clone();
-        self.ask(move |index| index.selected(&namespace, &labels), |member| *member)
+        self.ask(None, move |index| index.selected(&namespace, &labels), |member| *member)
     }
 
     /// The objects that mention a name at least so strongly, and might therefore create what has it.
@@ -90,12 +99,12 @@ impl<'a> Environment<'a> {
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let namespace = namespace.cloned();
         let name = name.clone();
-        self.ask(move |index| index.mentions(namespace.as_ref(), &name, least), |member| *member)
+        self.ask(None, move |index| index.mentions(namespace.as_ref(), &name, least), |member| *member)
     }
 
     /// The custom resources in a namespace for which an operator may create objects.
     pub fn operated<'s>(&'s self, namespace: &Text) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let namespace = namespace.clone();
-        self.ask(move |index| index.operated(&namespace), |member| *member)
+        self.ask(None, move |index| index.operated(&namespace), |member| *member)
     }
 }

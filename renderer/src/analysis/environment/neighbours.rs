@@ -10,6 +10,9 @@ pub(crate) trait Units: Send + Sync {
     /// Renders or reads the units when it is first asked. One that cannot be had has no objects.
     fn index(&self) -> &Index;
 
+    /// The same, in which only the units that may create a [governing](super::kinds::GOVERNING) kind have objects.
+    fn governors(&self) -> &Index;
+
     /// Whether the unit at this place of the index differs from the base, and so has a check of its own.
     fn has_changed(&self, unit: usize) -> bool;
 }

@@ -61,6 +61,9 @@ fn lost(analysis: &Analysis<'_>, run: &Run) -> Vec<Lost> {
             files.push((object.source.clone(), &file.outline));
         }
     }
+    for object in objects.manifests.iter().flat_map(|manifests| manifests.objects()) {
+        files.extend(object.joined_file.as_ref().map(|text| (object.at.file.as_str().into(), text)));
+    }
     let mut found = Vec::new();
     for (source, text) in files {
         let mut counted = 0;

@@ -14,6 +14,7 @@ mod verdict;
 use std::sync::Arc;
 
 pub use self::values::StoredValues;
+use crate::analysis::environment::Manifests;
 use crate::cluster::Session;
 use crate::report::{Report, Suite};
 use crate::{Cluster, Comparison, Error, Helm, Limits, Release, Renderer, Result};
@@ -105,6 +106,7 @@ enum Source<'a> {
     Installed(&'a str),
     Release(&'a Release),
     Manifest { name: &'a str, text: &'a [u8] },
+    Written(&'a Arc<Manifests>),
 }
 
 impl<'a> Desired<'a> {
@@ -122,6 +124,11 @@ impl<'a> Desired<'a> {
     /// YAML or JSON documents that are rendered already. Reports and errors call them `name`.
     pub fn manifest(name: &'a str, text: &'a [u8]) -> Self {
         Desired(Source::Manifest { name, text })
+    }
+
+    /// What a Kustomization or an Application applies.
+    pub(crate) fn written(manifests: &'a Arc<Manifests>) -> Self {
+        Desired(Source::Written(manifests))
     }
 }
 

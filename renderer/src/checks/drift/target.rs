@@ -65,6 +65,14 @@ impl Target {
                 }
                 (run(objects), Some(name.into()), None)
             }
+            Source::Written(manifests) => {
+                let objects = Arc::new(manifests.inventory(&analysis.objects));
+                (
+                    Run::manifests(DESIRED, manifests.applier.clone(), objects),
+                    Some(manifests.name.clone()),
+                    None,
+                )
+            }
             Source::Release(release) => {
                 helm = release.helm.or(helm);
                 let namespace = release.namespace.clone().or_else(|| drift.namespace.clone());

@@ -1,22 +1,21 @@
-//! Building a folder with the user's kustomize, and finding the files that each object was made from.
+//! Building a folder with the user's kustomize.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use chartproof_gocompat::yaml::Node;
 use chartproof_gocompat::{Data, Map, yaml};
-use foldhash::HashMap;
 
 use super::Reader;
-use super::objects::{self, Fields, Object};
+use super::objects::{Fields, Object};
 use super::stage::{Inputs, Stage, UP};
+use super::trace::Sources;
 use crate::base::gate::lock;
 use crate::base::input;
 use crate::base::scratch::Writing;
 use crate::project::programs;
 use crate::project::tree::{Checkout, Tree};
 use crate::source::without_secrets;
-use crate::{Error, ErrorKind, Limits, Result};
+use crate::{Error, ErrorKind, Limits, Location, Result};
 
 pub(super) const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -25,29 +24,32 @@ pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
 }
 
 /// A kustomization, which may be another than the one in its folder.
-pub(super) struct Build<'a> {
-    tree: &'a Tree,
-    folder: &'a Path,
+pub(super) struct Build {
+    root: PathBuf,
+    folder: PathBuf,
     stage: Stage,
     pub inputs: Inputs,
 }
 
-impl<'a> Build<'a> {
+impl Build {
     /// The folder's kustomization, if it has one, with `edits`: a list is appended, and anything else is set.
     pub fn new(
-        tree: &'a Tree,
-        folder: &'a Path,
+        tree: &Tree,
+        folder: &Path,
         edits: &Map,
         checkout: &Checkout,
         limits: &Limits,
     ) -> Result<Self> {
         let (stage, inputs) = Stage::of(tree, folder, edits, checkout, limits)?;
-        Ok(Build { tree, folder, stage, inputs })
+        Ok(Build { root: tree.root.clone(), folder: folder.to_owned(), stage, inputs })
     }
 
-    /// A folder that is built twice from the same files, as for both sides of a diff, costs one run.
+    /// Two builds with one digest give the same objects.
+    pub fn digest(&self) -> String {
+        self.stage.digest()
+    }
+
     pub fn run(&self, reader: &Reader<'_>) -> Result<Vec<Object>> {
-        let limits = &reader.runner.limits;
         if let Some(remote) = &self.inputs.remote
             && reader.runner.fetcher.is_offline()
         {
@@ -56,11 +58,18 @@ impl<'a> Build<'a> {
                 format!("kustomize would download {}, and this run is offline", without_secrets(remote)),
             ));
         }
-        let slot = lock(&reader.checkout.shared.builds).entry(self.stage.digest()).or_default().clone();
-        let printed =
-            slot.get_or_init(|| self.print(reader.checkout, limits)).as_ref().map_err(Clone::clone)?;
+        self.objects(reader.checkout, &reader.runner.limits)
+    }
+
+    /// A folder that is built twice from the same files, as for both sides of a diff, costs one run.
+    pub fn objects(&self, checkout: &Checkout, limits: &Limits) -> Result<Vec<Object>> {
+        let slot = lock(&checkout.shared.builds).entry(self.digest()).or_default().clone();
+        let printed = slot.get_or_init(|| self.print(checkout, limits)).as_ref().map_err(Clone::clone)?;
         let built = input::documents("what kustomize printed", printed, limits)?;
-        Ok(self.trace(built, reader))
+        let sources = Sources::of(&self.inputs, checkout, limits);
+        let whole =
+            Location::file(checkout.show(&file_in(&self.folder).unwrap_or_else(|| self.folder.clone())));
+        Ok(built.into_iter().filter(|data| !data.is_null()).map(|data| sources.trace(data, &whole)).collect())
     }
 
     fn print(&self, checkout: &Checkout, limits: &Limits) -> Result<Vec<u8>> {
@@ -72,75 +81,9 @@ impl<'a> Build<'a> {
         // What cannot be removed now goes with the scratch folder.
         let _ = std::fs::remove_dir_all(&place);
         printed.map_err(|error| {
-            let message =
-                error.message().replace(&*place.to_string_lossy(), &self.tree.root.to_string_lossy());
+            let message = error.message().replace(&*place.to_string_lossy(), &self.root.to_string_lossy());
             Error::new(error.kind(), message.replace(&format!("{UP}/"), "../")).with_hint_of(&error)
         })
-    }
-
-    /// Finds for each object the documents that it was made from.
-    fn trace(&self, built: Vec<Data>, reader: &Reader<'_>) -> Vec<Object> {
-        let (mut named, mut patches) = (HashMap::<(String, String), Vec<Object>>::default(), Vec::new());
-        let mut contents = HashMap::default();
-        for (path, bytes) in &self.inputs.files {
-            let name = reader.checkout.show(path);
-            let parsed = objects::parse(&name, bytes, &reader.runner.limits).unwrap_or_default();
-            for object in parsed.into_iter().filter(|object| !object.is_crd()) {
-                match self.inputs.patches.contains(path) {
-                    true => patches.extend(object.documents),
-                    false => named.entry((object.text("kind"), object.name())).or_default().push(object),
-                }
-            }
-            contents.insert(&bytes[..], name);
-        }
-        patches.extend_from_slice(&self.inputs.inline_patches);
-        let mut by_name = HashMap::<_, Vec<_>>::default();
-        for patch in patches {
-            let text = |node: Option<&Node>| node.and_then(Node::text).unwrap_or_default().to_owned();
-            let key = (
-                text(patch.node.get("kind")),
-                text(patch.node.get("metadata").and_then(|it| it.get("name"))),
-            );
-            // A patch whose name is no object's has a `target`, and may be for any of its kind.
-            by_name
-                .entry(if named.contains_key(&key) { key } else { (key.0, String::new()) })
-                .or_default()
-                .push(patch);
-        }
-        let whole = reader.location(&file_in(self.folder).unwrap_or_else(|| self.folder.to_owned()));
-        let trace = |data: Data| {
-            let Object { data, misspelt, .. } = Object { data, ..Object::default() }.mended();
-            let (kind, name) = (data.text("kind"), data.text("metadata.name"));
-            // kustomize may have put a prefix or a suffix to the name.
-            let renamed = || {
-                named
-                    .keys()
-                    .filter(|key| key.0 == kind && name.contains(&key.1))
-                    .max_by_key(|key| (key.1.len(), *key))
-            };
-            let key = named.get_key_value(&(kind.clone(), name.clone())).map(|(key, _)| key).or_else(renamed);
-            let twins = key.map_or(&[][..], |key| &named[key]);
-            let own =
-                twins.iter().find(|it| it.namespace() == data.text("metadata.namespace")).or(twins.first());
-            let mut object = Object {
-                data,
-                misspelt,
-                ..own.cloned().unwrap_or_else(|| Object { at: whole.clone(), ..Object::default() })
-            };
-            let patches = [&(kind.clone(), String::new())]
-                .into_iter()
-                .chain(key)
-                .filter_map(|key| by_name.get(key))
-                .flatten()
-                .cloned()
-                .collect::<Vec<_>>();
-            object.documents.extend(patches);
-            for (key, text) in object.text_table("data").unwrap_or_default() {
-                object.files.extend(contents.get(text.as_bytes()).map(|file| (key, file.clone())));
-            }
-            object
-        };
-        built.into_iter().filter(|data| !data.is_null()).map(trace).collect()
     }
 }
 

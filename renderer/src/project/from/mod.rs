@@ -1,18 +1,21 @@
-//! `from`: the releases that a Flux, Argo CD or helmfile repository defines.
+//! `from`: the releases and manifests that a Flux, Argo CD or helmfile repository defines.
 //!
-//! Whatever a reader cannot resolve becomes a release with a fault, so that every command names it and fails.
+//! Whatever a reader cannot resolve becomes a unit with a fault, so that every command names it and fails.
 
 mod argocd;
 pub(super) mod clones;
 mod discover;
 mod flux;
+mod footprint;
 mod go_template;
 mod helmfile;
 pub(super) mod kustomize;
+mod manifests;
 mod objects;
 mod pointers;
 mod stage;
-mod stand_ins;
+pub(super) mod stand_ins;
+mod trace;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -31,6 +34,7 @@ use crate::chart::Bounds;
 use crate::source::mirrors::Mirrors;
 use crate::{Access, ChartRef, Error, Location, Mode, Result};
 pub use discover::discover;
+pub(super) use footprint::Footprints;
 use objects::Object;
 
 pub(super) const KEYS: [&str; 8] =
@@ -123,7 +127,9 @@ pub(super) fn read(
     reading: Reading<'_>,
 ) -> Result<Vec<Spec>> {
     let Reading { checkout, bounds, mirrors, exclusions, runner } = reading;
-    let (mut specs, mut plain) = (Vec::new(), BTreeMap::<_, Vec<Data>>::new());
+    let mut specs = Vec::new();
+    let mut excluded = Vec::new();
+    let mut plain = BTreeMap::<_, Vec<Data>>::new();
     for item in list.list()? {
         let own = item.record(&[&KEYS[..], &settings()].concat())?;
         let named: Vec<_> = READERS.iter().filter_map(|(key, read)| Some((own.get(key)?, read))).collect();
@@ -168,16 +174,20 @@ pub(super) fn read(
             crds: Vec::new(),
         });
         plain.entry(reader.template.environment.clone()).or_default().extend(found.crds);
-        for spec in found.specs.into_iter().filter(|spec| !reader.excludes_release(spec)) {
-            specs.extend(if spec.origin.fault.is_some() {
-                vec![spec]
+        for mut spec in found.specs {
+            spec.origin.is_excluded |= spec.plain().is_none() && reader.excludes_release(&spec);
+            if spec.origin.is_excluded {
+                excluded.push(spec);
+            } else if spec.chart().is_ok() {
+                specs.extend(scenarios::each(spec, &record)?);
             } else {
-                scenarios::each(spec, &record)?
-            });
+                specs.push(spec);
+            }
         }
     }
     share_crds(&mut specs, &plain);
     set_apart(&mut specs);
+    specs.extend(excluded);
     Ok(specs)
 }
 
@@ -206,7 +216,7 @@ fn set_apart(specs: &mut [Spec]) {
     ];
     for mark in marks {
         let mut twins = BTreeMap::<_, Vec<&mut Spec>>::new();
-        for spec in specs.iter_mut() {
+        for spec in specs.iter_mut().filter(|spec| spec.plain().is_none()) {
             let key =
                 (spec.environment.clone(), spec.namespace.clone(), spec.name.clone(), spec.scenario.clone());
             twins.entry(key).or_default().push(spec);
@@ -230,12 +240,20 @@ impl Reader<'_> {
         self.exclusions.iter().any(|rule| rule.covers(&name, spec.environment.as_ref()))
     }
 
-    /// The start of the release that `object` defines, under the object's own name.
+    /// What stands for an `object` that is excluded, so that a change to it can be named.
+    fn left_out(&self, object: &Object, mode: Mode) -> Spec {
+        let mut spec = self.spec(object, mode);
+        spec.origin.is_excluded = true;
+        spec
+    }
+
+    /// The start of the unit that `object` defines, under the object's own name.
     fn spec(&self, object: &Object, mode: Mode) -> Spec {
         let mut spec = Spec { at: object.at.clone(), name: object.name(), ..self.template.clone() };
         spec.namespace = Some(object.namespace()).filter(|it| !it.is_empty()).or(spec.namespace);
         spec.origin.lineage = object.lineage_below(self);
         spec.origin.destination.clone_from(&object.destination);
+        spec.origin.definition = Some(object.data.clone());
         object.caveats.add_to(&mut spec.origin);
         if spec.modes.is_empty() {
             spec.modes.push(mode);
@@ -252,8 +270,8 @@ impl Reader<'_> {
         if !error.locations().contains(&spec.at) {
             error = error.at(spec.at.clone());
         }
-        if let Some(name) = spec.origin.lineage.last().filter(|_| spec.origin.lineage.len() > 1) {
-            let short = name.replace("//", "/");
+        if spec.origin.lineage.len() > 1 {
+            let short = spec.origin.name();
             let advice = format!("`exclude: [\"{short}\"]` leaves it out");
             let hint = error.hint().map_or(advice.clone(), |hint| format!("{hint}; or {advice}"));
             let named = Error::new(error.kind(), format!("{short} cannot be resolved: {}", error.message()));
@@ -261,7 +279,8 @@ impl Reader<'_> {
         }
         spec.clusters.truncate(1);
         spec.modes.truncate(1);
-        (spec.origin.fault, spec.origin.hides_releases) = (Some(error), hides_releases);
+        spec.origin.fault = Some(error);
+        spec.origin.hides_releases = hides_releases;
         spec
     }
 

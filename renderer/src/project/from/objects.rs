@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use chartproof_gocompat::yaml::{Content, Node};
 use chartproof_gocompat::{Data, Map, Step, spelling};
 
 use super::Reader;
 use super::stand_ins::Caveats;
+pub(super) use crate::analysis::environment::Document;
 use crate::base::input;
+use crate::manifest::joined;
 use crate::project::tree::{self, Checkout};
 use crate::values::Written;
 use crate::{Error, ErrorKind, Limits, Location, Result};
@@ -20,6 +23,10 @@ pub(super) struct Object {
     pub at: Location,
     /// The documents that it was made from: its own, and then patches that may be for it.
     pub documents: Vec<Document>,
+    /// See [`WrittenObject::overlays`](crate::analysis::environment::WrittenObject::overlays).
+    pub overlays: Arc<[Document]>,
+    /// See [`WrittenObject::joined_file`](crate::analysis::environment::WrittenObject::joined_file).
+    pub joined_file: Option<Bytes>,
     /// For a generated ConfigMap or Secret: the file that each key holds.
     pub files: BTreeMap<String, String>,
     /// The objects that it came through.
@@ -31,12 +38,6 @@ pub(super) struct Object {
     pub caveats: Caveats,
     /// How it spelled its kind, if that was wrong.
     pub misspelt: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Document {
-    pub file: Arc<str>,
-    pub node: Arc<Node>,
 }
 
 /// Fields by a path with dots. What is absent is empty.
@@ -236,6 +237,11 @@ pub(super) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Obj
             }
             objects.push(object.mended());
         }
+    }
+    if let Some(first) = objects.first_mut()
+        && !joined::swallowed(&text, &input::object_options(limits)).is_empty()
+    {
+        first.joined_file = Some(text.into_owned().into());
     }
     Ok(objects)
 }

@@ -3,18 +3,17 @@
 use chartproof_gocompat::{Data, Map, Step};
 
 use crate::base::digest::Digest;
-use crate::project::origin::Origin;
+use crate::project::origin::{Origin, Unread};
 use crate::values::FilledIn;
 
-pub(super) const STAND_IN: &str = "stand-in";
+pub(in crate::project) const STAND_IN: &str = "stand-in";
 const TOPIC: &str = "stand-in";
 
 /// What is not quite so of an object, and so of the releases that are made from it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Caveats {
     pub notes: Vec<String>,
-    /// See [`Origin::unread`].
-    pub unread: Vec<(String, String)>,
+    pub unread: Vec<Unread>,
     /// What Secrets gave to it.
     pub secrets: FilledIn,
 }
@@ -59,7 +58,7 @@ pub(super) fn for_encrypted(values: &Map) -> Option<Map> {
 }
 
 /// `data`, with each scalar replaced for which `change` gives another.
-pub(super) fn replace_scalars(
+pub(in crate::project) fn replace_scalars(
     data: &Data,
     path: &mut Vec<Step>,
     change: &mut impl FnMut(&[Step], &Data) -> Option<Data>,

@@ -76,6 +76,8 @@ impl Serialize for Suite {
         for (position, check) in self.checks.iter().enumerate() {
             check.outcome.iter().for_each(|report| document.add(report, Some((position, check))));
         }
+        let of_no_check = |note| Listed { check: None, owner: None, item: Cow::Borrowed(note) };
+        document.notes.extend(self.notes.iter().map(of_no_check));
         document.serialize(serializer)
     }
 }
@@ -154,7 +156,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    fn into_suite(self) -> Result<Suite> {
+    fn into_suite(mut self) -> Result<Suite> {
         fn deal<T: Clone>(
             suite: &mut Suite,
             items: Vec<Listed<'_, T>>,
@@ -168,7 +170,14 @@ impl<'a> Document<'a> {
             Ok(())
         }
         let mut suite = match self.checks {
-            Some(checks) => Suite { checks: checks.into_iter().map(Check::try_from).collect::<Result<_>>()? },
+            Some(checks) => Suite {
+                checks: checks.into_iter().map(Check::try_from).collect::<Result<_>>()?,
+                notes: self
+                    .notes
+                    .extract_if(.., |it| it.check.is_none())
+                    .map(|it| it.item.into_owned())
+                    .collect(),
+            },
             None => Report { ignored: self.ignored, ..Report::default() }.into(),
         };
         deal(&mut suite, self.sides, |report| &mut report.sides)?;

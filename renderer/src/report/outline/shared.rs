@@ -57,7 +57,7 @@ impl Suite {
             verdict,
             overview: overview::overview(&reports, &sections),
             sides: Vec::new(),
-            notes: notes.collect(),
+            notes: notes.chain(self.notes.iter().map(|note| (shown(&note.message), Vec::new()))).collect(),
             remedies: remedies.collect(),
             sections,
             summary,

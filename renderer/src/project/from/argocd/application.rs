@@ -1,20 +1,23 @@
-//! One Application: a release for each source that is a chart, and the Applications that it syncs.
+//! One Application: a unit for each of its sources, and the Applications that it syncs.
 
 use std::path::Path;
 
 use chartproof_gocompat::{Data, Step};
 use memchr::memmem;
 
+use super::folders::Manifests;
 use super::helm::Source;
 use super::template::merge_patch;
 use super::{ArgoCd, Synced, folders, is_followed};
+use crate::analysis::Applier;
 use crate::base::gate::lock;
 use crate::base::names::within_own_chart;
 use crate::project::checks::DEFAULT_CLUSTER;
 use crate::project::clusters::LIVE;
 use crate::project::entry::Spec;
+use crate::project::entry::Unit;
 use crate::project::from::objects::{self, Fields, Object, steps};
-use crate::project::from::{kustomize, pointers};
+use crate::project::from::{Reader, kustomize, pointers};
 use crate::source::StaleLock;
 use crate::source::mirrors::normal;
 use crate::{Chart, ChartRef, Cluster, Error, Limits, Mode, Result};
@@ -50,7 +53,7 @@ pub(super) fn sync(object: &Object, argocd: &ArgoCd<'_>) -> Result<Synced> {
             &mut hides_releases,
             argocd,
         ) {
-            Ok((is_release, objects)) => {
+            Ok(objects) => {
                 for mut child in objects
                     .into_iter()
                     .filter(|it| is_followed(it) || it.is_crd() || super::version::of_object(it).is_some())
@@ -59,7 +62,7 @@ pub(super) fn sync(object: &Object, argocd: &ArgoCd<'_>) -> Result<Synced> {
                     child.caveats.unread.clone_from(&spec.origin.unread);
                     synced.objects.push(child);
                 }
-                synced.specs.extend(is_release.then_some(spec));
+                synced.specs.push(spec);
             }
             Err(error) => synced.specs.push(argocd.reader.failed(spec, error, hides_releases)),
         }
@@ -118,13 +121,13 @@ fn settings(spec: &mut Spec, object: &Object) -> Result<()> {
     Ok(())
 }
 
-/// Whether the source is a release, and the objects of it that may matter.
+/// Makes `spec` the unit of the source, and gives those of its objects that may matter to others.
 fn read_source(
     spec: &mut Spec,
     mut source: Source<'_>,
     hides_releases: &mut bool,
     argocd: &ArgoCd<'_>,
-) -> Result<(bool, Vec<Object>)> {
+) -> Result<Vec<Object>> {
     let (reader, owner) = (argocd.reader, source.owner);
     let (address, revision) = (source.data.required("repoURL")?, source.data.text("targetRevision"));
     let is_artifact =
@@ -137,14 +140,14 @@ fn read_source(
         let repository = if address.contains("://") { address } else { format!("oci://{address}") };
         let is_whole = is_artifact && source.data.has("path") && repository.ends_with(&format!("/{name}"));
         let repository = if is_whole { &repository[..repository.len() - name.len()] } else { &repository };
-        spec.chart = reader.remote_chart(repository, &name, &revision);
+        spec.unit = Unit::release(reader.remote_chart(repository, &name, &revision));
     } else if is_artifact {
         let chart = if revision.starts_with("sha256:") {
             ChartRef::new(format!("{address}@{revision}"))
         } else {
             ChartRef::new(address).version(revision)
         };
-        spec.chart = reader.reachable(chart);
+        spec.unit = Unit::release(reader.reachable(chart));
     } else {
         let tree = reader.tree_at(&address, &revision)?;
         spec.origin.unread.extend(tree.unread.clone());
@@ -159,20 +162,21 @@ fn read_source(
             }
         }
         let data = &source.data;
-        match SourceType::of(data, &folder)? {
+        let manifests = match SourceType::of(data, &folder)? {
             SourceType::Plugin => {
                 reader.plugins.check_is_kustomize(&data.text("plugin.name"))?;
-                return Ok((false, folders::kustomized(&tree, &folder, &Data::Null, reader)?));
+                Some(folders::kustomized(&tree, &folder, &Data::Null, reader)?)
             }
             SourceType::Kustomize => {
-                return Ok((false, folders::kustomized(&tree, &folder, data.field("kustomize"), reader)?));
+                Some(folders::kustomized(&tree, &folder, data.field("kustomize"), reader)?)
             }
-            SourceType::Directory => {
-                return Ok((false, folders::plain(&tree, &folder, data.field("directory"), reader)?));
-            }
-            SourceType::Helm => {}
+            SourceType::Directory => Some(folders::plain(&tree, &folder, data.field("directory"), reader)?),
+            SourceType::Helm => None,
+        };
+        if let Some(manifests) = manifests {
+            return Ok(apply(spec, manifests, reader));
         }
-        spec.chart = reader.local_chart(&folder).with_stale_lock(StaleLock::Refused);
+        spec.unit = Unit::release(reader.local_chart(&folder).with_stale_lock(StaleLock::Refused));
         let known = lock(&argocd.printers).get(&folder).cloned();
         let prints = known.unwrap_or_else(|| has_telltale(&folder, &reader.runner.limits, 2));
         may_print = lock(&argocd.printers).entry(folder.clone()).or_insert(prints).clone()?;
@@ -181,7 +185,20 @@ fn read_source(
     *hides_releases = may_print;
     may_print |= source.fill(spec, reader)?;
     *hides_releases = may_print;
-    Ok((true, if may_print { printed(spec, argocd)? } else { Vec::new() }))
+    if may_print { printed(spec, argocd) } else { Ok(Vec::new()) }
+}
+
+/// Makes `spec` the unit of the manifests, and gives those of their objects that are known.
+fn apply(spec: &mut Spec, manifests: Manifests, reader: &Reader<'_>) -> Vec<Object> {
+    let applier = Applier::Application(spec.origin.tool.argocd.clone());
+    let start = spec.clone();
+    let objects;
+    (*spec, objects) = match manifests {
+        Manifests::Read(objects) => (reader.manifests(start, applier, &objects), objects),
+        Manifests::Unbuilt(build, objects) => (reader.manifests_later(start, applier, *build), objects),
+        Manifests::Unread(error) => (reader.failed_manifests(start, error), Vec::new()),
+    };
+    objects
 }
 
 /// What builds a folder of a git repository.
@@ -247,7 +264,7 @@ pub(super) fn printed(spec: &Spec, argocd: &ArgoCd<'_>) -> Result<Vec<Object>> {
         .retain(|name| name != LIVE && (spec.folder.join(name).is_file() || Cluster::mock(name).is_ok()));
     spec.clusters.push(DEFAULT_CLUSTER.into());
     spec.clusters.truncate(1);
-    let (at, folder) = (spec.at.clone(), spec.chart.local_path());
+    let (at, folder) = (spec.at.clone(), spec.chart()?.local_path());
     let entry = spec.only_entry()?.in_modes([Mode::ArgoCd]);
     let manifest = runner.renderer.render(&runner.release(&entry)?)?;
     let mut found = Vec::new();

@@ -54,7 +54,7 @@ impl Source<'_> {
             match file {
                 Named::Url(url) => spec.values.push(ValuesEntry::file(url.clone(), at.clone())),
                 Named::InChart(file) => spec.values.push(ValuesEntry::in_chart(
-                    spec.chart.clone(),
+                    spec.chart()?.clone(),
                     file.clone(),
                     is_optional,
                     at.clone(),
@@ -119,7 +119,7 @@ impl Source<'_> {
                 Named::Url(url) => reader.runner.fetcher.read_url(&url, limits)?,
                 Named::InChart(file) => {
                     let chart =
-                        reader.runner.fetcher.chart(&spec.chart, spec.helm.unwrap_or_default(), limits)?;
+                        reader.runner.fetcher.chart(spec.chart()?, spec.helm.unwrap_or_default(), limits)?;
                     chart
                         .file(&file)
                         .ok_or_else(|| Error::input(format!("the chart has no file {file}")))?

@@ -16,7 +16,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::objects::{self, Fields, Object};
 use super::{Found, MOST_FOLLOWED, Reader, kustomize, stand_ins};
+use crate::analysis::Applier;
 use crate::project::entry::Spec;
+use crate::project::entry::Unit;
 use crate::project::tree::Tree;
 use crate::project::values::ValuesEntry;
 use crate::project::{programs, tree};
@@ -60,8 +62,10 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
             reader.checkout.show(path)
         )));
     }
+    let roots: Vec<Vec<Object>> = fresh.iter().map(|it| it.objects.clone()).collect();
+    let mut managed = HashSet::default();
     let mut version = None;
-    for _ in 0..MOST_LEVELS {
+    for level in 0..MOST_LEVELS {
         let mut pending = Vec::new();
         for Synced { specs, objects } in fresh {
             found.specs.extend(specs);
@@ -75,9 +79,16 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
                         stand_ins::fingerprint(object.field("spec")),
                     ))
                 };
+                if level > 0 {
+                    managed.insert(object.id());
+                }
                 if object.is_crd() {
                     found.crds.push(object.data);
-                } else if is_followed(&object) && !reader.excludes(&object.id()) && is_new(&mut seen) {
+                } else if !is_followed(&object) || !is_new(&mut seen) {
+                    continue;
+                } else if reader.excludes(&object.id()) {
+                    found.specs.push(reader.left_out(&object, Mode::ArgoCd));
+                } else {
                     pending.push(object);
                 }
             }
@@ -89,6 +100,9 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
                 // The project file and `--helm` outrank it.
                 spec.helm = spec.helm.or(reader.runner.helm).or(shipped);
             }
+            found
+                .specs
+                .extend(roots.into_iter().filter_map(|objects| root_unit(path, objects, &managed, reader)));
             return Ok(found);
         } else if seen.len() > MOST_FOLLOWED {
             break;
@@ -104,6 +118,24 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
         });
     }
     Err(Error::input("the Applications lead to ever more Applications"))
+}
+
+/// The unit of Argo CD's own objects in one part of what `argocd` names, but for those that an Application applies.
+/// Nothing says who applies the others, so they are left alone.
+fn root_unit(
+    path: &Path,
+    mut objects: Vec<Object>,
+    managed: &HashSet<String>,
+    reader: &Reader<'_>,
+) -> Option<Spec> {
+    objects.retain(|it| (is_followed(it) || it.is(GROUP, "AppProject")) && !managed.contains(&it.id()));
+    let first = objects.first()?;
+    let mut spec = reader.root_spec(path, Mode::ArgoCd);
+    if !first.lineage.is_empty() {
+        spec.origin.lineage.clone_from(&first.lineage);
+    }
+    spec.namespace = Some("argocd".into());
+    Some(reader.manifests(spec, Applier::Application(Default::default()), &objects))
 }
 
 impl ArgoCd<'_> {
@@ -127,7 +159,7 @@ impl ArgoCd<'_> {
             let mut spec = Spec {
                 name,
                 namespace: Some("argocd".into()),
-                chart: reader.local_chart(path),
+                unit: Unit::release(reader.local_chart(path)),
                 values,
                 ..spec
             };
@@ -138,7 +170,7 @@ impl ArgoCd<'_> {
                 "`valueFiles` is for a chart that prints Applications, and this is none",
             ));
         } else if kustomize::file_in(path).is_some() {
-            return whole(folders::kustomized(tree, path, &Default::default(), reader)?);
+            return whole(folders::kustomized(tree, path, &Default::default(), reader)?.known());
         } else if path.is_file() {
             return whole(objects::read_file(path, reader.checkout, &reader.runner.limits)?);
         }
@@ -169,7 +201,8 @@ impl ArgoCd<'_> {
                 {
                     Ok(Vec::new())
                 }
-                true => folders::kustomized(tree, part, &Default::default(), reader),
+                true => folders::kustomized(tree, part, &Default::default(), reader)
+                    .map(folders::Manifests::known),
                 false => folders::file(tree, part, reader),
             };
             match read {

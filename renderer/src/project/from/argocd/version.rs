@@ -25,7 +25,7 @@ pub(super) fn of_release(spec: &Spec, runner: &Runner) -> Option<Version> {
     if spec.origin.part != "argo-cd" || !spec.origin.destination.is_empty() || spec.origin.fault.is_some() {
         return None;
     }
-    let chart = runner.fetcher.chart(&spec.chart, Helm::V4, &runner.limits).ok()?;
+    let chart = runner.fetcher.chart(spec.chart().ok()?, Helm::V4, &runner.limits).ok()?;
     // A folder of that name mostly wraps the published chart, and has an `appVersion` that means nothing.
     let wrapped = chart.subcharts().into_iter().find(|it| it.name == "argo-cd");
     let version = Version::parse(&wrapped.unwrap_or(chart.metadata()).app_version).ok()?;

@@ -18,6 +18,8 @@ use foldhash::{HashMap, HashSet};
 use super::objects::{Fields, Object};
 use super::stand_ins::is_encrypted;
 use super::{Found, MOST_FOLLOWED, Reader};
+use crate::analysis::Applier;
+use crate::project::entry::Spec;
 use crate::project::programs;
 use crate::project::tree::Tree;
 use crate::{Error, Mode, Result};
@@ -64,21 +66,27 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
             && !object.has("spec.kubeConfig")
     };
     let own = fresh.iter().filter(is_own).min_by_key(|it| it.name() != BOOTSTRAP);
-    if let Some(own) = own.filter(|own| own.name() == BOOTSTRAP || folder != flux.home.0.root).cloned() {
-        flux.home.1 = sources::id(own.field("spec.sourceRef"), &own);
+    let own = own.filter(|own| own.name() == BOOTSTRAP || folder != flux.home.0.root).cloned();
+    if let Some(own) = &own {
+        flux.home.1 = sources::id(own.field("spec.sourceRef"), own);
         seen.insert((own.id(), String::new()));
         if own.has("spec.postBuild") || !build::edits(own.field("spec"), folder)?.is_empty() {
             fresh.iter().for_each(|object| flux.apply(object.clone()));
-            fresh = flux.build(&own)?;
+            fresh = flux.build(own)?;
         }
     }
+    found.specs.push(match &own {
+        Some(own) => unit(own, &fresh, reader),
+        None => reader.manifests(reader.root_spec(folder, Mode::Flux), applier(&Data::Null), &fresh),
+    });
     loop {
         for object in &fresh {
             flux.installation.learn(object);
         }
-        for object in fresh.drain(..).filter(|object| !reader.excludes(&object.id()) || !is_followed(object))
-        {
-            if object.is_crd() {
+        for object in fresh.drain(..) {
+            if is_followed(&object) && reader.excludes(&object.id()) {
+                found.specs.push(reader.left_out(&object, Mode::Flux));
+            } else if object.is_crd() {
                 found.crds.push(object.data);
             } else if !is_followed(&object) {
                 flux.apply(object);
@@ -97,7 +105,10 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
         let due: Vec<Object> = pending.extract_if(.., |object| Some(wait(object)) == least).collect();
         for (object, built) in due.iter().zip(programs::each(&due, |object| flux.build(object))) {
             match built {
-                Ok(objects) => fresh.extend(objects),
+                Ok(objects) => {
+                    found.specs.push(unit(object, &objects, reader));
+                    fresh.extend(objects);
+                }
                 Err(error) => found.specs.push(reader.failed(reader.spec(object, Mode::Flux), error, true)),
             }
         }
@@ -112,7 +123,32 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
     Ok(found)
 }
 
-fn is_followed(object: &Object) -> bool {
+/// The unit of the `objects` that a Kustomization or a ResourceSet applies.
+fn unit(owner: &Object, objects: &[Object], reader: &Reader<'_>) -> Spec {
+    let mut spec = reader.spec(owner, Mode::Flux);
+    spec.origin.destination = destination(owner);
+    if owner.flag("spec.suspend") {
+        let message =
+            format!("{} is suspended, so Flux applies nothing until it is resumed", spec.origin.name());
+        spec.origin.note("suspended", message);
+    }
+    reader.manifests(spec, applier(owner.field("spec")), objects)
+}
+
+fn applier(spec: &Data) -> Applier {
+    Applier::Kustomization {
+        prunes: spec.field("prune").as_bool() != Some(false),
+        forces: spec.flag("force"),
+    }
+}
+
+/// The cluster that `owner` applies its objects to.
+fn destination(owner: &Object) -> String {
+    let named = |key: &&str| owner.given(&format!("spec.kubeConfig.{key}.name"));
+    ["secretRef", "configMapRef"].iter().find_map(named).unwrap_or_else(|| owner.destination.clone())
+}
+
+pub(super) fn is_followed(object: &Object) -> bool {
     object.is(HELM_GROUP, "HelmRelease")
         || object.is(KUSTOMIZE_GROUP, "Kustomization")
         || resource_set::is_one(object)
@@ -215,12 +251,10 @@ impl Flux<'_> {
         let mut objects = build::objects(self.reader, &tree, &folder, owner.field("spec"))?;
         let (variables, lineage) =
             (substitute::Variables::of(owner, self)?, owner.lineage_below(self.reader));
-        let remote = ["secretRef", "configMapRef"]
-            .iter()
-            .find_map(|key| owner.given(&format!("spec.kubeConfig.{key}.name")));
+        let destination = destination(owner);
         for object in &mut objects {
             object.lineage.clone_from(&lineage);
-            object.destination = remote.clone().unwrap_or_else(|| owner.destination.clone());
+            object.destination.clone_from(&destination);
             object.caveats.unread.extend(owner.caveats.unread.iter().chain(&tree.unread).cloned());
             if owner.field("spec.prune").as_bool() == Some(false)
                 || object.mark("kustomize.toolkit.fluxcd.io/prune") == Some("disabled")

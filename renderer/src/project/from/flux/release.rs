@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Flux, build, values};
 use crate::project::entry::Spec;
+use crate::project::entry::Unit;
 use crate::project::from::objects::{Fields, Object};
 use crate::project::from::pointers;
 use crate::project::origin::Defaults;
@@ -21,10 +22,7 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
     let usual = target.as_ref().map_or(name.clone(), |target| format!("{target}-{name}"));
     spec.name = shortened(object.given("spec.releaseName").unwrap_or(usual));
     spec.namespace = Some(target.unwrap_or(own.clone()));
-    let remote = ["secretRef", "configMapRef"]
-        .iter()
-        .find_map(|key| object.given(&format!("spec.kubeConfig.{key}.name")));
-    spec.origin.destination = remote.unwrap_or_else(|| object.destination.clone());
+    spec.origin.destination = super::destination(object);
     spec.origin.survival.clone_from(&object.survival);
 
     object.check()?;
@@ -92,11 +90,12 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
             .ignored_when_live
             .extend(fields.filter_map(|field| pointers::rule(target.each_ref().map(String::as_str), &field)));
     }
-    spec.chart = if object.has("spec.chartRef") {
+    let chart = if object.has("spec.chartRef") {
         referred(spec, object, flux)?
     } else {
         templated(spec, object.field("spec.chart.spec"), object, flux)?
     };
+    spec.unit = Unit::release(chart);
     values::add(spec, object, flux)
 }
 

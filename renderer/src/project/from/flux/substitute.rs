@@ -10,6 +10,7 @@ use crate::analysis::secrets::mask::{SHORTEST_WITHIN_WORDS, for_each_scalar};
 use crate::base::input;
 use crate::project::from::objects::{Fields, Object};
 use crate::project::from::stand_ins::{Caveats, STAND_IN};
+use crate::project::origin::{Opacity, Unread};
 use crate::{Error, Limit, Limits, Result};
 
 const MOST_NESTED: usize = 32;
@@ -57,7 +58,8 @@ impl Variables {
                     }
                     Held::Encrypted(text) => {
                         caveats.notes.push(format!("{name} is encrypted, so its variables have stand-ins"));
-                        caveats.unread.push((format!("the encrypted key {key} of {name}"), text));
+                        let what = format!("the encrypted key {key} of {name}");
+                        caveats.unread.push(Unread::new(Opacity::StandIn, what, text));
                         stand_in(&key)
                     }
                 };

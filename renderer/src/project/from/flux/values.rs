@@ -6,6 +6,7 @@ use super::{Flux, Held, lacks};
 use crate::project::entry::Spec;
 use crate::project::from::objects::{Fields, Object, floats, steps};
 use crate::project::from::stand_ins::{self, Caveats, STAND_IN};
+use crate::project::origin::{Opacity, Unread};
 use crate::project::values::ValuesEntry;
 use crate::values::parse_path;
 use crate::{Helm, Limits, Result, Values};
@@ -68,7 +69,14 @@ fn referred(
     };
     let Some((source, held)) = found else {
         return match &*kind {
-            "Secret" => Ok(without("is not in the repository")),
+            "Secret" => {
+                let values = without("is not in the repository");
+                // One that is optional may well not exist.
+                if target.is_none() && !reference.flag("optional") {
+                    caveats.unread.push(Unread::new(Opacity::Values, name, ""));
+                }
+                Ok(values)
+            }
             _ if reference.flag("optional") => Ok(None),
             _ => Err(lacks(&name)),
         };
@@ -77,7 +85,8 @@ fn referred(
         Some((_, Held::Text(text))) => text,
         Some((_, Held::Encrypted(text))) => {
             let values = without("is encrypted");
-            caveats.unread.push((format!("the encrypted {label}"), text));
+            let opacity = if target.is_some() { Opacity::StandIn } else { Opacity::Values };
+            caveats.unread.push(Unread::new(opacity, format!("the encrypted {label}"), text));
             return Ok(values);
         }
         None if reference.flag("optional") => return Ok(None),
@@ -92,7 +101,8 @@ fn referred(
         (Some(path), _) => at_path(path, &text, reference.flag("literal")).labelled(label),
         (None, Some(map)) => {
             caveats.notes.push(format!("{name} is encrypted, so its values have stand-ins"));
-            caveats.unread.push((format!("the encrypted {label}"), stand_ins::fingerprint(&text.into())));
+            let state = stand_ins::fingerprint(&text.into());
+            caveats.unread.push(Unread::new(Opacity::StandIn, format!("the encrypted {label}"), state));
             return Ok(Some(Values::new().map(label, map)));
         }
         (None, None) => match source.files.get(&key) {

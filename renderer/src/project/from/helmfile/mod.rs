@@ -14,6 +14,7 @@ use super::stand_ins::{Caveats, fingerprint};
 use super::{Found, Reader};
 use crate::base::input;
 use crate::project::entry::Spec;
+use crate::project::origin::{Opacity, Unread};
 use crate::project::programs;
 use crate::{Error, Result};
 use program::Helmfile;
@@ -82,7 +83,8 @@ fn releases(
         let name = reader.checkout.show(&file);
         caveats.notes.push(format!("{name} is encrypted, so the environment's values in it have stand-ins"));
         let text = input::read_file(&file, &reader.runner.limits)?;
-        caveats.unread.push((format!("the encrypted file {name}"), fingerprint(&Data::from_bytes(&text))));
+        let state = fingerprint(&Data::from_bytes(&text));
+        caveats.unread.push(Unread::new(Opacity::StandIn, format!("the encrypted file {name}"), state));
     }
     let mut specs = Vec::new();
     for state in &states {

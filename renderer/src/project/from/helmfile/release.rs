@@ -9,9 +9,11 @@ use chartproof_gocompat::{Data, Step, yaml};
 use super::{State, absent};
 use crate::base::input;
 use crate::project::entry::Spec;
+use crate::project::entry::Unit;
 use crate::project::from::Reader;
 use crate::project::from::objects::{Fields, floats, has_ending, line_of};
 use crate::project::from::stand_ins::{self, Caveats, STAND_IN};
+use crate::project::origin::{Opacity, Unread};
 use crate::project::scenarios::matching;
 use crate::project::tree::clean;
 use crate::project::values::ValuesEntry;
@@ -61,6 +63,7 @@ impl Release<'_> {
         spec.name = data.text("name");
         spec.namespace = data.given("namespace").or(spec.namespace.take());
         spec.at = self.location(reader);
+        spec.origin.definition = Some(data.clone());
         spec.origin.lineage.push(format!(
             "Release/{}/{}",
             spec.namespace.as_deref().unwrap_or("default"),
@@ -87,13 +90,14 @@ impl Release<'_> {
         spec.api_versions.extend(data.texts("apiVersions")?);
         spec.switches.skip_schema_validation |= self.setting("skipSchemaValidation").flag("");
         spec.switches.take_ownership |= self.setting("takeOwnership").flag("");
-        spec.chart = self.chart(reader)?.devel(self.setting("devel").flag(""));
+        spec.unit = Unit::release(self.chart(reader)?.devel(self.setting("devel").flag("")));
 
         let (mut caveats, written) = (Caveats::default(), self.written(spec.at.clone(), reader));
         for file in absent::secrets(self.listed, self.state) {
             caveats.notes.push(format!(
                 "the secrets in {file} are not in the repository, so their values are left out"
             ));
+            caveats.unread.push(Unread::new(Opacity::Values, format!("the file {file}"), ""));
         }
         let mut values = Values::new();
         for key in ["values", "secrets"] {
@@ -106,9 +110,8 @@ impl Release<'_> {
                 let stand_ins = stand_ins::for_encrypted(&given);
                 if stand_ins.is_some() {
                     caveats.notes.push("its `secrets` are encrypted, so their values have stand-ins".into());
-                    caveats
-                        .unread
-                        .push(("an encrypted file of `secrets`".into(), stand_ins::fingerprint(entry)));
+                    let what = "an encrypted file of `secrets`".into();
+                    caveats.unread.push(Unread::new(Opacity::StandIn, what, stand_ins::fingerprint(entry)));
                 }
                 let is_secret = key == "secrets" && stand_ins.is_none();
                 let resolved = without_references(&stand_ins.unwrap_or(given.clone()).into(), &mut caveats);
@@ -290,9 +293,8 @@ fn without_references(data: &Data, caveats: &mut Caveats) -> Data {
             (text.starts_with("ref+") || text.starts_with("secretref+")) && text.contains("://")
         })?;
         caveats.notes.push("its `ref+` values are not fetched, and have stand-ins".into());
-        caveats
-            .unread
-            .push((format!("the reference at {}", crate::base::names::path_text(path)), text.to_owned()));
+        let what = format!("the reference at {}", crate::base::names::path_text(path));
+        caveats.unread.push(Unread::new(Opacity::Source, what, text));
         Some(STAND_IN.into())
     })
 }
