@@ -165,6 +165,16 @@ impl Discovery {
         self.resource(api_version, kind).is_some()
     }
 
+    /// Whether the kind's CustomResourceDefinition was added or recorded.
+    pub fn has_definition(&self, group: &str, kind: &str) -> bool {
+        let wanted = (group.to_owned(), kind.to_owned());
+        self.recorded_crds.contains_key(&wanted)
+            || self
+                .added_crds
+                .values()
+                .any(|crd| super::definitions::defined_by(crd).as_ref() == Some(&wanted))
+    }
+
     /// Whether the kinds of a group/version are unknown: it is broken, or was added without any.
     pub fn lacks_kinds_of(&self, api_version: &str) -> bool {
         self.broken.contains_key(api_version) || self.apis.get(api_version).is_some_and(BTreeMap::is_empty)

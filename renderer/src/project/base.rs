@@ -171,8 +171,9 @@ fn lend_aids(project: &mut Node, now: &Path, then: &Path) {
 /// With the work tree's project file, a release whose chart or folder the base lacks is one that was added.
 fn drop_absent(project: &mut Node, now: &Path, then: &Path) {
     let is_new = |item: &Node| {
-        let mut paths =
-            ["chart", "flux", "argocd", "helmfile"].into_iter().filter_map(|key| item.get(key)?.text());
+        let mut paths = ["chart", "flux", "argocd", "helmfile", "kustomize"]
+            .into_iter()
+            .filter_map(|key| item.get(key)?.text());
         let scenarios = item.get("scenarios").and_then(Node::text);
         paths.any(|path| now.join(path).exists() && !then.join(path).exists())
             || scenarios.is_some_and(|pattern| super::scenarios::matching(then, pattern).is_empty())

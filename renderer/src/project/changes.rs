@@ -2,6 +2,7 @@
 
 pub(super) mod left_out;
 pub(super) mod moves;
+mod unpackaged;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use super::inputs::{Known, Reach};
 use super::runner::Resolved;
 use super::tree::Checkout;
 use super::{Entry, Runner, base, pairs};
+use crate::analysis::Applier;
 use crate::analysis::environment::Manifests;
 use crate::analysis::note;
 use crate::report::{Finding, FindingKind, Report, Resource, Suite};
@@ -190,24 +192,43 @@ impl Runner {
     fn diff_objects(&self, entry: &Entry, options: &Comparison) -> Result<Report> {
         let origin = &entry.spec.origin;
         let mut comparison = with_rules(entry, options);
-        if origin.keeps_ignored && matches!(entry.change, Change::Kept { .. }) {
-            comparison = origin.ignored_when_live.iter().cloned().fold(comparison, Comparison::ignore);
+        if matches!(entry.change, Change::Kept { .. }) {
+            comparison = origin.ignored_when_applied.iter().cloned().fold(comparison, Comparison::ignore);
         }
         self.show_peers(entry, &mut comparison);
         let is_removed = matches!(entry.change, Change::Removed);
         let blame = |error| if is_removed { at_base(error) } else { error };
         let resolved = self.resolve(entry).map_err(blame)?;
         let own = self.side(entry, &resolved).map_err(blame)?;
-        let (old, new) = match &entry.change {
+        let (old, mut new) = match &entry.change {
             Change::Unknown(error) => return Err(at_base(error.clone())),
             Change::Kept { old, .. } => (self.side_before(entry, old, &resolved).map_err(at_base)?, own),
             Change::Removed => {
-                let gone = own.absent("removed");
+                let mut gone = own.absent("removed");
+                if let Side::Manifests(manifests) = &mut gone {
+                    // No tool prunes its objects. They go, if they do, with the unit itself.
+                    let none = Manifests::new(
+                        manifests.name.clone(),
+                        Applier::Unknown,
+                        manifests.namespace.clone(),
+                        Vec::new(),
+                    );
+                    *manifests = Arc::new(none);
+                }
                 (own, gone)
             }
             _ => (own.absent("not in the base"), own),
         };
         let old = with_arrivals(old, entry);
+        let mut unapplied = Vec::new();
+        if let (Change::Kept { old: base, .. }, Side::Release(before), Side::Release(after)) =
+            (&entry.change, &old, &mut new)
+            && unpackaged::is_packaged_alike(base, &entry.spec)
+            && let Some(applied) = unpackaged::with_kept_chart(before, after)
+        {
+            unapplied = self.unapplied(&applied, after, &comparison)?;
+            **after = applied;
+        }
 
         let [before, after] = [&old, &new].map(|side| match side {
             Side::Release(release) => Subject::release(release),
@@ -219,6 +240,7 @@ impl Runner {
             _ => error,
         })?;
 
+        report.findings.extend(unapplied);
         plain::finish(&mut report, old.manifests(), new.manifests());
         if let Some((moves, old)) = entry.moves.as_ref().zip(old.manifests()) {
             moves.reword(&mut report, old);
@@ -235,6 +257,7 @@ impl Runner {
             _ => {
                 report.notes.push(note("added-release", format!("{what} is new")));
                 report.findings.extend(left_out::unread_changes(None, &entry.spec));
+                entry.add_faults(&mut report);
             }
         }
         report.notes.extend(resolved.warnings.iter().map(|message| note("unanswered-lookup", message)));

@@ -10,7 +10,7 @@ use super::store::Key;
 use super::{Entry, Runner};
 use crate::analysis::Finished;
 use crate::base::digest::Digest;
-use crate::report::{Note, Report};
+use crate::report::{Finding, Note, Report};
 use crate::{Comparison, Release, Result};
 
 /// Version 1 of the project file compares on this mock when it names no cluster, whatever is newest.
@@ -85,6 +85,7 @@ impl Runner {
                 self.check_among(&job, peers.as_deref(), validate)?
             }
         };
+        entry.add_faults(&mut checked.report);
         left_out::accept(&mut checked.report, &entry.spec.accepted_unchecked);
         Ok(checked)
     }
@@ -168,4 +169,19 @@ pub(super) fn with_rules(entry: &Entry, options: &Comparison) -> Comparison {
         Comparison::new().show_secrets(options.shows_secrets).pod_security(options.pod_security),
         Comparison::ignore,
     )
+}
+
+impl Entry {
+    /// Adds what its reader has found to keep the tool from applying it.
+    pub(super) fn add_faults(&self, report: &mut Report) {
+        let side = report.sides.last().map(|side| side.name.clone()).unwrap_or_default();
+        for fault in &self.spec.origin.faults {
+            let mut rules = self.spec.ignore.iter();
+            if rules.any(|rule| fault.resource.as_ref().is_some_and(|it| rule.covers(it, None))) {
+                report.ignored += 1;
+            } else {
+                report.findings.push(Finding { side: side.clone(), ..fault.clone() });
+            }
+        }
+    }
 }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::clusters::Opened;
 use super::entry::Spec;
+use super::from::tool_types;
 use super::inputs::{Known, Part, Reach};
 use super::{Entry, Runner, programs};
 use crate::base::digest::Digest;
@@ -64,6 +65,23 @@ impl Crds {
         let serve = || opened.cluster.with_parsed_crds(crds);
         let cluster = lock(&self.clusters).entry(digest.clone()).or_insert_with(serve).clone();
         Opened { cluster, digest: Some(Digest::default().bytes(digest).hex()) }
+    }
+
+    /// The cluster with definitions from our table for the kinds of Flux and Argo CD that it has none for.
+    pub fn fill_in(&self, opened: Opened, flux_minor: Option<u32>, runner: &Runner) -> Result<Opened> {
+        let digest = format!("{} with Flux {flux_minor:?}", opened.digest.unwrap_or_default());
+        let known = lock(&self.clusters).get(&digest).cloned();
+        let cluster = match known {
+            Some(cluster) => cluster,
+            None => {
+                let served = opened.cluster.discovery(&runner.limits)?;
+                let is_mock = opened.cluster.is_mock();
+                let lacking = tool_types::definitions(flux_minor, &served, is_mock);
+                let cluster = opened.cluster.with_parsed_crds(lacking);
+                lock(&self.clusters).entry(digest.clone()).or_insert(cluster).clone()
+            }
+        };
+        Ok(Opened { cluster, digest: Some(Digest::default().bytes(digest).hex()) })
     }
 
     /// Whether they are others than those of the `base`. A release that both make from the same inputs is not fetched.

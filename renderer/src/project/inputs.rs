@@ -98,11 +98,18 @@ impl Runner {
             judged_by: vec![
                 ("cluster", self.cluster_digest(entry, reach)?),
                 ("rules", digest(format!("{rules:?}"))),
+                ("tool", digest(format!("{:?}", (&origin.faults, origin.flux_minor)))),
             ],
         })
     }
 
     /// That of the chart, or of the manifests that the unit has in its place.
+    /// A digest of what the entry's objects are made from, as far as the user's files say it.
+    pub(super) fn made_from(&self, entry: &Entry) -> String {
+        let inputs = self.inputs(entry, Reach::Files(&Known::default()));
+        digest(format!("{:?}", inputs.ok().map(|it| it.made_from)))
+    }
+
     fn chart_digest(&self, entry: &Entry, helm: Helm, reach: Reach<'_>) -> Result<String> {
         if let Some(plain) = entry.spec.plain() {
             return Ok(plain.digest.clone());

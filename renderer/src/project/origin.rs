@@ -9,12 +9,14 @@ use super::Runner;
 use super::clusters::Opened;
 use super::clusters::peers::Membership;
 use super::crds::Crds;
+use super::from::flux::Dependency;
+use super::from::helm_charts::Inflater;
 use super::from::kustomize;
 use super::tree::Checkout;
 use crate::base::digest::Digest;
 use crate::chart::values_file::{overlay, read_saved};
 use crate::render::settings::ToolSettings;
-use crate::report::{Ignore, Note};
+use crate::report::{Finding, Ignore, Note};
 use crate::{ChartRef, Error, ErrorKind, Fetcher, Helm, Release, Result, Values};
 
 #[derive(Clone, Debug, Default)]
@@ -36,18 +38,30 @@ pub(super) struct Origin {
     pub is_excluded: bool,
     /// What the tool's files say of it, such as its Application.
     pub definition: Option<Data>,
+    /// What keeps the tool from applying it, though it can be read.
+    pub faults: Vec<Finding>,
+    /// What it waits for. Those that lead nowhere become faults, once all units are read.
+    pub dependencies: Vec<Dependency>,
+    /// The 6 of Flux 2.6, where the repository says so.
+    pub flux_minor: Option<u32>,
+    /// A digest of how its chart is packaged, if Flux does that only for a new version.
+    pub packaging: Option<String>,
     pub notes: Vec<Note>,
     pub unread: Vec<Unread>,
     /// What the tool does not count as a difference from the live objects.
     pub ignored_when_live: Vec<Ignore>,
-    /// Whether the tool also leaves those fields alone when it applies a change.
-    pub keeps_ignored: bool,
+    /// Those that the tool also leaves alone when it applies a change.
+    pub ignored_when_applied: Vec<Ignore>,
     pub ignored_managers: Vec<String>,
     /// Why the tool may leave its objects in the cluster once it is removed.
     pub survival: Option<String>,
     pub tool: ToolSettings,
     /// Kustomizations that its manifest goes through.
     pub post_renderers: Vec<Data>,
+    /// The kustomization that inflates its chart and changes the output, with the chart's number in it.
+    pub inflater: Option<(Arc<Inflater>, usize)>,
+    /// Whether the tool tells Helm the cluster's version and APIs, in a mode that does not by itself.
+    pub passes_capabilities: bool,
     /// What replaces the chart's `values.yaml`.
     pub defaults: Vec<Defaults>,
     /// Whether the digest of the chart's artifact goes into its version.
@@ -128,7 +142,8 @@ impl Origin {
 
     /// A digest of all in here that a render depends on.
     pub fn settings(&self) -> String {
-        let start = Digest::default().bytes(format!("{:?} {}", self.tool, self.tracks_digest));
+        let settings = (&self.tool, self.tracks_digest, &self.inflater, self.passes_capabilities);
+        let start = Digest::default().bytes(format!("{settings:?}"));
         let digest = self.defaults.iter().fold(start, |digest, defaults| match defaults {
             Defaults::InChart { file, .. } => digest.bytes(file),
             Defaults::Given(values) => {
@@ -143,6 +158,14 @@ impl Origin {
         match &self.crds {
             Some((crds, own)) if opened.digest.is_some() => crds.serve(opened, *own, runner),
             _ => opened,
+        }
+    }
+
+    /// The cluster with stand-ins for those of the tools' own definitions that it lacks.
+    pub fn serve_tool_types(&self, opened: Opened, runner: &Runner) -> Result<Opened> {
+        match &self.crds {
+            Some((crds, _)) if opened.digest.is_some() => crds.fill_in(opened, self.flux_minor, runner),
+            _ => Ok(opened),
         }
     }
 
@@ -169,6 +192,15 @@ impl Origin {
             let text = yaml::write(&merged.into());
             release.chart =
                 release.chart.with_files([("values.yaml".to_owned(), Some(text.into()))], &limits)?;
+        }
+        if self.passes_capabilities
+            && let Some(cluster) = &release.cluster
+        {
+            let served = cluster.capabilities(&limits)?;
+            release = release.kube_version(served.kube_version()).api_versions(served.api_versions());
+        }
+        if let Some((inflater, number)) = self.inflater.clone() {
+            return Ok(release.post_renderer(move |manifest| inflater.transform(number, manifest, &limits)));
         }
         if self.post_renderers.is_empty() {
             return Ok(release);

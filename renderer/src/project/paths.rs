@@ -23,7 +23,7 @@ enum Reads {
 }
 
 /// The keys of a release, of `defaults` and of an entry of `from` that hold paths.
-const PATH_KEYS: [(&str, Reads); 12] = [
+const PATH_KEYS: [(&str, Reads); 13] = [
     ("chart", Reads::Itself),
     ("path", Reads::Itself),
     ("caFile", Reads::Itself),
@@ -34,6 +34,7 @@ const PATH_KEYS: [(&str, Reads); 12] = [
     ("flux", Reads::Itself),
     ("argocd", Reads::Itself),
     ("helmfile", Reads::Itself),
+    ("kustomize", Reads::Itself),
     ("valueFiles", Reads::Itself),
     ("withObjects", Reads::AllBelow),
 ];

@@ -84,7 +84,11 @@ impl Runner {
     pub(super) fn resolve(&self, entry: &Entry) -> Result<Resolved> {
         let spec = &*entry.spec;
         spec.origin.check()?;
-        let open = |name| Ok(spec.origin.serve_crds(self.clusters.open(name, spec, self)?, self));
+        let open = |name| {
+            let opened = spec.origin.serve_crds(self.clusters.open(name, spec, self)?, self);
+            // A chart's templates must not see APIs that only our table has.
+            if spec.plain().is_some() { spec.origin.serve_tool_types(opened, self) } else { Ok(opened) }
+        };
         let cluster = entry.cluster().map(open).transpose().map_err(|error| blame(entry, error))?;
         if cluster.is_none() && !(spec.with_api.is_empty() && spec.with_crds.is_empty()) {
             return Err(blame(

@@ -79,7 +79,7 @@ pub fn findings(report: &str) -> Value {
 pub fn helm_release(name: &str, more: &str) -> String {
     format!(
         "---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: {name}, namespace: web}}\nspec:\n  \
-         chart: {{spec: {{chart: probe, sourceRef: {{kind: GitRepository, name: flux-system, namespace: flux-system}}}}}}\n  {more}\n"
+         chart: {{spec: {{chart: probe, reconcileStrategy: Revision, sourceRef: {{kind: GitRepository, name: flux-system, namespace: flux-system}}}}}}\n  {more}\n"
     )
 }
 

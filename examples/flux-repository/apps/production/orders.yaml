@@ -7,6 +7,7 @@ spec:
   chart:
     spec:
       chart: ./charts/shop
+      reconcileStrategy: Revision
       sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}
   values:
     storage: true

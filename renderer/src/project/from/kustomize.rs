@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Map, yaml};
 
 use super::Reader;
+use super::helm_charts::{Inflater, chart_of};
 use super::objects::{Fields, Object};
 use super::stage::{Inputs, Stage, UP};
 use super::trace::Sources;
@@ -25,14 +27,23 @@ pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
 
 /// A kustomization, which may be another than the one in its folder.
 pub(super) struct Build {
-    root: PathBuf,
     folder: PathBuf,
-    stage: Stage,
+    pub stage: Stage,
     pub inputs: Inputs,
+    /// What fills in the output of its charts, if its other objects may depend on that.
+    pub inflater: Option<Arc<Inflater>>,
 }
 
 impl Build {
-    /// The folder's kustomization, if it has one, with `edits`: a list is appended, and anything else is set.
+    /// The folder's kustomization, if it has one, with `edits`: a list is appended, a map is merged, and anything
+    /// else is set.
+    pub fn mirrored(tree: &Tree, folder: &Path, edits: &Map, reader: &Reader<'_>) -> Result<Self> {
+        let (stage, inputs) =
+            Stage::of(tree, folder, edits, reader.checkout, &reader.runner.limits, Some(reader))?;
+        Ok(Build { folder: folder.to_owned(), stage, inputs, inflater: None })
+    }
+
+    /// The same without what the addresses in it lead to.
     pub fn new(
         tree: &Tree,
         folder: &Path,
@@ -40,13 +51,23 @@ impl Build {
         checkout: &Checkout,
         limits: &Limits,
     ) -> Result<Self> {
-        let (stage, inputs) = Stage::of(tree, folder, edits, checkout, limits)?;
-        Ok(Build { root: tree.root.clone(), folder: folder.to_owned(), stage, inputs })
+        let (stage, inputs) = Stage::of(tree, folder, edits, checkout, limits, None)?;
+        Ok(Build { folder: folder.to_owned(), stage, inputs, inflater: None })
     }
 
     /// Two builds with one digest give the same objects.
     pub fn digest(&self) -> String {
-        self.stage.digest()
+        self.inflater.as_ref().map_or_else(|| self.stage.digest(), |inflater| inflater.digest.clone())
+    }
+
+    /// Whether it has charts, and no object beside theirs.
+    pub fn has_only_charts(&self) -> bool {
+        let Inputs { charts, transforms, remote, files, .. } = &self.inputs;
+        let is_kustomization = |file: &Path| FILE_NAMES.iter().any(|name| file.ends_with(name));
+        !charts.is_empty()
+            && !transforms
+            && remote.is_none()
+            && files.iter().all(|(file, _)| is_kustomization(file))
     }
 
     pub fn run(&self, reader: &Reader<'_>) -> Result<Vec<Object>> {
@@ -63,28 +84,39 @@ impl Build {
 
     /// A folder that is built twice from the same files, as for both sides of a diff, costs one run.
     pub fn objects(&self, checkout: &Checkout, limits: &Limits) -> Result<Vec<Object>> {
+        let print = || match &self.inflater {
+            Some(inflater) => print(&inflater.filled()?, checkout, limits),
+            None => print(&self.stage, checkout, limits),
+        };
         let slot = lock(&checkout.shared.builds).entry(self.digest()).or_default().clone();
-        let printed = slot.get_or_init(|| self.print(checkout, limits)).as_ref().map_err(Clone::clone)?;
+        let printed = slot.get_or_init(print).as_ref().map_err(Clone::clone)?;
         let built = input::documents("what kustomize printed", printed, limits)?;
         let sources = Sources::of(&self.inputs, checkout, limits);
         let whole =
             Location::file(checkout.show(&file_in(&self.folder).unwrap_or_else(|| self.folder.clone())));
-        Ok(built.into_iter().filter(|data| !data.is_null()).map(|data| sources.trace(data, &whole)).collect())
-    }
-
-    fn print(&self, checkout: &Checkout, limits: &Limits) -> Result<Vec<u8>> {
-        let place = checkout.new_folder()?;
-        for (path, bytes) in &self.stage.files {
-            write(&place.join(path), bytes)?;
+        let mut objects = Vec::new();
+        // What a chart prints is its release's.
+        for data in built.into_iter().filter(|data| !data.is_null() && chart_of(data).is_none()) {
+            let mut object = sources.trace(data, &whole);
+            object.caveats.unread.extend_from_slice(&self.inputs.unread);
+            objects.push(object);
         }
-        let printed = build(&place.join(&self.stage.start), limits);
-        // What cannot be removed now goes with the scratch folder.
-        let _ = std::fs::remove_dir_all(&place);
-        printed.map_err(|error| {
-            let message = error.message().replace(&*place.to_string_lossy(), &self.root.to_string_lossy());
-            Error::new(error.kind(), message.replace(&format!("{UP}/"), "../")).with_hint_of(&error)
-        })
+        Ok(objects)
     }
+}
+
+pub(super) fn print(stage: &Stage, checkout: &Checkout, limits: &Limits) -> Result<Vec<u8>> {
+    let place = checkout.new_folder()?;
+    for (path, bytes) in &stage.files {
+        write(&place.join(path), bytes)?;
+    }
+    let printed = build(&place.join(&stage.start), limits);
+    // What cannot be removed now goes with the scratch folder.
+    let _ = std::fs::remove_dir_all(&place);
+    printed.map_err(|error| {
+        let message = error.message().replace(&*place.to_string_lossy(), &stage.root.to_string_lossy());
+        Error::new(error.kind(), message.replace(&format!("{UP}/"), "../")).with_hint_of(&error)
+    })
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -5,16 +5,21 @@
 mod argocd;
 pub(super) mod clones;
 mod discover;
-mod flux;
+pub(super) mod flux;
 mod footprint;
 mod go_template;
+pub(super) mod helm_charts;
 mod helmfile;
+mod kustomization;
 pub(super) mod kustomize;
 mod manifests;
 mod objects;
 mod pointers;
+mod preview;
+mod remote_base;
 mod stage;
 pub(super) mod stand_ins;
+pub(super) mod tool_types;
 mod trace;
 
 use std::collections::BTreeMap;
@@ -37,12 +42,25 @@ pub use discover::discover;
 pub(super) use footprint::Footprints;
 use objects::Object;
 
-pub(super) const KEYS: [&str; 8] =
-    ["flux", "argocd", "helmfile", "valueFiles", "withObjects", "exclude", "plugins", "pluginParameters"];
+pub(super) const KEYS: [&str; 9] = [
+    "flux",
+    "argocd",
+    "helmfile",
+    "kustomize",
+    "valueFiles",
+    "withObjects",
+    "exclude",
+    "plugins",
+    "pluginParameters",
+];
 
 type Read = fn(&Reader<'_>, &Path) -> Result<Found>;
-const READERS: [(&str, Read); 3] =
-    [("flux", flux::read), ("argocd", argocd::read), ("helmfile", helmfile::read)];
+const READERS: [(&str, Read); 4] = [
+    ("flux", flux::read),
+    ("argocd", argocd::read),
+    ("helmfile", helmfile::read),
+    ("kustomize", kustomization::read),
+];
 
 /// More objects than a repository leads to. One that makes ever new ones is stopped here.
 const MOST_FOLLOWED: usize = 20_000;
@@ -134,7 +152,9 @@ pub(super) fn read(
         let own = item.record(&[&KEYS[..], &settings()].concat())?;
         let named: Vec<_> = READERS.iter().filter_map(|(key, read)| Some((own.get(key)?, read))).collect();
         let [(field, read)] = named[..] else {
-            return Err(item.error("an entry of `from` has exactly one of `flux`, `argocd` and `helmfile`"));
+            return Err(item.error(
+                "an entry of `from` has exactly one of `flux`, `argocd`, `helmfile` and `kustomize`",
+            ));
         };
         let record = own.clone().over(defaults);
         let mut template = Spec::settings(&record, folder)?;
@@ -185,6 +205,7 @@ pub(super) fn read(
             }
         }
     }
+    flux::check_dependencies(&mut specs, &excluded);
     share_crds(&mut specs, &plain);
     set_apart(&mut specs);
     specs.extend(excluded);

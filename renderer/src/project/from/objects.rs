@@ -14,6 +14,8 @@ pub(super) use crate::analysis::environment::Document;
 use crate::base::input;
 use crate::manifest::joined;
 use crate::project::tree::{self, Checkout};
+use crate::render::settings::Definition;
+use crate::report::{Cause, CauseKind, Finding, FindingKind, Resource};
 use crate::values::Written;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
@@ -35,7 +37,11 @@ pub(super) struct Object {
     pub destination: String,
     /// Why it stays in the cluster when it is taken out of the repository.
     pub survival: Option<String>,
+    /// Whether what applies or generates it deletes it unasked, once it no longer has it.
+    pub is_pruned: bool,
     pub caveats: Caveats,
+    /// What the tool itself refuses in it.
+    pub faults: Vec<Finding>,
     /// How it spelled its kind, if that was wrong.
     pub misspelt: Option<String>,
 }
@@ -168,6 +174,53 @@ impl Object {
         above.iter().cloned().chain([self.id()]).collect()
     }
 
+    /// A HelmRelease or an Application, as the life cycle of its objects depends on it.
+    pub fn definition(&self, leaves_objects: bool) -> Definition {
+        Definition {
+            // An Application that names no namespace is in Argo CD's.
+            name: if self.is(super::argocd::GROUP, "Application") {
+                format!("Application/{}", self.name())
+            } else {
+                self.id()
+            },
+            owner: self.lineage.last().filter(|_| self.lineage.len() > 1).cloned().unwrap_or_default(),
+            is_pruned: self.is_pruned,
+            leaves_objects,
+        }
+    }
+
+    /// A finding about it, whose cause is `fact`, written at `location`.
+    pub fn finding(&self, kind: FindingKind, message: String, fact: String, location: Location) -> Finding {
+        let resource = Resource {
+            api_version: self.text("apiVersion"),
+            kind: self.text("kind"),
+            namespace: self.given("metadata.namespace"),
+            name: self.name(),
+        };
+        let cause = Cause {
+            kind: CauseKind::Field,
+            fact,
+            location,
+            seen: Vec::new(),
+            via: Vec::new(),
+            confirmed: false,
+        };
+        Finding { resource: Some(resource), causes: vec![cause], ..Finding::new(kind, "", message) }
+    }
+
+    /// The line of the last of its documents that holds `text`, or else its own.
+    pub fn line_with(&self, text: &str) -> Location {
+        fn find<'a>(node: &'a Node, text: &str) -> Option<&'a Node> {
+            match &node.content {
+                Content::Scalar { .. } => node.text()?.contains(text).then_some(node),
+                Content::List(items) => items.iter().find_map(|item| find(item, text)),
+                Content::Map(entries) => entries.iter().find_map(|(_, value)| find(value, text)),
+            }
+        }
+        let found = self.documents.iter().rev().find_map(|it| Some(line_of(&it.file, find(&it.node, text)?)));
+        found.unwrap_or_else(|| self.at.clone())
+    }
+
     /// Where the values at `path` are written, as a map or as the text of one.
     pub fn written(&self, path: &[Step], limits: &Limits) -> Arc<Written> {
         let found = self.documents.iter().filter_map(|Document { file, node }| {
@@ -209,6 +262,19 @@ pub(super) fn embedded(node: &Node, limits: &Limits) -> Option<Node> {
     let mut inner = Node::read(text.as_bytes(), &limits.yaml()).ok()?;
     shift(&mut inner, node.line);
     Some(inner)
+}
+
+/// As in RFC 7386: maps merge, a null removes, and anything else replaces.
+pub(super) fn merge_patch(data: &Data, patch: &Data) -> Data {
+    let Some(patch) = patch.as_map() else { return patch.clone() };
+    let mut merged = data.as_map().cloned().unwrap_or_default();
+    for (key, value) in patch.iter() {
+        let old = merged.remove(key).unwrap_or_default();
+        if !value.is_null() {
+            merged.insert(key.clone(), merge_patch(&old, value));
+        }
+    }
+    merged.into()
 }
 
 /// Values as they come out of JSON in Go: every number is a float.

@@ -14,12 +14,17 @@ use std::path::{Path, PathBuf};
 use chartproof_gocompat::{Data, Map, json};
 use foldhash::HashSet;
 
+use super::Reader;
+use super::helm_charts::{self, HelmChart};
 use super::kustomize::{FILE_NAMES, file_in};
-use super::objects::{self, Document, Fields};
+use super::objects::{self, Document, Fields, Object};
+use super::remote_base::RemoteBase;
 use crate::base::digest::Digest;
 use crate::base::input;
 use crate::chart::{is_within, real};
+use crate::project::origin::Unread;
 use crate::project::tree::{Checkout, Tree, clean};
+use crate::source::mirrors::Mirror;
 use crate::{Error, Limit, Limits, Location, Result};
 
 /// Takes the place of `..` in the path of a file, so that the copy of that file lies below its kustomization.
@@ -71,6 +76,20 @@ const PLUGIN_PATHS: [(&str, Role); 5] = [
     ("replacements.path", Role::Other),
 ];
 
+/// The keys of a kustomization that change no object that a chart prints.
+const LISTING_KEYS: [&str; 10] = [
+    "apiVersion",
+    "kind",
+    "metadata",
+    "resources",
+    "bases",
+    "components",
+    "helmCharts",
+    "helmGlobals",
+    "namespace",
+    "sortOptions",
+];
+
 /// All that a build reads.
 #[derive(Default)]
 pub(super) struct Inputs {
@@ -80,39 +99,47 @@ pub(super) struct Inputs {
     pub patches: HashSet<PathBuf>,
     pub inline_patches: Vec<Document>,
     pub remote: Option<String>,
-    /// A kustomization that has `helmCharts`.
-    pub inflater: Option<Location>,
+    /// The revisions of remote bases that their mirrors do not tell apart.
+    pub unread: Vec<Unread>,
+    pub charts: Vec<HelmChart>,
+    /// Whether any kustomization does more than list things.
+    pub transforms: bool,
 }
 
 /// The files of the copy, by their paths from its root.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Stage {
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     /// The folder to build.
     pub start: PathBuf,
+    /// The root of the source that it is a copy of.
+    pub root: PathBuf,
 }
 
 impl Stage {
-    /// The copy of `folder`, whose kustomization gets `edits`: a list is appended, and anything else is set.
+    /// The copy of `folder`, whose kustomization gets `edits`. With a `reader`, its mirrors answer for addresses.
     pub fn of(
         tree: &Tree,
         folder: &Path,
         edits: &Map,
         checkout: &Checkout,
         limits: &Limits,
+        reader: Option<&Reader<'_>>,
     ) -> Result<(Stage, Inputs)> {
         let mut search = Search {
-            tree,
             checkout,
             limits,
-            stage: Stage::default(),
+            reader,
+            stage: Stage { root: tree.root.clone(), ..Stage::default() },
             inputs: Inputs::default(),
             read: HashSet::default(),
             entered: HashSet::default(),
         };
-        let folder = search.locate(folder, "")?;
-        search.stage.start = search.in_stage(&folder);
-        search.kustomization(Place { folder: &folder, plugin_user: None, depth: 0 }, edits)?;
+        let top = Place { tree, shelf: Path::new(""), folder, namespace: None, plugin_user: None, depth: 0 };
+        let folder = search.locate(top, "")?;
+        let top = Place { folder: &folder, ..top };
+        search.stage.start = top.in_stage();
+        search.kustomization(top, edits)?;
         Ok((search.stage, search.inputs))
     }
 
@@ -129,16 +156,27 @@ impl Stage {
 /// The kustomization that names a path.
 #[derive(Clone, Copy)]
 struct Place<'a> {
+    tree: &'a Tree,
+    /// Where the copy of that tree lies in the stage.
+    shelf: &'a Path,
     /// Its folder, with no link in its path.
     folder: &'a Path,
     /// If its objects are the settings of plugins: the folder of the kustomization that uses them, from which
     /// kustomize looks for the files that they name.
     plugin_user: Option<&'a Path>,
+    /// The `namespace` of the nearest kustomization around it that has one.
+    namespace: Option<&'a str>,
     depth: usize,
 }
 
+impl Place<'_> {
+    fn in_stage(&self) -> PathBuf {
+        self.shelf.join(self.folder.strip_prefix(&self.tree.root).unwrap_or(Path::new("")))
+    }
+}
+
 struct Search<'a> {
-    tree: &'a Tree,
+    reader: Option<&'a Reader<'a>>,
     checkout: &'a Checkout,
     limits: &'a Limits,
     stage: Stage,
@@ -153,58 +191,85 @@ impl Search<'_> {
         if place.depth > self.limits.size(Limit::ChartDepth) {
             return Err(Error::limit(Limit::ChartDepth, "kustomizations are nested too deeply"));
         }
-        if !self.entered.insert((place.folder.to_owned(), place.plugin_user.map(Path::to_owned))) {
+        if !self.entered.insert((place.in_stage(), place.plugin_user.map(Path::to_owned))) {
             return Ok(());
         }
-        let (mut map, written) = match file_in(place.folder) {
-            Some(file) => self.read_kustomization(&file)?,
+        let own = match file_in(place.folder) {
+            Some(file) => self.read_kustomization(place, &file)?,
             None if edits.is_empty() => {
                 let folder = self.checkout.show(place.folder);
                 return Err(Error::input(format!("{folder} has no kustomization.yaml")));
             }
-            None => (Map::new(), None),
+            None => Object::default(),
         };
+        let mut map =
+            own.table("").map_err(|_| Error::input("a kustomization must be a map").at(own.at.clone()))?;
         for (key, value) in edits.iter() {
-            let joined = match (map.get(key).and_then(Data::as_list), value.as_list()) {
-                (Some(own), Some(added)) => [own, added].concat().into(),
-                _ => value.clone(),
-            };
-            map.insert(key.clone(), joined);
+            let edited = edited(key, map.get(key).unwrap_or(&Data::Null), value);
+            map.insert(key.clone(), edited);
         }
+        self.inputs.transforms |= map.iter().any(|(key, _)| !LISTING_KEYS.contains(&&**key));
+        map.remove("helmCharts");
+        map.remove("helmGlobals");
         let mut data = Data::from(map);
+        let namespace = data.given("namespace");
+        let place = Place { namespace: namespace.as_deref().or(place.namespace), ..place };
         for (field, role) in PATHS {
             data = replace_at(&data, field, &mut |path| {
-                self.path(place, path, role).map_err(|error| blame(error, written.as_ref(), field, path))
+                self.path(place, path, role).map_err(|error| blame(error, own.documents.first(), field, path))
             })?;
         }
-        let copy = self.in_stage(place.folder).join(FILE_NAMES[0]);
-        self.stage.files.insert(copy, json::write(&data).into());
+        let slots = self.add_charts(place, &own)?;
+        if !slots.is_empty() {
+            let mut map = data.table("")?;
+            map.insert("resources", [data.items("resources")?, &slots].concat());
+            data = map.into();
+        }
+        self.stage.files.insert(place.in_stage().join(FILE_NAMES[0]), json::write(&data).into());
         Ok(())
     }
 
-    fn read_kustomization(&mut self, file: &Path) -> Result<(Map, Option<Document>)> {
+    /// Makes a folder for what each of the kustomization's charts will print, and gives their paths.
+    fn add_charts(&mut self, place: Place<'_>, kustomization: &Object) -> Result<Vec<Data>> {
+        let charts = kustomization.items("helmCharts").map_err(|error| error.at(kustomization.at.clone()))?;
+        let mut paths = Vec::new();
+        for index in 0..charts.len() {
+            let number = self.inputs.charts.len();
+            let name = format!(".chart-{number}");
+            let slot = place.in_stage().join(&name);
+            for (file, text) in helm_charts::empty_slot(number) {
+                self.stage.files.insert(slot.join(file), text.into());
+            }
+            self.inputs.charts.push(HelmChart {
+                kustomization: kustomization.clone(),
+                index,
+                tree: place.tree.clone(),
+                folder: place.folder.to_owned(),
+                namespace: place.namespace.map(str::to_owned),
+                slot,
+            });
+            paths.push(format!("./{name}").into());
+        }
+        Ok(paths)
+    }
+
+    fn read_kustomization(&mut self, place: Place<'_>, file: &Path) -> Result<Object> {
         let name = self.checkout.show(file);
         let folder = file.parent().unwrap_or(file);
         if FILE_NAMES.iter().filter(|name| folder.join(name).is_file()).count() > 1 {
             return Err(Error::input("its folder has a second kustomization").at(Location::file(name)));
         }
-        self.locate(folder, &file.file_name().unwrap_or_default().to_string_lossy())?;
+        self.locate(place, &file.file_name().unwrap_or_default().to_string_lossy())?;
         let bytes = self.read(file)?;
         let own = objects::parse(&name, &bytes, self.limits)?.into_iter().next().unwrap_or_default();
-        let map =
-            own.table("").map_err(|_| Error::input("a kustomization must be a map").at(own.at.clone()))?;
-        if own.has("helmCharts") || own.has("helmChartInflationGenerator") {
-            self.inputs.inflater = Some(own.at.clone());
-        }
-        let written = own.documents.into_iter().next();
-        if let Some(Document { file, node }) = &written {
+        if let Some(Document { file, node }) = own.documents.first() {
             for patch in node.get("patches").and_then(|it| it.as_list()).unwrap_or_default() {
                 let node = patch.get("patch").and_then(|text| objects::embedded(text, self.limits));
                 let document = node.map(|node| Document { file: file.clone(), node: node.into() });
                 self.inputs.inline_patches.extend(document);
             }
         }
-        Ok((map, written))
+        Ok(own)
     }
 
     /// Copies what `written` names, and says what the copy of the kustomization calls it.
@@ -218,14 +283,17 @@ impl Search<'_> {
         if path.symlink_metadata().is_err() {
             return self.absent(place, written, role);
         }
-        let target = self.locate(place.folder, name)?;
+        let target = self.locate(place, name)?;
         let plugin_user = match role {
             Role::Plugin => Some(place.folder),
             Role::Objects => place.plugin_user,
             _ => None,
         };
         if may_be_folder && target.is_dir() {
-            self.kustomization(Place { folder: &target, plugin_user, depth: place.depth + 1 }, &Map::new())?;
+            self.kustomization(
+                Place { folder: &target, plugin_user, depth: place.depth + 1, ..place },
+                &Map::new(),
+            )?;
             // Without the dot, kustomize would take `example.com/base` for an address.
             return Ok(format!("./{}", way(place.folder, &target).display()));
         }
@@ -260,11 +328,43 @@ impl Search<'_> {
             return Ok(written.to_owned());
         }
         if is_remote(written) {
-            self.inputs.remote = Some(written.to_owned());
-            return Ok(written.to_owned());
+            return self.remote(place, written);
         }
-        self.locate(place.folder, written)?;
+        self.locate(place, written)?;
         Err(Error::input(format!("{written} does not exist")))
+    }
+
+    /// The same for an address. Without a mirror, kustomize downloads it.
+    fn remote(&mut self, place: Place<'_>, written: &str) -> Result<String> {
+        let address = written.split('?').next().unwrap_or(written);
+        let name = format!(".remote-{}", &Digest::default().bytes(written).hex()[..16]);
+        let base = RemoteBase::of(written);
+        let is_file = [".yaml", ".yml", ".json"].iter().any(|ending| address.ends_with(ending));
+        let mut downloaded = written.to_owned();
+        match self.reader {
+            Some(reader) if is_file => match reader.mirrors.of_path(address, self.limits)? {
+                Some(Mirror::Folder(file)) => {
+                    let bytes = self.read(&file)?;
+                    return Ok(self.add_file(place, name.as_ref(), bytes));
+                }
+                Some(Mirror::Address(other)) => downloaded = other,
+                None => {}
+            },
+            Some(reader) if reader.mirrors.find(base.repository).is_some() => {
+                let tree = reader.tree_at(base.repository, base.revision)?;
+                self.inputs.unread.extend(tree.unread.clone());
+                let shelf = place.in_stage().join(&name);
+                let root =
+                    Place { tree: &tree, shelf: &shelf, folder: &tree.root, depth: place.depth + 1, ..place };
+                let folder = self.locate(root, base.path)?;
+                let inner = Place { folder: &folder, plugin_user: None, ..root };
+                self.kustomization(inner, &Map::new())?;
+                return Ok(format!("./{}", way(&place.in_stage(), &inner.in_stage()).display()));
+            }
+            _ => {}
+        }
+        self.inputs.remote = Some(downloaded.clone());
+        Ok(downloaded)
     }
 
     /// Copies the files that the settings of a plugin name, and gives the settings that name those copies.
@@ -296,13 +396,14 @@ impl Search<'_> {
         if FILE_NAMES.iter().any(|it| name.eq_ignore_ascii_case(it)) {
             way.add_extension("file");
         }
-        self.stage.files.insert(self.in_stage(place.folder).join(&way), bytes);
+        self.stage.files.insert(place.in_stage().join(&way), bytes);
         way.display().to_string()
     }
 
-    /// Where `written` really leads from `folder`, if that is within the source.
-    fn locate(&self, folder: &Path, written: &str) -> Result<PathBuf> {
-        let (root, path) = (&self.tree.root, clean(&folder.join(written)));
+    /// Where `written` really leads from the place's folder, if that is within the source.
+    fn locate(&self, place: Place<'_>, written: &str) -> Result<PathBuf> {
+        let Place { tree: Tree { root, .. }, folder, .. } = place;
+        let path = clean(&folder.join(written));
         let target = real(root, path.strip_prefix(root).unwrap_or(&path));
         if is_within(root, &target) {
             return Ok(target);
@@ -318,9 +419,18 @@ impl Search<'_> {
         }
         Ok(bytes)
     }
+}
 
-    fn in_stage(&self, folder: &Path) -> PathBuf {
-        folder.strip_prefix(&self.tree.root).unwrap_or(Path::new("")).to_owned()
+/// A field of a kustomization, after a tool's own setting for it.
+fn edited(key: &str, own: &Data, setting: &Data) -> Data {
+    match (own.as_list(), setting.as_list()) {
+        (Some(own), Some(added)) => {
+            let is_by_name = matches!(key, "images" | "replicas");
+            let is_replaced =
+                |item: &Data| is_by_name && added.iter().any(|it| it.text("name") == item.text("name"));
+            own.iter().filter(|item| !is_replaced(item)).chain(added).cloned().collect::<Vec<_>>().into()
+        }
+        _ => objects::merge_patch(own, setting),
     }
 }
 

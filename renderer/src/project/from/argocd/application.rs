@@ -2,25 +2,25 @@
 
 use std::path::Path;
 
-use chartproof_gocompat::{Data, Step};
+use chartproof_gocompat::{Data, Step, json};
 use memchr::memmem;
 
 use super::folders::Manifests;
 use super::helm::Source;
-use super::template::merge_patch;
 use super::{ArgoCd, Synced, folders, is_followed};
 use crate::analysis::Applier;
 use crate::base::gate::lock;
 use crate::base::names::within_own_chart;
-use crate::project::checks::DEFAULT_CLUSTER;
-use crate::project::clusters::LIVE;
+use crate::manifest::has_sync_option;
 use crate::project::entry::Spec;
 use crate::project::entry::Unit;
-use crate::project::from::objects::{self, Fields, Object, steps};
-use crate::project::from::{Reader, kustomize, pointers};
+use crate::project::from::kustomize::Build;
+use crate::project::from::objects::{self, Fields, Object, merge_patch, steps};
+use crate::project::from::{Reader, helm_charts, kustomize, pointers, preview};
+use crate::render::settings::ArgoCdSettings;
 use crate::source::StaleLock;
 use crate::source::mirrors::normal;
-use crate::{Chart, ChartRef, Cluster, Error, Limits, Mode, Result};
+use crate::{Chart, ChartRef, Error, Helm, Limits, Mode, Result};
 
 /// No Application is without this key, so a chart that prints one has it in its files or its values.
 pub(super) const TELLTALE: &str = "repoURL";
@@ -51,6 +51,7 @@ pub(super) fn sync(object: &Object, argocd: &ArgoCd<'_>) -> Result<Synced> {
             &mut spec,
             Source { data: data.clone(), place, owner: object, folder: None },
             &mut hides_releases,
+            &mut synced.specs,
             argocd,
         ) {
             Ok(objects) => {
@@ -83,17 +84,17 @@ fn settings(spec: &mut Spec, object: &Object) -> Result<()> {
     } else {
         destination
     };
-    if !object
-        .texts("metadata.finalizers")?
-        .iter()
-        .any(|it| it.starts_with("resources-finalizer.argocd.argoproj.io"))
-    {
-        spec.origin.survival = Some("the Application has no resources finalizer, so this happens only if it is deleted with its objects".into());
-    }
+    spec.origin.survival = survival(object)?;
     let options = object.texts("spec.syncPolicy.syncOptions")?;
-    let is_on = |name: &str| options.iter().any(|option| option.strip_suffix("=true") == Some(name));
-    (spec.origin.tool.argocd.applies_server_side, spec.origin.tool.argocd.replaces) =
-        (is_on("ServerSideApply"), is_on("Replace"));
+    let has = |option: &str| options.iter().any(|it| it == option);
+    spec.origin.tool.argocd = ArgoCdSettings {
+        applies_server_side: has("ServerSideApply=true"),
+        replaces: has("Replace=true"),
+        never_prunes: has("Prune=false"),
+        never_deletes: has("Delete=false"),
+        definition: Some(object.definition(spec.origin.survival.is_some())),
+        ..ArgoCdSettings::default()
+    };
     for rule in object.items("spec.ignoreDifferences")? {
         let mut fields: Vec<_> =
             rule.texts("jsonPointers")?.iter().map(|it| pointers::of_pointer(it)).collect();
@@ -108,6 +109,15 @@ fn settings(spec: &mut Spec, object: &Object) -> Result<()> {
         }
         let target = ["kind", "namespace", "name"].map(|key| rule.text(key));
         let ignore = |field: &str| pointers::rule(target.each_ref().map(String::as_str), field);
+        if has("RespectIgnoreDifferences=true") {
+            // Our rule for one position of a list covers every item, and so would hide changes that are applied.
+            let positions: Vec<_> =
+                rule.texts("jsonPointers")?.iter().map(|it| pointers::of_pointer(it)).collect();
+            let is_exact = |field: &&String| !(positions.contains(field) && field.contains("[*]"));
+            spec.origin
+                .ignored_when_applied
+                .extend(fields.iter().filter(is_exact).filter_map(|field| ignore(field)));
+        }
         let argocd = &mut spec.origin.tool.argocd;
         argocd.ignored.extend(fields.iter().filter_map(|field| ignore(field)));
         let managers = rule.texts("managedFieldsManagers")?;
@@ -117,15 +127,29 @@ fn settings(spec: &mut Spec, object: &Object) -> Result<()> {
         spec.origin.ignored_managers.extend(managers);
     }
     spec.origin.ignored_when_live.clone_from(&spec.origin.tool.argocd.ignored);
-    spec.origin.keeps_ignored = is_on("RespectIgnoreDifferences");
     Ok(())
 }
 
-/// Makes `spec` the unit of the source, and gives those of its objects that may matter to others.
+/// Why the Application's objects stay in the cluster when it is taken out of the repository, if they do.
+fn survival(application: &Object) -> Result<Option<String>> {
+    let finalizers = application.texts("metadata.finalizers")?;
+    if !finalizers.iter().any(|it| it.starts_with("resources-finalizer.argocd.argoproj.io")) {
+        let why = "the Application has no resources finalizer, so its objects stay unless it is deleted with them by hand";
+        return Ok(Some(why.into()));
+    }
+    if has_sync_option(&application.data, "Prune=false") && !application.is_pruned {
+        return Ok(Some("the Application has Prune=false, so it stays until it is deleted by hand".into()));
+    }
+    Ok(application.survival.clone())
+}
+
+/// Makes `spec` the unit of the source, and gives those of its objects that may matter to others. The releases
+/// of a kustomization go to `inflated`.
 fn read_source(
     spec: &mut Spec,
     mut source: Source<'_>,
     hides_releases: &mut bool,
+    inflated: &mut Vec<Spec>,
     argocd: &ArgoCd<'_>,
 ) -> Result<Vec<Object>> {
     let (reader, owner) = (argocd.reader, source.owner);
@@ -162,19 +186,27 @@ fn read_source(
             }
         }
         let data = &source.data;
-        let manifests = match SourceType::of(data, &folder)? {
+        match SourceType::of(data, &folder)? {
             SourceType::Plugin => {
                 reader.plugins.check_is_kustomize(&data.text("plugin.name"))?;
-                Some(folders::kustomized(&tree, &folder, &Data::Null, reader)?)
+                let build = folders::build(&tree, &folder, &Data::Null, reader)?;
+                return inflate(spec, build, inflated, argocd);
             }
             SourceType::Kustomize => {
-                Some(folders::kustomized(&tree, &folder, data.field("kustomize"), reader)?)
+                let options = data.field("kustomize");
+                spec.kube_version = options.given("kubeVersion").or(spec.kube_version.take());
+                spec.api_versions.extend(options.texts("apiVersions")?);
+                spec.origin.passes_capabilities = !options.has("kubeVersion") && !options.has("apiVersions");
+                return inflate(spec, folders::build(&tree, &folder, options, reader)?, inflated, argocd);
             }
-            SourceType::Directory => Some(folders::plain(&tree, &folder, data.field("directory"), reader)?),
-            SourceType::Helm => None,
-        };
-        if let Some(manifests) = manifests {
-            return Ok(apply(spec, manifests, reader));
+            SourceType::Directory => {
+                return Ok(apply(
+                    spec,
+                    folders::plain(&tree, &folder, data.field("directory"), reader)?,
+                    reader,
+                ));
+            }
+            SourceType::Helm => {}
         }
         spec.unit = Unit::release(reader.local_chart(&folder).with_stale_lock(StaleLock::Refused));
         let known = lock(&argocd.printers).get(&folder).cloned();
@@ -185,6 +217,48 @@ fn read_source(
     *hides_releases = may_print;
     may_print |= source.fill(spec, reader)?;
     *hides_releases = may_print;
+    if may_print { printed(spec, argocd) } else { Ok(Vec::new()) }
+}
+
+/// The same for a kustomization, whose charts are releases beside its other objects.
+fn inflate(
+    spec: &mut Spec,
+    mut build: Build,
+    inflated: &mut Vec<Spec>,
+    argocd: &ArgoCd<'_>,
+) -> Result<Vec<Object>> {
+    let reader = argocd.reader;
+    let mut releases = helm_charts::releases(&mut build, spec, reader);
+    let mut objects = Vec::new();
+    for release in &mut releases {
+        match inflated_applications(release, argocd) {
+            Ok(printed) => objects.extend(printed),
+            Err(error) => *release = reader.failed(release.clone(), error, true),
+        }
+    }
+    if build.has_only_charts() {
+        *spec = releases.remove(0);
+        inflated.extend(releases);
+        return Ok(objects);
+    }
+    // They stand even if the rest cannot be built.
+    inflated.extend(releases);
+    objects.extend(apply(spec, folders::kustomized(build, reader)?, reader));
+    Ok(objects)
+}
+
+/// Those that a release of `helmCharts` prints. It is rendered only if its values or its folder look as if it might.
+pub(super) fn inflated_applications(spec: &Spec, argocd: &ArgoCd<'_>) -> Result<Vec<Object>> {
+    let runner = argocd.reader.runner;
+    let Some((chart, entry)) = spec.chart().ok().zip(spec.clone().entries().pop()) else {
+        return Ok(Vec::new());
+    };
+    // Values that cannot be read fail the release's own check.
+    let values =
+        runner.resolve_on(&entry, None).and_then(|it| it.values.merge(Helm::V4.dialect(), &runner.limits));
+    let folder = chart.local_path();
+    let may_print = values.is_ok_and(|values| json::write(&values.into()).contains(TELLTALE))
+        || (folder.is_dir() && has_telltale(&folder, &runner.limits, 0).unwrap_or(false));
     if may_print { printed(spec, argocd) } else { Ok(Vec::new()) }
 }
 
@@ -258,15 +332,11 @@ fn has_telltale(folder: &Path, limits: &Limits, depth: usize) -> Result<bool> {
 
 /// The Applications and sets that a release prints.
 pub(super) fn printed(spec: &Spec, argocd: &ArgoCd<'_>) -> Result<Vec<Object>> {
-    let (runner, mut spec) = (argocd.reader.runner, spec.clone());
-    // Reading a project must not need its cluster.
-    spec.clusters
-        .retain(|name| name != LIVE && (spec.folder.join(name).is_file() || Cluster::mock(name).is_ok()));
-    spec.clusters.push(DEFAULT_CLUSTER.into());
-    spec.clusters.truncate(1);
-    let (at, folder) = (spec.at.clone(), spec.chart()?.local_path());
-    let entry = spec.only_entry()?.in_modes([Mode::ArgoCd]);
-    let manifest = runner.renderer.render(&runner.release(&entry)?)?;
+    let runner = argocd.reader.runner;
+    let at = &spec.at;
+    let folder = spec.chart()?.local_path();
+    let mode = if spec.modes == [Mode::Kustomize] { Mode::Kustomize } else { Mode::ArgoCd };
+    let manifest = preview::render(spec, mode, runner)?;
     let mut found = Vec::new();
     for document in
         manifest.documents().filter(|it| memmem::find(it.bytes(), super::GROUP.as_bytes()).is_some())

@@ -41,33 +41,73 @@ impl Manifests {
     }
 }
 
-/// kustomize is run at once only where that can give something to other units.
-pub(super) fn kustomized(
-    tree: &Tree,
-    folder: &Path,
-    options: &Data,
-    reader: &Reader<'_>,
-) -> Result<Manifests> {
-    let mut edits: Map = ["namespace", "namePrefix", "nameSuffix"]
-        .into_iter()
-        .filter_map(|key| Some((key, options.given(key)?.into())))
-        .collect();
+/// The folder's kustomization, with the `options` of an Application.
+pub(super) fn build(tree: &Tree, folder: &Path, options: &Data, reader: &Reader<'_>) -> Result<Build> {
+    let mut edits = Map::new();
+    for key in ["namespace", "namePrefix", "nameSuffix"] {
+        if let Some(text) = options.given(key) {
+            edits.insert(key, text);
+        }
+    }
+    let annotations = options.table("commonAnnotations")?;
+    if !annotations.is_empty() {
+        edits.insert("commonAnnotations", annotations);
+    }
+    let mut components = options.items("components")?.to_vec();
+    if options.flag("ignoreMissingComponents") {
+        components.retain(|path| folder.join(path.text("")).exists());
+    }
     for (key, list) in [
         ("patches", kustomize::patches(options, "patches")?),
-        ("components", options.items("components")?.to_vec()),
+        ("components", components),
+        ("images", options.texts("images")?.iter().map(|it| image(it)).collect()),
+        ("replicas", options.items("replicas")?.iter().map(replicas).collect::<Result<_>>()?),
+        ("labels", Vec::from_iter(labels(options)?)),
     ] {
         if !list.is_empty() {
             edits.insert(key, list);
         }
     }
-    let build = Build::new(tree, folder, &edits, reader.checkout, &reader.runner.limits)?;
-    if let Some(at) = &build.inputs.inflater {
-        return Err(Error::input("its kustomization has `helmCharts`, which are not read")
-            .at(at.clone())
-            .with_hint("list such a chart under `releases`, with `as: kustomize`"));
+    Build::mirrored(tree, folder, &edits, reader)
+}
+
+/// `[OLD=]NAME[:TAG][@DIGEST]`, as `kustomize edit set image` reads it.
+fn image(written: &str) -> Data {
+    let (old, new) = written.split_once('=').unwrap_or(("", written));
+    let (new, digest) = new.split_once('@').unwrap_or((new, ""));
+    // A colon before a slash is that of a registry's port.
+    let (name, tag) = new.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((new, ""));
+    let (name, new_name) = if old.is_empty() { (name, "") } else { (old, name) };
+    let fields = [("name", name), ("newName", new_name), ("newTag", tag), ("digest", digest)];
+    let given = fields.into_iter().filter(|(_, text)| !text.is_empty());
+    given.map(|(key, text)| (key, text.into())).collect::<Map>().into()
+}
+
+/// Argo CD takes the count as a text too.
+fn replicas(item: &Data) -> Result<Data> {
+    let count =
+        item.text("count").parse().map_err(|_| Error::input("a `count` of `replicas` must be a number"))?;
+    Ok(Map::from_iter([("name", item.text("name").into()), ("count", Data::Int(count))]).into())
+}
+
+fn labels(options: &Data) -> Result<Option<Data>> {
+    let pairs = options.table("commonLabels")?;
+    if pairs.is_empty() {
+        return Ok(None);
     }
+    let fields = [
+        ("pairs", pairs.into()),
+        ("includeSelectors", (!options.flag("labelWithoutSelector")).into()),
+        ("includeTemplates", options.flag("labelIncludeTemplates").into()),
+    ];
+    Ok(Some(Map::from_iter(fields).into()))
+}
+
+/// kustomize is run at once only where that can give something to other units.
+pub(super) fn kustomized(build: Build, reader: &Reader<'_>) -> Result<Manifests> {
     let mut texts = build.inputs.files.iter().map(|(_, bytes)| bytes);
-    if build.inputs.remote.is_some() || texts.clone().any(|text| may_hold_applications(text)) {
+    let has_remote_parts = build.inputs.remote.is_some() || !build.inputs.unread.is_empty();
+    if has_remote_parts || texts.clone().any(|text| may_hold_applications(text)) {
         return build.run(reader).map(Manifests::Read);
     }
     // If the build fails, the check of its manifests says so.

@@ -15,7 +15,7 @@ use std::sync::Mutex;
 use foldhash::{HashMap, HashSet};
 
 use super::objects::{self, Fields, Object};
-use super::{Found, MOST_FOLLOWED, Reader, kustomize, stand_ins};
+use super::{Found, MOST_FOLLOWED, Reader, helm_charts, kustomize, stand_ins};
 use crate::analysis::Applier;
 use crate::project::entry::Spec;
 use crate::project::entry::Unit;
@@ -143,6 +143,18 @@ impl ArgoCd<'_> {
         Synced { specs: vec![self.reader.failed(spec, error, true)], objects: Vec::new() }
     }
 
+    /// The objects of a kustomization that no Application is known to apply, and the Applications of its charts.
+    fn in_kustomization(&self, tree: &Tree, folder: &Path) -> Result<Vec<Object>> {
+        let reader = self.reader;
+        let mut build = folders::build(tree, folder, &Default::default(), reader)?;
+        let mut objects = Vec::new();
+        for release in helm_charts::releases(&mut build, &reader.root_spec(folder, Mode::ArgoCd), reader) {
+            objects.extend(application::inflated_applications(&release, self)?);
+        }
+        objects.extend(folders::kustomized(build, reader)?.known());
+        Ok(objects)
+    }
+
     /// What `argocd` names. In a folder each file stands alone, so that a broken one hides no other.
     fn roots(&self, tree: &Tree, path: &Path) -> Result<Vec<Synced>> {
         let reader = self.reader;
@@ -170,7 +182,7 @@ impl ArgoCd<'_> {
                 "`valueFiles` is for a chart that prints Applications, and this is none",
             ));
         } else if kustomize::file_in(path).is_some() {
-            return whole(folders::kustomized(tree, path, &Default::default(), reader)?.known());
+            return whole(self.in_kustomization(tree, path)?);
         } else if path.is_file() {
             return whole(objects::read_file(path, reader.checkout, &reader.runner.limits)?);
         }
@@ -201,8 +213,7 @@ impl ArgoCd<'_> {
                 {
                     Ok(Vec::new())
                 }
-                true => folders::kustomized(tree, part, &Default::default(), reader)
-                    .map(folders::Manifests::known),
+                true => self.in_kustomization(tree, part),
                 false => folders::file(tree, part, reader),
             };
             match read {

@@ -4,10 +4,10 @@ use chartproof_gocompat::yaml::{Content, Node};
 use chartproof_gocompat::{Data, Map, yaml};
 
 use super::generators::Generators;
-use super::template::{Templating, merge_patch};
+use super::template::Templating;
 use super::{ArgoCd, GROUP};
 use crate::base::input;
-use crate::project::from::objects::{Document, Fields, Object};
+use crate::project::from::objects::{Document, Fields, Object, merge_patch};
 use crate::{Error, Result};
 
 pub(super) fn generate(set: &Object, argocd: &ArgoCd<'_>) -> Result<Vec<Object>> {
@@ -22,6 +22,7 @@ pub(super) fn generate(set: &Object, argocd: &ArgoCd<'_>) -> Result<Vec<Object>>
     let start = Object {
         documents: set.documents.iter().filter_map(in_template).collect(),
         lineage: set.lineage_below(argocd.reader),
+        is_pruned: true,
         survival: set.survival.clone().or_else(|| never_deletes(set)),
         ..set.clone()
     };

@@ -74,19 +74,6 @@ impl<'a> Templating<'a> {
     }
 }
 
-/// As in RFC 7386: maps merge, a null removes, and anything else replaces.
-pub(super) fn merge_patch(data: &Data, patch: &Data) -> Data {
-    let Some(patch) = patch.as_map() else { return patch.clone() };
-    let mut merged = data.as_map().cloned().unwrap_or_default();
-    for (key, value) in patch.iter() {
-        let old = merged.remove(key).unwrap_or_default();
-        if !value.is_null() {
-            merged.insert(key.clone(), merge_patch(&old, value));
-        }
-    }
-    merged.into()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -94,7 +94,12 @@ pub(super) fn objects(reader: &Reader<'_>, tree: &Tree, folder: &Path, spec: &Da
             |path: &PathBuf| Data::from(path.strip_prefix(folder).unwrap_or(path).display().to_string());
         edits.insert("resources", resources.iter().map(within).collect::<Vec<_>>());
     }
-    Build::new(tree, folder, &edits, reader.checkout, limits)?.run(reader)
+    let build = Build::mirrored(tree, folder, &edits, reader)?;
+    if let Some(chart) = build.inputs.charts.first() {
+        return Err(Error::input("Flux builds no kustomization that has `helmCharts`")
+            .at(chart.kustomization.at.clone()));
+    }
+    build.run(reader)
 }
 
 /// What Flux lists in the kustomization that it writes for a folder without one.

@@ -10,7 +10,7 @@ use crate::project::from::objects::{Fields, Object};
 #[derive(Default)]
 pub(super) struct Installation {
     /// The 6 of 2.6.4.
-    minor: Option<u32>,
+    pub minor: Option<u32>,
     /// The objects that may set a controller's `--feature-gates`, as text.
     settings: String,
 }

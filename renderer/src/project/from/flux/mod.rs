@@ -1,6 +1,7 @@
 //! Flux: the Kustomizations that a synced folder leads to, and the HelmReleases in them.
 
 mod build;
+mod dependencies;
 mod installation;
 mod release;
 mod resource_set;
@@ -23,6 +24,8 @@ use crate::project::entry::Spec;
 use crate::project::programs;
 use crate::project::tree::Tree;
 use crate::{Error, Mode, Result};
+pub(in crate::project) use dependencies::Dependency;
+pub(super) use dependencies::check as check_dependencies;
 use installation::Installation;
 
 pub(super) const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
@@ -115,10 +118,18 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
     }
     for object in &releases {
         let mut spec = reader.spec(object, Mode::Flux);
+        spec.origin.dependencies = dependencies::of(object, reader);
         found.specs.push(match release::fill(&mut spec, object, &flux) {
             Ok(()) => spec,
             Err(error) => reader.failed(spec, error, false),
         });
+    }
+    // Only now is it known which Flux this is: any Kustomization may install it.
+    for origin in found.specs.iter_mut().map(|spec| &mut spec.origin) {
+        origin.flux_minor = flux.installation.minor;
+        if !flux.installation.refuses_unset_variables() {
+            origin.faults.clear();
+        }
     }
     Ok(found)
 }
@@ -127,6 +138,8 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
 fn unit(owner: &Object, objects: &[Object], reader: &Reader<'_>) -> Spec {
     let mut spec = reader.spec(owner, Mode::Flux);
     spec.origin.destination = destination(owner);
+    spec.origin.dependencies = dependencies::of(owner, reader);
+    spec.origin.faults.extend(objects.iter().flat_map(|object| object.faults.clone()));
     if owner.flag("spec.suspend") {
         let message =
             format!("{} is suspended, so Flux applies nothing until it is resumed", spec.origin.name());
@@ -238,6 +251,7 @@ impl Flux<'_> {
             let mut objects = resource_set::objects(owner, &self.reader.runner.limits)?;
             for object in &mut objects {
                 object.lineage = owner.lineage_below(self.reader);
+                object.is_pruned = true;
                 object.destination.clone_from(&owner.destination);
             }
             return Ok(objects);
@@ -260,10 +274,11 @@ impl Flux<'_> {
                 || object.mark("kustomize.toolkit.fluxcd.io/prune") == Some("disabled")
             {
                 object.survival = Some(
-                    "Flux does not prune it, so this happens only when the HelmRelease is deleted by hand"
+                    "Flux does not prune it, so its objects stay until the HelmRelease is deleted by hand"
                         .into(),
                 );
             }
+            object.is_pruned = owner.flag("spec.prune");
             variables.apply(object, &self.reader.runner.limits)?;
         }
         Ok(objects)

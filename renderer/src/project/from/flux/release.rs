@@ -8,6 +8,7 @@ use crate::project::entry::Spec;
 use crate::project::entry::Unit;
 use crate::project::from::objects::{Fields, Object};
 use crate::project::from::pointers;
+use crate::project::from::stand_ins::fingerprint;
 use crate::project::origin::Defaults;
 use crate::render::settings::{CrdPolicy, FluxSettings, PostRenderStrategy};
 use crate::source::StaleLock;
@@ -52,6 +53,9 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
         },
         applies_client_side: !applies_server_side,
         refuses_foreign_objects: object.flag("spec.upgrade.disableTakeOwnership"),
+        upgrades_to_other_charts: object.text("spec.upgrade.chartNameChangeStrategy") == "InPlaceUpdate",
+        // Flux does not uninstall what is suspended.
+        definition: Some(object.definition(object.survival.is_some() || object.flag("spec.suspend"))),
         ..FluxSettings::default()
     };
     spec.switches.no_hooks |= object.flag("spec.install.disableHooks");
@@ -177,6 +181,9 @@ fn templated(spec: &mut Spec, chart: &Data, owner: &Object, flux: &Flux<'_>) -> 
         };
         spec.origin.defaults.extend(files.map(inside));
         return Ok(reached(flux.reader.remote_chart(&url, &name, &chart.text("version")), source, flux));
+    }
+    if chart.text("reconcileStrategy") != "Revision" {
+        spec.origin.packaging = Some(fingerprint(chart));
     }
     let tree = flux.tree(reference, owner)?;
     spec.origin.unread.extend(tree.unread.clone());

@@ -1,9 +1,9 @@
 //! `postBuild`: variables in the text of each object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use chartproof_gocompat::{path, yaml};
+use chartproof_gocompat::{path, spelling, yaml};
 
 use super::{Flux, Held, lacks};
 use crate::analysis::secrets::mask::{SHORTEST_WITHIN_WORDS, for_each_scalar};
@@ -11,6 +11,7 @@ use crate::base::input;
 use crate::project::from::objects::{Fields, Object};
 use crate::project::from::stand_ins::{Caveats, STAND_IN};
 use crate::project::origin::{Opacity, Unread};
+use crate::report::{Finding, FindingKind};
 use crate::{Error, Limit, Limits, Result};
 
 const MOST_NESTED: usize = 32;
@@ -24,6 +25,8 @@ pub(super) struct Variables {
     known: BTreeMap<String, (String, Caveats)>,
     /// A Secret that is not in the repository, and may define any variable.
     absent: Option<String>,
+    /// Whether an optional ConfigMap is not in the repository, which the cluster may have all the same.
+    is_incomplete: bool,
     is_always: bool,
     /// What Secrets gave to the Kustomization itself, whose patches may hand it on.
     inherited: Vec<String>,
@@ -42,7 +45,7 @@ impl Variables {
             let Some((source, held)) = found else {
                 match &*kind {
                     "Secret" => variables.absent = Some(name),
-                    _ if reference.flag("optional") => {}
+                    _ if reference.flag("optional") => variables.is_incomplete = true,
                     _ => return Err(lacks(&name)),
                 }
                 continue;
@@ -97,12 +100,38 @@ impl Variables {
         let at = object.at.clone();
         let id = object.id();
         let refuse = |why: &str| Error::input(format!("postBuild fails on {id}: {why}")).at(at.clone());
-        let mut lookup = |name: &str, has_default: bool| self.value(name, has_default, &mut object.caveats);
+        let mut unknown = BTreeSet::new();
+        let mut lookup = |name: &str, has_default: bool| {
+            if !has_default && !self.known.contains_key(name) {
+                unknown.insert(format!("${{{name}}}"));
+            }
+            self.value(name, has_default, &mut object.caveats)
+        };
         let filled = expand(&text, &mut lookup, limits.size(Limit::StringBytes), 0).map_err(refuse)?;
         let read = yaml::read_with(filled.text.as_bytes(), &input::object_options(limits));
         object.data = read.map_err(|_| refuse("with its variables filled in, it is no longer YAML"))?;
         object.caveats.secrets.derived.extend(filled.secret_texts(limits));
+        if self.absent.is_none() && !self.is_incomplete {
+            // Only a variable that stands by itself must be set, and not one with an operator.
+            for variable in unknown.into_iter().filter(|variable| text.contains(variable)) {
+                let fault = self.unset(object, &variable);
+                object.faults.push(fault);
+            }
+        }
         Ok(())
+    }
+
+    /// What a Flux with strict substitutions says of `variable`, which is written `${NAME}`.
+    fn unset(&self, object: &Object, variable: &str) -> Finding {
+        let message = format!("Flux applies nothing of the Kustomization, since {variable} is not set");
+        let fact = format!("nothing in postBuild sets {variable}");
+        let name = variable.trim_matches(['$', '{', '}']);
+        let advice = match spelling::nearest(name, self.known.keys().map(String::as_str)) {
+            Some(near) => format!("was ${{{near}}} meant?"),
+            None => format!("set it, give it a default, or write ${variable} to keep the text"),
+        };
+        let finding = object.finding(FindingKind::Rejected, message, fact, object.line_with(variable));
+        Finding { advice: Some(advice), ..finding }
     }
 
     /// The value of a variable. What must be said where it is used goes into `caveats`.
