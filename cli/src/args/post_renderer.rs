@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use chartproof::{Cancel, Error, ErrorKind, Limit, Limits};
+use chartproof::{Cancel, Error, ErrorKind, Helm, Limit, Limits};
 
 use super::Global;
 use crate::failure::Result;
@@ -37,6 +37,14 @@ impl PostRendererArgs {
         command.args(&self.post_renderer_args);
         Ok(Some(Program::new(name, command, &limits)))
     }
+}
+
+/// Runs a post-renderer that a file names, as Helm 3 finds it.
+pub fn run_as_helm_3(name: &str, arguments: &[String], input: &[u8]) -> chartproof::Result<Vec<u8>> {
+    let limits = Limits::default();
+    let mut command = Helm::V3.post_renderer_command(name, &limits)?;
+    command.args(arguments);
+    Program::new(name.to_owned(), command, &limits).run(input)
 }
 
 pub struct Program {

@@ -1,13 +1,15 @@
 use std::path::Path;
+use std::sync::Arc;
 
 use chartproof::project::Entry;
 use chartproof::{Chart, Fetcher, Mode, Release, Renderer, Subject, Values};
+use clap::{Args, Command};
 
 use super::Run;
-use crate::args::Global;
 use crate::args::manifests::{self, is_manifest};
 use crate::args::project::{self, ProjectArgs};
 use crate::args::release::ReleaseArgs;
+use crate::args::{Global, post_renderer};
 use crate::failure::{Failure, Result};
 use crate::report::{Folders, ReportArgs, UNCHECKED};
 use crate::{batch, output};
@@ -18,12 +20,13 @@ use crate::{batch, output};
     after_help = "Examples:\n  chartproof diff --base origin/main\n  chartproof diff shop-1.2.0.tgz ./chart -f prod.yaml\n  \
     chartproof diff acme/shop --old-version 1.2.0 --new-version 1.3.0\n  \
     chartproof diff ./chart --old-values staging.yaml --new-values prod.yaml\n  \
+    terraform show -json plan | chartproof diff --plan -\n  \
     helm get manifest shop | chartproof diff - new.yaml\n\n\
     Exit code: 0 for no findings, 1 for findings, 2 if the check could not be done."
 )]
 pub struct Diff {
     /// A chart, a file of manifests, or - for manifests on standard input
-    #[arg(required_unless_present = "base")]
+    #[arg(required_unless_present_any = ["base", "plan"])]
     old: Option<String>,
 
     /// The same for the other side [default: OLD]
@@ -38,6 +41,17 @@ pub struct Diff {
         ]
     )]
     base: Option<String>,
+
+    /// Check the Helm releases of `terraform show -json` or `pulumi preview --json`; - is standard input
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with_all = [
+            "base", "old", "name", "mode", "old_version", "new_version", "old_values", "new_values", "old_set",
+            "new_set"
+        ]
+    )]
+    plan: Option<String>,
 
     /// The release's name [default: release-name]
     #[arg(long)]
@@ -107,6 +121,9 @@ impl Run for Diff {
     fn run(mut self, global: &Global) -> Result<u8> {
         if let Some(base) = &self.base {
             return self.run_project(base, global);
+        }
+        if let Some(plan) = &self.plan {
+            return self.run_plan(plan, global);
         }
         ProjectArgs::refuse_beside_chart(global)?;
         // Standard input can be read only once, so the shared values are read here for both sides.
@@ -180,6 +197,24 @@ impl Diff {
         let mut suite = batch::report(&changes.entries, &self.project, |entry| runner.diff(entry, &options))?;
         changes.conclude(&mut suite);
         self.report.finish(&suite, &batch::folders(&changes.entries))
+    }
+
+    fn run_plan(&self, source: &str, global: &Global) -> Result<u8> {
+        let others = ProjectArgs::augment_args(ReleaseArgs::augment_args(Command::new("")));
+        if let Some(flag) = global.first_given(others, &["cluster", "with_api", "with_crds"]) {
+            return Err(Failure::new(format!(
+                "{flag} does not go with --plan, which says what the releases are"
+            )));
+        }
+        let runner = project::runner(project::renderer(), global.fetch.fetcher(), global);
+        let suite = runner.diff_plan(
+            manifests::name(source),
+            &manifests::read(source, global)?,
+            self.release.cluster.cluster(None, global)?,
+            &self.report.comparison(),
+            Arc::new(post_renderer::run_as_helm_3),
+        )?;
+        self.report.finish(&suite, &[])
     }
 
     fn sides(&self) -> [Side<'_>; 2] {

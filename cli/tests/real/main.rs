@@ -21,6 +21,7 @@ mod hooks;
 mod manual;
 #[cfg(unix)]
 mod modes;
+mod plans;
 mod plugin;
 mod policies;
 mod ports;

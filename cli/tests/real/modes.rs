@@ -135,19 +135,7 @@ fn kustomize_builds_the_same_objects() {
 #[test]
 fn opentofu_reads_the_same_objects() {
     let (sandbox, names) = charts();
-    let plugins =
-        std::env::var("CHARTPROOF_TEST_TERRAFORM_PLUGINS").expect("`source .ci/programs` names the provider");
-    sandbox.write(
-        "tofurc",
-        format!("provider_installation {{\n  filesystem_mirror {{ path = {plugins:?} }}\n}}\n"),
-    );
-    let tofu = |args: &[&str]| {
-        let mut command = programs::command(programs::find("TOFU", &["tofu"]), &sandbox, args);
-        Ran::of(
-            command.env("TF_CLI_CONFIG_FILE", sandbox.path().join("tofurc")).env("CHECKPOINT_DISABLE", "1"),
-            b"",
-        )
-    };
+    let tofu = |args: &[&str]| programs::tofu(&sandbox, args);
     let configure = |charts: &[(&String, _)]| {
         let each = |make: &dyn Fn(&str) -> Value| -> Map<_, _> {
             charts.iter().map(|(it, _)| ((*it).clone(), make(it))).collect()

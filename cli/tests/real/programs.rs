@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::run::Sandbox;
+use crate::run::{Ran, Sandbox};
 
 /// The program in `CHARTPROOF_TEST_{variable}`, or else the first of `names` on the PATH.
 pub fn find(variable: &str, names: &[&str]) -> PathBuf {
@@ -43,6 +43,19 @@ pub fn command(program: PathBuf, sandbox: &Sandbox, args: &[&str]) -> Command {
     command.args(args).current_dir(sandbox.path()).env_clear().env("HOME", sandbox.path()).env("TZ", "UTC");
     command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command
+}
+
+/// Runs OpenTofu in a sandbox, with Helm's provider at hand.
+pub fn tofu(sandbox: &Sandbox, args: &[&str]) -> Ran {
+    let plugins =
+        env::var("CHARTPROOF_TEST_TERRAFORM_PLUGINS").expect("`source .ci/programs` names the provider");
+    sandbox.write(
+        "tofurc",
+        format!("provider_installation {{\n  filesystem_mirror {{ path = {plugins:?} }}\n}}\n"),
+    );
+    let mut command = command(find("TOFU", &["tofu"]), sandbox, args);
+    command.env("TF_CLI_CONFIG_FILE", sandbox.path().join("tofurc")).env("CHECKPOINT_DISABLE", "1");
+    Ran::of(&mut command, b"")
 }
 
 /// The PATH, after the folders of our binary and of `others`.

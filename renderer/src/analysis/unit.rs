@@ -35,6 +35,8 @@ pub(crate) enum Applier {
     Kustomization { prunes: bool, forces: bool },
     /// Argo CD's `Application`.
     Application(ArgoCdSettings),
+    /// Pulumi, for the objects of a `Chart`.
+    Pulumi,
 }
 
 impl Unit {
@@ -51,9 +53,12 @@ impl Unit {
         matches!(self, Unit::Manifests(_))
     }
 
-    /// The row of a release's mode.
+    /// The row of a release's mode, or of the mode that printed its objects.
     pub fn behaviour(&self) -> Option<&'static Behaviour> {
-        Some(self.plan()?.mode.behaviour())
+        match self {
+            Unit::Manifests(Applier::Pulumi) => Some(Mode::Chart.behaviour()),
+            _ => Some(self.plan()?.mode.behaviour()),
+        }
     }
 
     /// The cluster that a release was rendered for.
@@ -67,6 +72,7 @@ impl Unit {
             Unit::Release(plan) => Some(plan.mode.behaviour().tool),
             Unit::Manifests(Applier::Kustomization { .. }) => Some(Mode::Flux.behaviour().tool),
             Unit::Manifests(Applier::Application(_)) => Some(Mode::ArgoCd.behaviour().tool),
+            Unit::Manifests(Applier::Pulumi) => Some("Pulumi"),
             Unit::Manifests(Applier::Unknown) | Unit::Unplanned => None,
         }
     }
@@ -84,7 +90,7 @@ impl Unit {
     pub fn hooks(&self) -> Hooks {
         match self {
             Unit::Release(plan) => plan.mode.behaviour().hooks,
-            Unit::Manifests(Applier::Kustomization { .. }) => Hooks::PlainObjects,
+            Unit::Manifests(Applier::Kustomization { .. } | Applier::Pulumi) => Hooks::PlainObjects,
             Unit::Manifests(Applier::Application(_)) => Hooks::SyncPhases,
             Unit::Manifests(Applier::Unknown) | Unit::Unplanned => Hooks::Printed,
         }

@@ -9,6 +9,7 @@ mod losses;
 mod subject;
 mod sweep;
 pub mod unittest;
+pub(crate) mod unknown;
 mod validate;
 pub(crate) mod values;
 

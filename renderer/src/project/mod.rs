@@ -21,6 +21,7 @@ mod neighbours;
 mod origin;
 mod pairs;
 mod paths;
+mod plan;
 mod programs;
 mod pulumi;
 mod pulumi_check;

@@ -43,15 +43,19 @@ impl HelmResource {
         let has_secret_values =
             ["values", "valueYamlFiles"].iter().filter_map(|key| inputs.get(key)).any(holds_secret);
         let inputs = revealed(inputs);
-        let params = json::read(&go_json::write(&params(kind, name, &inputs)?.into()))?;
-        let mut entry = request::entry(&request::field(&params).record(&request::keys())?, Path::new(""))?;
-
         let values = values(&inputs, has_secret_values, limits)?;
-        let spec = Arc::make_mut(&mut entry.spec);
-        spec.values = vec![ValuesEntry::read(values, Location::file(name))];
-        spec.helm = Mode::ChartV4.behaviour().helm;
+        let mut entry = entry_of(params(kind, name, &inputs)?, values, name)?;
+        Arc::make_mut(&mut entry.spec).helm = Mode::ChartV4.behaviour().helm;
         Ok(HelmResource { entry, post_renderer: post_renderer(&inputs) })
     }
+}
+
+/// The release that the `params` of a request describe, with `values`, which are written in the resource `name`.
+pub(super) fn entry_of(params: Map, values: Values, name: &str) -> Result<Entry> {
+    let params = json::read(&go_json::write(&params.into()))?;
+    let mut entry = request::entry(&request::field(&params).record(&request::keys())?, Path::new(""))?;
+    Arc::make_mut(&mut entry.spec).values = vec![ValuesEntry::read(values, Location::file(name))];
+    Ok(entry)
 }
 
 /// The inputs as a request would state them, but for the values.

@@ -1,6 +1,7 @@
 //! From a [`Release`] to a [`Manifest`], by way of a [`Plan`].
 
 mod add_on;
+mod decisions;
 mod fate;
 pub(crate) mod kube_version;
 mod kustomize;

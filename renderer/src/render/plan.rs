@@ -223,7 +223,7 @@ impl Plan {
     /// How the tool sends this render's objects to the server.
     pub fn apply(&self) -> Apply {
         let helms = if self.inputs.dialect.applies_server_side { Apply::ServerSide } else { Apply::Lenient };
-        let ToolSettings { flux, argocd } = &self.inputs.release.tool;
+        let ToolSettings { flux, argocd, .. } = &self.inputs.release.tool;
         match self.mode {
             Mode::Flux if flux.applies_client_side => Apply::Lenient,
             Mode::ArgoCd => argocd.apply(),

@@ -17,6 +17,18 @@ use crate::report::{FieldPath, Ignore, Resource};
 pub(crate) struct ToolSettings {
     pub flux: FluxSettings,
     pub argocd: ArgoCdSettings,
+    pub deploy: Deploy,
+}
+
+/// How a plan of Terraform or Pulumi gets from the release that there is to the new one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Deploy {
+    #[default]
+    Upgrade,
+    /// It uninstalls the old one, if there is any, and then installs.
+    Install,
+    /// It installs, and then uninstalls the old one.
+    InstallFirst,
 }
 
 /// The `HelmRelease` or `Application` itself, which can be deleted, renamed and moved.

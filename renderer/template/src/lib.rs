@@ -44,7 +44,7 @@ use context::Context;
 use error::Fault;
 use heap::{Heap, Map, Value};
 use objects::scopes;
-use run::{CallLog, Counter, Library, Machine, Mapper, Observer, Storage, Tracer, Unobserved};
+use run::{CallLog, Counter, Decisions, Library, Machine, Mapper, Observer, Storage, Tracer, Unobserved};
 
 /// Runs every template of the job's chart.
 pub fn render(job: &Job<'_>, cache: &Cache) -> Result<Output, Error> {
@@ -97,6 +97,15 @@ pub fn render_covered(job: &Job<'_>, cache: &Cache) -> (Result<Output, Error>, C
         coverage.add(&Coverage::empty(job.chart, job.flavor, &job.budget, cache));
     }
     (output, coverage)
+}
+
+/// Runs the job, and gives the places that decide something by one of `stand_ins`, up to any error.
+pub fn decisions(job: &Job<'_>, stand_ins: &[String], cache: &Cache) -> Vec<Site> {
+    let (sources, storage, heap) = (scopes::sources(job.chart), Storage::new(), Heap::new(&job.budget));
+    let mut decisions = Decisions::new(stand_ins);
+    // Whoever asks this renders the job too, and gets its error then.
+    let _ = run_job(job, &sources, &storage, &heap, cache, &mut decisions, None);
+    decisions.sites
 }
 
 fn run_job<'h>(

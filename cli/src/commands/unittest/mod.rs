@@ -10,15 +10,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use chartproof::Renderer;
 use chartproof::internal::write_file;
 use chartproof::unittest::{Options, SuiteOutcome};
-use chartproof::{Error, ErrorKind, Helm, Renderer};
-use clap::{ArgAction, Args, ColorChoice, FromArgMatches, ValueEnum};
+use clap::{ArgAction, ColorChoice, ValueEnum};
 
 use self::coverage::CoverageArgs;
 use super::Run;
-use crate::args::post_renderer::PostRendererArgs;
-use crate::args::{Global, booleans};
+use crate::args::{Global, booleans, post_renderer};
 use crate::failure::{Failure, Result};
 use crate::output;
 
@@ -129,7 +128,7 @@ impl Run for Unittest {
             shows_secrets: self.show_secrets,
             limits: global.limits(),
             fetcher: Some(global.fetch.fetcher()),
-            run_program: Some(Box::new(post_render)),
+            run_program: Some(Box::new(post_renderer::run_as_helm_3)),
         };
         let outcome = Renderer::new().unittest(&self.charts, &options)?;
         outcome.warnings.iter().for_each(|warning| output::warn(warning));
@@ -153,16 +152,4 @@ fn print(text: &str) -> Result<()> {
         Err(Failure::ClosedPipe) => Ok(()),
         other => other,
     }
-}
-
-/// Runs a suite's `postRenderer` as Helm 3 runs the program after `--post-renderer`.
-fn post_render(name: &str, arguments: &[String], input: &[u8]) -> chartproof::Result<Vec<u8>> {
-    let failure = || Error::new(ErrorKind::PostRenderer, format!("the post-renderer {name} cannot be run"));
-    let arguments = arguments.iter().map(|argument| format!("--post-renderer-args={argument}"));
-    let command = PostRendererArgs::augment_args(clap::Command::new("unittest").no_binary_name(true));
-    let flags = command.try_get_matches_from(arguments.chain([format!("--post-renderer={name}")]));
-    let flags = flags.and_then(|flags| PostRendererArgs::from_arg_matches(&flags)).map_err(|_| failure())?;
-    let mut global = Global::default();
-    global.helm = Some(Helm::V3);
-    flags.program(&global).ok().flatten().ok_or_else(failure)?.run(input)
 }

@@ -138,7 +138,8 @@ pub(crate) fn short_digest(text: &str) -> String {
     Digest::default().bytes(text).hex()[..12].to_owned()
 }
 
-fn replaced(text: &str, parts: &[Range<usize>], replacement: impl Fn(&str) -> String) -> String {
+/// `text` with what `replacement` makes of each of `parts`, which are in order.
+pub(crate) fn replaced(text: &str, parts: &[Range<usize>], replacement: impl Fn(&str) -> String) -> String {
     let mut result = String::new();
     let mut done = 0;
     for part in parts {

@@ -9,7 +9,7 @@ use crate::analysis::RenderedObject;
 use crate::base::mode::{Immutable, Keeps};
 use crate::cluster::is_kubernetes_group;
 use crate::manifest::{has_sync_option, sync_options};
-use crate::render::settings::{ArgoCdSettings, Definition};
+use crate::render::settings::{ArgoCdSettings, Definition, Deploy};
 use crate::server::defined_scope;
 
 /// Why a tool would delete an object. Argo CD and Flux have other rules for each.
@@ -84,7 +84,19 @@ impl Unit {
 
     /// Why the tool does not upgrade this unit to `new`, if it does not.
     pub fn replacement_by(&self, new: &Unit) -> Option<Replacement> {
+        if new.deploy() != Deploy::Upgrade {
+            return Some(Replacement {
+                reason: "the plan replaces the release, which uninstalls it".into(),
+                advice: "keep the release's name and namespace, or first annotate the object \
+                    `helm.sh/resource-policy: keep`",
+            });
+        }
         self.under_another_definition(new).or_else(|| self.reinstallation_as(new))
+    }
+
+    /// How a plan deploys it.
+    pub fn deploy(&self) -> Deploy {
+        self.plan().map_or(Deploy::Upgrade, |plan| plan.inputs.release.tool.deploy)
     }
 
     fn under_another_definition(&self, new: &Unit) -> Option<Replacement> {

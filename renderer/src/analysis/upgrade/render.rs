@@ -8,6 +8,7 @@ use crate::analysis::deployed::Deployed;
 use crate::analysis::{Analysis, Inventory, Problem, ReportBuilder, Run, SECOND_SEED};
 use crate::base::mode::{Discovered, History};
 use crate::render::Plan;
+use crate::render::settings::Deploy;
 use crate::report::{Cause, CauseKind, FindingKind};
 use crate::server::defined_scope;
 use crate::{Cluster, Location, Result};
@@ -19,6 +20,9 @@ pub(super) fn as_upgrade(
     new: &Arc<Run>,
 ) -> Result<Arc<Run>> {
     let (Some(install), Some(objects)) = (new.plan(), new.objects()) else { return Ok(new.clone()) };
+    if new.unit.deploy() != Deploy::Upgrade {
+        return Ok(new.clone());
+    }
     let mut plan = Plan { entropy: SECOND_SEED, ..install.clone() };
     if plan.is_helm_release() {
         plan.world.is_upgrade = true;

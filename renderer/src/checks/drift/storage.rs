@@ -10,11 +10,12 @@ use serde::Deserialize;
 
 use super::objects::items;
 use crate::cluster::{Answer, ObjectQuery, Session};
-use crate::{Error, ErrorKind, Limit, Limits, Result};
+use crate::{Error, ErrorKind, Limit, Limits, Release, Result};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// The revision that the next upgrade starts from.
+#[derive(Default)]
 pub(super) struct Stored {
     pub revision: u32,
     /// The chart's name and version.
@@ -87,6 +88,18 @@ pub(super) fn installed(session: &Session) -> Result<Vec<(String, String)>> {
     let latest: BTreeMap<_, _> = all.iter().map(|it| ((it.namespace, it.release), it.status)).collect();
     let kept = latest.into_iter().filter(|(_, status)| *status != "uninstalled");
     Ok(kept.map(|((namespace, name), _)| (namespace.into(), name.into())).collect())
+}
+
+impl Release {
+    /// The manifest that Helm has stored for it, if its cluster has one.
+    pub(crate) fn deployed_manifest(&self) -> Result<Option<String>> {
+        let Some(cluster) = self.cluster.as_ref().filter(|cluster| !cluster.is_mock()) else {
+            return Ok(None);
+        };
+        let stored =
+            read(&cluster.session(&self.limits), self.namespace_or_default(), &self.name, &self.limits)?;
+        Ok(stored.map(|stored| stored.manifest))
+    }
 }
 
 /// `None` if the release is not installed.

@@ -20,6 +20,20 @@ pub enum StoredValues {
     ResetThenReuse,
 }
 
+impl Release {
+    /// It as the upgrade from `deployed` renders it, with the values that Helm takes over.
+    pub(crate) fn upgrading(&self, deployed: &Release, how: StoredValues) -> Result<Release> {
+        let dialect = self.helm_for(&[self.mode_or_default()]);
+        let root = deployed.chart.root();
+        let stored = Stored {
+            values: deployed.values.merge(dialect, &self.limits)?,
+            defaults: root.defaults.get(&root.place, dialect, &self.limits)?.clone(),
+            ..Stored::default()
+        };
+        Ok(upgraded(self.clone(), &stored, how, dialect.helm)?.0)
+    }
+}
+
 /// `release` as the upgrade renders it, and whether it took any stored value.
 pub(super) fn upgraded(
     mut release: Release,
@@ -37,7 +51,10 @@ pub(super) fn upgraded(
             release.chart.with_files([("values.yaml".into(), Some(defaults.into()))], &release.limits)?;
     }
     // The user's own entries stay, for what they say of secrets and of where a value is set.
-    let label = format!("revision {}", stored.revision);
+    let label = match stored.revision {
+        0 => "the deployed values".to_owned(),
+        revision => format!("revision {revision}"),
+    };
     release.values = if given.is_empty() {
         Values::new().map(label, stored.values.clone())
     } else {

@@ -8,6 +8,8 @@ use crate::analysis::unit::Removal;
 use crate::analysis::upgrade::Upgrade;
 use crate::analysis::upgrade::blocked::refusal;
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
+use crate::render::Plan;
+use crate::render::settings::Deploy;
 use crate::report::{FindingKind, Note};
 
 impl Upgrade<'_> {
@@ -15,12 +17,15 @@ impl Upgrade<'_> {
     pub(super) fn of_replacement(&mut self, before: &Inventory, after: &Inventory) -> bool {
         let old_unit = &self.old.unit;
         let Some(replacement) = old_unit.replacement_by(self.unit()) else { return false };
-        let is_remade = |old: &&RenderedObject| {
-            self.is_managed(old)
-                && after.counterpart(&old.key, before).is_some()
-                && !old_unit.spares(&old.data, Removal::Deletion)
+        let is_shared =
+            |old: &&RenderedObject| self.is_managed(old) && after.counterpart(&old.key, before).is_some();
+        let installs_first = self.unit().deploy() == Deploy::InstallFirst;
+        let checks_ownership = self.plan().is_some_and(Plan::checks_ownership);
+        let is_still_there = |old: &&RenderedObject| {
+            installs_first && checks_ownership || old_unit.spares(&old.data, Removal::Deletion)
         };
-        let remade: Vec<_> = before.entries.iter().filter(is_remade).collect();
+        let (left, remade): (Vec<_>, Vec<_>) =
+            before.entries.iter().filter(is_shared).partition(is_still_there);
 
         // What is created anew cannot be refused as a change.
         let resources: HashSet<_> = remade.iter().map(|it| it.resource()).collect();
@@ -46,6 +51,24 @@ impl Upgrade<'_> {
             let message = format!("deleted and created again: {}", replacement.reason);
             self.found.notes.push(Note { resources: others, ..note("replaced", message) });
         }
+        if checks_ownership && (installs_first || self.changes_owner()) {
+            for old in left {
+                let message = "it still belongs to the old release, so the install fails on it";
+                let problem = Problem::new(FindingKind::Blocked, self.old, self.judge.run, message);
+                self.push(
+                    problem.about(Some(old), Some(old)),
+                    "let the new release take ownership, or rename the object",
+                );
+            }
+        }
         true
+    }
+
+    /// Whether the new release has another name or namespace than the old one.
+    fn changes_owner(&self) -> bool {
+        let Some((old, new)) = self.old.plan().zip(self.plan()) else { return false };
+        let old = &old.inputs.release;
+        let new = &new.inputs.release;
+        old.name != new.name || old.namespace_or_default() != new.namespace_or_default()
     }
 }
