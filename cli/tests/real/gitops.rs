@@ -38,6 +38,8 @@ fn a_pull_request_is_told_what_it_changes_blocks_destroys_and_breaks() {
     edit(&sandbox, "apps/staging/kustomization.yaml", "../base", "../gone");
     let report = ours(&sandbox, &["diff", "--base", "main", "-o", "json"]).exits(2);
     let expected = json!([
+        ["Kustomization/flux-system/apps", "changed"],
+        ["Kustomization/flux-system/apps", "missing"],
         ["apps", "error"],
         ["cart", "blocked"],
         ["cart", "changed"],

@@ -70,6 +70,7 @@ impl Runner {
         let mut report = match entry.manifests()? {
             Some(manifests) => {
                 let mut report = self.renderer.drift(Desired::written(manifests), &drift)?;
+                plain::without_unknown_drift(&mut report, manifests);
                 plain::finish(&mut report, None, Some(manifests));
                 report
             }

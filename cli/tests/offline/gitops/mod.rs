@@ -2,6 +2,7 @@
 
 mod argocd;
 mod base;
+mod drift;
 mod flux;
 mod mirrors;
 mod project;

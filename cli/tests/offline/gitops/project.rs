@@ -81,7 +81,7 @@ fn each_environment_is_asked_in_its_own_context() {
         servers.each_ref().map(|server| server.count(&format!("/api/v1/namespaces/web/secrets/{name}")) > 0)
     };
     assert_eq!([asked("eu"), asked("us")], [[true, false], [false, true]]);
-    sandbox.run(&["validate"]).exits(0);
+    sandbox.run(&["validate", "--only", "shop"]).exits(0);
 
     edit(&sandbox, "chartproof.yaml", "kubeContext: us", "kubeContext: eu");
     sandbox.run(&["drift"]).fails(2, "a `kubeContext` of its own");

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use chartproof_gocompat::{Data, Step};
 
 use crate::analysis::environment::{Manifests, WrittenObject};
+use crate::analysis::note;
 use crate::project::from::stand_ins::{STAND_IN, replace_scalars};
 use crate::project::runner::Resolved;
 use crate::project::{Entry, Runner};
-use crate::report::{Cause, CauseKind, FieldPath, Finding, FindingKind, Report};
+use crate::report::{Cause, CauseKind, FieldPath, Finding, FindingKind, Note, Report};
 use crate::{Comparison, Location, Result, Subject};
 
 /// Where the objects that define other units say what goes into those. What a change there does is told by the check of
@@ -85,7 +88,7 @@ fn without_inputs(finding: &mut Finding) -> bool {
 fn without_stand_ins(finding: &mut Finding, object: &WrittenObject) -> bool {
     let mut starts = Vec::new();
     replace_scalars(&object.data, &mut Vec::new(), &mut |path, value| {
-        if value.as_str().is_some_and(|text| text.contains(STAND_IN)) {
+        if holds_stand_in(value) {
             starts.push(format!("{}: ", FieldPath(path.to_vec())));
         }
         None::<Data>
@@ -96,6 +99,48 @@ fn without_stand_ins(finding: &mut Finding, object: &WrittenObject) -> bool {
         finding.message = finding.causes.iter().map(|it| &*it.fact).collect::<Vec<_>>().join("; ");
     }
     count == 0 || !finding.causes.is_empty()
+}
+
+/// Takes out of a report on drift the fields whose values are not known here, and names their objects in a note.
+pub(in crate::project) fn without_unknown_drift(report: &mut Report, manifests: &Manifests) {
+    let mut unknown = Vec::new();
+    report.findings.retain_mut(|finding| {
+        let Some(resource) = &finding.resource else { return true };
+        let Some(object) = manifests.find(&resource.kind, resource.namespace.as_deref(), &resource.name)
+        else {
+            return true;
+        };
+        let count = finding.changes.len();
+        // A field that the cluster lacks has drifted, whatever its value.
+        finding.changes.retain(|change| change.actual.is_none() || !is_unknown(&object.data, &change.path.0));
+        if finding.changes.len() < count {
+            unknown.push(resource.clone());
+        }
+        count == 0 || !finding.changes.is_empty()
+    });
+    if !unknown.is_empty() {
+        let message = "values that are encrypted, or that only the cluster has, are not compared";
+        report.notes.push(Note { resources: unknown, ..note("stand-in", message) });
+    }
+}
+
+fn is_unknown(object: &Data, path: &[Step]) -> bool {
+    // The server keeps a Secret's `stringData` under `data`.
+    let as_written = match path {
+        [Step::Key(table), Step::Key(key)] if &**table == "data" => object.at(&["stringData", key]),
+        _ => None,
+    };
+    as_written.or(object.follow(path)).is_some_and(holds_stand_in)
+}
+
+fn holds_stand_in(value: &Data) -> bool {
+    let is_encoded = |text: &str| {
+        BASE64_STANDARD.decode(text).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(STAND_IN))
+    };
+    match value {
+        Data::List(items) => items.iter().any(holds_stand_in),
+        other => other.as_str().is_some_and(|text| text.contains(STAND_IN) || is_encoded(text)),
+    }
 }
 
 /// The first line that a change comes from in each file, or else the line of the object.
