@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use chartproof_admission::Policy;
-use chartproof_gocompat::{Data, Map};
+use chartproof_gocompat::{Data, Map, json};
 
 use super::discovery::Scope;
 use super::{Answer, ObjectQuery, Session, wire};
@@ -27,7 +27,7 @@ pub enum PodSecurity {
 
 #[derive(Default)]
 pub(crate) struct Policies {
-    /// Each without its status, and with no more metadata than its name, its namespace and its labels.
+    /// Each without its status, and without the metadata that the server keeps.
     pub objects: Vec<Data>,
     /// Whether what is not among them does not exist.
     pub is_complete: bool,
@@ -37,16 +37,21 @@ pub(crate) struct Policies {
 
 /// Those that govern `namespaces`, or with `None` the whole cluster.
 pub(super) fn read(session: &Session, namespaces: Option<&BTreeSet<String>>) -> Result<Policies> {
-    let mut reader = Reader { session, found: Policies { is_complete: true, ..Policies::default() } };
+    let found = Policies { is_complete: true, ..Policies::default() };
+    let mut reader = Reader { session, found, keeps_annotations: false };
+    let kinds = ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"];
+    let mut objects = reader.read(kinds.map(|kind| query(ADMISSION, kind, "", "")).into())?;
+    reader.keeps_annotations = objects
+        .iter()
+        .map(json::write)
+        .any(|policy| policy.contains("namespaceObject") && policy.contains("annotations"));
     let mut queries = Vec::new();
     for namespace in namespaces.unwrap_or(&BTreeSet::from([String::new()])) {
         queries.push(query("v1", "Namespace", "", namespace));
         queries.push(query("v1", "LimitRange", namespace, ""));
         queries.push(query("v1", "ResourceQuota", namespace, ""));
     }
-    queries.push(query(ADMISSION, "ValidatingAdmissionPolicy", "", ""));
-    queries.push(query(ADMISSION, "ValidatingAdmissionPolicyBinding", "", ""));
-    let objects = reader.read(queries)?;
+    objects.extend(reader.read(queries)?);
     let parameters = reader.parameters(&objects, namespaces)?;
     Ok(Policies { objects: [objects, parameters].concat(), ..reader.found })
 }
@@ -64,6 +69,8 @@ fn query(api_version: &str, kind: &str, namespace: &str, name: &str) -> ObjectQu
 struct Reader<'a> {
     session: &'a Session,
     found: Policies,
+    /// Annotations may hold anything, so they reach a snapshot only if a policy may read a Namespace's.
+    keeps_annotations: bool,
 }
 
 impl Reader<'_> {
@@ -77,9 +84,9 @@ impl Reader<'_> {
         for (query, answer) in queries.iter().zip(self.session.read_all(queries.clone())?) {
             match answer {
                 Answer::Found(list) if query.name.is_empty() => {
-                    objects.extend(wire::items(&list).iter().map(|item| essentials(query, item)));
+                    objects.extend(wire::items(&list).iter().map(|item| self.essentials(query, item)));
                 }
-                Answer::Found(object) => objects.push(essentials(query, &object)),
+                Answer::Found(object) => objects.push(self.essentials(query, &object)),
                 Answer::NotFound => {}
                 Answer::Forbidden(reason) => {
                     self.found.denied.get_or_insert(reason);
@@ -127,16 +134,19 @@ impl Reader<'_> {
         }
         Ok(found)
     }
-}
 
-fn essentials(query: &ObjectQuery, object: &Data) -> Data {
-    let metadata = ["name", "namespace", "labels"].into_iter();
-    let metadata: Map =
-        metadata.filter_map(|key| Some((key, object.at(&["metadata", key])?.clone()))).collect();
-    let mut kept = object.as_map().cloned().unwrap_or_default();
-    kept.remove("status");
-    kept.insert("apiVersion", query.api_version.as_str());
-    kept.insert("kind", query.kind.as_str());
-    kept.insert("metadata", metadata);
-    kept.into()
+    fn essentials(&self, query: &ObjectQuery, object: &Data) -> Data {
+        let mut parts = vec!["name", "namespace", "labels"];
+        if self.keeps_annotations && query.kind == "Namespace" {
+            parts.push("annotations");
+        }
+        let part = |key| Some((key, object.at(&["metadata", key])?.clone()));
+        let metadata: Map = parts.into_iter().filter_map(part).collect();
+        let mut kept = object.as_map().cloned().unwrap_or_default();
+        kept.remove("status");
+        kept.insert("apiVersion", query.api_version.as_str());
+        kept.insert("kind", query.kind.as_str());
+        kept.insert("metadata", metadata);
+        kept.into()
+    }
 }

@@ -10,6 +10,7 @@ mod definition;
 mod flow_control;
 mod ingress;
 mod metadata;
+mod namespace;
 mod network_policy;
 mod pod;
 mod policy;
@@ -56,7 +57,7 @@ const KINDS: &[Kind] = &[
     ("Lease", Subdomain, scheduling::lease),
     ("LimitRange", Subdomain, quota::limit_range),
     ("MutatingWebhookConfiguration", Subdomain, webhooks::configuration),
-    ("Namespace", DnsLabel, |_| {}),
+    ("Namespace", DnsLabel, namespace::namespace),
     ("NetworkPolicy", Subdomain, network_policy::policy),
     ("PersistentVolume", Subdomain, storage::volume),
     ("PersistentVolumeClaim", Subdomain, storage::claim),

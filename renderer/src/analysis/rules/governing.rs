@@ -98,6 +98,7 @@ impl<'s, 'a> Governing<'s, 'a> {
         for (key, value) in labels_of(&member.data).iter() {
             labels.insert(key.clone(), value.clone());
         }
+        labels.insert("kubernetes.io/metadata.name", Data::Str(name.clone()));
         set_metadata(&mut namespace.data, "labels", labels.into());
         Some(namespace)
     }
