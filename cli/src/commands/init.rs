@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -67,13 +68,10 @@ impl Run for Init {
             if !Path::new(chart).exists() {
                 let _ = writeln!(text, "    version: {}", quoted(loaded.version()));
             }
-            let mut scenarios = Path::new(chart).join("ci").read_dir().into_iter().flatten().flatten();
-            if scenarios.any(|file| file.file_name().to_string_lossy().ends_with("-values.yaml")) {
-                let _ = writeln!(
-                    text,
-                    "    scenarios: {}",
-                    quoted(&format!("{}/ci/*-values.yaml", chart.trim_end_matches('/')))
-                );
+            match &scenario_patterns(chart.trim_end_matches('/'))[..] {
+                [] => {}
+                [pattern] => _ = writeln!(text, "    scenarios: {pattern}"),
+                patterns => _ = writeln!(text, "    scenarios: [{}]", patterns.join(", ")),
             }
             names.push(plain);
         }
@@ -129,4 +127,24 @@ fn find_charts(folder: &Path, depth: usize, found: &mut Vec<String>) {
 
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+/// A quoted pattern for each set of values files that the chart is tested with: chart-testing's in `ci/`, and those in
+/// a folder such as `test-values/`, in the chart.
+fn scenario_patterns(chart: &str) -> Vec<String> {
+    let names_in = |folder: &str| -> BTreeSet<String> {
+        let entries = Path::new(folder).read_dir().into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    };
+    let is_for_values = |name: &String| {
+        let words: Vec<&str> = name.split(['-', '_']).collect();
+        words.contains(&"values")
+            && words.iter().all(|it| ["values", "test", "tests", "ci", "example"].contains(it))
+    };
+    let mut candidates = vec![(format!("{chart}/ci"), "-values.yaml")];
+    for folder in names_in(chart).into_iter().filter(is_for_values) {
+        candidates.extend([".yaml", ".yml"].map(|ending| (format!("{chart}/{folder}"), ending)));
+    }
+    candidates.retain(|(folder, ending)| names_in(folder).iter().any(|name| name.ends_with(ending)));
+    candidates.iter().map(|(folder, ending)| quoted(&format!("{folder}/*{ending}"))).collect()
 }

@@ -1,8 +1,12 @@
+use chartproof::project::Entry;
+use chartproof::report::Suite;
+use chartproof::unittest::Coverage;
 use chartproof::{Mode, Renderer, Subject};
 use clap::Args;
 
 use super::Run;
 use super::compare::Modes;
+use super::unittest::coverage::CoverageArgs;
 use crate::args::project::{self, ProjectArgs};
 use crate::args::release::ReleaseArgs;
 use crate::args::{Global, manifests};
@@ -25,8 +29,8 @@ pub struct Validate {
     #[arg(long = "as", value_name = "MODES", value_delimiter = ',', value_parser = Modes::parse)]
     modes: Vec<Modes>,
 
-    /// Also try each boolean of the chart's values, and each choice of its schema's enums
-    #[arg(long, requires = "inputs")]
+    /// Also try the settings that lead to each other part of the templates
+    #[arg(long)]
     explore: bool,
 
     #[command(flatten)]
@@ -37,6 +41,9 @@ pub struct Validate {
 
     #[command(flatten)]
     project: ProjectArgs,
+
+    #[command(flatten)]
+    coverage: CoverageArgs,
 }
 
 impl Run for Validate {
@@ -44,6 +51,12 @@ impl Run for Validate {
 
     fn run(self, global: &Global) -> Result<u8> {
         let modes: Vec<Mode> = self.modes.iter().flat_map(|Modes(modes)| modes).copied().collect();
+        if self.explore && modes.len() > 1 {
+            return Err(Failure::new("--explore takes one mode"));
+        }
+        if self.coverage.is_wanted() && !self.explore {
+            return Err(Failure::new("validate measures coverage only with --explore"));
+        }
         let Some(last) = self.inputs.last() else { return self.run_project(&modes, global) };
         ProjectArgs::refuse_beside_chart(global)?;
         if manifests::is_manifest(last) {
@@ -59,17 +72,20 @@ impl Run for Validate {
             }
         };
         let (release, renderer) = (self.release.load((name, last), None, global)?, Renderer::new());
-        if self.explore && modes.len() > 1 {
-            return Err(Failure::new("--explore takes one mode"));
-        }
         let comparison = self.report.comparison().modes(modes);
-        let report = match self.explore {
-            true => progress::counting("settings", |show| renderer.explore(&release, &comparison, show))?,
-            false => renderer.validate(&[Subject::release(&release)], &comparison)?,
+        let mut coverage = Coverage::default();
+        let report = if self.explore {
+            let wanted = self.coverage.is_wanted().then_some(&mut coverage);
+            progress::counting("settings", |show| {
+                renderer.explore_covering(&release, &comparison, show, wanted)
+            })?
+        } else {
+            renderer.validate(&[Subject::release(&release)], &comparison)?
         };
         // The process ends here, and takes its memory back faster than freeing it piece by piece would.
         std::mem::forget((release, renderer));
-        self.report.finish(&report.into(), &[Folders::new([last])])
+        let code = self.report.finish(&report.into(), &[Folders::new([last])])?;
+        Ok(code.max(self.show(&coverage)?))
     }
 }
 
@@ -103,7 +119,35 @@ impl Validate {
             global,
         )?;
         let (runner, options) = (project::checker(global), self.report.comparison());
-        let suite = batch::check(&entries, &self.project, |entry| runner.validate(entry, &options))?;
-        self.report.finish(&suite, &batch::folders(&entries))
+        if !self.explore {
+            let suite = batch::check(&entries, &self.project, |entry| runner.validate(entry, &options))?;
+            return self.report.finish(&suite, &batch::folders(&entries));
+        }
+        let explore = |entry: &Entry| {
+            let mut counts = Coverage::default();
+            let report = if entry.is_release() {
+                runner.explore(entry, &options, self.coverage.is_wanted().then_some(&mut counts))
+            } else {
+                runner.validate(entry, &options).map(|checked| checked.report)
+            };
+            (report, counts)
+        };
+        let mut suite = Suite::new();
+        let mut coverage = Coverage::default();
+        batch::run(&entries, self.project.jobs, explore, |entry, (report, counts)| {
+            suite.checks.push(entry.check(report));
+            coverage.join(counts);
+            Ok(())
+        })?;
+        let code = self.report.finish(&suite, &batch::folders(&entries))?;
+        Ok(code.max(self.show(&coverage)?))
+    }
+
+    /// Standard output holds the report, which may be for a program.
+    fn show(&self, coverage: &Coverage) -> Result<u8> {
+        self.coverage.finish(coverage, |table| {
+            anstream::eprint!("{table}");
+            Ok(())
+        })
     }
 }

@@ -64,7 +64,7 @@ fn an_unquoted_version_keeps_its_zero() {
 }
 
 #[test]
-fn a_value_that_nothing_reads_is_noted() {
+fn a_value_that_nothing_reads_is_named() {
     let sandbox = Sandbox::with_chart(&[
         (
             "Chart.yaml",
@@ -75,8 +75,10 @@ fn a_value_that_nothing_reads_is_noted() {
         ("templates/a.yaml", "# {{ .Values.image.tag }} {{ toJson .Values.limits }}\n"),
     ]);
     let set = "image.tag=1,image.tga=2,limits.a.b=1,db.wanted=true,global.zone=a,global.zoen=b,ingres.a=1,ingres.b=2";
-    let printed = sandbox.run(&["compare", "demo", "--set", set]).exits(0);
-    assert!(printed.contains("read by no template: global.zoen, image.tga, ingres\n"), "{printed}");
+    let printed = sandbox.run(&["compare", "demo", "--set", set]).exits(1);
+    for words in ["image.tga is set", "ingres is set", "these values: global.zoen\n", "2 values do nothing"] {
+        assert!(printed.contains(words), "{printed}");
+    }
 }
 
 fn many_releases() -> Sandbox {

@@ -25,6 +25,7 @@ mod run;
 pub(crate) mod secrets;
 pub(crate) mod sources;
 mod unit;
+pub(crate) mod unread;
 pub(crate) mod upgrade;
 pub(crate) mod validity;
 pub(crate) mod variance;
@@ -32,7 +33,7 @@ mod verdicts;
 
 use std::sync::Arc;
 
-use chartproof_template::{Cache, Call, Output, Trace, Tracing};
+use chartproof_template::{Cache, Call, Coverage, Output, Trace, Tracing, ValueReads};
 
 pub(crate) use self::inventory::{Inventory, RenderedObject};
 pub use self::options::Comparison;
@@ -45,8 +46,9 @@ pub(crate) use self::unit::{Applier, Unit};
 use self::verdicts::Verdicts;
 use crate::cluster::Session;
 use crate::manifest::Readings;
-use crate::render::{Mapped, Plan};
+use crate::render::{Inputs, Mapped, Plan};
 use crate::report::{FieldPath, Resource};
+use crate::values::Reach;
 use crate::{Cluster, Limits, Manifest, Renderer, Result};
 
 /// Runs the renders of one check.
@@ -165,6 +167,30 @@ impl<'a> Analysis<'a> {
     pub fn run_reading_values(&self, name: &str, plan: Plan) -> Arc<Run> {
         let (outcome, trace) = self.keep(&plan, None, plan.trace(self.cache, Tracing::FactsAndValues));
         Run::rendered(name, plan, outcome, trace)
+    }
+
+    /// A run that knows which values it read, if any are set. Where none are, it is a plain one.
+    pub fn run_watching_values(&self, name: &str, plan: Plan) -> Arc<Run> {
+        if unread::is_anything_set(&plan) {
+            self.run_reading_values(name, plan)
+        } else {
+            self.run(name, plan)
+        }
+    }
+
+    /// The values that `run` read, if it is a render that did not fail. One that did not record them is made again.
+    pub fn value_reads(&self, run: &Run) -> Option<ValueReads> {
+        let plan = run.plan().filter(|_| run.outcome.is_ok())?;
+        run.trace.values.clone().or_else(|| plan.trace(self.cache, Tracing::FactsAndValues).1.values)
+    }
+
+    /// What the chart's templates can read, whatever the switches.
+    pub fn reach(&self, Inputs { release, given, dialect, .. }: &Inputs) -> Option<Reach> {
+        Reach::of(&release.chart, given, dialect, &release.limits, self.cache)
+    }
+
+    pub fn covered(&self, plan: &Plan) -> Coverage {
+        plan.covered(self.cache)
     }
 
     /// Whether a rule accepts the differences of this object, or of this field.

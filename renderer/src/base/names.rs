@@ -17,6 +17,17 @@ pub(crate) fn within_own_chart(mut path: &str) -> &str {
     path
 }
 
+/// The first few of `items` with commas between them, and how many more there are.
+pub(crate) fn listed(items: impl IntoIterator<Item = String>) -> String {
+    const MOST: usize = 12;
+    let mut items = items.into_iter();
+    let first: Vec<String> = items.by_ref().take(MOST).collect();
+    match items.count() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
 /// A path into values as users write it, such as `a.b[0]["x.y"]`.
 pub(crate) fn path_text(path: &[Step]) -> String {
     let mut text = String::new();

@@ -11,7 +11,7 @@ use crate::analysis::object_diff::{diff_objects, drop_ignored};
 use crate::analysis::rules::{self, Relation};
 use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
 use crate::analysis::{
-    Analysis, Comparison, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, upgrade,
+    Analysis, Comparison, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, unread, upgrade,
 };
 use crate::render::{Inputs, Plan};
 use crate::report::{FindingKind, Report};
@@ -30,6 +30,7 @@ impl Renderer {
         let (old, new) = pair.render(&analysis, &mut builder)?;
         let verdict = judge(&analysis, &old, &new)?;
         add_changes(&analysis, &mut builder, [&old, &new], verdict);
+        unread::brought(&analysis, &mut builder, &old, &new);
         builder.finish(&analysis)
     }
 }
@@ -108,7 +109,6 @@ fn judge(analysis: &Analysis<'_>, old: &Arc<Run>, new: &Arc<Run>) -> Result<Foun
         || new.objects().is_some_and(|it| !it.used_entropy);
     let relation = Relation::Upgrade { comparable: is_comparable.then_some(new) };
     verdict.extend(rules::new_faults(analysis, old, new, relation)?);
-    verdict.problems.extend(upgrade::unread(analysis, old, new));
     Ok(verdict)
 }
 
@@ -145,7 +145,7 @@ pub(super) fn add_changes(
     let is_blocked = |it: &mut Problem| it.actual.as_ref().is_some_and(|it| blocked.contains(&it.resource()));
     let mut whole: Vec<_> = found.problems.extract_if(.., is_blocked).collect();
     found.settle(analysis, false);
-    whole.extend(invalid(old, new));
+    whole.extend(invalid(analysis, old, new));
     found.ignored += drop_ignored(analysis, &mut whole) + drop_ignored(analysis, &mut verdict.problems);
     found.problems.extend(whole.into_iter().chain(Problem::of_failure(old, new)));
     explain(analysis, &mut found.problems);

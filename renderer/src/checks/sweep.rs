@@ -151,7 +151,7 @@ fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> Result<Re
         .problems
         .into_iter()
         .partition(|problem| problem.finding.kind == FindingKind::Changed);
-    problems.extend(others.into_iter().chain(unserved.problems).chain(invalid(reference, run)));
+    problems.extend(others.into_iter().chain(unserved.problems).chain(invalid(analysis, reference, run)));
     builder.ignored = drop_ignored(analysis, &mut problems);
     explain(analysis, &mut problems);
     let earlier = before.map(|stop| Judge::new(analysis, &stop.run, &[])).transpose()?;

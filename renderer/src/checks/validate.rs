@@ -7,7 +7,9 @@ use crate::analysis::admission::{self, Judge};
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::validity::{Unserved, invalid, refused_by_tool};
-use crate::analysis::{Analysis, FIRST_SEED, Finished, Problem, ReportBuilder, Run, note, rules, upgrade};
+use crate::analysis::{
+    Analysis, FIRST_SEED, Finished, Problem, ReportBuilder, Run, note, rules, unread, upgrade,
+};
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
 use crate::{Cluster, Comparison, Error, ErrorKind, Location, Mode, Release, Renderer, Result};
@@ -92,18 +94,12 @@ fn render(
         let inputs =
             Inputs::new(release.clone().mode(mode).cluster(cluster.clone()), release.helm_for(&[mode]))?;
         let plan = Plan::new(Arc::new(inputs), mode, FIRST_SEED)?;
-        let run = if plan.inputs.given.is_empty() {
-            analysis.run(mode.name(), plan)
-        } else {
-            analysis.run_reading_values(mode.name(), plan)
-        };
+        let run = analysis.run_watching_values(mode.name(), plan);
         // Output that is not YAML is a finding. Any other failure leaves nothing to check.
         let is_yaml_fault = run.outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Manifest);
         ReportBuilder::require(analysis, &run, !is_yaml_fault)?;
         builder.add_side(&run);
-        if let (Some(plan), Ok(_)) = (run.plan(), &run.outcome) {
-            builder.notes.extend(plan.inputs.unread_note(&run.trace.values));
-        }
+        unread::report(analysis, builder, &run);
         runs.push(run);
     }
     Ok(runs)
@@ -142,7 +138,7 @@ pub(super) fn faults(
     beside: &[&Run],
     is_mock: bool,
 ) -> Result<Vec<Problem>> {
-    let mut problems = invalid(run, run);
+    let mut problems = invalid(analysis, run, run);
     problems.extend(Problem::of_failure(run, run));
     problems.extend(refused_by_tool(analysis, run, run));
     let judge = Judge::new(analysis, run, beside)?;

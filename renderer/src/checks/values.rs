@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use chartproof_gocompat::{Data, Step, yaml};
+use chartproof_gocompat::{Data, Step, spelling, yaml};
 
 use crate::analysis::secrets::Masking;
 use crate::analysis::{Analysis, FIRST_SEED};
 use crate::base::names::path_text;
 use crate::render::{Inputs, Plan};
-use crate::values::{self, parse_path};
+use crate::values::{Reads, parse_path};
 use crate::{Comparison, Error, ErrorKind, Mode, Release, Renderer, Result};
 
 /// A release's values after merging, or one part of them.
@@ -64,8 +64,9 @@ impl Renderer {
         let unread = match refusal.as_ref().or(run.outcome.as_ref().err()) {
             Some(error) => Err(masking.error(&run, error)),
             None => {
-                let paths = values::unread(&inputs.given, &run.trace.values, &release.chart);
-                Ok(paths.iter().map(|path| masking.text(path)).collect())
+                let reads = analysis.value_reads(&run).unwrap_or_default();
+                let paths = Reads::of(&reads.possibly, &release.chart).unread(&inputs.given);
+                Ok(paths.iter().map(|path| masking.text(&path_text(path))).collect())
             }
         };
         Ok(MergedValues { yaml: yaml::write(part), origins, unread })
@@ -108,10 +109,10 @@ fn absent(whole: &Data, path: &[Step]) -> Error {
     else {
         return error;
     };
-    match map.iter().map(|(key, _)| key).min_by_key(|key| strsim::damerau_levenshtein(key, wanted)) {
-        Some(key) => error.with_hint(format!(
+    match spelling::ranked(wanted, map.iter().map(|(key, _)| &**key)).first() {
+        Some(&key) => error.with_hint(format!(
             "the nearest is {}",
-            path_text(&[&path[..depth], &[Step::Key(key.clone())]].concat())
+            path_text(&[&path[..depth], &[Step::Key(key.into())]].concat())
         )),
         None => error,
     }

@@ -183,6 +183,7 @@ impl Runner {
             }
         }
         left_out::accept(&mut report, &entry.spec.accepted_unchecked);
+        self.forgive_shared_values(entry, &mut report);
         if let Some(checkout) = &origin.checkout {
             checkout.reword_report(&mut report);
         }

@@ -101,6 +101,18 @@ impl Runner {
         peers: Option<&View>,
         run: impl Fn(&Release) -> Result<Finished>,
     ) -> Result<Checked> {
+        let mut checked = self.stored_or_run(job, peers, run)?;
+        // This hangs on other releases, so it is no part of what is stored.
+        self.forgive_shared_values(job.entry, &mut checked.report);
+        Ok(checked)
+    }
+
+    fn stored_or_run(
+        &self,
+        job: &Job<'_>,
+        peers: Option<&View>,
+        run: impl Fn(&Release) -> Result<Finished>,
+    ) -> Result<Checked> {
         let resolved = self.resolve(job.entry)?;
         let run = |reason: String| {
             let Finished { mut report, is_given_secrets } = run(&self.load(job.entry, &resolved)?)?;

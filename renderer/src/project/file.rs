@@ -115,6 +115,7 @@ impl ProjectFile {
         let entries =
             specs.into_iter().flat_map(|spec| Spec { neighbours: neighbours.clone(), ..spec }.entries());
         let all: Vec<Entry> = entries.collect();
+        neighbours.set_releases(&all);
         let releases =
             all.iter().filter(|it| it.is_release() && !it.spec.origin.is_excluded).cloned().collect();
         Ok(Project {

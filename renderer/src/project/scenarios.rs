@@ -1,12 +1,36 @@
-//! `scenarios`: one release for each values file that a pattern matches.
+//! `scenarios`: one release for each values file that a pattern matches, and exploring from one.
 
 use std::path::{Path, PathBuf};
 
+use super::checks::{DEFAULT_CLUSTER, with_rules};
 use super::entry::Spec;
 use super::fields::Record;
 use super::values::ValuesEntry;
-use crate::Result;
+use super::{Entry, Runner};
 use crate::base::names::fits;
+use crate::report::Report;
+use crate::unittest::Coverage;
+use crate::{Comparison, Result};
+
+impl Runner {
+    /// Does what [`Renderer::explore`](crate::Renderer::explore) does for the entry's release, in its first mode.
+    /// Of `options`, the ignore rules count.
+    pub fn explore(
+        &self,
+        entry: &Entry,
+        options: &Comparison,
+        coverage: Option<&mut Coverage>,
+    ) -> Result<Report> {
+        let entry =
+            &if entry.cluster.is_none() { entry.clone().on_cluster(DEFAULT_CLUSTER) } else { entry.clone() };
+        let mut comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
+        self.show_peers(entry, &mut comparison);
+        let release = self.load(entry, &self.resolve(entry)?)?;
+        let mut report = self.renderer.explore_covering(&release, &comparison, &|_, _| {}, coverage)?;
+        self.forgive_shared_values(entry, &mut report);
+        Ok(report)
+    }
+}
 
 /// `spec` once for each file of the record's `scenarios`, which comes last among its values, or else as it is.
 pub(super) fn each(spec: Spec, record: &Record<'_>) -> Result<Vec<Spec>> {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use chartproof_admission::Apply;
-use chartproof_gocompat::{Map, Text, semver};
+use chartproof_gocompat::{Map, semver};
 use chartproof_template::{
     self as template, Cache, Call, ChartScope, Earlier, Entropy, File, Job, Output, Trace, Tracing,
 };
@@ -18,7 +18,6 @@ use crate::chart::values_file::overlay;
 use crate::cluster::{Discovery, Scope, Session};
 use crate::manifest::{Outlined, Readings};
 use crate::render::post_render::PostRenderer;
-use crate::report::Note;
 use crate::values::{self, Prepared, slips};
 use crate::{Chart, Cluster, Document, Error, ErrorKind, Location, Manifest, Mode, Release, Result};
 
@@ -64,17 +63,6 @@ impl Inputs {
 
     pub fn is_on_mock(&self) -> bool {
         self.release.cluster.as_ref().is_some_and(Cluster::is_mock)
-    }
-
-    /// A note on the user's values that are not among `reads`, if there are any.
-    pub fn unread_note(&self, reads: &[Vec<Text>]) -> Option<Note> {
-        const LISTED: usize = 8;
-        let unread =
-            values::unread_with_hints(&self.given, &self.prepared.values, reads, &self.release.chart);
-        let (listed, others) = unread.split_at(unread.len().min(LISTED));
-        let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-        let message = format!("set, but read by no template: {}{others}", listed.join(", "));
-        (!unread.is_empty()).then(|| Note { topic: "unread-values".into(), message, ..Note::default() })
     }
 
     /// A warning for each slip in a values file that Helm takes in silence. `printed` is what the templates printed.

@@ -114,7 +114,7 @@ const TABLE: [Row; 17] = {
         },
         row(AtRisk, "at-risk", Sides, Objects("is at risk", "are at risk")),
         row(Unstable, "unstable", Sides, Objects("changes on every deploy", "change on every deploy")),
-        row(Unread, "unread", Message, Values("is no longer read", "are no longer read")),
+        row(Unread, "unread", Message, Values("does nothing", "do nothing")),
         row(Unapplied, "unapplied", Message, Objects("is not updated", "are not updated")),
         Row {
             upgrade_clause: Some(Objects("is added", "are added")),

@@ -53,6 +53,8 @@ pub(super) struct Family<'a> {
     pub dialect: &'a Dialect,
     pub limits: &'a Limits,
     pub warnings: BTreeSet<String>,
+    /// Whether conditions and tags switch nothing off.
+    keeps_all: bool,
     /// The subcharts' own dependencies that are switched on and absent.
     pub absent: BTreeSet<AbsentDependency>,
 }
@@ -88,6 +90,7 @@ impl<'a> Family<'a> {
             dialect,
             limits,
             warnings: BTreeSet::new(),
+            keeps_all: false,
             absent: BTreeSet::new(),
         };
         family.admit(root)?;
@@ -144,6 +147,12 @@ impl<'a> Family<'a> {
         self.select_below(ROOT, user, "")
     }
 
+    /// Applies aliases, and keeps every subchart.
+    pub fn select_all(&mut self, user: &Map) -> Result<()> {
+        self.keeps_all = true;
+        self.select(user)
+    }
+
     /// `values` are those of the root at every depth, and conditions are read from them behind
     /// `prefix`. Helm lays this chart's defaults under the root's values all the same.
     fn select_below(&mut self, id: MemberId, values: &Map, prefix: &str) -> Result<()> {
@@ -157,7 +166,7 @@ impl<'a> Family<'a> {
         let mut disabled = HashSet::default();
         for requirement in &requirements {
             let entry = &mut requirement.borrow_mut().entry;
-            entry.enabled = self.is_enabled(entry, &mut merge, table, prefix);
+            entry.enabled = self.keeps_all || self.is_enabled(entry, &mut merge, table, prefix);
             if !entry.enabled {
                 disabled.insert(entry.name.clone());
             }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use chartproof_gocompat::yaml::Node;
-use chartproof_gocompat::{Data, Step};
+use chartproof_gocompat::{Data, Step, Text};
+use foldhash::{HashMap, HashSet};
 
-use super::{Values, slips};
+use super::{Origin, Values, slips};
 use crate::base::dialect::Dialect;
 use crate::base::input::decode;
 use crate::{Limits, Location};
@@ -21,14 +22,25 @@ pub(crate) struct Written {
 
 impl Written {
     /// A patch may be for another object, so a tree that has the very value goes before a later one.
-    fn location(&self, path: &[Step], value: Option<&Data>) -> Location {
-        let having = self.trees.iter().rev().filter_map(|(file, root)| Some((file, follow(root, path)?)));
-        let exact = having.clone().find(|(_, (_, node))| Some(&node.to_data(false)) == value);
+    fn setting(&self, path: &[Step], value: Option<&Data>) -> Setting {
+        let having =
+            self.trees.iter().rev().filter_map(|(file, root)| Some((file, root, follow(root, path)?)));
+        let exact = having.clone().find(|(_, _, (_, node))| Some(&node.to_data(false)) == value);
         match exact.or(having.clone().next_back()) {
-            Some((file, (start, _))) => Location { line: Some(start.line), ..Location::file(&**file) },
-            None => self.at.clone(),
+            Some((file, root, (start, value))) => Setting {
+                location: Location { line: Some(start.line), ..Location::file(&**file) },
+                is_anchored: repeated_keys(root).contains(&position(start)) || may_hold_anchors(root, value),
+            },
+            None => Setting { location: self.at.clone(), is_anchored: false },
         }
     }
+}
+
+/// Where a value is set.
+pub(crate) struct Setting {
+    pub location: Location,
+    /// Whether it holds an anchor, or comes of one. It may then be there for the sake of another key.
+    pub is_anchored: bool,
 }
 
 fn follow<'a>(root: &'a Node, path: &[Step]) -> Option<(&'a Node, &'a Node)> {
@@ -43,21 +55,131 @@ impl Values {
 
     /// Where the last entry that set `path` did so. A flag has only its name for a place.
     pub(crate) fn location(&self, path: &[Step], dialect: &Dialect, limits: &Limits) -> Option<Location> {
-        let origin = self.origin(path, dialect, limits).ok()??;
-        if let Some(written) = self.written_of(origin.index) {
-            return Some(written.location(path, Data::from(self.merge(dialect, limits).ok()?).follow(path)));
-        }
-        let position = || {
-            let (file, bytes) = self.text_of(origin.index, limits)?;
-            let trees = slips::trees(&decode(file, &bytes).ok()?, dialect, limits);
-            let (line, column) = trees.iter().rev().find_map(|(before, root)| {
-                let (start, _) = follow(root, path)?;
-                Some((before + start.line, start.column))
-            })?;
-            Some(Location::position(file, line, column))
-        };
-        Some(position().unwrap_or_else(|| Location::file(&origin.label)))
+        Some(self.settings(&[path], dialect, limits).pop()??.location)
     }
+
+    /// Whether any entry sets `path` at this line, though a later one may set it again.
+    pub(crate) fn sets_at(&self, path: &[Step], line: &Location, dialect: &Dialect, limits: &Limits) -> bool {
+        (0..self.len()).any(|index| {
+            if let Some(written) = self.written_of(index) {
+                let own = written.trees.iter().filter(|(file, _)| **file == *line.file);
+                return own
+                    .filter_map(|(_, root)| follow(root, path))
+                    .any(|(key, _)| Some(key.line) == line.line);
+            }
+            let Some((name, bytes)) = self.text_of(index, limits).filter(|(name, _)| *name == line.file)
+            else {
+                return false;
+            };
+            let file = decode(name, &bytes).map(|text| ValuesText::read(name, &text, dialect, limits));
+            file.is_ok_and(|file| file.setting(path).is_some_and(|it| it.location.line == line.line))
+        })
+    }
+
+    /// Where each of `paths` is set, for the cost of one.
+    pub(crate) fn settings(
+        &self,
+        paths: &[impl AsRef<[Step]>],
+        dialect: &Dialect,
+        limits: &Limits,
+    ) -> Vec<Option<Setting>> {
+        let merged = Data::from(self.merge(dialect, limits).unwrap_or_default());
+        let origins = self.origins(paths, dialect, limits).unwrap_or_default();
+        let mut files: HashMap<usize, Option<ValuesText>> = HashMap::default();
+        let setting = |(path, origin): (&[Step], Option<Origin>)| {
+            let Origin { index, label, .. } = origin?;
+            if let Some(written) = self.written_of(index) {
+                return Some(written.setting(path, merged.follow(path)));
+            }
+            let file = files.entry(index).or_insert_with(|| {
+                let (name, bytes) = self.text_of(index, limits)?;
+                Some(ValuesText::read(name, &decode(name, &bytes).ok()?, dialect, limits))
+            });
+            let in_file = file.as_ref().and_then(|file| file.setting(path));
+            Some(in_file.unwrap_or_else(|| Setting { location: Location::file(label), is_anchored: false }))
+        };
+        paths.iter().map(AsRef::as_ref).zip(origins).map(setting).collect()
+    }
+}
+
+/// A file of values, parsed with its places.
+pub(crate) struct ValuesText {
+    name: String,
+    lines: Vec<String>,
+    /// Each document, with the number of lines before it and the places of the keys that aliases repeat.
+    documents: Vec<(usize, Node, HashSet<Position>)>,
+}
+
+impl ValuesText {
+    pub fn read(name: &str, text: &[u8], dialect: &Dialect, limits: &Limits) -> Self {
+        let documents = slips::trees(text, dialect, limits).into_iter().map(|(before, root)| {
+            let repeated = repeated_keys(&root);
+            (before, root, repeated)
+        });
+        let lines = String::from_utf8_lossy(text).lines().map(Into::into).collect();
+        ValuesText { name: name.into(), lines, documents: documents.collect() }
+    }
+
+    pub fn setting(&self, path: &[Step]) -> Option<Setting> {
+        self.documents.iter().rev().find_map(|(before, root, repeated)| {
+            let (start, value) = follow(root, path)?;
+            let is_anchored = |node: &Node| {
+                let line = self.lines.get(before + node.line - 1);
+                let has_anchor = line.and_then(|line| line.chars().nth(node.column - 1)) == Some('&');
+                has_anchor || repeated.contains(&position(node))
+            };
+            Some(Setting {
+                location: Location::position(&*self.name, before + start.line, start.column),
+                is_anchored: is_anchored(start) || within(value).any(is_anchored),
+            })
+        })
+    }
+}
+
+/// A line and a column.
+type Position = (usize, usize);
+
+fn position(node: &Node) -> Position {
+    (node.line, node.column)
+}
+
+/// `node`, and all keys and values in it.
+fn within(node: &Node) -> impl Iterator<Item = &Node> {
+    let mut pending = vec![node];
+    std::iter::from_fn(move || {
+        let node = pending.pop()?;
+        pending.extend(node.as_list().unwrap_or_default());
+        pending.extend(node.as_map().unwrap_or_default().iter().flat_map(|(key, value)| [key, value]));
+        Some(node)
+    })
+}
+
+/// The places of the keys that an alias brings in a second time. A tree has each where its anchor wrote it.
+fn repeated_keys(root: &Node) -> HashSet<Position> {
+    let mut seen = HashSet::default();
+    let keys = within(root).filter_map(Node::as_map).flatten().map(|(key, _)| position(key));
+    keys.filter(|place| !seen.insert(*place)).collect()
+}
+
+/// Whether `value` may hold anchors that the rest of `root` refers to, as far as a tree without its text shows.
+fn may_hold_anchors(root: &Node, value: &Node) -> bool {
+    let repeated = repeated_keys(root);
+    if within(value).any(|node| repeated.contains(&position(node))) {
+        return true;
+    }
+    // The alias of a scalar looks like any other scalar, and comes after its anchor.
+    let end = within(value).map(position).max().unwrap_or_default();
+    let later: HashSet<Text> = scalars(root).filter(|it| position(it.0) > end).map(|it| it.1).collect();
+    let mut own = scalars(value).peekable();
+    own.peek().is_some() && own.all(|(_, text)| later.contains(&text))
+}
+
+/// The strings and numbers in `node` that are no keys.
+fn scalars(node: &Node) -> impl Iterator<Item = (&Node, Text)> {
+    let entries = within(node).filter_map(Node::as_map).flatten().map(|(_, value)| value);
+    let items = within(node).filter_map(Node::as_list).flatten();
+    let values = [node].into_iter().chain(entries).chain(items).filter(|it| it.text().is_some());
+    values.filter_map(|it| Some((it, it.to_data(false).scalar_text()?)))
 }
 
 /// What an entry or an item starts with, and its value.

@@ -11,7 +11,10 @@ mod exponents;
 mod family;
 mod imports;
 mod location;
+mod needs;
 mod path;
+mod reach;
+mod reads;
 mod repeats;
 #[cfg(test)]
 mod schema_tests;
@@ -20,7 +23,6 @@ pub(crate) mod slips;
 mod tables;
 #[cfg(test)]
 mod tests;
-mod unread;
 
 use chartproof_gocompat::Map;
 use chartproof_template::{ChartScope, File};
@@ -31,10 +33,12 @@ pub use entries::Values;
 pub(crate) use entries::{FilledIn, Origin};
 pub(crate) use family::AbsentDependency;
 use family::Family;
-pub(crate) use location::Written;
+pub(crate) use location::{Setting, ValuesText, Written};
+pub(crate) use needs::{Need, Needs, Want};
 pub(crate) use path::{parse_path, place};
+pub(crate) use reach::{Reach, is_alike, whole};
+pub(crate) use reads::Reads;
 pub(crate) use schemas::Schemas;
-pub(crate) use unread::{Reads, unread, unread_with_hints};
 
 /// A chart and its values, ready to render.
 #[derive(Clone, Debug)]

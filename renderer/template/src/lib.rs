@@ -21,6 +21,7 @@ mod run;
 mod source_map;
 mod spelling;
 mod stack;
+mod survey;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -37,7 +38,8 @@ pub use job::{
 };
 pub use reuse::{Earlier, Effects, Part, Recalled};
 pub use source_map::{Origin, SourceMap};
-pub use trace::{Call, Fact, FactRead, Site, Trace, Tracing};
+pub use survey::{Condition, Form, Key, KeyId, Keys, Mention, Survey, Use, survey};
+pub use trace::{Call, Fact, FactRead, Site, Trace, Tracing, ValueReads};
 
 use bytes::Bytes;
 use context::Context;

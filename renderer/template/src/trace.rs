@@ -68,11 +68,22 @@ pub enum Tracing<'a> {
 pub struct Trace {
     /// Each distinct read, in the order of first occurrence.
     pub facts: Vec<FactRead>,
-    /// The paths of map keys, from the root of the job's values, that were read. A map or list that
-    /// was used whole is listed by its own path, which stands for all that it holds.
-    pub values: Vec<Vec<Text>>,
+    /// Only [`Tracing::FactsAndValues`] records them.
+    pub values: Option<ValueReads>,
     /// One for each of [`Output::files`](crate::Output).
     pub parts: Vec<Part>,
+}
+
+/// The values that a render read. A path is of map keys from the root of the job's values, and stands for all that
+/// lies below it.
+#[derive(Clone, Debug, Default)]
+pub struct ValueReads {
+    /// What may have been read: a map or a list counts whole once it is copied or ranged over.
+    pub possibly: Vec<Vec<Text>>,
+    /// What was read for sure. An empty key stands for the items of a list.
+    pub certainly: Vec<Vec<Text>>,
+    /// Each `0` or `false` for which an `if` or a `with` left a field out, with that field's name.
+    pub dropped: Vec<(Vec<Text>, Text)>,
 }
 
 /// One call of a function or a method that took and gave plain values.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use chartproof_admission::Refusal;
+use chartproof_admission::{Refusal, RefusalKind};
 use chartproof_gocompat::yaml::{self, Outline};
 use chartproof_gocompat::{Data, Step, Text};
 use foldhash::HashMap;
@@ -49,6 +49,14 @@ pub(crate) struct Locator<'a> {
     outline: RefCell<Option<(*const u8, Option<Outline>)>>,
 }
 
+/// Whether an unknown field is a known one in the wrong place: it belongs elsewhere, or stands beside an empty field.
+fn is_misplaced(object: &RenderedObject, refusal: &Refusal) -> bool {
+    let parent = refusal.path.split_last().and_then(|(_, parent)| object.data.follow(parent)?.as_map());
+    let is_beside_empty = parent.is_some_and(|map| map.iter().any(|(_, value)| value.is_null()));
+    let is_right_name = refusal.nearest.as_ref().map_or(is_beside_empty, |place| place.contains('.'));
+    refusal.kind == RefusalKind::UnknownField && is_right_name
+}
+
 fn identity(object: &Data) -> Identity {
     [&["kind"][..], &["metadata", "name"], &["metadata", "namespace"]]
         .map(|path| object.at(path)?.scalar_text())
@@ -81,7 +89,14 @@ impl<'a> Locator<'a> {
     }
 
     pub fn cause(&self, object: &RenderedObject, refusal: &Refusal) -> Cause {
-        self.cause_at(object, &refusal.path, fact(refusal))
+        let mut cause = self.cause_at(object, &refusal.path, fact(refusal));
+        if is_misplaced(object, refusal)
+            && let Some((location, via)) = self.indenting_call(object, &refusal.path)
+        {
+            cause.location = location;
+            cause.via = via;
+        }
+        cause
     }
 
     /// A cause at the line that has the field `path` of `object`.
@@ -89,6 +104,14 @@ impl<'a> Locator<'a> {
         let (location, via) =
             self.place(object, path).unwrap_or_else(|| (Location::file(&*object.source), Vec::new()));
         Cause { kind: CauseKind::Field, fact, location, seen: Vec::new(), via, confirmed: true }
+    }
+
+    /// The call whose `nindent` puts the field at `path` where it is.
+    fn indenting_call(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
+        self.run.plan().filter(|_| object.role != Role::Crd)?;
+        let (home, position) = self.position(object, path)?;
+        let printed = self.mapped()?.indenting_call(&home.document, position.key)?;
+        Some((printed.location, printed.via))
     }
 
     fn mapped(&self) -> Option<&Mapped> {
@@ -102,6 +125,29 @@ impl<'a> Locator<'a> {
         if let Some(at) = object.whole.as_ref().and_then(|(file, _)| file.fault()?.locations().first()) {
             return Some((Location { line: at.line, ..Location::file(&*object.source) }, Vec::new()));
         }
+        let (Home { document, within, lines_before }, position) = &self.position(object, path)?;
+        let Some(plan) = self.run.plan().filter(|_| object.role != Role::Crd) else {
+            // A file's line may hold a secret, so it is not shown.
+            let line = lines_before + memchr::memchr_iter(b'\n', &document[..position.key]).count() + 1;
+            return Some((Location { line: Some(line), ..Location::file(&*object.source) }, Vec::new()));
+        };
+        let is_scalar = position.depth == within.len() + path.len()
+            && object.data.follow(path).is_some_and(|it| !matches!(it, Data::Map(_) | Data::List(_)));
+        let mut printed = self.mapped()?.field(document, *position, is_scalar)?;
+        if let Some(path) = &printed.values_path {
+            let (release, dialect) = (&plan.inputs.release, plan.inputs.dialect);
+            let own = release.values.location(path, dialect, &release.limits);
+            let place = own.unwrap_or_else(|| release.chart.default_location(path, &release.limits));
+            printed.via.push(
+                Location { source_line: None, ..place }
+                    .labelled(format!("the value {} is set here", path_text(path))),
+            );
+        }
+        Some((printed.location, printed.via))
+    }
+
+    /// Where in its document the field at `path` stands.
+    fn position(&self, object: &RenderedObject, path: &[Step]) -> Option<(Home, yaml::Position)> {
         let is_outlined = object.whole.is_some() && !path.contains(&Step::Key(SCHEMA_KEY.into()));
         let homes = self
             .homes
@@ -119,31 +165,15 @@ impl<'a> Locator<'a> {
         let namesakes = homes
             .get(&identity(&object.data))
             .or_else(|| of_its_kind().next().filter(|_| of_its_kind().count() == 1))?;
-        let Home { document, within, lines_before } = namesakes.get(object.key.repeat).or(namesakes.last())?;
+        let home = namesakes.get(object.key.repeat).or(namesakes.last())?;
+        let Home { document, within, .. } = home;
         let mut last = self.outline.borrow_mut();
         last.take_if(|(address, _)| *address != document.as_ptr());
         let outline = last.get_or_insert_with(|| {
             (document.as_ptr(), Outline::read(document, &self.analysis.limits.yaml()).ok())
         });
         let position = outline.1.as_ref()?.find(&[within, path].concat());
-        let Some(plan) = self.run.plan().filter(|_| object.role != Role::Crd) else {
-            // A file's line may hold a secret, so it is not shown.
-            let line = lines_before + memchr::memchr_iter(b'\n', &document[..position.key]).count() + 1;
-            return Some((Location { line: Some(line), ..Location::file(&*object.source) }, Vec::new()));
-        };
-        let is_scalar = position.depth == within.len() + path.len()
-            && object.data.follow(path).is_some_and(|it| !matches!(it, Data::Map(_) | Data::List(_)));
-        let mut printed = self.mapped()?.field(document, position, is_scalar)?;
-        if let Some(path) = &printed.values_path {
-            let (release, dialect) = (&plan.inputs.release, plan.inputs.dialect);
-            let own = release.values.location(path, dialect, &release.limits);
-            let place = own.unwrap_or_else(|| release.chart.default_location(path, &release.limits));
-            printed.via.push(
-                Location { source_line: None, ..place }
-                    .labelled(format!("the value {} is set here", path_text(path))),
-            );
-        }
-        Some((printed.location, printed.via))
+        Some((home.clone(), position))
     }
 
     /// The objects of the template or file that `object` comes from.

@@ -7,7 +7,6 @@ mod blocked;
 mod crds;
 mod losses;
 mod render;
-mod unread;
 mod volumes;
 
 use std::sync::Arc;
@@ -17,7 +16,6 @@ use foldhash::HashSet;
 
 pub(crate) use self::blocked::taken;
 pub(crate) use self::render::failure;
-pub(crate) use self::unread::unread;
 use super::admission::{Found, Judge, Locator};
 use super::{Analysis, Inventory, Problem, RenderedObject, Run, Unit};
 use crate::Result;

@@ -20,7 +20,14 @@ use crate::values::AbsentDependency;
 
 /// What is invalid in `side`. Where that is not `reference` itself, only what is not told already: as
 /// invalid there too, or as a missing object.
-pub(crate) fn invalid(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
+pub(crate) fn invalid(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
+    let mut problems = unusable(reference, side);
+    problems.extend(swallowed(analysis, reference, side));
+    problems
+}
+
+/// Those of the same that lack what names an object, or that repeat another.
+pub(crate) fn unusable(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
     let Some(objects) = side.objects() else { return Vec::new() };
     let home = reference.objects().filter(|_| !Arc::ptr_eq(reference, side));
     let mut known: HashSet<&Key> = HashSet::default();
@@ -69,7 +76,7 @@ fn absent_dependencies(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
     problems
 }
 
-/// What the tool of `side` fails on or loses before the server sees it, unless it does in `reference` too.
+/// What the tool of `side` fails on before the server sees it, unless it does in `reference` too.
 pub(crate) fn refused_by_tool(
     analysis: &Analysis<'_>,
     reference: &Arc<Run>,
@@ -87,7 +94,6 @@ pub(crate) fn refused_by_tool(
         .map(|(object, refusal)| {
             locator.problem(FindingKind::Rejected, reference, object, std::slice::from_ref(refusal))
         })
-        .chain(swallowed(analysis, reference, side))
         .collect()
 }
 

@@ -123,7 +123,7 @@ pub(super) fn serve(analysis: &Analysis<'_>, release: &Run, apis: &Apis) -> Opti
 }
 
 /// `inputs`, on a cluster that also serves `apis`.
-pub(super) fn with_add_ons(inputs: &Inputs, apis: &Apis) -> Result<Arc<Inputs>> {
+pub(crate) fn with_add_ons(inputs: &Inputs, apis: &Apis) -> Result<Arc<Inputs>> {
     let mut inputs = inputs.clone();
     if let Some(cluster) = inputs.release.cluster.take() {
         let cluster = cluster.with_apis(apis.iter().map(|api| &**api))?;

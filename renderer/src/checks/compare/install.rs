@@ -11,7 +11,7 @@ use super::notes;
 use crate::analysis::fields::differences;
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::{
-    Analysis, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, note, redeploy, rules, upgrade,
+    Analysis, FIRST_SEED, Problem, RenderedObject, ReportBuilder, Run, note, redeploy, rules, unread, upgrade,
 };
 use crate::checks::validate::faults;
 use crate::render::{Inputs, Plan};
@@ -50,6 +50,7 @@ impl Install {
         let mut problems = own_faults(analysis, builder, &run)?;
         builder.ignored += drop_ignored(analysis, &mut problems);
         builder.problems.extend(problems);
+        unread::report(analysis, builder, &run);
         builder.notes.extend(notes::of_install(analysis, &run, inputs.is_on_mock()));
         Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), asked_upgrade: OnceCell::new() })
     }

@@ -14,6 +14,7 @@ mod tests;
 use std::ptr;
 use std::sync::Arc;
 
+pub(super) use self::add_ons::with_add_ons;
 use self::install::Install;
 use self::side::SideCheck;
 use crate::analysis::admission::Judge;

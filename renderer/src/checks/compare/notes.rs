@@ -13,15 +13,14 @@ use crate::report::{CauseKind, FindingKind, Note};
 
 /// What is not checked of the real install.
 pub(super) fn of_install(analysis: &Analysis<'_>, install: &Run, is_mock: bool) -> Vec<Note> {
-    let (Some(plan), Some(objects)) = (install.plan(), install.objects()) else { return Vec::new() };
+    let Some(objects) = install.objects() else { return Vec::new() };
     let tests: Vec<_> =
         objects.entries.iter().filter(|it| it.is_only_test()).map(RenderedObject::resource).collect();
     let tests = (!tests.is_empty()).then(|| Note {
         resources: tests,
         ..note("test-hooks", "test hooks are not compared, since no install runs them")
     });
-    let unread = plan.inputs.unread_note(&install.trace.values);
-    [tests, unread, racing_crds(install, analysis), empty_lookups(install).filter(|_| is_mock)]
+    [tests, racing_crds(install, analysis), empty_lookups(install).filter(|_| is_mock)]
         .into_iter()
         .flatten()
         .collect()

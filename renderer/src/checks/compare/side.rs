@@ -63,7 +63,7 @@ impl SideCheck<'_> {
         }
         found.problems.extend(kept.into_iter().chain(unkept));
         found.settle(analysis, true);
-        let mut faults = invalid(&reference, &side);
+        let mut faults = invalid(analysis, &reference, &side);
         if let Some((served, home)) = analysis.objects.served.as_ref().zip(reference.objects()) {
             let is_told = |entry: &RenderedObject| {
                 home.get(&entry.key).is_some_and(|it| it.api_version() == entry.api_version())

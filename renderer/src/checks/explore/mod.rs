@@ -1,35 +1,39 @@
-//! `validate` for each switch in a chart's values.
+//! `validate` for each way through a chart's templates.
+//!
+//! `switches` lists the trials, `trial` and `samples` find values for them, `search` runs them, and `blame` tells the
+//! chart's faults from those of a value that was made up.
 
-mod faults;
+mod blame;
+mod blanks;
+mod names;
+mod samples;
+mod search;
 mod switches;
+mod trial;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use chartproof_gocompat::Data;
-use foldhash::HashSet;
-use rayon::prelude::*;
 
-use self::faults::{Faults, faults, repeated_keys};
-use self::switches::Setting;
+use self::blame::repeated_keys;
+use self::search::{Explorer, Progress, identity, satisfy, with_settings};
+use self::trial::{Planner, Trial};
 use crate::analysis::admission::Judge;
 use crate::analysis::object_diff::drop_ignored;
-use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, note};
+use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, note, rules, unread};
+use crate::base::gate::lock;
+use crate::base::names::listed;
 use crate::render::{Inputs, Plan};
-use crate::report::{Finding, FindingKind, Report};
-use crate::values::Reads;
-use crate::{Comparison, Mode, Release, Renderer, Result};
+use crate::report::{FindingKind, Report};
+use crate::unittest::Coverage;
+use crate::{Comparison, ErrorKind, Mode, Release, Renderer, Result};
 
 /// The most settings that are tried.
-const MOST_TRIALS: usize = 5000;
-/// Trials run this many at a time, so that few renders are held at once.
-const BATCH: usize = 64;
-/// A note lists this many settings.
-const MOST_LISTED: usize = 12;
+const MOST_TRIALS: usize = 20_000;
 
 impl Renderer {
-    /// Does what [`validate`](Self::validate) does, and then again with each boolean of the chart's values flipped
-    /// and each choice of its schema's enums. A finding's side is the smallest `--set` that shows it.
+    /// Does what [`validate`](Self::validate) does, and then again with each setting that leads to another part of the
+    /// templates. A finding's side is the smallest `--set` that shows it.
     ///
     /// `progress` is told how many trials are done, and how many there are.
     pub fn explore(
@@ -38,127 +42,117 @@ impl Renderer {
         comparison: &Comparison,
         progress: &(dyn Fn(usize, usize) + Sync),
     ) -> Result<Report> {
+        self.explore_covering(release, comparison, progress, None)
+    }
+
+    /// The same, and it adds the lines and branches that ran to `coverage`, if there is one.
+    pub fn explore_covering(
+        &self,
+        release: &Release,
+        comparison: &Comparison,
+        show: &(dyn Fn(usize, usize) + Sync),
+        coverage: Option<&mut Coverage>,
+    ) -> Result<Report> {
         let mut builder = ReportBuilder::default();
         let cluster = release.cluster.clone().unwrap_or_else(|| builder.newest_mock());
         let mode = comparison.modes.first().copied().or(release.mode).unwrap_or(Mode::Release);
         let mut analysis = Analysis::new(self, comparison, &release.limits);
         analysis.objects.counts_all_crds = false;
-        let inputs = Arc::new(Inputs::new(
-            release.clone().mode(mode).cluster(cluster.clone()),
-            release.helm_for(&[mode]),
-        )?);
-        analysis.use_session(inputs.cluster(mode)?.clone())?;
-        let base = analysis.run_reading_values(mode.name(), Plan::new(inputs.clone(), mode, FIRST_SEED)?);
-        ReportBuilder::require(&analysis, &base, true)?;
+        let given =
+            Inputs::new(release.clone().mode(mode).cluster(cluster.clone()), release.helm_for(&[mode]))?;
+        analysis.use_session(given.cluster(mode)?.clone())?;
+        let schema =
+            release.chart.file("values.schema.json").and_then(|text| serde_json::from_slice(text).ok());
+        let (inputs, base) = start(&analysis, &mut builder, given, mode, schema.as_ref())?;
         builder.add_side(&base);
-        let mut problems = super::validate::faults(&analysis, &mut builder, &base, &[], cluster.is_mock())?;
-        problems.extend(repeated_keys(&analysis, &base));
 
-        let schema = release
-            .chart
-            .file("values.schema.json")
-            .and_then(|text| serde_json::from_slice::<Data>(text).ok());
-        let reads = Reads::of(&base.trace.values, &release.chart);
-        let mut trials = switches::trials(&inputs.prepared.values, schema.as_ref());
-        // What nothing read changes nothing.
-        trials.retain(|settings| settings.iter().any(|setting| reads.touches(&setting.path)));
+        let reach = analysis.reach(&inputs);
+        let planner = reach.as_ref().map(|reach| Planner { reach, schema: schema.as_ref() });
+        unread::report(&analysis, &mut builder, &base);
+        match &reach {
+            Some(reach) => unread::of_declared(&analysis, &mut builder, &base, reach),
+            None => builder.notes.push(note("unsurveyed", "the templates are too intricate to follow, so only booleans and the schema's choices were tried")),
+        }
+        let mut progress = Progress::default();
+        progress.problems = super::validate::faults(&analysis, &mut builder, &base, &[], cluster.is_mock())?;
+        let of_rules = rules::faults(&analysis, std::slice::from_ref(&base))?;
+        progress.problems.extend(of_rules.problems);
+        builder.notes.extend(of_rules.notes);
+        progress.problems.extend(repeated_keys(&analysis, &base));
+        progress.told = progress.problems.iter().map(|it| identity(&it.finding)).collect();
+
+        let values = reach.as_ref().and_then(|it| it.values.as_map()).unwrap_or(&inputs.prepared.values);
+        let mut trials = switches::trials(&release.chart, values, schema.as_ref(), planner.as_ref());
         if trials.len() > MOST_TRIALS {
             let message = format!("only {MOST_TRIALS} of {} settings were tried", trials.len());
-            problems.push(Problem::new(FindingKind::Unchecked, &base, &base, message));
+            progress.problems.push(Problem::new(FindingKind::Unchecked, &base, &base, message));
             trials.truncate(MOST_TRIALS);
         }
-        let explorer = Explorer { base: Judge::new(&analysis, &base, &[])?, inputs, mode };
-        let (mut told, mut wanting): (HashSet<_>, _) =
-            (problems.iter().map(|it| cause(&it.finding)).collect(), Vec::new());
-        let done = AtomicUsize::new(0);
-        for batch in trials.chunks(BATCH) {
-            let attempt = |settings: &Vec<Setting>| {
-                let faults = explorer.attempt(settings);
-                progress(done.fetch_add(1, Ordering::Relaxed) + 1, trials.len());
-                faults
-            };
-            for (settings, faults) in
-                batch.iter().zip(batch.par_iter().map(attempt).collect::<Result<Vec<_>>>()?)
-            {
-                // What a section asks for, it asks for under each of its switches.
-                if faults.wants_values
-                    && !wanting.iter().any(|known: &&[Setting]| settings.starts_with(known))
-                {
-                    wanting.push(settings);
-                }
-                for problem in faults.problems.into_iter().filter(|it| told.insert(cause(&it.finding))) {
-                    problems.push(explorer.smallest(settings, problem)?);
-                }
-            }
-            analysis.objects.forget();
+        let explorer = Explorer {
+            base: Judge::new(&analysis, &base, &[])?,
+            inputs: inputs.clone(),
+            mode,
+            planner: planner.as_ref(),
+            coverage: coverage.is_some().then(Mutex::default),
+        };
+        if let Some(plan) = base.plan() {
+            explorer.cover(plan);
         }
-        builder.notes.push(note("explored", format!("settings tried: {}", trials.len())));
-        if !wanting.is_empty() {
-            let listed: Vec<_> =
-                wanting.iter().take(MOST_LISTED).filter_map(|it| Some(it.last()?.assignment())).collect();
-            let more = if wanting.len() > MOST_LISTED {
-                format!(" and {} more", wanting.len() - MOST_LISTED)
-            } else {
-                String::new()
-            };
-            let message = format!(
-                "these need more values from the user, so were not checked in full: {}{more}",
-                listed.join(", ")
-            );
+        let longest_name = names::longest(&explorer, &mut progress)?;
+        explorer.run(&trials, &mut progress, show)?;
+        if let Some((coverage, counts)) = coverage.zip(explorer.coverage.as_ref()) {
+            coverage.add(&release.chart, &lock(counts), inputs.dialect.helm, &release.limits, &self.cache);
+        }
+
+        builder
+            .notes
+            .push(note("explored", format!("settings tried: {}, on {}", trials.len(), cluster.label())));
+        builder.notes.push(longest_name);
+        if !progress.wanting.is_empty() {
+            let settings = listed(progress.wanting.iter().filter_map(Trial::last_assignment));
+            let message =
+                format!("these need more values from the user, so were not checked in full: {settings}");
             builder.notes.push(note("needs-values", message));
         }
-        builder.ignored += drop_ignored(&analysis, &mut problems);
-        builder.problems = problems;
+        builder.ignored += drop_ignored(&analysis, &mut progress.problems);
+        builder.problems.extend(progress.problems);
         builder.finish(&analysis)
     }
 }
 
-/// What makes two findings one: the line, and what is said of it without numbers, such as a list's index.
-fn cause(finding: &Finding) -> (FindingKind, Option<(String, Option<usize>)>, String) {
-    let first = finding.causes.first();
-    let place =
-        first.map(|it| &it.location).or(finding.locations.first()).map(|it| (it.file.clone(), it.line));
-    let words = first.map_or(&finding.message, |it| &it.fact).replace(|c: char| c.is_ascii_digit(), "");
-    (finding.kind, place, words)
-}
-
-struct Explorer<'a> {
-    base: Judge<'a>,
-    inputs: Arc<Inputs>,
+/// The render that trials start from: that of the given values, with what the chart's `required` ask for.
+fn start(
+    analysis: &Analysis<'_>,
+    builder: &mut ReportBuilder,
+    given: Inputs,
     mode: Mode,
-}
-
-impl Explorer<'_> {
-    fn attempt(&self, settings: &[Setting]) -> Result<Faults> {
-        let Some(own) = settings.last() else { return Ok(Faults::default()) };
-        let assignments = settings.iter().map(Setting::assignment).collect::<Vec<_>>().join(",");
-        let (name, release) = (format!("--set {assignments}"), &self.inputs.release);
-        let release = release.clone().values(release.values.clone().set(assignments));
-        let plan = Inputs::new(release, self.inputs.dialect).and_then(|inputs| {
-            Plan::new(
-                Arc::new(Inputs { session: self.inputs.session.clone(), ..inputs }),
-                self.mode,
-                FIRST_SEED,
-            )
-        });
-        let run = match plan {
-            Ok(plan) => self.base.analysis.run(&name, plan),
-            Err(error) => Run::unplanned(&name, error),
-        };
-        faults(&self.base, &run, own)
-    }
-
-    /// The same problem, without the settings that it does not need.
-    fn smallest(&self, settings: &[Setting], mut problem: Problem) -> Result<Problem> {
-        let (mut needed, wanted) = (settings.to_vec(), cause(&problem.finding));
-        for spare in &settings[..settings.len() - 1] {
-            let fewer: Vec<_> = needed.iter().filter(|it| *it != spare).cloned().collect();
-            if let Some(same) =
-                self.attempt(&fewer)?.problems.into_iter().find(|it| cause(&it.finding) == wanted)
-            {
-                (needed, problem) = (fewer, same);
+    schema: Option<&Data>,
+) -> Result<(Arc<Inputs>, Arc<Run>)> {
+    let render = |inputs: &Arc<Inputs>| -> Result<Arc<Run>> {
+        Ok(analysis.run_reading_values(mode.name(), Plan::new(inputs.clone(), mode, FIRST_SEED)?))
+    };
+    let given = Arc::new(given);
+    let run = render(&given)?;
+    let is_refused = run.outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Refused);
+    if is_refused && let Some(reach) = analysis.reach(&given) {
+        let planner = Planner { reach: &reach, schema };
+        let mut asked = Trial::default();
+        satisfy(&planner, &mut asked, true);
+        if let Ok(inputs) = Inputs::new(with_settings(&given, Some(&planner), &asked), given.dialect) {
+            let inputs = Arc::new(Inputs { session: given.session.clone(), ..inputs });
+            let filled = render(&inputs)?;
+            // What the server refuses of a value that was made up is no fault of the chart's.
+            let is_taken =
+                |judge: Judge<'_>| judge.new_verdicts(None).iter().all(|it| it.1.refusals.is_empty());
+            if filled.outcome.is_ok() && is_taken(Judge::new(analysis, &filled, &[])?) {
+                builder.notes.push(note(
+                    "required-values",
+                    format!("the chart requires values, so all was tried with {}", asked.flags()),
+                ));
+                return Ok((inputs, filled));
             }
         }
-        Ok(problem)
     }
+    ReportBuilder::require(analysis, &run, true)?;
+    Ok((given, run))
 }

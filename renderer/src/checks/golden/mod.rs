@@ -16,10 +16,13 @@ pub(crate) use self::file::Header;
 use self::version_2::Version2;
 use super::diff::{add_changes, new_faults};
 use crate::analysis::admission::Judge;
+use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::rules::{self, Relation};
 use crate::analysis::secrets::find::{self, is_given_secrets};
 use crate::analysis::secrets::guess::{Current, Guess};
+use crate::analysis::unread;
 use crate::analysis::upgrade;
+use crate::analysis::validity::swallowed;
 use crate::analysis::{
     Analysis, Applier, FIRST_SEED, Finished, Inventory, RenderedObject, ReportBuilder, Run, note,
 };
@@ -107,6 +110,11 @@ impl Golden<'_> {
                 }
             }
         }
+        // A golden does not show whether these were there before.
+        let mut lost = swallowed(&analysis, &real, &real);
+        builder.ignored += drop_ignored(&analysis, &mut lost);
+        builder.problems.extend(lost);
+        unread::report(&analysis, &mut builder, &real);
         let mut report = builder.finish(&analysis)?;
         report.findings.extend(whole);
         Ok(Finished {
@@ -119,11 +127,7 @@ impl Golden<'_> {
         let mode = self.release.mode_or_default();
         let inputs = Arc::new(Inputs::new(self.release.clone(), self.release.helm_for(&[mode]))?);
         let plan = Plan::new(inputs, mode, FIRST_SEED)?;
-        let run = if plan.inputs.given.is_empty() {
-            analysis.run("new", plan)
-        } else {
-            analysis.run_reading_values("new", plan)
-        };
+        let run = analysis.run_watching_values("new", plan);
         ReportBuilder::require(analysis, &run, true)?;
         Ok(run)
     }
@@ -156,7 +160,6 @@ impl Golden<'_> {
         let unanswered = plan.inputs.session.iter().flat_map(|session| session.unanswered());
         notes.extend(unanswered.map(|message| note("unanswered-lookup", message)));
         notes.extend(real.nameless.iter().map(|message| note("no-api-version", message)));
-        notes.extend(plan.inputs.unread_note(&run.trace.values));
         notes.extend(remark);
         if version < file::VERSION {
             let message = format!(

@@ -99,7 +99,12 @@ pub(super) fn verdict(report: &Report, finding: &Finding, sides: &[&str]) -> Opt
                 format!("as {}, {outcome}", list(sides))
             }
             // Under `--explore`, a side is named by the settings that show the fault.
-            None if finding.side.starts_with("--set ") => format!("with {}, {outcome}", list(sides)),
+            None if ["--set", "--with-api", "a release name"]
+                .iter()
+                .any(|it| finding.side.starts_with(it)) =>
+            {
+                format!("with {}, {outcome}", list(sides))
+            }
             None => outcome,
         });
     }

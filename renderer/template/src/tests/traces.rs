@@ -155,7 +155,8 @@ fn values_are_listed_by_the_paths_that_were_read() {
         let a = map([("b", map([("c", true.into())]).into()), ("list", vec![Data::Null].into())]);
         setup.values = map([("a", a.into()), ("empty", map([]).into()), ("sub", map([]).into())]);
         setup.chart.subcharts.push(chart("sub", &[]));
-        let paths: Vec<_> = setup.trace().values.iter().map(|path| path.join(".")).collect();
+        let paths: Vec<_> =
+            setup.trace().values.unwrap().possibly.iter().map(|path| path.join(".")).collect();
         assert_eq!(paths, expected.split(' ').collect::<Vec<_>>(), "{template}");
     }
 }

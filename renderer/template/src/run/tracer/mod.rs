@@ -11,15 +11,15 @@ use std::collections::hash_map::Entry;
 use chartproof_gocompat::Text;
 use foldhash::{HashMap, HashSet};
 
-use super::{Observer, Place, Spot};
+use super::{Observer, Place, Spot, Template};
 use crate::context::Context;
 use crate::error::Result;
 use crate::heap::{ListType, Map, Str, Value};
 use crate::objects::{self, capabilities, release};
-use crate::syntax::Span;
+use crate::syntax::{Op, Span};
 use crate::{Effects, Experiment, Fact, FactRead, Facts, Lookup, Part, Query, Site, Trace};
 use uses::Use;
-use values::ValueReads;
+use values::{Certainty, ValueLog};
 
 pub struct Tracer<'h> {
     experiment: Option<&'h Experiment<'h>>,
@@ -35,7 +35,7 @@ pub struct Tracer<'h> {
     facts: Vec<FactRead>,
     parts: Vec<Part>,
     /// Where it has no root, it records nothing.
-    values: ValueReads<'h>,
+    values: ValueLog<'h>,
     reads_values: bool,
 }
 
@@ -51,7 +51,7 @@ impl<'h> Tracer<'h> {
             seen: HashSet::default(),
             facts: Vec::new(),
             parts: Vec::new(),
-            values: ValueReads::new(),
+            values: ValueLog::new(),
             reads_values: false,
         }
     }
@@ -61,7 +61,8 @@ impl<'h> Tracer<'h> {
     }
 
     pub fn finish(self) -> Trace {
-        Trace { facts: self.facts, values: self.values.into_paths(), parts: self.parts }
+        let values = self.reads_values.then(|| self.values.finish());
+        Trace { facts: self.facts, values, parts: self.parts }
     }
 
     fn site_number(&mut self, cx: &Context<'h>, spot: &Spot<'h>) -> usize {
@@ -158,9 +159,10 @@ impl<'h> Tracer<'h> {
         walk: &mut Walk<'_, 'h>,
         value: Value<'h>,
     ) -> Result<Option<Value<'h>>> {
+        self.values
+            .read_whole(value, if walk.reads_facts { Certainty::Certain } else { Certainty::Possible });
         let identity = match value {
             Value::Map(map) => {
-                self.values.read_whole(map);
                 if map.is_unread() {
                     return Ok(None);
                 }
@@ -396,7 +398,20 @@ impl<'h> Observer<'h> for Tracer<'h> {
         if let Value::Map(map) = value
             && map.is_empty()
         {
-            self.values.read_whole(map);
+            self.values.read_whole(value, Certainty::Certain);
+        }
+    }
+
+    fn statement(&mut self, _template: Template<'h>, _node: usize) {
+        self.values.forget_zero();
+    }
+
+    fn branch(&mut self, template: Template<'h>, node: usize, is_taken: bool) {
+        if !is_taken && self.values.has_read_zero() {
+            let program = template.program;
+            let first =
+                program.nodes.get(program.pipeline_end(node + 1)).filter(|first| first.op == Op::Text);
+            self.values.skip_text(first.map_or(&[], |first| first.span.of(&program.source)));
         }
     }
 
@@ -407,9 +422,7 @@ impl<'h> Observer<'h> for Tracer<'h> {
     }
 
     fn range(&mut self, cx: &Context<'h>, place: Place<'_, 'h>, subject: Value<'h>) -> Result<Value<'h>> {
-        if let Value::Map(map) = subject {
-            self.values.read_whole(map);
-        }
+        self.values.read_members(cx.heap, subject);
         let is_opened = !matches!(subject, Value::Struct(_));
         Ok(self.read_itself_if(is_opened, cx, place, subject)?.unwrap_or(subject))
     }

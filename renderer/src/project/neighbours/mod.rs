@@ -1,11 +1,15 @@
-//! The other project files in a project's folder. All of them keep their goldens in one `golden/`.
+//! What stands beside a release: the project's other releases, and the other project files in its folder. All of
+//! those keep their goldens in one `golden/`.
+
+mod shared_values;
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock, Weak};
 
 use chartproof_gocompat::yaml;
 use foldhash::HashMap;
 
+use super::entry::Spec;
 use super::{Entry, Project};
 use crate::base::input;
 use crate::{Limits, Result};
@@ -15,12 +19,23 @@ pub(super) struct Neighbours {
     /// The project file whose neighbours these are.
     own: Option<PathBuf>,
     limits: Limits,
+    /// The releases of the project itself, each of which holds this.
+    releases: OnceLock<Vec<Weak<Spec>>>,
     goldens: OnceLock<Result<HashMap<PathBuf, Entry>>>,
 }
 
 impl Neighbours {
     pub fn of(file: &Path, limits: &Limits) -> Self {
-        Neighbours { own: Some(file.to_owned()), limits: limits.clone(), goldens: OnceLock::new() }
+        Neighbours { own: Some(file.to_owned()), limits: limits.clone(), ..Neighbours::default() }
+    }
+
+    pub fn set_releases(&self, entries: &[Entry]) {
+        let releases = entries.iter().filter(|entry| entry.is_release());
+        self.releases.get_or_init(|| releases.map(|entry| Arc::downgrade(&entry.spec)).collect());
+    }
+
+    pub fn releases(&self) -> impl Iterator<Item = Arc<Spec>> {
+        self.releases.get().into_iter().flatten().filter_map(Weak::upgrade)
     }
 
     /// The goldens that they call for. It is an error if one of them cannot be read, since any golden may be its.

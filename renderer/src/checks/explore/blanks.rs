@@ -1,0 +1,88 @@
+//! Fields that are refused because the values leave them for the user to fill.
+
+use chartproof_admission::{Refusal, RefusalKind};
+use chartproof_gocompat::{Data, Step};
+
+use super::trial::Trial;
+use crate::analysis::admission::Locator;
+use crate::analysis::{RenderedObject, Run};
+use crate::render::Inputs;
+
+fn is_empty(value: &Data) -> bool {
+    match value {
+        Data::Null => true,
+        Data::Str(text) => text.is_empty(),
+        Data::List(items) => items.iter().all(is_empty),
+        Data::Map(map) => map.iter().all(|(_, value)| is_empty(value)),
+        _ => false,
+    }
+}
+
+/// Whether the field is empty because its line prints a key that the values do not offer, so that the user has
+/// nothing to fill.
+pub(super) fn reads_unknown_key(
+    locator: &Locator<'_>,
+    run: &Run,
+    object: &RenderedObject,
+    refusal: &Refusal,
+) -> bool {
+    let Some(plan) = run.plan().filter(|_| object.data.follow(&refusal.path).is_some_and(Data::is_null))
+    else {
+        return false;
+    };
+    let line = locator.cause(object, refusal).location.source_line.unwrap_or_default();
+    let action = line.split_once("{{").map_or("", |(_, action)| action);
+    let fields = action.split([' ', '(', ')', '|', '}']).filter_map(|word| Some(word.rsplit_once('.')?.1));
+    let fields: Vec<&str> = fields.filter(|field| !field.is_empty()).collect();
+    // Helm 4 drops a null among the defaults, so those are read as the chart has them.
+    let (Inputs { release, dialect, .. }, mut values) = (&*plan.inputs, vec![Data::Map(plan.values.clone())]);
+    release.chart.root().visit(&mut |package| {
+        values.extend(
+            package.defaults.get(&package.place, dialect, &release.limits).ok().cloned().map(Data::Map),
+        );
+    });
+    let values = Data::from(values);
+    !action.contains("include") && !fields.is_empty() && !fields.iter().any(|field| has_empty(&values, field))
+}
+
+fn has_empty(values: &Data, wanted: &str) -> bool {
+    match values {
+        Data::Map(map) => {
+            map.iter().any(|(key, value)| &**key == wanted && is_empty(value) || has_empty(value, wanted))
+        }
+        Data::List(items) => items.iter().any(|item| has_empty(item, wanted)),
+        _ => false,
+    }
+}
+
+/// Whether the refused field is empty, or holds or lacks something that the values leave empty.
+pub(super) fn is_left_empty(run: &Run, trial: &Trial, object: &RenderedObject, refusal: &Refusal) -> bool {
+    let path = &refusal.path[..];
+    let has_empty_part = |value: &Data| match value {
+        Data::Map(map) => map.iter().any(|(_, value)| is_empty(value)),
+        // As in `{{ .Values.name }}-tls`.
+        Data::Str(text) => text.starts_with(['-', '.', ':']) || text.ends_with(['-', '.', ':', '/']),
+        _ => false,
+    };
+    let Some(value) = object.data.follow(path) else {
+        if (1..path.len()).any(|length| object.data.follow(&path[..length]).is_some_and(is_empty)) {
+            return true;
+        }
+        let Some((Step::Key(field), plan)) = path.last().zip(run.plan()) else { return false };
+        let values = Data::from(plan.values.clone());
+        let mut sections =
+            trial.settings.iter().filter_map(|it| values.follow(it.path.split_last()?.1)?.as_map());
+        return sections.any(|section| offers_empty(section, &field.to_lowercase()));
+    };
+    // An empty value of the wrong type, or under a misspelt key, is refused however the user fills it.
+    let is_misplaced = matches!(refusal.kind, RefusalKind::UnknownField | RefusalKind::WrongType);
+    !is_misplaced && (is_empty(value) || has_empty_part(value))
+}
+
+fn offers_empty(section: &chartproof_gocompat::Map, field: &str) -> bool {
+    section.iter().any(|(key, value)| match value {
+        _ if is_empty(value) => key.to_lowercase().contains(field),
+        Data::Map(inner) => offers_empty(inner, field),
+        _ => false,
+    })
+}
