@@ -1,11 +1,14 @@
 name: chartproof
-description: Says what a pull request does to the Helm releases of a Flux, Argo CD or helmfile repository, in one comment.
+description: Says what a pull request does to the Helm releases of Flux, Argo CD, helmfile, Terraform or Pulumi, in one comment.
 branding: {icon: check-square, color: blue}
 
 inputs:
   checks:
     description: chartproof's arguments, one check on each line. {base} is the commit that the pull request goes into.
     default: diff --base {base} --fail-on render-failed,invalid,unserved,rejected,blocked,data-loss,stuck,dangling
+  plan:
+    description: A file from `terraform show -json`, `tofu show -json` or `pulumi preview --json`, to check in place of `--base {base}`.
+    default: ""
   working-directory:
     description: The folder that holds chartproof.yaml.
     default: .
@@ -36,6 +39,7 @@ runs:
       run: python3 -X utf8 "$GITHUB_ACTION_PATH/scripts/action"
       env:
         INPUT_CHECKS: ${{ inputs.checks }}
+        INPUT_PLAN: ${{ inputs.plan }}
         INPUT_VERSION: ${{ inputs.version }}
         INPUT_SHA256: ${{ inputs.sha256 }}
         INPUT_COMMENT: ${{ inputs.comment }}
