@@ -1,5 +1,5 @@
-# The charts of testcharts/. `cargo test` holds each against golden/, and `cargo test --test real goldens`
-# holds golden/ against real Helm.
+# The charts of testcharts/. `cargo test` compares each with golden/, and `cargo test --test real goldens`
+# compares golden/ with real Helm.
 version: 1
 defaults: {cluster: "1.34", helm: 4}
 releases:

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::{Condvar, Mutex, PoisonError};
 
+use chartproof::internal::EntryMethods;
 use chartproof::project::{Checked, Entry};
 use chartproof::report::{Report, Suite};
 use indicatif::{ProgressBar, ProgressStyle};

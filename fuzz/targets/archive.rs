@@ -8,7 +8,7 @@ use chartproof_fuzz::{is_costly, limits, render};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-/// Mends the headers' checksums, which would otherwise stop nearly every mutation.
+/// Repairs the headers' checksums, which would otherwise stop nearly every mutation.
 fn packed(mut tar: Vec<u8>) -> Vec<u8> {
     for header in tar.chunks_exact_mut(512).filter(|block| block[257..].starts_with(b"ustar")) {
         header[148..156].fill(b' ');

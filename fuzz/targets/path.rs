@@ -1,7 +1,7 @@
 //! Looks up an assertion's path. The path stands before a NUL byte, and the document after it.
 #![no_main]
 
-use chartproof::unittest::find;
+use chartproof::internal::unittest::find;
 use chartproof_fuzz::{halves, limits};
 
 const DOCUMENT: &[u8] = b"{kind: Pod, spec: {a.b: 1.5, 80: null, items: [{name: web, on: true}, [1, 2], x]}}";

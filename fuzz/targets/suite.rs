@@ -1,7 +1,7 @@
 //! Reads a file of helm-unittest suites.
 #![no_main]
 
-use chartproof::unittest::count_tests;
+use chartproof::internal::unittest::count_tests;
 use chartproof_fuzz::limits;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

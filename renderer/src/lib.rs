@@ -30,7 +30,7 @@
 //! 1. A [`Fetcher`] finds what a [`ChartRef`] names, and loads a [`Chart`].
 //! 2. A [`Release`] adds [`Values`], a [`Cluster`], a [`Mode`], a [`Helm`] and [`Limits`].
 //! 3. [`Renderer::render`] makes a [`Manifest`] of it.
-//! 4. [`Renderer::compare`] holds several renders against each other, finds the causes of what differs,
+//! 4. [`Renderer::compare`] compares several renders, finds the causes of what differs,
 //!    and gives a [`report::Report`].
 //! 5. [`project`] does all this for the many releases of a `chartproof.yaml`.
 //!
@@ -53,6 +53,8 @@ mod base;
 mod chart;
 mod checks;
 mod cluster;
+#[doc(hidden)]
+pub mod internal;
 mod manifest;
 pub mod project;
 mod render;
@@ -70,27 +72,9 @@ pub use base::mode::Mode;
 pub use chart::Chart;
 pub use checks::Subject;
 pub use checks::drift::{Desired, Drift, StoredValues};
-#[doc(hidden)]
-pub use checks::unittest;
 pub use checks::values::MergedValues;
 pub use cluster::{Capabilities, Cluster, ClusterSource, KubeSettings, ObjectQuery, PodSecurity, Recorder};
 pub use manifest::{Document, Object};
 pub use render::{Manifest, Release, Renderer};
-pub use source::{
-    Access, Archive, ChartPart, ChartRef, DependencyStatus, Fetcher, FetcherBuilder, Progress, Repository,
-    Signer,
-};
+pub use source::{Access, Archive, ChartRef, Fetcher, FetcherBuilder, Progress, Repository, Signer};
 pub use values::Values;
-
-/// What our own command line shares with the library. It is no part of the API.
-#[doc(hidden)]
-pub mod internal {
-    pub use chartproof_template::Watcher;
-
-    pub use crate::base::atomic::write_file;
-    pub use crate::base::digest::file_digest;
-    pub use crate::base::input::read_file;
-    pub use crate::base::names::fits;
-    pub use crate::base::scratch::{abandon as abandon_scratch, before_first_use as before_first_scratch};
-    pub use crate::project::request::{Connections, Request};
-}

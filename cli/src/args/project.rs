@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use chartproof::internal::EntryMethods;
 use chartproof::internal::fits;
 use chartproof::project::{Entry, Project, Runner};
 use chartproof::{Fetcher, KubeSettings, Mode, Renderer};

@@ -1,5 +1,6 @@
 //! The flags of `helm template`, which every command that takes a chart shares.
 
+use chartproof::internal::ReleaseMethods;
 use chartproof::{Chart, Fetcher, Helm, Release};
 
 use super::cluster::ClusterArgs;

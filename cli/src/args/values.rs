@@ -1,5 +1,6 @@
 //! `-f` and the `--set` family.
 
+use chartproof::internal::{FetcherMethods, ValuesMethods};
 use chartproof::{Fetcher, Limits, Values};
 
 use crate::failure::Result;

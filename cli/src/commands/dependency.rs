@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use chartproof::internal::ChartMethods;
 use chartproof::{Chart, ChartRef, Fetcher, Limits};
 
 use super::{Run, SUCCESS};

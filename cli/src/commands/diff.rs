@@ -1,6 +1,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use chartproof::internal::RunnerMethods;
 use chartproof::project::Entry;
 use chartproof::{Chart, Fetcher, Mode, Release, Renderer, Subject, Values};
 use clap::{Args, Command};
@@ -189,9 +190,7 @@ impl Diff {
         let changes = runner.changed(entries);
         if changes.entries.is_empty() || self.project.verbose {
             let same = all - changes.count();
-            output::print_error_text(&format!(
-                "{same} of {all} {noun} have the inputs that they have at the base\n"
-            ));
+            output::print_error_text(&format!("unchanged since the base: {same} of {all} {noun}\n"));
         }
         let options = self.report.comparison();
         let mut suite = batch::report(&changes.entries, &self.project, |entry| runner.diff(entry, &options))?;

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use chartproof::internal::RunnerMethods;
 use chartproof::project::Entry;
 use chartproof::{Desired, Mode, Renderer, StoredValues};
 use clap::Args;

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use chartproof::internal::{EntryMethods, RendererMethods};
 use chartproof::project::Entry;
 use chartproof::{ErrorKind, Manifest, Mode, Release, Renderer};
 

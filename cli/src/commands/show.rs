@@ -1,4 +1,5 @@
-use chartproof::{Chart, ChartPart};
+use chartproof::Chart;
+use chartproof::internal::{ChartMethods, ChartPart};
 
 use super::{Run, SUCCESS};
 use crate::args::Global;

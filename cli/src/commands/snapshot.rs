@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use chartproof::internal::{EntryMethods, RunnerMethods};
 use chartproof::project::Entry;
 use chartproof::{Cluster, Mode, Recorder, Release};
 

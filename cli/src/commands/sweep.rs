@@ -1,3 +1,4 @@
+use chartproof::internal::{EntryMethods, RendererMethods, RunnerMethods};
 use chartproof::project::Entry;
 use chartproof::{Cluster, Mode, Renderer};
 

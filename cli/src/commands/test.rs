@@ -1,7 +1,7 @@
 use std::path::Path;
 
+use chartproof::internal::unittest::Coverage;
 use chartproof::project::{Entry, Project, Runner};
-use chartproof::unittest::Coverage;
 
 use super::unittest::coverage::CoverageArgs;
 use super::{Run, SUCCESS};

@@ -1,3 +1,4 @@
+use chartproof::internal::RendererMethods;
 use chartproof::{Chart, Release, Renderer, Values};
 
 use super::{Run, SUCCESS};

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use chartproof::Location;
-use chartproof::report::{Finding, Section, Suite, printable};
+use chartproof::internal::outline::Section;
+use chartproof::internal::{CheckMethods, ReportMethods};
+use chartproof::report::{Finding, Suite, printable};
 
 use super::{Fails, Folders};
 

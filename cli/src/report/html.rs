@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use chartproof::report::{
-    Check, DiffLine, Entry, Excerpt, FieldDiff, FindingKind, LineKind, Outline, Report, Resource, Section,
-    Suite, printable,
-};
+use chartproof::internal::outline::{Entry, Excerpt, FieldDiff, Outline, Section};
+use chartproof::report::{Check, DiffLine, FindingKind, LineKind, Report, Resource, Suite, printable};
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 

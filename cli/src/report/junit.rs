@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use chartproof::report::{Check, FindingKind, Note, Report, Section, Suite, printable};
+use chartproof::internal::outline::Section;
+use chartproof::internal::{CheckMethods, ReportMethods};
+use chartproof::report::{Check, FindingKind, Note, Report, Suite, printable};
 
 use super::Fails;
 

@@ -3,8 +3,10 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use chartproof::internal::{Connections, Request as Params, Watcher};
-use chartproof::project::{Entry, PulumiCheck, Runner};
+use chartproof::internal::{
+    Connections, LimitsMethods, PulumiCheck, Request as Params, RunnerMethods, Watcher,
+};
+use chartproof::project::{Entry, Runner};
 use chartproof::report::Report;
 use chartproof::{Cancel, Comparison, Limits, Manifest, Mode, Object, Renderer};
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Charts that fail to install, and upgrades that fail or lose data, each with what must be reported.
 //!
-//! The offline tests hold our reports against these lists, and the real tests hold the lists against real Helm.
+//! The offline tests compare our reports with these lists, and the real tests compare the lists with real Helm.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! `--post-renderer`, with small shell scripts. `real/post_renderer.rs` holds the bytes against Helm's.
+//! `--post-renderer`, with small shell scripts. `real/post_renderer.rs` compares the bytes with Helm's.
 
 use std::os::unix::fs::PermissionsExt;
 

@@ -115,7 +115,7 @@ fn passing_failures_are_retried() {
 }
 
 #[test]
-fn a_damaged_cache_is_mended() {
+fn a_damaged_cache_is_fixed() {
     let (sandbox, server) = (Sandbox::new(), ChartServer::with_shop(&["1.0.0"]));
     let expected = shop(&sandbox, &server, &["--version", "1.0.0"]).exits(0);
     for folders in [&["blobs"][..], &["refs"], &["indexes", "refs"]] {

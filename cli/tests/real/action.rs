@@ -211,6 +211,26 @@ fn the_action_does_not_take_the_base_for_the_pull_request() {
 }
 
 #[test]
+fn the_action_checks_a_plan() {
+    let pull = PullRequest::open();
+    pull.checkout.write("vault/Chart.yaml", "{apiVersion: v2, name: vault, version: 1.0.0}");
+    pull.checkout.write(
+        "vault/templates/a.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, immutable: true, data: {a: {{ .Values.a }} }}",
+    );
+    let release = |value| json!({"name": "a", "chart": "./vault", "version": "1.0.0", "values": [format!("a: {value}")]});
+    let change = json!({"actions": ["update"], "before": release("one"), "after": release("two")});
+    let resource =
+        json!({"address": "helm_release.a", "mode": "managed", "type": "helm_release", "change": change});
+    pull.checkout
+        .write("my plan.json", json!({"format_version": "1.2", "resource_changes": [resource]}).to_string());
+    let plan = ("INPUT_PLAN", "my plan.json");
+    assert!(pull.run(&[plan]).exits(1).contains("title=blocked ConfigMap"));
+    assert!(pull.only_comment().contains("the upgrade fails"));
+    assert!(pull.run(&[plan, ("INPUT_CHECKS", "validate")]).exits(2).contains("`plan` takes the place"));
+}
+
+#[test]
 fn the_action_runs_unit_tests_and_keeps_what_they_print_out_of_the_comment() {
     let pull = PullRequest::open();
     let secret = |word: &str| format!("{{apiVersion: v1, kind: Secret, stringData: {{word: {word}}}}}");

@@ -1,4 +1,4 @@
-//! The verdicts of `compare`, held against what a real `helm install` leaves in a real cluster.
+//! The verdicts of `compare`, compared with what a real `helm install` leaves in a real cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -89,7 +89,7 @@ impl Trial {
     }
 }
 
-/// `unserved` is left out: it holds a side against the cluster, and not against the install.
+/// `unserved` is left out: it compares a side with the cluster, and not with the install.
 fn verdicts(report: &Report, side: &str) -> Verdicts {
     let findings = report.findings.iter().filter(|it| it.side == side && it.kind != FindingKind::Unserved);
     let verdicts = findings.map(|finding| {

@@ -20,12 +20,12 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// Holds [`Mode::Template`] against [`Mode::Release`], ignores nothing and masks secrets.
+    /// Compares [`Mode::Template`] with [`Mode::Release`], ignores nothing and masks secrets.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The modes that [`Renderer::compare`](crate::Renderer::compare) holds against [`Mode::Release`].
+    /// The modes that [`Renderer::compare`](crate::Renderer::compare) compares with [`Mode::Release`].
     pub fn modes(self, modes: impl IntoIterator<Item = Mode>) -> Self {
         Comparison { modes: modes.into_iter().collect(), ..self }
     }

@@ -13,7 +13,7 @@ use crate::server::stored_value;
 #[derive(Clone)]
 pub(crate) struct Problem {
     pub finding: Finding,
-    /// The render that `side` is held against.
+    /// The render that `side` is compared with.
     pub reference: Arc<Run>,
     pub side: Arc<Run>,
     /// The object in each of the two, also where the mode drops it.

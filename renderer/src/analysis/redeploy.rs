@@ -37,7 +37,7 @@ fn next_deploy(first: &Run) -> Option<Plan> {
 /// What a side's second deploy makes anew.
 #[derive(Default)]
 pub(crate) struct Remade {
-    /// Fields that the real install keeps. Each holds the two second deploys against each other, so that the
+    /// Fields that the real install keeps. Each compares the two second deploys, so that the
     /// `lookup` behind it can be found.
     pub kept: Vec<Problem>,
     /// Fields that nothing keeps. Helm changes them only when it is run, and some tools run all the time.

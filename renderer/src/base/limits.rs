@@ -155,9 +155,8 @@ impl Limits {
     }
 
     /// Tells `watcher` what befalls calls under these limits, and no others.
-    #[doc(hidden)]
     #[must_use]
-    pub fn watched_by(self, watcher: Arc<dyn Watcher>) -> Self {
+    pub(crate) fn watched_by(self, watcher: Arc<dyn Watcher>) -> Self {
         Limits { watcher: Some(watcher), ..self }
     }
 

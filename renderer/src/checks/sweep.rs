@@ -91,8 +91,7 @@ impl Renderer {
     }
 
     /// As [`sweep`](Self::sweep), from the first cluster that the chart's `kubeVersion` admits.
-    #[doc(hidden)]
-    pub fn sweep_admitted(
+    pub(crate) fn sweep_admitted(
         &self,
         release: &Release,
         clusters: &[Cluster],

@@ -81,14 +81,12 @@ impl Entry {
     }
 
     /// Whether two entries differ only in their cluster or their modes.
-    #[doc(hidden)]
-    pub fn is_same_release(&self, other: &Entry) -> bool {
+    pub(crate) fn is_same_release(&self, other: &Entry) -> bool {
         Arc::ptr_eq(&self.spec, &other.spec)
     }
 
     /// The folders and archives on this machine that its charts are read from.
-    #[doc(hidden)]
-    pub fn local_paths(&self) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn local_paths(&self) -> impl Iterator<Item = PathBuf> {
         self.spec
             .chart()
             .into_iter()
@@ -104,8 +102,7 @@ impl Entry {
     }
 
     /// Whether it stands for something that could not be read, in which there may be releases of any name.
-    #[doc(hidden)]
-    pub fn hides_releases(&self) -> bool {
+    pub(crate) fn hides_releases(&self) -> bool {
         self.spec.origin.hides_releases
     }
 
@@ -130,8 +127,7 @@ impl Entry {
     }
 
     /// Whether it is in the namespace, or for manifests, whether any of its objects is.
-    #[doc(hidden)]
-    pub fn is_in_namespace(&self, namespace: &str) -> bool {
+    pub(crate) fn is_in_namespace(&self, namespace: &str) -> bool {
         let has_object = |manifests: &Arc<Manifests>| {
             let mut own = manifests.objects().iter().map(|it| it.data.at(&["metadata", "namespace"]));
             own.any(|it| it.and_then(|it| it.as_str()).unwrap_or(&manifests.namespace) == namespace)
@@ -157,8 +153,7 @@ impl Entry {
     }
 
     /// Whether it is in the environment, by the name that it has or the one that the project file gave it.
-    #[doc(hidden)]
-    pub fn is_in(&self, environment: &str) -> bool {
+    pub(crate) fn is_in(&self, environment: &str) -> bool {
         let origin = &self.spec.origin;
         origin.hides_environments()
             || [self.environment(), origin.environment.as_deref()].contains(&Some(environment))
@@ -202,8 +197,7 @@ impl Entry {
     /// A relative path of its own, such as `staging/web/shop@1.34`, which its golden has within `golden/`.
     /// It names the cluster and the mode only where the release has several,
     /// so that a change of the only one is checked against the golden that exists.
-    #[doc(hidden)]
-    pub fn relative_path(&self) -> PathBuf {
+    pub(crate) fn relative_path(&self) -> PathBuf {
         let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
         let mut file = safe(self.name()).replace("..", "__");
         file.extend(self.scenario().map(|scenario| format!("~{}", safe(scenario))));
@@ -218,8 +212,7 @@ impl Entry {
     }
 
     /// Refuses entries that would share a [`relative_path`](Self::relative_path), as a `what`.
-    #[doc(hidden)]
-    pub fn check_apart(entries: &[Entry], what: &str) -> Result<()> {
+    pub(crate) fn check_apart(entries: &[Entry], what: &str) -> Result<()> {
         let mut paths = foldhash::HashMap::default();
         for entry in entries {
             // Some file systems do not tell capitals from small letters.
@@ -235,8 +228,7 @@ impl Entry {
     }
 
     /// Its outcome as a part of a suite.
-    #[doc(hidden)]
-    pub fn check(&self, outcome: Result<Report>) -> Check {
+    pub(crate) fn check(&self, outcome: Result<Report>) -> Check {
         // A Kustomization often has the name of the release that it leads to.
         let (release, namespace) = if self.is_release() {
             (self.spec.name.clone(), self.spec.namespace.clone())

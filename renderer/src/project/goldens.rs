@@ -25,7 +25,7 @@ use crate::{Comparison, Error, Fetcher, Helm, KubeSettings, Mode, Renderer, Resu
 const FOLDER: &str = "golden";
 
 impl Runner {
-    /// Renders an entry of [`Project::tests`] and holds it against its golden. Of `options`, the ignore
+    /// Renders an entry of [`Project::tests`] and compares it with its golden. Of `options`, the ignore
     /// rules count.
     pub fn test(&self, entry: &Entry, options: &Comparison) -> Result<Checked> {
         let (path, name) = (entry.golden_file(), format!("{FOLDER}/{}", entry.golden_path().display()));

@@ -9,29 +9,27 @@ use super::{Entry, Runner};
 use crate::report::Report;
 use crate::{Cluster, Comparison, Desired, Drift, Mode, Release, Result};
 
-#[doc(hidden)]
 impl Entry {
     /// The context of the kubeconfig that `live` means for it.
-    pub fn kube_context(&self) -> Option<&str> {
+    pub(crate) fn kube_context(&self) -> Option<&str> {
         self.spec.kube_context.as_deref()
     }
 
     /// Whether it comes from `from`.
-    pub fn is_from_a_tool(&self) -> bool {
+    pub(crate) fn is_from_a_tool(&self) -> bool {
         !self.spec.origin.lineage.is_empty()
     }
 
     /// The file that its cluster is a snapshot in, which need not exist yet.
-    pub fn snapshot_file(&self) -> Option<PathBuf> {
+    pub(crate) fn snapshot_file(&self) -> Option<PathBuf> {
         let is_file = |name: &&str| *name != LIVE && !name.trim_start_matches('v').starts_with("1.");
         self.cluster().filter(is_file).map(|name| self.spec.folder.join(name))
     }
 }
 
-#[doc(hidden)]
 impl Runner {
     /// Sweeps the entry over these mocks, from the first that its chart admits if `skips_refused`.
-    pub fn sweep(
+    pub(crate) fn sweep(
         &self,
         entry: &Entry,
         mocks: &[String],
@@ -50,7 +48,7 @@ impl Runner {
     }
 
     /// Compares the entry's cluster with its manifests, or with a new render of it.
-    pub fn drift_of_entry(
+    pub(crate) fn drift_of_entry(
         &self,
         entry: &Entry,
         ignored_managers: &[String],
@@ -86,12 +84,12 @@ impl Runner {
     }
 
     /// The live cluster in the entry's kube context.
-    pub fn live_cluster(&self, entry: &Entry) -> Result<Cluster> {
+    pub(crate) fn live_cluster(&self, entry: &Entry) -> Result<Cluster> {
         self.clusters.in_context(LIVE, entry.kube_context(), &entry.spec.folder, &self.limits)
     }
 
     /// The entry's release on `cluster`, from which its ConfigMaps and Secrets are read too.
-    pub fn release_on(&self, entry: &Entry, cluster: Cluster) -> Result<Release> {
+    pub(crate) fn release_on(&self, entry: &Entry, cluster: Cluster) -> Result<Release> {
         entry.spec.origin.check()?;
         self.load(entry, &self.resolve_on(entry, Some(Opened { cluster, digest: None }))?)
     }

@@ -24,10 +24,9 @@ mod paths;
 mod plan;
 mod programs;
 mod pulumi;
-mod pulumi_check;
+pub(crate) mod pulumi_check;
 mod pulumi_resource;
 pub(crate) mod request;
-mod request_diff;
 mod runner;
 mod scenarios;
 mod store;
@@ -40,8 +39,6 @@ pub use file::Project;
 #[doc(hidden)]
 pub use from::discover;
 pub use goldens::assert_goldens;
-#[doc(hidden)]
-pub use pulumi_check::PulumiCheck;
 pub use runner::Runner;
 
 use crate::base::fields;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use chartproof_gocompat::yaml::{Content, Node};
 
+use super::checks::with_rules;
 use super::clusters::Clusters;
 use super::entry::{KEYS, Spec};
 use super::fields::{Field, Record};
@@ -13,8 +14,8 @@ use super::values::ValuesEntry;
 use super::{Entry, Runner, json};
 use crate::base::digest::Digest;
 use crate::base::input;
-use crate::report::Suite;
-use crate::{Access, KubeSettings, Limits, Result};
+use crate::report::{Report, Suite};
+use crate::{Access, Comparison, KubeSettings, Limits, Release, Result, Subject};
 
 /// These go into the [`Entry`].
 #[rustfmt::skip]
@@ -73,6 +74,14 @@ impl Request {
         Ok(if brings_cluster && entry.cluster().is_none() { entry.on_cluster("live") } else { entry })
     }
 
+    /// What going from `old` to this request's release does, by this request's ignore rules.
+    pub fn diff_from(&self, old: &Release, runner: &Runner) -> Result<Report> {
+        let entry = self.entry()?;
+        let new = runner.release(&entry)?;
+        let comparison = with_rules(&entry, &Comparison::new());
+        runner.renderer.diff(Subject::release(old), Subject::release(&new), &comparison)
+    }
+
     /// As [`Runner::drift`].
     pub fn drift(&self, runner: &Runner) -> Result<Suite> {
         runner.drift_for(field(&self.params), Path::new(""))
@@ -120,8 +129,7 @@ impl Connections {
 impl Runner {
     /// Gives every release this [post-renderer](crate::Release::post_renderer). No result is stored then, since
     /// nothing tells when the filter changes.
-    #[doc(hidden)]
-    pub fn post_renderer(
+    pub(crate) fn post_renderer(
         mut self,
         filter: impl Fn(&[u8]) -> Result<Vec<u8>> + Send + Sync + 'static,
     ) -> Self {

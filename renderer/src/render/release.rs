@@ -76,8 +76,7 @@ impl Release {
     }
 
     /// The release name that `--name-template` makes of `template`.
-    #[doc(hidden)]
-    pub fn name_from_template(template: &str, helm: Helm) -> Result<String> {
+    pub(crate) fn name_from_template(template: &str, helm: Helm) -> Result<String> {
         chartproof_template::render_text("--name-template", template, &helm.dialect().flavor)
             .map_err(Error::of_template)
     }

@@ -62,8 +62,7 @@ impl Renderer {
 
     /// What each template prints, by path, whether or not it is YAML. For finding out why
     /// [`render`](Self::render) failed with [`ErrorKind::Manifest`](crate::ErrorKind).
-    #[doc(hidden)]
-    pub fn render_unchecked(&self, release: &Release) -> Result<Vec<(String, Vec<u8>)>> {
+    pub(crate) fn render_unchecked(&self, release: &Release) -> Result<Vec<(String, Vec<u8>)>> {
         let output = plan(release)?.output(&self.cache)?;
         let mut files: Vec<_> =
             output.files.iter().map(|(name, text)| (name.to_string(), text.to_vec())).collect();

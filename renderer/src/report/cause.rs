@@ -81,7 +81,7 @@ pub struct Seen {
     pub value: String,
 }
 
-/// A change to a tool's inputs. It was tried: it mends what it says, and adds no finding.
+/// A change to a tool's inputs. It was tried: it fixes what it says, and adds no finding.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -95,7 +95,7 @@ pub struct Fix {
     pub api_versions: Vec<String>,
     /// The Kubernetes version that was passed.
     pub kube_version: Option<String>,
-    /// How many of the report's findings it mends.
+    /// How many of the report's findings it fixes.
     #[serde(default)]
     pub mends: usize,
 }

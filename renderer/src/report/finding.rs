@@ -60,7 +60,7 @@ pub struct Finding {
     /// A way through, in one sentence. Unlike a fix, it was not tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
-    /// What mends it. It was tried.
+    /// What fixes it. It was tried.
     #[serde(flatten, with = "super::json::fix")]
     pub fix: Option<Fix>,
 }

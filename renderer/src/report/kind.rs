@@ -146,8 +146,7 @@ impl FindingKind {
     }
 
     /// Whether something fails or is lost, and does not only differ.
-    #[doc(hidden)]
-    pub fn is_grave(self) -> bool {
+    pub(crate) fn is_grave(self) -> bool {
         self.row().is_grave
     }
 

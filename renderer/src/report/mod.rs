@@ -6,7 +6,7 @@ mod finding;
 mod ignore;
 mod json;
 mod kind;
-mod outline;
+pub(crate) mod outline;
 mod printable;
 mod suite;
 mod text;
@@ -20,7 +20,6 @@ pub use change::{Change, DiffLine, FieldPath, FieldValue, LineKind};
 pub use finding::{FileDifference, FileState, Finding, Resource};
 pub use ignore::Ignore;
 pub use kind::FindingKind;
-pub use outline::{Entry, Excerpt, FieldDiff, Outline, Owner, Remedy, Section};
 pub use printable::printable;
 pub use suite::{Check, Suite};
 
@@ -28,13 +27,13 @@ pub use suite::{Check, Suite};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
-    /// What was compared. The first is the one that the others are held against.
+    /// What was compared. The first is the one that the others are compared with.
     pub sides: Vec<Side>,
     /// What differs, the gravest first. Findings that share a cause are next to each other.
     pub findings: Vec<Finding>,
     /// What is worth knowing, but loses nothing.
     pub notes: Vec<Note>,
-    /// For each side that can be mended, the smallest change that mends all that can be.
+    /// For each side that can be fixed, the smallest change that fixes all that can be.
     pub fixes: Vec<Fix>,
     /// Every object of any side, with the sides that have it.
     pub objects: Vec<Presence>,

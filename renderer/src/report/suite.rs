@@ -77,8 +77,7 @@ impl Suite {
     }
 
     /// The report, if this suite was made from a lone one.
-    #[doc(hidden)]
-    pub fn lone(&self) -> Option<&Report> {
+    pub(crate) fn lone(&self) -> Option<&Report> {
         match &self.checks[..] {
             [Check { release: None, outcome: Ok(report), .. }] => Some(report),
             _ => None,

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Entry, Excerpt, FieldDiff, FindingKind, LineKind, Outline, Report, Section, Suite};
+use super::outline::{Entry, Excerpt, FieldDiff, Outline, Section};
+use super::{FindingKind, LineKind, Report, Suite};
 
 /// The column at which everything about an object starts.
 const MARGIN: &str = "         ";

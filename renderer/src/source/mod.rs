@@ -203,8 +203,7 @@ impl Fetcher {
     }
 
     /// Whether Helm would download `name` if it were given as a values file.
-    #[doc(hidden)]
-    pub fn is_url(name: &str) -> bool {
+    pub(crate) fn is_url(name: &str) -> bool {
         place::has_scheme(name, "http") || place::has_scheme(name, "https")
     }
 

@@ -10,7 +10,6 @@ const README_NAMES: [&str; 3] = ["readme.md", "readme.txt", "readme"];
 /// A part of a chart that `helm show` prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum ChartPart {
     /// The fields of Chart.yaml.
     Metadata,
@@ -26,8 +25,7 @@ pub enum ChartPart {
 
 impl Chart {
     /// What `helm show` prints for a part of this chart.
-    #[doc(hidden)]
-    pub fn show(&self, part: ChartPart, helm: Helm) -> Vec<u8> {
+    pub(crate) fn show(&self, part: ChartPart, helm: Helm) -> Vec<u8> {
         let is_all = part == ChartPart::All;
         let mut out = Vec::new();
         let mut add = |section: ChartPart, has_divider: bool, text: &[u8]| {
@@ -54,8 +52,7 @@ impl Chart {
 
     /// What `helm show values --jsonpath` prints. The template may hold text, quoted strings, and paths
     /// of fields, indexes and `*`, such as `{.image.tag}` or `{.hosts[*].name}`.
-    #[doc(hidden)]
-    pub fn show_values_at(&self, template: &str, limits: &Limits) -> Result<String> {
+    pub(crate) fn show_values_at(&self, template: &str, limits: &Limits) -> Result<String> {
         let text = self.file("values.yaml").unwrap_or_default();
         let values = yaml::read_with(text, &limits.yaml()).map_err(|fault| {
             let place = Location::position(format!("{}/values.yaml", self.name()), fault.line, fault.column);

@@ -8,7 +8,6 @@ use crate::chart::Dependency;
 /// One row of `helm dependency list`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct DependencyStatus {
     /// The chart's name.
     pub name: String,
@@ -23,8 +22,7 @@ pub struct DependencyStatus {
 
 impl Chart {
     /// The declared dependencies in order, then the subcharts that are not declared.
-    #[doc(hidden)]
-    pub fn dependency_status(&self) -> Vec<DependencyStatus> {
+    pub(crate) fn dependency_status(&self) -> Vec<DependencyStatus> {
         let declared = self.metadata().dependencies();
         let rows = declared.iter().map(|dependency| DependencyStatus {
             name: dependency.name.clone(),

@@ -122,15 +122,17 @@ impl Values {
     }
 
     /// Gives the contents of a file that `set_file` names, such as `-` or a URL, so that it is not read.
-    #[doc(hidden)]
-    pub fn with_file_contents(mut self, name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
+    pub(crate) fn with_file_contents(
+        mut self,
+        name: impl Into<String>,
+        contents: impl Into<Vec<u8>>,
+    ) -> Self {
         self.contents.insert(name.into(), contents.into().into());
         self
     }
 
     /// The names of the files that the `set_file` entries would read.
-    #[doc(hidden)]
-    pub fn set_file_names(&self) -> Vec<String> {
+    pub(crate) fn set_file_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for entry in &self.entries {
             let Source::Assignments(syntax @ Syntax::File, ref text) = entry.source else { continue };

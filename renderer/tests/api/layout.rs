@@ -75,7 +75,7 @@ fn no_module_imports_against_the_order() {
         let within = path.strip_prefix(source()).unwrap();
         if path.is_dir() {
             pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-        } else if path.extension().is_some_and(|it| it == "rs") && within != Path::new("lib.rs") {
+        } else if path.extension().is_some_and(|it| it == "rs") && within.iter().count() > 1 {
             let module = within.iter().next().unwrap().to_str().unwrap();
             let depth = within.iter().count() - usize::from(within.ends_with("mod.rs"));
             let wrong = breaches(module, depth, &std::fs::read_to_string(&path).unwrap());

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use chartproof::internal::unittest::{Coverage, CoveredFile};
 use chartproof::internal::write_file;
 use chartproof::report::printable;
-use chartproof::unittest::{Coverage, CoveredFile};
 
 use super::coverage_files::{cobertura, html, lcov};
 use super::share::{Share, totals};

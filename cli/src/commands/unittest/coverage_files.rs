@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use chartproof::internal::unittest::{BranchKind, Coverage, CoveredBranch, CoveredFile};
 use chartproof::report::printable;
-use chartproof::unittest::{BranchKind, Coverage, CoveredBranch, CoveredFile};
 use serde_json::{Value, json};
 
 use super::share::{Share, totals};

@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use chartproof::Renderer;
-use chartproof::internal::write_file;
-use chartproof::unittest::{Options, SuiteOutcome};
+use chartproof::internal::unittest::{Options, SuiteOutcome};
+use chartproof::internal::{RendererMethods, write_file};
 use clap::{ArgAction, ColorChoice, ValueEnum};
 
 use self::coverage::CoverageArgs;

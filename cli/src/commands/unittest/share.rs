@@ -2,7 +2,7 @@
 
 use std::iter::Sum;
 
-use chartproof::unittest::{Coverage, CoveredFile};
+use chartproof::internal::unittest::{Coverage, CoveredFile};
 
 /// How many lines or branches there are, and how many of them ran.
 #[derive(Clone, Copy, Default)]

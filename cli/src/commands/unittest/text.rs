@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use chartproof::internal::unittest::{Mismatch, Outcome, SuiteOutcome, TestOutcome, TestStatus};
 use chartproof::report::printable;
-use chartproof::unittest::{Mismatch, Outcome, SuiteOutcome, TestOutcome, TestStatus};
 use chartproof::{Error, Location};
 use similar::{ChangeTag, TextDiff};
 

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use chartproof::internal::unittest::{Outcome, SuiteOutcome, TestOutcome, TestStatus};
 use chartproof::report::printable;
-use chartproof::unittest::{Outcome, SuiteOutcome, TestOutcome, TestStatus};
 
 use super::text::{Lines, Tally};
 

@@ -1,6 +1,7 @@
 //! The blocks that tell a finding. Each ends with an empty line.
 
-use chartproof::report::{Entry, Excerpt, LineKind, Section};
+use chartproof::internal::outline::{Entry, Excerpt, Section};
+use chartproof::report::LineKind;
 
 use super::syntax::{code, fenced, folded, some, words};
 

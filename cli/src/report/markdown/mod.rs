@@ -3,7 +3,9 @@
 mod finding;
 mod syntax;
 
-use chartproof::report::{Outline, Section, Suite};
+use chartproof::internal::SuiteMethods;
+use chartproof::internal::outline::{Outline, Section};
+use chartproof::report::Suite;
 
 use self::finding::Detail;
 use self::syntax::{code, fenced, folded, some, words};

@@ -1,4 +1,4 @@
-//! The inputs of a tool that mend its findings. None is offered untried.
+//! The inputs of a tool that fix its findings. None is offered untried.
 
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ impl<'a> Fixer<'a> {
         Fixer { analysis, reference, side, tried: HashMap::default(), before: HashMap::default() }
     }
 
-    /// Gives each problem its smallest fix, and returns the one for all of them with the mended side.
+    /// Gives each problem its smallest fix, and returns the one for all of them with the fixed side.
     pub fn fix_each(&mut self, problems: &mut [Problem]) -> Option<(Fix, Arc<Run>)> {
         let needs: HashSet<&Wants> = problems.iter().filter_map(|problem| problem.wants.as_ref()).collect();
         let mut fixes = vec![None; problems.len()];
@@ -57,8 +57,8 @@ impl<'a> Fixer<'a> {
             for members in groups.values() {
                 let group: Vec<&Problem> = members.iter().map(|&index| &problems[index]).collect();
                 let Some((fix, run)) = self.fix_together(&group) else { continue };
-                let mended = members.iter().filter(|&&index| is_mended(&problems[index], &run));
-                mended.for_each(|&index| fixes[index] = Some(fix.clone()));
+                let fixed = members.iter().filter(|&&index| is_fixed(&problems[index], &run));
+                fixed.for_each(|&index| fixes[index] = Some(fix.clone()));
             }
         }
         let mendable = problems
@@ -67,25 +67,25 @@ impl<'a> Fixer<'a> {
             .filter(|(problem, fix)| fix.is_some() || !is_separate && problem.wants.is_some());
         let common = self.fix_together(&mendable.map(|(problem, _)| problem).collect::<Vec<_>>());
         for (problem, fix) in problems.iter_mut().zip(fixes) {
-            let shared = common.as_ref().filter(|(_, run)| fix.is_none() && is_mended(problem, run));
+            let shared = common.as_ref().filter(|(_, run)| fix.is_none() && is_fixed(problem, run));
             problem.has_fix = fix.is_some() || shared.is_some();
             let shared =
                 shared.filter(|(fix, _)| is_separate || fix.api_versions.len() <= MOST_REPEATED_APIS);
             problem.finding.fix = fix.or(shared.map(|(fix, _)| fix.clone()));
         }
         common.map(|(fix, run)| {
-            (Fix { mends: problems.iter().filter(|it| is_mended(it, &run)).count(), ..fix }, run)
+            (Fix { mends: problems.iter().filter(|it| is_fixed(it, &run)).count(), ..fix }, run)
         })
     }
 
-    /// The smallest fix that mends all of `problems`, or else the one that mends the most.
+    /// The smallest fix that fixes all of `problems`, or else the one that fixes the most.
     pub fn fix_together(&mut self, problems: &[&Problem]) -> Option<(Fix, Arc<Run>)> {
         let mut wants = Wants::default();
         problems.iter().filter_map(|problem| problem.wants.as_ref()).for_each(|it| wants.add(it));
         let mut best: Option<(Fix, Arc<Run>)> = None;
         for told in self.candidates(&wants)? {
             let Some(run) = self.try_out(&told) else { continue };
-            let mends = problems.iter().filter(|problem| is_mended(problem, &run)).count();
+            let mends = problems.iter().filter(|problem| is_fixed(problem, &run)).count();
             if mends > best.as_ref().map_or(0, |(fix, _)| fix.mends) {
                 best = Some((self.spell(&told, mends)?, run));
             }
@@ -181,7 +181,7 @@ impl<'a> Fixer<'a> {
                     .collect(),
             )
         };
-        let mut mended = None;
+        let mut fixed = None;
         for mode in self.modes_sharing_inputs() {
             let after = run(&inputs, mode)?;
             let now = findings(&after);
@@ -193,9 +193,9 @@ impl<'a> Fixer<'a> {
                     return None;
                 }
             }
-            mended.get_or_insert(after);
+            fixed.get_or_insert(after);
         }
-        mended
+        fixed
     }
 
     fn spell(&self, told: &Told, mends: usize) -> Option<Fix> {
@@ -220,7 +220,7 @@ impl<'a> Fixer<'a> {
 }
 
 /// An object that is rendered now may still be one that the mode drops.
-fn is_mended(problem: &Problem, run: &Run) -> bool {
+fn is_fixed(problem: &Problem, run: &Run) -> bool {
     let is_created = || {
         let objects = run.objects()?;
         Some(objects.counterpart(&problem.expected.as_ref()?.key, problem.reference.objects()?)?.counts)

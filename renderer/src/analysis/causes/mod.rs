@@ -1,4 +1,4 @@
-//! Finds the causes of findings by experiment, and the inputs that mend them.
+//! Finds the causes of findings by experiment, and the inputs that fix them.
 //!
 //! Two renders can differ in their sources (files and values) and in their worlds (what templates are
 //! told about the cluster). A *bridge*, the side's sources in the reference's world, tells which of the
@@ -21,7 +21,7 @@ use crate::analysis::{Analysis, Problem, Run};
 use crate::render::{Plan, World};
 use crate::report::{FindingKind, Seen};
 
-/// Gives causes to problems that all hold the same two runs against each other.
+/// Gives causes to problems that all compare the same two runs.
 pub(crate) fn explain(analysis: &Analysis<'_>, problems: &mut [Problem]) {
     by_experiment(analysis, problems);
     if let Some(side) = problems.first().map(|problem| problem.side.clone()) {

@@ -1,4 +1,4 @@
-//! Holds each way of installing against a real install.
+//! Compares each way of installing with a real install.
 
 mod add_ons;
 mod install;
@@ -108,7 +108,7 @@ fn wanted(release: &Release, comparison: &Comparison) -> Result<Vec<Wanted>> {
     Ok(own.chain(modes.iter().filter(|_| comparison.path.is_some()).map(side(true))).collect())
 }
 
-/// A side, and the inputs of the install that it is held against, unless its Helm refuses those.
+/// A side, and the inputs of the install that it is compared with, unless its Helm refuses those.
 type Side = (Arc<Run>, Option<Arc<Inputs>>);
 
 fn render_sides(analysis: &Analysis<'_>, inputs: &Arc<Inputs>, wanted: &[Wanted]) -> Result<Vec<Side>> {

@@ -28,7 +28,7 @@ pub(super) struct SideCheck<'a> {
 impl SideCheck<'_> {
     pub fn examine(&mut self, mut side: Arc<Run>) -> Result<()> {
         let (analysis, reference) = (self.analysis, self.install.run.clone());
-        let mut mended = None;
+        let mut fixed = None;
         if let Some(mut failure) = Problem::of_failure(&reference, &side) {
             let failures = std::slice::from_mut(&mut failure);
             explain(analysis, failures);
@@ -37,7 +37,7 @@ impl SideCheck<'_> {
                 self.builder
                     .notes
                     .push(Note { sides: vec![side.name.clone()], ..note("fix-applied", message) });
-                (side, mended) = (run, Some(fix));
+                (side, fixed) = (run, Some(fix));
             }
             self.builder.problems.push(failure);
         }
@@ -83,9 +83,9 @@ impl SideCheck<'_> {
         redeploy::blame_unkept(analysis, &mut unkept);
 
         let fix = Fixer::new(analysis, &reference, &side).fix_each(&mut problems).map(|(fix, _)| fix);
-        let fix = match (fix, mended) {
+        let fix = match (fix, fixed) {
             (Some(fix), Some(_)) => Some(Fix { mends: fix.mends + 1, ..fix }),
-            (fix, mended) => fix.or(mended),
+            (fix, fixed) => fix.or(fixed),
         };
         self.builder.fixes.extend(fix);
         self.examine_risks(&side, &problems);

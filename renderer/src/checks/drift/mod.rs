@@ -1,4 +1,4 @@
-//! Holds the live objects against what was deployed, or is about to be.
+//! Compares the live objects with what was deployed, or is about to be.
 //!
 //! `storage` reads Helm's record of a release, `target` what is desired, and `objects` reads the live objects. For each of them
 //! `verdict` keeps the differences that the server did not make by itself, and says what the next deploy does to them.
@@ -97,7 +97,7 @@ impl Drift {
     }
 }
 
-/// What [`Renderer::drift`] holds the live objects against.
+/// What [`Renderer::drift`] compares the live objects with.
 #[derive(Clone, Copy)]
 pub struct Desired<'a>(Source<'a>);
 

@@ -1,4 +1,4 @@
-//! What the live objects are held against.
+//! What the live objects are compared with.
 
 use std::sync::Arc;
 

@@ -30,8 +30,7 @@ const STACK_BYTES: usize = 64 << 20;
 
 impl Renderer {
     /// Runs the helm-unittest suites of `charts`. It fails only if the options make no sense or name nothing.
-    #[doc(hidden)]
-    pub fn unittest(&self, charts: &[PathBuf], options: &Options) -> Result<Outcome> {
+    pub(crate) fn unittest(&self, charts: &[PathBuf], options: &Options) -> Result<Outcome> {
         // Tests write over each other's files in the debug folder, so there their order matters.
         let jobs = if options.debug_folder.is_some() { 1 } else { options.jobs.map_or(0, usize::from) };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();

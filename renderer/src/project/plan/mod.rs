@@ -90,8 +90,7 @@ struct Checker<'a> {
 impl Runner {
     /// Checks each Helm release that a plan creates, changes or destroys. The plan is the output of
     /// `terraform show -json` or `pulumi preview --json`, and errors call it `name`.
-    #[doc(hidden)]
-    pub fn diff_plan(
+    pub(crate) fn diff_plan(
         &self,
         name: &str,
         plan: &[u8],

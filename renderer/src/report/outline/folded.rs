@@ -6,12 +6,11 @@ use std::collections::HashMap;
 use crate::report::{Finding, FindingKind, Report};
 
 /// A finding, with the kind of the one that was folded into it.
-pub(super) type Folded<'a> = (Cow<'a, Finding>, Option<FindingKind>);
+pub type Folded<'a> = (Cow<'a, Finding>, Option<FindingKind>);
 
 impl Report {
     /// The findings as people read them, each with the kind of the one that was folded into it.
-    #[doc(hidden)]
-    pub fn folded_findings(&self) -> Vec<Folded<'_>> {
+    pub(crate) fn folded_findings(&self) -> Vec<Folded<'_>> {
         let mut graver = HashMap::new();
         for (position, finding) in self.findings.iter().enumerate() {
             if matches!(finding.kind, FindingKind::Blocked | FindingKind::DataLoss)

@@ -22,11 +22,12 @@ use super::kind::Headline;
 use super::{Finding, FindingKind, Fix, Report};
 pub use excerpt::Excerpt;
 pub use field::FieldDiff;
+pub use folded::Folded;
 use risk::Risk;
 pub use section::{Entry, Owner, Section};
 use wording::{count, gather, list, shown, tally};
 
-/// A [`Report`] or a [`Suite`](super::Suite) in words, for writing a format of one's own. Every string is one line, and
+/// A [`Report`] or a [`Suite`](super::Suite) in words. Every string is one line, and
 /// [`printable`](super::printable).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -60,6 +61,7 @@ pub struct Remedy {
 
 impl Report {
     /// The report in words.
+    #[doc(hidden)]
     pub fn outline(&self) -> Outline {
         let mut sections = self.sections();
         repeats::tell_once(&mut sections);
@@ -103,7 +105,7 @@ impl Report {
     }
 
     /// One of the report's findings in words, by itself.
-    pub fn section(&self, finding: &Finding) -> Section {
+    pub(crate) fn section(&self, finding: &Finding) -> Section {
         Section::of(self, &[(finding, None)])
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::wording::{count, gather, list, shown, tally};
-use super::{Entry, Outline, Owner, Remedy, Section, overview};
+use super::{Entry, Outline, Owner, Remedy, Section, overview, repeats};
 use crate::report::{Check, Report, Suite};
 
 /// How many checks a note or a fix names.
@@ -11,6 +11,7 @@ const NAMED: usize = 3;
 
 impl Suite {
     /// The suite in words. A finding, a note or a fix that several checks have is there once.
+    #[doc(hidden)]
     pub fn outline(&self) -> Outline {
         if let Some(report) = self.lone() {
             return report.outline();
@@ -28,6 +29,7 @@ impl Suite {
         }
         let mut sections = sections.sections;
         sections.sort_by_key(|section| section.entries.iter().map(|entry| entry.risk).min());
+        repeats::tell_once(&mut sections);
 
         let reports: Vec<&Report> = self.checks.iter().flat_map(|check| &check.outcome).collect();
         let found = tally(&sections, reports.iter().map(|report| report.ignored).sum());
@@ -134,7 +136,7 @@ impl Check {
     }
 
     /// Why the check could not be done, as a section with one `unchecked` entry.
-    pub fn failure(&self) -> Option<Section> {
+    pub(crate) fn failure(&self) -> Option<Section> {
         self.outcome.as_ref().err().map(|error| Section::of_error(self.title(), error))
     }
 }

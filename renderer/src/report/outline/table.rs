@@ -6,8 +6,7 @@ use crate::report::Suite;
 
 impl Suite {
     /// Each check's title, versions and verdict, the gravest first. A lone report has no rows.
-    #[doc(hidden)]
-    pub fn table(&self) -> Vec<[String; 3]> {
+    pub(crate) fn table(&self) -> Vec<[String; 3]> {
         if self.lone().is_some() {
             return Vec::new();
         }

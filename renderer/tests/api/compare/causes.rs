@@ -149,7 +149,7 @@ fn an_upgrade_that_the_side_knows_nothing_of() {
 }
 
 #[test]
-fn a_side_that_fails_is_mended_and_then_compared() {
+fn a_side_that_fails_is_fixed_and_then_compared() {
     let report = of("refuses-offline", &[Chart]);
     assert_eq!(findings(&report), ["render-failed chart"]);
     let refusal = r#"refuses-offline/templates/check.yaml:1 APIVersions.Has "batch/v1/CronJob""#;
