@@ -1,6 +1,7 @@
+use chartproof::internal::EntryMethods;
+use chartproof::internal::unittest::Coverage;
 use chartproof::project::Entry;
 use chartproof::report::Suite;
-use chartproof::unittest::Coverage;
 use chartproof::{Mode, Renderer, Subject};
 use clap::Args;
 

@@ -8,8 +8,8 @@ use super::fields::Record;
 use super::values::ValuesEntry;
 use super::{Entry, Runner};
 use crate::base::names::fits;
+use crate::checks::unittest::Coverage;
 use crate::report::Report;
-use crate::unittest::Coverage;
 use crate::{Comparison, Result};
 
 impl Runner {

@@ -23,9 +23,9 @@ use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::{Analysis, FIRST_SEED, Problem, ReportBuilder, Run, note, rules, unread};
 use crate::base::gate::lock;
 use crate::base::names::listed;
+use crate::checks::unittest::Coverage;
 use crate::render::{Inputs, Plan};
 use crate::report::{FindingKind, Report};
-use crate::unittest::Coverage;
 use crate::{Comparison, ErrorKind, Mode, Release, Renderer, Result};
 
 /// The most settings that are tried.
