@@ -31,8 +31,8 @@ pub(crate) enum Applier {
     /// Nothing says: a file, a golden, or live objects. Helm 4 is taken to apply them.
     #[default]
     Unknown,
-    /// Flux's `Kustomization`, with its `spec.prune` and `spec.force`.
-    Kustomization { prunes: bool, forces: bool },
+    /// Flux's `Kustomization`, with its `spec.prune` and `spec.force`, and whether its objects go when it does.
+    Kustomization { prunes: bool, forces: bool, deletes: bool },
     /// Argo CD's `Application`.
     Application(ArgoCdSettings),
     /// Pulumi, for the objects of a `Chart`.

@@ -155,7 +155,7 @@ pub(super) fn add_changes(
         if finding.kind == FindingKind::Missing
             && finding.resource.as_ref().is_some_and(|it| kept.contains(it))
         {
-            finding.message = "the upgrade leaves it in the cluster, as its annotation asks".into();
+            finding.message = "the upgrade leaves it in the cluster".into();
         }
     }
     found.problems.extend(verdict.problems);

@@ -1,5 +1,7 @@
 //! Which entry of the base each entry of the work tree is.
 
+mod endings;
+
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -96,6 +98,7 @@ fn removed<'a>(unpaired: impl Iterator<Item = &'a Entry>, now: &[Entry]) -> Vec<
         }
         gone.push(old);
     }
+    endings::settle(&mut gone, now);
     gone
 }
 

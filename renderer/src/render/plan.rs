@@ -91,7 +91,7 @@ impl Inputs {
     /// stays, and an imported value loses to it.
     fn values_in(&self, mode: Mode, validate: bool) -> Result<Map> {
         let Inputs { release, dialect, given, prepared, .. } = self;
-        if !mode.behaviour().passes_defaults {
+        if !mode.behaviour().passes_defaults || release.tool.kustomize_skips_defaults {
             return Ok(prepared.values.clone());
         }
         let root = release.chart.root();

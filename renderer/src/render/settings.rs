@@ -17,6 +17,8 @@ use crate::report::{FieldPath, Ignore, Resource};
 pub(crate) struct ToolSettings {
     pub flux: FluxSettings,
     pub argocd: ArgoCdSettings,
+    /// Whether `helmCharts` gives values in place of the chart's `values.yaml`, which kustomize passes otherwise.
+    pub kustomize_skips_defaults: bool,
     pub deploy: Deploy,
 }
 
@@ -40,8 +42,19 @@ pub(crate) struct Definition {
     pub owner: String,
     /// Whether that deletes it as soon as it no longer has it.
     pub is_pruned: bool,
-    /// Whether its objects stay in the cluster when it is taken out of the repository.
-    pub leaves_objects: bool,
+    pub ending: Ending,
+}
+
+/// What becomes of a unit's objects when it is taken out of the repository.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// They go with the object that defines the unit.
+    #[default]
+    Deleted,
+    /// That object stays, and prunes them.
+    Pruned,
+    /// They stay in the cluster.
+    Orphaned,
 }
 
 /// From a `HelmRelease`.

@@ -9,7 +9,7 @@ use crate::analysis::RenderedObject;
 use crate::base::mode::{Immutable, Keeps};
 use crate::cluster::is_kubernetes_group;
 use crate::manifest::{has_sync_option, sync_options};
-use crate::render::settings::{ArgoCdSettings, Definition, Deploy};
+use crate::render::settings::{ArgoCdSettings, Definition, Deploy, Ending};
 use crate::server::defined_scope;
 
 /// Why a tool would delete an object. Argo CD and Flux have other rules for each.
@@ -50,15 +50,22 @@ impl Unit {
         self.spares(object, Removal::Prune)
     }
 
+    /// How its objects go when it is taken out of the repository.
+    pub fn removal(&self) -> Removal {
+        let is_pruned = self.definition().is_some_and(|it| it.ending == Ending::Pruned);
+        if is_pruned { Removal::Prune } else { Removal::Deletion }
+    }
+
     pub fn spares(&self, object: &Data, removal: Removal) -> bool {
-        if removal == Removal::Deletion && self.definition().is_some_and(|it| it.leaves_objects) {
+        if removal == Removal::Deletion && self.definition().is_some_and(|it| it.ending == Ending::Orphaned) {
             return true;
         }
         if let Some(settings) = self.argo_cd() {
             return argo_cd_spares(settings, object, removal);
         }
-        if let Unit::Manifests(Applier::Kustomization { prunes, .. }) = self {
-            return !prunes
+        if let Unit::Manifests(Applier::Kustomization { prunes, deletes, .. }) = self {
+            let collects = if removal == Removal::Prune { prunes } else { deletes };
+            return !collects
                 || has_flux_setting(object, "prune", "disabled")
                 || has_flux_setting(object, "reconcile", "disabled");
         }
@@ -100,7 +107,7 @@ impl Unit {
     }
 
     fn under_another_definition(&self, new: &Unit) -> Option<Replacement> {
-        let old = self.definition().filter(|it| !it.leaves_objects)?;
+        let old = self.definition().filter(|it| it.ending != Ending::Orphaned)?;
         let new = new.definition()?;
         let name = &old.name;
         let cause = if *name != new.name {

@@ -109,7 +109,7 @@ impl Upgrade<'_> {
         // A unit that is removed has no objects on the new side, and no tool either.
         let is_removed = after.entries.is_empty() && self.judge.run.unit.tool().is_none();
         let (unit, removal) = if is_removed || self.of_replacement(before, after) {
-            (&self.old.unit, Removal::Deletion)
+            (&self.old.unit, self.old.unit.removal())
         } else {
             (self.unit(), Removal::Prune)
         };

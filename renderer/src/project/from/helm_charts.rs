@@ -152,6 +152,8 @@ impl HelmChart {
         let has_inline = !settings.table("valuesInline")?.is_empty();
         let own_file = settings.given("valuesFile");
         let merging = if has_inline { settings.text("valuesMerge") } else { String::new() };
+        // Without a file of the user's, kustomize hands Helm the chart's own.
+        spec.origin.tool.kustomize_skips_defaults = own_file.is_some() || merging == "replace";
         let file = match &own_file {
             Some(name) => Some(self.file(name, spec, reader)?),
             None => None,

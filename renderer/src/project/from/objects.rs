@@ -14,7 +14,7 @@ pub(super) use crate::analysis::environment::Document;
 use crate::base::input;
 use crate::manifest::joined;
 use crate::project::tree::{self, Checkout};
-use crate::render::settings::Definition;
+use crate::render::settings::{Definition, Ending};
 use crate::report::{Cause, CauseKind, Finding, FindingKind, Resource};
 use crate::values::Written;
 use crate::{Error, ErrorKind, Limits, Location, Result};
@@ -185,7 +185,7 @@ impl Object {
             },
             owner: self.lineage.last().filter(|_| self.lineage.len() > 1).cloned().unwrap_or_default(),
             is_pruned: self.is_pruned,
-            leaves_objects,
+            ending: if leaves_objects { Ending::Orphaned } else { Ending::Deleted },
         }
     }
 

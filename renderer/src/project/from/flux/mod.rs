@@ -80,7 +80,7 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
     }
     found.specs.push(match &own {
         Some(own) => unit(own, &fresh, reader),
-        None => reader.manifests(reader.root_spec(folder, Mode::Flux), applier(&Data::Null), &fresh),
+        None => reader.manifests(reader.root_spec(folder, Mode::Flux), applier(&Object::default()), &fresh),
     });
     loop {
         for object in &fresh {
@@ -145,14 +145,23 @@ fn unit(owner: &Object, objects: &[Object], reader: &Reader<'_>) -> Spec {
             format!("{} is suspended, so Flux applies nothing until it is resumed", spec.origin.name());
         spec.origin.note("suspended", message);
     }
-    reader.manifests(spec, applier(owner.field("spec")), objects)
+    let applier = applier(owner);
+    if matches!(applier, Applier::Kustomization { deletes: false, .. }) {
+        spec.origin.survival =
+            Some(format!("Flux leaves the objects of {} in the cluster", spec.origin.name()));
+    }
+    reader.manifests(spec, applier, objects)
 }
 
-fn applier(spec: &Data) -> Applier {
-    Applier::Kustomization {
-        prunes: spec.field("prune").as_bool() != Some(false),
-        forces: spec.flag("force"),
-    }
+fn applier(owner: &Object) -> Applier {
+    let spec = owner.field("spec");
+    let prunes = spec.field("prune").as_bool() != Some(false);
+    let deletes = match &*spec.text("deletionPolicy") {
+        _ if spec.flag("suspend") || owner.survival.is_some() => false,
+        "" | "MirrorPrune" => prunes,
+        policy => policy != "Orphan",
+    };
+    Applier::Kustomization { prunes, forces: spec.flag("force"), deletes }
 }
 
 /// The cluster that `owner` applies its objects to.
