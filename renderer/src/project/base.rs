@@ -18,6 +18,12 @@ const DECLARATIONS: [&str; 4] = ["Chart.yaml", "Chart.lock", "requirements.yaml"
 /// The keys whose files say how to check, and not what is installed.
 const AIDS: [&str; 4] = ["cluster", "withCrds", "withObjects", "caFile"];
 
+/// The keys of an entry of `from` that name what its tool reads.
+const ROOTS: [&str; 4] = ["flux", "argocd", "helmfile", "kustomize"];
+
+/// The keys of such an entry that only help to resolve it.
+const RESOLVING: [&str; 3] = ["withObjects", "plugins", "pluginParameters"];
+
 /// A commit's files in a temporary folder.
 struct Exported<'a> {
     work: &'a Checkout,
@@ -45,6 +51,7 @@ pub(super) fn open(
             .map_err(|error| work.reword(&error))?
     };
     std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
+    adopt(&mut file.node, &now.node, &folder);
     each_text(&mut file.node, &mut |text| {
         let named = clean(Path::new(text));
         named.starts_with(&work.root).then(|| copy.path(&named).display().to_string())
@@ -62,8 +69,8 @@ pub(super) fn open(
     let exclusions = [file.exclusions()?, now.exclusions()?].concat();
     if is_borrowed {
         drop_absent(&mut file.node, &work_folder, &folder);
-        lend_aids(&mut file.node, &work_folder, &folder);
     }
+    lend_aids(&mut file.node, &work_folder, &folder);
     let checkout = Checkout { root, work_tree: work.root.clone(), shared: work.shared.clone() };
     let mut project = file
         .project(&Arc::new(checkout), &mirrors, &exclusions, runner)
@@ -154,7 +161,41 @@ fn records(project: &mut Node) -> Vec<&mut Node> {
     records
 }
 
-/// The change that brings the project file also brings the files that it checks with. The base gets those too.
+/// A change that has more of the repository checked, or resolves more of it, installs nothing. So the base's project,
+/// whose files are in `folder`, gets the entries of `from` and the resolving keys that only the project `now` has.
+fn adopt(base: &mut Node, now: &Node, folder: &Path) {
+    fn root(entry: &Node) -> Option<&str> {
+        ROOTS.iter().find_map(|key| entry.get(key)?.text())
+    }
+    let is_twin = |a: &Node, b: &Node| {
+        root(a) == root(b)
+            && a.get("environment").and_then(Node::text) == b.get("environment").and_then(Node::text)
+    };
+    let newer = now.get("from").and_then(Node::as_list).unwrap_or_default();
+    let Content::Map(parts) = &mut base.content else { return };
+    let from = parts.iter_mut().find(|(key, _)| key.text() == Some("from"));
+    let Some(Content::List(entries)) = from.map(|(_, list)| &mut list.content) else { return };
+    // Beside an entry that has gone, a new one may be the same under another path.
+    let has_lost_none = entries.iter().all(|old| newer.iter().any(|new| is_twin(old, new)));
+    for new in newer {
+        match entries.iter_mut().find(|old| is_twin(old, new)) {
+            Some(Node { content: Content::Map(fields), .. }) => {
+                for (key, value) in new.as_map().unwrap_or_default() {
+                    let is_resolving = key.text().is_some_and(|it| RESOLVING.contains(&it));
+                    if is_resolving && fields.iter().all(|(own, _)| own.text() != key.text()) {
+                        fields.push((key.clone(), value.clone()));
+                    }
+                }
+            }
+            None if has_lost_none && root(new).is_some_and(|path| folder.join(path).exists()) => {
+                entries.push(new.clone())
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A change may bring the files that the project checks with. The base gets those too.
 fn lend_aids(project: &mut Node, now: &Path, then: &Path) {
     for record in records(project) {
         let Content::Map(fields) = &mut record.content else { continue };
@@ -171,9 +212,7 @@ fn lend_aids(project: &mut Node, now: &Path, then: &Path) {
 /// With the work tree's project file, a release whose chart or folder the base lacks is one that was added.
 fn drop_absent(project: &mut Node, now: &Path, then: &Path) {
     let is_new = |item: &Node| {
-        let mut paths = ["chart", "flux", "argocd", "helmfile", "kustomize"]
-            .into_iter()
-            .filter_map(|key| item.get(key)?.text());
+        let mut paths = ["chart"].into_iter().chain(ROOTS).filter_map(|key| item.get(key)?.text());
         let scenarios = item.get("scenarios").and_then(Node::text);
         paths.any(|path| now.join(path).exists() && !then.join(path).exists())
             || scenarios.is_some_and(|pattern| super::scenarios::matching(then, pattern).is_empty())
@@ -195,56 +234,63 @@ fn each_text(node: &mut Node, change: &mut impl FnMut(&str) -> Option<String>) {
                 (*text, *value) = (changed.as_str().into(), changed.into());
             }
         }
-        Content::List(items) => items.iter_mut().for_each(|item| each_text(item, change)),
-        Content::Map(entries) => entries.iter_mut().for_each(|(_, value)| each_text(value, change)),
+        Content::List(items) => {
+            for item in items {
+                each_text(item, change);
+            }
+        }
+        Content::Map(entries) => {
+            for (_, value) in entries {
+                each_text(value, change);
+            }
+        }
     }
 }
 
 /// What git ignores is in no commit, and so is no change. Fetched dependencies are the exception: they are the
 /// base's only while it declares the same ones.
 fn bring_ignored(work_tree: &Path, copy: &Path, path: &Path) -> Result<()> {
-    let (from, to) = (work_tree.join(path), copy.join(path));
-    let chart = path.ancestors().skip(1).find(|folder| copy.join(folder).join("Chart.yaml").is_file());
-    let dependencies = |root: &Path, chart: &Path| {
-        let read =
-            |name| chartproof_gocompat::yaml::read(&std::fs::read(root.join(chart).join(name)).ok()?).ok();
-        let is_own = |name: &&str| !name.ends_with(".lock") || copy.join(chart).join(name).exists();
-        DECLARATIONS
-            .into_iter()
-            .filter(is_own)
-            .map(|name| read(name)?.get("dependencies").cloned())
-            .collect::<Vec<_>>()
-    };
-    let is_fetched = |chart: &&Path| {
-        path.starts_with(chart.join("charts")) || path.extension().is_some_and(|it| it == "lock")
-    };
+    let from = work_tree.join(path);
+    let to = copy.join(path);
     if to.symlink_metadata().is_ok() && !to.is_dir() {
         return Ok(());
     }
-    if chart
-        .filter(is_fetched)
-        .is_some_and(|chart| dependencies(copy, chart) != dependencies(work_tree, chart))
-    {
-        return Ok(());
+    match path.ancestors().skip(1).find(|folder| copy.join(folder).join("Chart.yaml").is_file()) {
+        Some(chart) => {
+            let is_fetched =
+                path.starts_with(chart.join("charts")) || path.extension().is_some_and(|it| it == "lock");
+            if is_fetched && !declare_alike(&copy.join(chart), &work_tree.join(chart)) {
+                return Ok(());
+            }
+        }
+        // Within a chart, a link would lead out of the copy and be refused.
+        None if from.is_dir() => {
+            link(&from, &to);
+            return Ok(());
+        }
+        None => {}
     }
-    // A link would lead out of the copy, which a chart's files may not.
-    if chart.is_none() && from.is_dir() {
-        link(&from, &to);
-        return Ok(());
-    }
-    let files = tree::walk(&from).chain([from.clone()]).filter(|file| file.is_file() && !file.is_symlink());
-    for file in files {
+    for file in tree::walk(&from).chain([from.clone()]).filter(|file| file.is_file() && !file.is_symlink()) {
         let to = copy.join(file.strip_prefix(work_tree).unwrap_or(&file));
-        if !to.exists()
-            && to
-                .ancestors()
-                .find(|it| it.exists())
-                .is_some_and(|it| it.is_dir() && resolved(it).is_ok_and(|it| it.starts_with(copy)))
-        {
+        // The commit may have a link on the way, and nothing is written through that.
+        let folder = to.ancestors().find(|it| it.exists()).filter(|it| it.is_dir());
+        if !to.exists() && folder.is_some_and(|it| resolved(it).is_ok_and(|it| it.starts_with(copy))) {
             std::fs::hard_link(&file, &to).or_else(|_| tree::copy_file(&file, &to))?;
         }
     }
     Ok(())
+}
+
+/// Whether a chart of the base declares the dependencies that it does in the work tree.
+fn declare_alike(then: &Path, now: &Path) -> bool {
+    let dependencies = |file: PathBuf| {
+        let declarations = chartproof_gocompat::yaml::read(&std::fs::read(file).ok()?).ok()?;
+        declarations.get("dependencies").cloned()
+    };
+    // A lock file that the base lacks is ignored too.
+    let mut committed =
+        DECLARATIONS.iter().filter(|name| !name.ends_with(".lock") || then.join(name).exists());
+    committed.all(|name| dependencies(then.join(name)) == dependencies(now.join(name)))
 }
 
 /// Where no link can be made, the base lacks the file, and whatever needs it says so.

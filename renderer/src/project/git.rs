@@ -56,10 +56,11 @@ impl Git<'_> {
             let is_known = self.commit(revision).is_some();
             let branch = revision.strip_prefix("origin/").unwrap_or(revision);
             let fetch = format!("origin {branch}:refs/remotes/origin/{branch}");
-            let error = Error::input(match is_known {
-                true => format!("{revision} and HEAD have no commit in common in this clone"),
-                false => format!("this clone has no commit {revision}"),
-            });
+            let error = if is_known {
+                Error::input(format!("{revision} and HEAD have no commit in common in this clone"))
+            } else {
+                Error::input(format!("this clone has no commit {revision}"))
+            };
             Err(match (is_shallow, is_known) {
                 (true, _) => error.with_hint(format!(
                     "the clone is shallow: deepen it with `git fetch --unshallow {fetch}`, or check out with \

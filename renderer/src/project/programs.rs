@@ -13,7 +13,8 @@ const MOST_QUOTED_CHARS: usize = 700;
 
 /// Where the program is on the `PATH`.
 pub(super) fn find(name: &str) -> Option<PathBuf> {
-    let (folders, file) = (std::env::var_os("PATH")?, format!("{name}{}", std::env::consts::EXE_SUFFIX));
+    let folders = std::env::var_os("PATH")?;
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
     let found = std::env::split_paths(&folders).map(|folder| folder.join(&file)).find(|path| path.is_file());
     std::path::absolute(found?).ok()
 }
@@ -25,8 +26,8 @@ pub(super) fn output(
     quote: fn(&str) -> &str,
     limits: &Limits,
 ) -> Result<Vec<u8>> {
-    let (most_bytes, timeout) =
-        (limits.get(Limit::InputBytes), Duration::from_secs(limits.get(Limit::Seconds)));
+    let most_bytes = limits.get(Limit::InputBytes);
+    let timeout = Duration::from_secs(limits.get(Limit::Seconds));
     let terms = Terms { most_bytes, timeout, limits, kind: ErrorKind::Input };
     let Finished { status, output, errors } = program::run(command, name, "", terms)?;
     if output.len() as u64 > most_bytes {

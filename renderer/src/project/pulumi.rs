@@ -16,7 +16,8 @@ impl Entry {
     ///
     /// Keys that the provider does not know are passed over, as it passes over them.
     pub fn from_pulumi(json_opts: &str, cluster: Option<&str>, folder: impl AsRef<Path>) -> Result<Entry> {
-        let (node, folder) = (json::read(json_opts)?, folder.as_ref());
+        let node = json::read(json_opts)?;
+        let folder = folder.as_ref();
         let root = Field { file: "jsonOpts", key: "jsonOpts", node: &node };
         let options = Options::of(root)?;
         let fetch = options.get("fetch_opts").map_or(Ok(options.nothing()), Options::of)?;

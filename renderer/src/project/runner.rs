@@ -100,7 +100,8 @@ impl Runner {
     }
 
     pub(super) fn resolve_on(&self, entry: &Entry, cluster: Option<Opened>) -> Result<Resolved> {
-        let (spec, fetcher, limits) = (&*entry.spec, &self.fetcher, &self.limits);
+        let spec = &*entry.spec;
+        let Runner { fetcher, limits, .. } = self;
         let session = cluster.as_ref().map(|opened| opened.cluster.session(limits));
         let namespace = entry.namespace().unwrap_or("default");
         let sources =

@@ -84,7 +84,8 @@ impl Store {
         let text = format!("{}\n{body}", seal(name, body));
         let _ = atomic::write(&self.folder.join(name), text.as_bytes(), Readers::Owner);
         // Looked at on a process's first write, and then whenever an eighth of the room has been used.
-        let (size, step) = (text.len() as u64 + BLOCK, self.most_bytes / 8);
+        let size = text.len() as u64 + BLOCK;
+        let step = self.most_bytes / 8;
         let before = self.written.fetch_add(size, Ordering::Relaxed);
         if before == 0 || before / step != (before + size) / step {
             self.prune(self.most_bytes - step);

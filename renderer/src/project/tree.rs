@@ -87,9 +87,10 @@ impl Checkout {
                 path = path.strip_prefix(copy).map_or(path.clone(), |rest| clean(&original.join(rest)));
             }
         }
-        let near = pathdiff::diff_paths(&path, &self.shared.working_folder)
-            .filter(|_| path.starts_with(&self.work_tree));
-        let shown = near.unwrap_or(path).display().to_string();
+        if path.starts_with(&self.work_tree) {
+            path = pathdiff::diff_paths(&path, &self.shared.working_folder).unwrap_or(path);
+        }
+        let shown = path.display().to_string();
         if shown.is_empty() { ".".into() } else { shown }
     }
 
@@ -226,10 +227,10 @@ impl Tree {
     pub fn path(&self, folder: &Path, path: &str) -> Result<PathBuf> {
         let joined =
             clean(&path.strip_prefix('/').map_or_else(|| folder.join(path), |rest| self.root.join(rest)));
-        match self.holds(&joined) {
-            true => Ok(joined),
-            false => Err(Error::input(format!("{path} leads out of its repository"))),
+        if !self.holds(&joined) {
+            return Err(Error::input(format!("{path} leads out of its repository")));
         }
+        Ok(joined)
     }
 
     /// Whoever can propose a change must not get the machine's other files, or `.git`, into a report.

@@ -198,7 +198,8 @@ impl ObjectKey {
         let label = format!("key {} of {} {namespace}/{}", self.key, self.kind, self.name);
         let refuse = |why: &str| Error::new(ErrorKind::Cluster, format!("cannot read {label}: {why}"));
         let session = sources.session.ok_or_else(|| refuse("the release names no cluster"))?;
-        let (kind, name) = (self.kind.to_owned(), self.name.clone());
+        let kind = self.kind.to_owned();
+        let name = self.name.clone();
         let query = Query { api_version: "v1".to_owned(), kind, namespace: namespace.to_owned(), name };
         let object = session.lookup(&query).map_err(|why| refuse(&why))?.unwrap_or_default();
         let is_secret = self.kind == "Secret";

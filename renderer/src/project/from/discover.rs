@@ -91,13 +91,13 @@ impl Repository<'_> {
 
     /// For each file, the kustomizations that read it and that no other reads, or else what `alone` gives.
     fn tops(&self, files: &[PathBuf], alone: impl Fn(&Path) -> PathBuf) -> Vec<PathBuf> {
+        if files.is_empty() {
+            return Vec::new();
+        }
         let folders = self.texts.keys().filter_map(|file| {
             file.parent().filter(|it| kustomize::file_in(it).as_ref() == Some(file)).zip(Some(file))
         });
-        let built: Vec<_> = folders
-            .filter(|_| !files.is_empty())
-            .map(|(folder, file)| (folder, file, self.built_from(folder)))
-            .collect();
+        let built: Vec<_> = folders.map(|(folder, file)| (folder, file, self.built_from(folder))).collect();
         let tops: Vec<_> = built
             .iter()
             .filter(|(folder, file, _)| {
@@ -294,7 +294,7 @@ impl Repository<'_> {
         let tells_apart = |length: &usize| {
             roots.iter().map(|root| tail(root, *length)).collect::<BTreeSet<_>>().len() == roots.len()
         };
-        let length = (1..32).find(tells_apart).filter(|_| are_environments && roots.len() > 1);
+        let length = if are_environments && roots.len() > 1 { (1..32).find(tells_apart) } else { None };
         let entry = |root: &PathBuf| {
             [(key, self.checkout.show(root))]
                 .into_iter()

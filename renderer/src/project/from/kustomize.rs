@@ -138,9 +138,11 @@ fn build(folder: &Path, limits: &Limits) -> Result<Vec<u8>> {
     // A remote base may name a further one, which must not be a repository of this machine.
     command.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git");
     // Its errors quote whole objects, which may be Secrets.
-    let quote: fn(&str) -> &str = |line| match line.starts_with(['#', ' ', '\t']) {
-        true => "",
-        false => line.split("{\"").next().and_then(|line| line.split("map[").next()).unwrap_or_default(),
+    let quote: fn(&str) -> &str = |line| {
+        if line.starts_with(['#', ' ', '\t']) {
+            return "";
+        }
+        line.split("{\"").next().and_then(|line| line.split("map[").next()).unwrap_or_default()
     };
     programs::output(&mut command, "kustomize", quote, limits)
 }

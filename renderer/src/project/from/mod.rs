@@ -171,7 +171,8 @@ pub(super) fn read(
         let supplied = own
             .each("withObjects", |field| objects::read_below(&locate(field)?, checkout, &runner.limits))?
             .concat();
-        let (access, value_files) = (entry::access(&record, folder)?, own.each("valueFiles", locate)?);
+        let access = entry::access(&record, folder)?;
+        let value_files = own.each("valueFiles", locate)?;
         let plugins = argocd::Plugins::read(&own)?;
         let reader = Reader {
             checkout,
@@ -323,9 +324,10 @@ impl Reader<'_> {
 
     /// The chart `name` of a repository or a registry.
     fn remote_chart(&self, repository: &str, name: &str, version: &str) -> ChartRef {
-        let chart = match repository.starts_with("oci://") {
-            true => ChartRef::new(format!("{}/{name}", repository.trim_end_matches('/'))),
-            false => ChartRef::new(name).repo(repository),
+        let chart = if repository.starts_with("oci://") {
+            ChartRef::new(format!("{}/{name}", repository.trim_end_matches('/')))
+        } else {
+            ChartRef::new(name).repo(repository)
         };
         // Helm 3 would take a folder of that name in place of the repository's chart. No tool runs it beside one.
         self.reachable(chart.version(version).relative_to(self.checkout.work_tree.join(".git/none")))
