@@ -138,7 +138,18 @@ pub fn dispatch(words: Vec<OsString>) -> u8 {
     let Some(row) = find(&name.into()) else { return 1 };
     let is_typed = |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
     global.given = matches.ids().filter(is_typed).cloned().collect();
+    warn_of_data_source(&matches);
     (row.run)(&mut matches, &global).inspect_err(Failure::print).unwrap_or(row.failure)
+}
+
+/// Most who write `--as terraform` deploy with the resource, which shows templates a very different cluster.
+fn warn_of_data_source(matches: &clap::ArgMatches) {
+    let mut modes = ["mode", "modes"].into_iter().filter_map(|id| matches.try_get_raw(id).ok()?).flatten();
+    if modes.any(|mode| mode == "terraform") {
+        crate::output::warn(
+            "--as terraform is the data source helm_template; for the resource helm_release, use --as release or diff --plan",
+        );
+    }
 }
 
 /// Prints help, or what is wrong with the arguments.

@@ -25,7 +25,7 @@ apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   name: {{ .Values.claim | default .Release.Name }}
-  annotations: {helm.sh/resource-policy: {{ quote .Values.policy }} }
+  annotations: { {{ with .Values.policy }}helm.sh/resource-policy: {{ . }}{{ end }} }
 spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 {{- end }}
 "#;

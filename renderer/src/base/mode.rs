@@ -66,10 +66,23 @@ impl FromStr for Mode {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        Mode::all().find(|mode| mode.name() == name).ok_or_else(|| {
-            let names: Vec<_> = Mode::all().map(Mode::name).collect();
-            Error::input(format!("no mode is named {name:?}; there are {}", names.join(", ")))
-        })
+        if let Some(mode) = Mode::all().find(|mode| mode.name() == name) {
+            return Ok(mode);
+        }
+        let advice = match name.to_lowercase().replace('-', "_").as_str() {
+            "pulumi" => {
+                "Pulumi's Release is `release`, its helm.v4.Chart is `chart-v4`, and its helm.v3.Chart is \
+                `chart`, or `chart-live` with a cluster. `diff --plan` checks a whole preview"
+                    .to_owned()
+            }
+            "helm_release" | "tofu" | "opentofu" => {
+                "the resource helm_release is `release`, and the data source \
+                helm_template is `terraform`. `diff --plan` checks a whole plan"
+                    .to_owned()
+            }
+            _ => format!("there are {}", Mode::all().map(Mode::name).collect::<Vec<_>>().join(", ")),
+        };
+        Err(Error::input(format!("no mode is named {name:?}; {advice}")))
     }
 }
 

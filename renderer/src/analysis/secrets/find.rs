@@ -122,7 +122,7 @@ fn written(objects: &Inventory, guess: &dyn Guess) -> Vec<String> {
 }
 
 /// Whether one of `patterns` is the path, or a path above it.
-fn covers(patterns: &[String], path: &[Step]) -> bool {
+pub(super) fn covers(patterns: &[String], path: &[Step]) -> bool {
     if patterns.is_empty() {
         return false;
     }

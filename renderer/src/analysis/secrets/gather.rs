@@ -155,6 +155,13 @@ fn names_of(objects: &[&RenderedObject]) -> String {
     Vec::from_iter(names).join("\n")
 }
 
+/// The same as [`embedded`], for the Secrets of one render.
+pub(crate) fn embedded_in(objects: &Inventory, plan: &Plan, known: &[Secret]) -> Vec<Secret> {
+    let objects: Vec<&RenderedObject> = objects.entries.iter().chain(&objects.broken).collect();
+    let contents: Vec<String> = objects.iter().flat_map(|it| mask::contents(&it.data)).collect();
+    embedded(plan, known, &contents.join("\0"), &names_of(&objects))
+}
+
 /// The user's values that are part of what a Secret holds, and not among those `known` to be secret.
 fn embedded(plan: &Plan, known: &[Secret], contents: &str, names: &str) -> Vec<Secret> {
     let known: HashSet<&str> = known.iter().map(|secret| &*secret.label).collect();
@@ -162,7 +169,8 @@ fn embedded(plan: &Plan, known: &[Secret], contents: &str, names: &str) -> Vec<S
     each_scalar(&plan.inputs.given.clone().into(), &mut |scalar| {
         let Some(text) = scalar.value.scalar_text() else { return };
         let label = path_text(scalar.path);
-        if text.trim().len() >= SHORTEST_EMBEDDED && !known.contains(&*label) {
+        let is_public = find::covers(&plan.inputs.release.public_values, scalar.path);
+        if text.trim().len() >= SHORTEST_EMBEDDED && !known.contains(&*label) && !is_public {
             given.push(Secret {
                 label,
                 text,

@@ -20,6 +20,7 @@ use foldhash::HashMap;
 use self::beside::masked_like;
 use self::find::Secret;
 use self::gather::Gathered;
+pub(crate) use self::gather::embedded_in;
 use self::mask::{Mask, Secrets, conceal, is_secret_field};
 use self::stand_in::{StandIns, Style};
 use crate::analysis::fields::Difference;

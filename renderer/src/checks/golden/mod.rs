@@ -18,6 +18,7 @@ use super::diff::{add_changes, new_faults};
 use crate::analysis::admission::Judge;
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::rules::{self, Relation};
+use crate::analysis::secrets::embedded_in;
 use crate::analysis::secrets::find::{self, is_given_secrets};
 use crate::analysis::secrets::guess::{Current, Guess};
 use crate::analysis::unread;
@@ -146,6 +147,10 @@ impl Golden<'_> {
             _ => {
                 let mut secrets = find::secrets(analysis, plan, Some(real), &Current);
                 shown.outside = digests::add(&mut secrets, &plan.inputs, self.repository, outside)?;
+                // What a Secret holds shows as a digest, which must not be made of a value from elsewhere.
+                let mut parts = embedded_in(real, plan, &secrets);
+                shown.outside.extend(digests::add(&mut parts, &plan.inputs, self.repository, outside)?);
+                secrets.extend(parts.into_iter().filter(|part| part.digest.is_none()));
                 let filled_in = Current.filled_in(&plan.inputs);
                 (shown.objects, remark) = objects::shown(analysis, plan, real, &secrets, &filled_in)?;
                 digests::replace_credentials(&mut shown.objects, &find::exempt(&plan.inputs));

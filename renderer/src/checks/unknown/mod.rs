@@ -6,7 +6,9 @@
 mod findings;
 mod reach;
 
-use chartproof_gocompat::{Data, Step};
+use std::sync::Arc;
+
+use chartproof_gocompat::{Data, Step, Text};
 
 use self::findings::Alternatives;
 use self::reach::Reach;
@@ -17,7 +19,8 @@ use crate::analysis::secrets::recognize::each_scalar;
 use crate::base::names::path_text;
 use crate::render::Inputs;
 use crate::report::{Finding, FindingKind, Report};
-use crate::{Comparison, Release, Renderer, Result, Values};
+use crate::values::Prepared;
+use crate::{Comparison, Location, Release, Renderer, Result, Values};
 
 /// What the reader of a plan writes for an unknown value. It is one word that is valid wherever a name is.
 pub(crate) const UNKNOWN: &str = "knownafterapply";
@@ -70,10 +73,31 @@ fn unit_of(text: &str) -> Option<&str> {
     (is_unit && unit.len() < text.len()).then_some(unit)
 }
 
+fn prepared(release: &Release) -> Result<Arc<Prepared>> {
+    let dialect = release.helm_for(&[release.mode_or_default()]);
+    Ok(Inputs::new(release.clone().skip_schema_validation(true), dialect)?.prepared)
+}
+
 /// What templates get as `.Values`.
 fn merged_values(release: &Release) -> Result<Data> {
-    let dialect = release.helm_for(&[release.mode_or_default()]);
-    Ok(Inputs::new(release.clone().skip_schema_validation(true), dialect)?.prepared.values.clone().into())
+    Ok(prepared(release)?.values.clone().into())
+}
+
+/// Whether a dependency's `condition` or `tags` name one of the unknowns. Helm decides that before any template runs.
+fn switches_a_subchart(release: &Release, unknowns: &[Unknown]) -> Result<bool> {
+    let enabled_if = |flag: bool| -> Result<Vec<Text>> {
+        let values =
+            unknowns.iter().map(|it| if it.is_collection() { it.example.clone() } else { flag.into() });
+        let prepared = prepared(&with(release, unknowns, values))?;
+        let mut paths = Vec::new();
+        let mut pending = vec![&prepared.scope];
+        while let Some(chart) = pending.pop() {
+            paths.push(chart.path.clone());
+            pending.extend(&chart.subcharts);
+        }
+        Ok(paths)
+    };
+    Ok(enabled_if(true)? != enabled_if(false)?)
 }
 
 fn unknowns(old: Option<&Release>, new: &Release) -> Result<Vec<Unknown>> {
@@ -124,7 +148,10 @@ impl Renderer {
         let first = with(new, &unknowns, stand_ins.iter().map(|both| both[0].clone()));
         let second = with(new, &unknowns, stand_ins.iter().map(|both| both[1].clone()));
         let texts = stand_ins.iter().filter_map(|both| both[0].scalar_text());
-        let reach = Reach::of(self, &first, &second, texts.map(|text| text.to_string()).collect())?;
+        let mut reach = Reach::of(self, &first, &second, texts.map(|text| text.to_string()).collect())?;
+        if switches_a_subchart(new, &unknowns)? {
+            reach.decisions.push(Location::file(format!("{}/Chart.yaml", new.chart.name())));
+        }
         let mut report = diff(&first)?;
 
         let mut alternatives = Alternatives::default();

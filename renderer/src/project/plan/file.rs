@@ -1,8 +1,10 @@
 //! Reads a plan's JSON, of which little is about Helm, and says what a file is that is no plan.
 
-use chartproof_gocompat::Data;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use std::fmt;
+
+use chartproof_gocompat::{Data, Map};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::error::Category;
 
 use super::{Steps, pulumi, terraform};
@@ -15,36 +17,54 @@ const HOW_TO_MAKE_ONE: &str =
 /// The keys that are needed, or that tell what the file is. All others are passed over without being kept.
 #[derive(Deserialize)]
 struct Top {
-    resource_changes: Option<Vec<ResourceChange>>,
+    resource_changes: Option<Vec<Item>>,
     planned_values: Option<IgnoredAny>,
     format_version: Option<IgnoredAny>,
     lineage: Option<IgnoredAny>,
     errored: Option<bool>,
-    steps: Option<Vec<PreviewStep>>,
+    steps: Option<Vec<Item>>,
     #[serde(rename = "changeSummary")]
     change_summary: Option<IgnoredAny>,
     diagnostics: Option<Vec<Data>>,
     deployment: Option<IgnoredAny>,
 }
 
-/// A large plan takes little memory, since each resource that is of no concern is dropped as soon as it is read.
-#[derive(Deserialize)]
-#[serde(from = "Data")]
-struct ResourceChange(Option<Data>);
+/// One resource's change or step. A large plan takes little memory, since the states of a resource are passed over
+/// where the keys before them show that it has nothing to do with Helm.
+struct Item(Option<Data>);
 
-impl From<Data> for ResourceChange {
-    fn from(change: Data) -> Self {
-        ResourceChange(Some(change).filter(terraform::is_of_concern))
+impl<'de> Deserialize<'de> for Item {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(ItemVisitor)
     }
 }
 
-#[derive(Deserialize)]
-#[serde(from = "Data")]
-struct PreviewStep(Option<Data>);
+struct ItemVisitor;
 
-impl From<Data> for PreviewStep {
-    fn from(step: Data) -> Self {
-        PreviewStep(Some(step).filter(pulumi::is_of_concern))
+impl<'de> Visitor<'de> for ItemVisitor {
+    type Value = Item;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a resource")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Item, A::Error> {
+        let mut item = Map::new();
+        let mut is_foreign = false;
+        while let Some(key) = entries.next_key::<String>()? {
+            if is_foreign {
+                entries.next_value::<IgnoredAny>()?;
+                continue;
+            }
+            let value: Data = entries.next_value()?;
+            is_foreign = match (&*key, value.as_str()) {
+                ("type", Some(name)) => name != terraform::TYPE,
+                ("urn", Some(urn)) => !pulumi::is_of_concern(urn),
+                _ => false,
+            };
+            item.insert(key, value);
+        }
+        Ok(Item(if is_foreign { None } else { Some(item.into()) }))
     }
 }
 
@@ -75,7 +95,7 @@ pub(super) fn read(name: &str, bytes: &[u8], limits: &Limits) -> Result<Steps> {
             Category::Data => "this JSON does not have the shape of a plan",
         };
         Error::input(why)
-            .at(Location::position(name, fault.line(), fault.column()))
+            .at(Location::position(name, fault.line(), fault.column().max(1)))
             .with_hint(HOW_TO_MAKE_ONE)
     })?;
 
@@ -88,7 +108,7 @@ pub(super) fn read(name: &str, bytes: &[u8], limits: &Limits) -> Result<Steps> {
     }
     if top.resource_changes.is_some() || top.planned_values.is_some() {
         let changes = top.resource_changes.into_iter().flatten().filter_map(|change| change.0);
-        Ok(changes.map(|change| terraform::step(&change)).collect())
+        Ok(changes.filter(terraform::is_change).map(|change| terraform::step(&change)).collect())
     } else if top.steps.is_some() || top.change_summary.is_some() {
         let steps: Vec<Data> = top.steps.into_iter().flatten().filter_map(|step| step.0).collect();
         Ok(pulumi::steps(&steps, limits))

@@ -40,9 +40,9 @@ fn text<'a>(data: &'a Data, key: &str) -> &'a str {
     data.get(key).and_then(Data::as_str).unwrap_or_default()
 }
 
-/// Whether a step is about a release, a chart, or an object of a chart.
-pub(super) fn is_of_concern(step: &Data) -> bool {
-    let (types, _) = types_and_name(text(step, "urn"));
+/// Whether a URN names a release, a chart, or an object of a chart.
+pub(super) fn is_of_concern(urn: &str) -> bool {
+    let (types, _) = types_and_name(urn);
     types.last() == Some(&RELEASE) || types.iter().any(|it| CHART_TYPES.contains(it))
 }
 

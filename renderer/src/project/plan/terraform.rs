@@ -30,12 +30,13 @@ const SHARED_KEYS: [(&str, &str); 12] = [
 /// The attributes that give values, in the order in which the provider applies them.
 const VALUE_LISTS: [&str; 4] = ["values", "set", "set_list", "set_sensitive"];
 
-/// Whether an item of `resource_changes` installs, upgrades or uninstalls a release.
-pub(super) fn is_of_concern(change: &Data) -> bool {
-    let is = |key: &str, wanted: &str| change.get(key).and_then(Data::as_str) == Some(wanted);
-    is("type", "helm_release")
-        && is("mode", "managed")
-        && actions(change).iter().any(|action| ["create", "update", "delete"].contains(action))
+pub(super) const TYPE: &str = "helm_release";
+
+/// Whether an item of `resource_changes` installs, upgrades or uninstalls a release. One whose action is not known
+/// to do nothing is checked.
+pub(super) fn is_change(change: &Data) -> bool {
+    change.get("type").and_then(Data::as_str) == Some(TYPE)
+        && !matches!(actions(change)[..], ["no-op" | "read" | "forget"])
 }
 
 fn actions(change: &Data) -> Vec<&str> {
@@ -44,7 +45,7 @@ fn actions(change: &Data) -> Vec<&str> {
 }
 
 pub(super) fn step(change: &Data) -> (String, Result<Step>) {
-    let address = change.get("address").and_then(Data::as_str).unwrap_or("helm_release");
+    let address = change.get("address").and_then(Data::as_str).unwrap_or(TYPE);
     (address.to_owned(), read(change, address))
 }
 
@@ -71,6 +72,9 @@ fn read(change: &Data, address: &str) -> Result<Step> {
     if let Some(key) = ["chart", "repository"].into_iter().find(|key| after.get(key).is_unknown()) {
         step.doubts.push(format!("its {key} is known after apply, so nothing can be rendered"));
         return Ok(step);
+    }
+    if before.value.is_null() && after.value.is_null() {
+        return Err(Error::input("its change has neither `before` nor `after`"));
     }
     if !before.value.is_null() {
         let values = deployed_values(before, after)?;
