@@ -1,6 +1,7 @@
 //! Reads a folder of Flux and Argo CD objects as a project.
 #![no_main]
 
+use chartproof::internal::EntryMethods;
 use chartproof::project::Runner;
 use chartproof::{Fetcher, KubeSettings, Renderer};
 use chartproof_fuzz::{CHART_YAML, is_costly, limits};

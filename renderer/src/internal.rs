@@ -1,6 +1,6 @@
 //! What our own command line shares with the library. It is no part of the API, and changes freely.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use chartproof_template::Watcher;
@@ -13,12 +13,14 @@ pub use crate::base::input::read_file;
 pub use crate::base::names::fits;
 pub use crate::base::scratch::{abandon as abandon_scratch, before_first_use as before_first_scratch};
 pub use crate::checks::unittest;
+pub use crate::project::changes::Changes;
+pub use crate::project::from::discover;
 pub use crate::project::pulumi_check::PulumiCheck;
 pub use crate::project::request::{Connections, Request};
 use crate::project::{Entry, Runner};
 use crate::report::{Check, Finding, Report, Suite};
 pub use crate::source::{ChartPart, DependencyStatus};
-use crate::{Chart, Cluster, Comparison, Fetcher, Helm, Limits, Release, Renderer, Result, Values};
+use crate::{Chart, Cluster, Comparison, Error, Fetcher, Helm, Limits, Release, Renderer, Result, Values};
 
 /// A report in words, which every format for people prints.
 pub mod outline {
@@ -54,6 +56,7 @@ share_methods! {
     EntryMethods for Entry {
         fn is_same_release(self: &Self, other: &Entry) -> bool;
         fn local_paths(self: &Self) -> impl Iterator<Item = PathBuf>;
+        fn fault(self: &Self) -> Option<&Error>;
         fn hides_releases(self: &Self) -> bool;
         fn is_in_namespace(self: &Self, namespace: &str) -> bool;
         fn is_in(self: &Self, environment: &str) -> bool;
@@ -85,6 +88,9 @@ share_methods! {
         fn section(self: &Self, finding: &Finding) -> Section;
     }
     RunnerMethods for Runner {
+        fn against_base(self: &Self, path: &Path, revision: &str) -> Result<Vec<Entry>>;
+        fn changed(self: &Self, entries: Vec<Entry>) -> Changes;
+        fn diff(self: &Self, entry: &Entry, options: &Comparison) -> Result<Report>;
         fn sweep(
             self: &Self, entry: &Entry, mocks: &[String], skips_refused: bool, options: &Comparison
         ) -> Result<Report>;

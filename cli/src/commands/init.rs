@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use chartproof::internal::EntryMethods;
 use chartproof::project::Entry;
 use chartproof::{Cluster, Helm};
 
@@ -42,7 +43,7 @@ impl Run for Init {
         let cluster = self.cluster.unwrap_or_else(|| Cluster::newest_mock().label().replace("mock ", ""));
         global.open_cluster(&cluster)?;
         let sources = if self.charts.is_empty() {
-            chartproof::project::discover(&global.limits())?
+            chartproof::internal::discover(&global.limits())?
         } else {
             Vec::new()
         };

@@ -56,7 +56,6 @@ impl Change {
 }
 
 /// What a change reaches.
-#[doc(hidden)]
 pub struct Changes {
     /// Those to check.
     pub entries: Vec<Entry>,
@@ -100,8 +99,7 @@ impl Side {
 impl Runner {
     /// The units of a project file, each paired with itself at the merge base of `revision` and `HEAD`, and then
     /// those that only the base has.
-    #[doc(hidden)]
-    pub fn against_base(&self, path: &Path, revision: &str) -> Result<Vec<Entry>> {
+    pub(crate) fn against_base(&self, path: &Path, revision: &str) -> Result<Vec<Entry>> {
         let file = ProjectFile::read(path, path.display().to_string(), &self.limits)?;
         let work = Arc::new(Checkout::around(file.folder())?);
         let ignored = Git { root: &work.root, limits: &self.limits }.ignored()?;
@@ -121,8 +119,7 @@ impl Runner {
 
     /// Those of the entries whose inputs are not the base's, or cannot be read. Only a release that has changed is
     /// fetched, to see whether it gives other CRDs to its environment.
-    #[doc(hidden)]
-    pub fn changed(&self, entries: Vec<Entry>) -> Changes {
+    pub(crate) fn changed(&self, entries: Vec<Entry>) -> Changes {
         let is_left_out = |entry: &Entry| matches!(entry.change, Change::Untouched | Change::Excluded);
         let (left_out, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_left_out);
         let known = Known::default();
@@ -162,8 +159,7 @@ impl Runner {
     }
 
     /// What going from the base to the work tree does to one of those entries.
-    #[doc(hidden)]
-    pub fn diff(&self, entry: &Entry, options: &Comparison) -> Result<Report> {
+    pub(crate) fn diff(&self, entry: &Entry, options: &Comparison) -> Result<Report> {
         let origin = &entry.spec.origin;
         let reword =
             |error: Error| origin.checkout.iter().fold(error, |error, checkout| checkout.reword(&error));

@@ -96,8 +96,7 @@ impl Entry {
     }
 
     /// Why it could not be resolved from its tool's files.
-    #[doc(hidden)]
-    pub fn fault(&self) -> Option<&Error> {
+    pub(crate) fn fault(&self) -> Option<&Error> {
         self.spec.origin.fault.as_ref()
     }
 

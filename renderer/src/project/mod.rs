@@ -4,14 +4,14 @@
 //! compares or tests them, from any number of threads, and shares charts and clusters between them.
 
 mod base;
-mod changes;
+pub(crate) mod changes;
 mod checks;
 mod clusters;
 mod crds;
 mod drift;
 mod entry;
 mod file;
-mod from;
+pub(crate) mod from;
 mod git;
 mod goldens;
 mod inputs;
@@ -36,8 +36,6 @@ mod values;
 pub use checks::Checked;
 pub use entry::Entry;
 pub use file::Project;
-#[doc(hidden)]
-pub use from::discover;
 pub use goldens::assert_goldens;
 pub use runner::Runner;
 

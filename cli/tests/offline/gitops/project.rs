@@ -1,4 +1,5 @@
 use chartproof::Limits;
+use chartproof::internal::EntryMethods;
 use chartproof::project::Project;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
