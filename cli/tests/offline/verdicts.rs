@@ -265,13 +265,14 @@ fn explore_finds_the_smallest_settings_once_for_each_cause() {
         "rejected --set port.enabled=true Service port",
         "render-failed --set metrics.enabled=true,metrics.rules.enabled=true",
         "render-failed --set outer.broken=true",
+        "unread release",
     ];
     assert_eq!(found, expected);
     let text = sandbox.run(&["validate", "demo", "--explore"]).out;
     for settings in ["twice=true", "mode=b", "outer.broken=true"] {
         assert!(text.contains(&format!("--set {settings}")), "{text}");
     }
-    assert!(report.contains("asks=true, context.privileged=true, host.enabled=true, named=true"), "{report}");
+    assert!(report.contains("in full: context.privileged=true, host.enabled=true, named=true"), "{report}");
 }
 
 #[test]

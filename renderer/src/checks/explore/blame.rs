@@ -6,7 +6,7 @@ use chartproof_admission::{Refusal, RefusalKind};
 use chartproof_gocompat::{Data, Step, Text, json, yaml};
 use foldhash::HashSet;
 
-use super::blanks::{is_left_empty, reads_unknown_key};
+use super::blanks::{is_left_empty, prints_empty_value, reads_unknown_key};
 use super::samples::BUILT_IN;
 use super::switches::DIGITS;
 use super::trial::{Setting, Source, Trial};
@@ -103,7 +103,13 @@ pub(super) fn faults(base: &Judge<'_>, run: &Arc<Run>, trial: &Trial) -> Result<
     }
     // What an object lacks to start may be just what the user has to give.
     if !guesses.is_any && found.refused_fields.is_empty() {
-        found.problems.extend(rules::new_faults(analysis, base.run, run, Relation::Variant)?.problems);
+        for problem in rules::new_faults(analysis, base.run, run, Relation::Variant)?.problems {
+            if prints_empty_value(run, &problem.finding) {
+                found.wants_values = true;
+            } else {
+                found.problems.push(problem);
+            }
+        }
     }
     Ok(found)
 }

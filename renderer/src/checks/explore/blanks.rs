@@ -6,7 +6,8 @@ use chartproof_gocompat::{Data, Step};
 use super::trial::Trial;
 use crate::analysis::admission::Locator;
 use crate::analysis::{RenderedObject, Run};
-use crate::render::Inputs;
+use crate::render::{Inputs, Plan};
+use crate::report::Finding;
 
 fn is_empty(value: &Data) -> bool {
     match value {
@@ -31,18 +32,35 @@ pub(super) fn reads_unknown_key(
         return false;
     };
     let line = locator.cause(object, refusal).location.source_line.unwrap_or_default();
+    let fields = fields_in(&line);
+    !line.contains("include") && !fields.is_empty() && !any_is_empty(plan, &fields)
+}
+
+/// Whether the line of a finding prints a value that the chart leaves for the user to fill.
+pub(super) fn prints_empty_value(run: &Run, finding: &Finding) -> bool {
+    let mut lines = finding.causes.iter().filter_map(|cause| cause.location.source_line.as_ref());
+    run.plan().is_some_and(|plan| lines.any(|line| any_is_empty(plan, &fields_in(line))))
+}
+
+/// The last name of each `.a.b` in the actions of a template's line.
+fn fields_in(line: &str) -> Vec<&str> {
     let action = line.split_once("{{").map_or("", |(_, action)| action);
     let fields = action.split([' ', '(', ')', '|', '}']).filter_map(|word| Some(word.rsplit_once('.')?.1));
-    let fields: Vec<&str> = fields.filter(|field| !field.is_empty()).collect();
+    fields.filter(|field| !field.is_empty()).collect()
+}
+
+/// Whether the values have an empty key with one of these names.
+fn any_is_empty(plan: &Plan, fields: &[&str]) -> bool {
     // Helm 4 drops a null among the defaults, so those are read as the chart has them.
-    let (Inputs { release, dialect, .. }, mut values) = (&*plan.inputs, vec![Data::Map(plan.values.clone())]);
+    let Inputs { release, dialect, .. } = &*plan.inputs;
+    let mut values = vec![Data::Map(plan.values.clone())];
     release.chart.root().visit(&mut |package| {
         values.extend(
             package.defaults.get(&package.place, dialect, &release.limits).ok().cloned().map(Data::Map),
         );
     });
     let values = Data::from(values);
-    !action.contains("include") && !fields.is_empty() && !fields.iter().any(|field| has_empty(&values, field))
+    fields.iter().any(|field| has_empty(&values, field))
 }
 
 fn has_empty(values: &Data, wanted: &str) -> bool {
