@@ -96,7 +96,10 @@ pub(super) fn faults(base: &Judge<'_>, run: &Arc<Run>, trial: &Trial) -> Result<
             }
             if guesses.has_no_part_in(object, refusal) {
                 found.problems.push(problem());
-            } else if trial.settings.iter().any(|setting| is_mangled(setting, object, refusal)) {
+            } else if found.suspicions.is_empty()
+                && trial.settings.iter().any(|setting| is_mangled(setting, object, refusal))
+            {
+                // One value that is spoilt in many places is one finding.
                 found.suspicions.push(problem());
             }
         }

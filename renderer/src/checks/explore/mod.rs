@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 use chartproof_gocompat::Data;
 
 use self::blame::repeated_keys;
-use self::search::{Explorer, Progress, identity, satisfy, with_settings};
+use self::search::{Explorer, Progress, identities, satisfy, with_settings};
 use self::trial::{Planner, Trial};
 use crate::analysis::admission::Judge;
 use crate::analysis::object_diff::drop_ignored;
@@ -79,7 +79,7 @@ impl Renderer {
         progress.problems.extend(of_rules.problems);
         builder.notes.extend(of_rules.notes);
         progress.problems.extend(repeated_keys(&analysis, &base));
-        progress.told = progress.problems.iter().map(|it| identity(&it.finding)).collect();
+        progress.told = progress.problems.iter().flat_map(|it| identities(&it.finding)).collect();
 
         let values = reach.as_ref().and_then(|it| it.values.as_map()).unwrap_or(&inputs.prepared.values);
         let mut trials = switches::trials(&release.chart, values, schema.as_ref(), planner.as_ref());

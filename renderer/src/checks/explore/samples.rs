@@ -13,12 +13,12 @@ const WORD: &str = "example";
 /// A template that names one of these within a value has lost its `$`. Filling them in would hide that.
 pub(super) const BUILT_IN: [&str; 6] = ["Values", "Release", "Chart", "Capabilities", "Files", "Template"];
 
-/// What is tried where nothing tells what a value is like.
+/// What is tried where nothing tells what a value is like. A wrong indent often shows only from the second line on.
 const GUESSES: &str = r#"
 - example
-- {example: example}
-- [{name: example}]
-- [example]
+- {example: example, example2: example}
+- [{name: example}, {name: example2}]
+- [example, example2]
 - "example: example"
 - "- name: example"
 - "- example"
@@ -190,15 +190,23 @@ impl Filler<'_> {
             return value;
         }
         match form {
-            Some(Form::List) => vec![Data::from(WORD)].into(),
-            None if key.is(Use::Listed) => vec![Data::from(WORD)].into(),
-            Some(Form::Map) => Map::from_iter([(WORD, WORD.into())]).into(),
-            None if is_structure && !key.is(Use::Printed) => Map::from_iter([(WORD, WORD.into())]).into(),
+            Some(Form::List) => two_words(),
+            None if key.is(Use::Listed) => two_words(),
+            Some(Form::Map) => two_entries(),
+            None if is_structure && !key.is(Use::Printed) => two_entries(),
             _ if key.is(Use::Counted) => Data::Int(2),
             None if !key.is(Use::Whole) => Data::Bool(true),
             _ => WORD.into(),
         }
     }
+}
+
+fn two_words() -> Data {
+    vec![Data::from(WORD), Data::from(format!("{WORD}2"))].into()
+}
+
+fn two_entries() -> Data {
+    Map::from_iter([(WORD.to_owned(), WORD.into()), (format!("{WORD}2"), WORD.into())]).into()
 }
 
 /// The same with other names in it.

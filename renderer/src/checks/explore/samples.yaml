@@ -28,7 +28,7 @@ envFrom: {names: [envFroms], value: [{configMapRef: {name: example}}]}
 externalIPs: {names: [clusterIPs], value: [192.0.2.1]}
 hostAliases: {value: [{ip: 192.0.2.1, hostnames: [example.com]}]}
 hosts: {names: [hostnames, dnsNames, domains], value: [example.com, www.example.com]}
-imagePullSecrets: {names: [pullSecrets], value: [{name: example}]}
+imagePullSecrets: {names: [pullSecrets], value: [{name: example}, {name: example2}]}
 ipFamilies: {value: [IPv4]}
 labels: {value: {example.com/one: example, example.com/two: example}}
 lifecycle: {names: [lifecycleHooks], value: {preStop: {exec: {command: [example]}}}}
@@ -36,7 +36,7 @@ livenessProbe: {value: &probe {exec: {command: [example]}}}
 readinessProbe: {value: *probe}
 startupProbe: {value: *probe}
 loadBalancerSourceRanges: {names: [sourceRanges, cidrs], value: [192.0.2.0/24]}
-nodeSelector: {value: {example.com/one: example}}
+nodeSelector: {value: {example.com/one: example, example.com/two: example}}
 objects:
   names: [manifests, deploy, extraResources, templates]
   value:
@@ -49,7 +49,7 @@ resources: {value: {limits: {memory: 128Mi}, requests: {memory: 128Mi}}}
 limits: {value: {memory: 128Mi}}
 requests: {value: {memory: 1Mi}}
 rules: {value: [{apiGroups: [example.com], resources: [examples], verbs: [get]}]}
-securityContext: {value: {runAsUser: 8443}}
+securityContext: {value: {runAsUser: 8443, runAsGroup: 8443}}
 selector: {value: {matchLabels: {example: one}}}
 sessionAffinityConfig: {value: {clientIP: {timeoutSeconds: 300}}}
 strategy: {value: {type: RollingUpdate}}

@@ -19,7 +19,7 @@ use crate::analysis::{FIRST_SEED, Problem, Run};
 use crate::base::gate::lock;
 use crate::checks::compare::with_add_ons;
 use crate::render::{Inputs, Plan};
-use crate::report::{Finding, FindingKind};
+use crate::report::{Cause, Finding, FindingKind};
 use crate::values::{Need, Needs, Want};
 use crate::{ErrorKind, Mode, Release, Result};
 
@@ -34,10 +34,18 @@ const MOST_REQUESTS: usize = 8;
 pub(super) type Identity = (FindingKind, Option<(String, Option<usize>)>, String);
 
 pub(super) fn identity(finding: &Finding) -> Identity {
-    let first = finding.causes.first();
-    let place =
-        first.map(|it| &it.location).or(finding.locations.first()).map(|it| (it.file.clone(), it.line));
-    let words = first.map_or(&finding.message, |it| &it.fact).replace(|c: char| c.is_ascii_digit(), "");
+    identity_by(finding, finding.causes.first())
+}
+
+/// A trial tells each refusal of an object apart, so a finding that has several stands for each.
+pub(super) fn identities(finding: &Finding) -> impl Iterator<Item = Identity> {
+    finding.causes.iter().map(|cause| identity_by(finding, Some(cause))).chain([identity(finding)])
+}
+
+fn identity_by(finding: &Finding, cause: Option<&Cause>) -> Identity {
+    let location = cause.map(|it| &it.location).or(finding.locations.first());
+    let place = location.map(|it| (it.file.clone(), it.line));
+    let words = cause.map_or(&finding.message, |it| &it.fact).replace(|c: char| c.is_ascii_digit(), "");
     // A line that does not render is one fault, whatever the words.
     (finding.kind, place, if finding.kind == FindingKind::RenderFailed { String::new() } else { words })
 }
