@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
 use chartproof::Progress;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::output;
+
+/// How long a log may stay silent.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 static SCREEN: LazyLock<Option<MultiProgress>> =
     LazyLock::new(|| std::io::stderr().is_terminal().then(MultiProgress::new));
@@ -56,6 +61,30 @@ pub fn counting<T>(things: &'static str, work: impl FnOnce(&(dyn Fn(usize, usize
         bar.set_position(done as u64);
     });
     bar.finish_and_clear();
+    result
+}
+
+/// Runs `work`, of which nobody knows how long it takes. A log, which shows no spinner, gets a line if it is slow.
+pub fn waiting<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
+    let style = ProgressStyle::with_template("{spinner} {msg}, {elapsed}");
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+        .with_message(doing);
+    let (done, ended) = mpsc::channel::<()>();
+    let result = std::thread::scope(|scope| {
+        match &*SCREEN {
+            Some(screen) => screen.add(spinner.clone()).enable_steady_tick(Duration::from_millis(100)),
+            None => drop(scope.spawn(move || {
+                while ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                    output::print_error_text(&format!("still {doing}\n"));
+                }
+            })),
+        }
+        let result = work();
+        drop(done);
+        result
+    });
+    spinner.finish_and_clear();
     result
 }
 

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use chartproof::internal::EntryMethods;
@@ -10,7 +11,7 @@ use super::{Run, SUCCESS};
 use crate::args::Global;
 use crate::args::project::{self, DEFAULT_FILE};
 use crate::failure::{Failure, Result};
-use crate::output;
+use crate::{output, progress};
 
 /// How many folders down charts are looked for.
 const DEPTH: usize = 3;
@@ -96,7 +97,18 @@ fn write_from(sources: &[Vec<(&str, String)>], cluster: &str, global: &Global) -
         let _ = writeln!(text, "  - {}", lines.join("\n    "));
     }
     chartproof::internal::write_file(Path::new(DEFAULT_FILE), text.as_bytes())?;
-    let project = project::runner(project::renderer(), global.fetch.fetcher(), global).open(DEFAULT_FILE)?;
+    let has_helmfile = sources.iter().flatten().any(|(key, _)| *key == "helmfile");
+    if has_helmfile
+        && !agrees("A helmfile's templates can run any command. Run helmfile to find its releases?")
+    {
+        output::print(format!(
+            "wrote {DEFAULT_FILE}; helmfile was not run, since its templates can run any command. \
+             If you trust them, next: chartproof validate\n"
+        ))?;
+        return Ok(SUCCESS);
+    }
+    let runner = project::runner(project::renderer(), global.fetch.fetcher(), global);
+    let project = progress::waiting("finding the releases", || runner.open(DEFAULT_FILE))?;
     let faults: Vec<_> = project.entries().iter().filter_map(Entry::fault).collect();
     faults.iter().for_each(|fault| output::warn(&fault.to_string()));
     let releases = project.entries().len() - faults.len();
@@ -106,6 +118,16 @@ fn write_from(sources: &[Vec<(&str, String)>], cluster: &str, global: &Global) -
         "wrote {DEFAULT_FILE}; releases: {releases}{unresolved}. Next: chartproof validate\n"
     ))?;
     Ok(SUCCESS)
+}
+
+/// Asks on the terminal. Without one, the answer is no.
+fn agrees(question: &str) -> bool {
+    if !std::io::stdin().is_terminal() {
+        return false;
+    }
+    output::print_error_text(&format!("{question} [y/N] "));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok() && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
 }
 
 /// Installable charts, in name order. A chart's own subcharts are not among them.
