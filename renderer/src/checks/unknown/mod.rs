@@ -16,6 +16,7 @@ pub(crate) use self::reach::reworded;
 use super::Subject;
 use crate::analysis::note;
 use crate::analysis::secrets::recognize::each_scalar;
+use crate::analysis::unread::path_of;
 use crate::base::names::path_text;
 use crate::render::Inputs;
 use crate::report::{Finding, FindingKind, Report};
@@ -164,6 +165,11 @@ impl Renderer {
         if !reach.decisions.is_empty() || findings::failure(&report).is_some() {
             alternatives.when_empty = Some(diff(&with(new, &unknowns, unknowns.iter().map(Unknown::empty)))?);
         }
+        // Nothing is said of a value before it is known.
+        let holds_unknown = |path: Vec<Step>| unknowns.iter().any(|it| it.path.starts_with(&path));
+        report.findings.retain(|it| {
+            it.kind != FindingKind::Unread || !it.causes.iter().filter_map(path_of).any(holds_unknown)
+        });
         findings::keep_certain(&mut report, alternatives, &reach);
 
         for unknown in unknowns.iter().filter(|unknown| unknown.is_collection()) {
