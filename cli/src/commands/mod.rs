@@ -143,7 +143,7 @@ pub fn dispatch(words: Vec<OsString>) -> u8 {
 }
 
 /// Most who write `--as terraform` deploy with the resource, which shows templates a very different cluster.
-fn warn_of_data_source(matches: &clap::ArgMatches) {
+fn warn_of_data_source(matches: &ArgMatches) {
     let mut modes = ["mode", "modes"].into_iter().filter_map(|id| matches.try_get_raw(id).ok()?).flatten();
     if modes.any(|mode| mode == "terraform") {
         crate::output::warn(

@@ -10,7 +10,7 @@ use super::store::Key;
 use super::{Entry, Runner};
 use crate::analysis::Finished;
 use crate::base::digest::Digest;
-use crate::report::{Finding, Note, Report};
+use crate::report::{Finding, FindingKind, Note, Report};
 use crate::{Comparison, Release, Result};
 
 /// Version 1 of the project file compares on this mock when it names no cluster, whatever is newest.
@@ -149,6 +149,11 @@ impl Runner {
                 // A digest of the other units would cover their secrets too.
                 if peers.is_some_and(View::was_asked) {
                     let reason = "it depends on other units, so its result is not stored";
+                    return Ok(Checked { reason: Some(reason.into()), ..checked });
+                }
+                // What ran out of time here may not on another day.
+                if checked.report.findings.iter().any(|it| it.kind == FindingKind::Unchecked) {
+                    let reason = "not all could be checked, so its result is not stored";
                     return Ok(Checked { reason: Some(reason.into()), ..checked });
                 }
                 // A file that was edited meanwhile must not leave its result under its old digest.

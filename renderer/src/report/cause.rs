@@ -1,4 +1,4 @@
-//! Why a finding came about, and what mends it.
+//! Why a finding came about, and what fixes it.
 
 use serde::{Deserialize, Serialize};
 

@@ -8,10 +8,7 @@ use crate::Helm;
 fn is_valid(schema: &Value, value: &Value) -> bool {
     let (schema, value) = (Schema::new(schema.to_string().into(), String::new()), value.clone());
     let value = serde_json::from_value(value).unwrap();
-    schema
-        .faults(&value, super::Arrangement::List, None, Helm::V4.dialect(), &Limits::default())
-        .unwrap()
-        .is_empty()
+    schema.faults(&value, Arrangement::List, None, Helm::V4.dialect(), &Limits::default()).unwrap().is_empty()
 }
 
 fn values() -> impl Strategy<Value = Value> {
@@ -76,10 +73,7 @@ fn bytes_that_are_not_utf8_are_a_string() {
     let faults = |schema: Value| {
         let (schema, value) =
             (Schema::new(schema.to_string().into(), String::new()), Data::from_bytes(b"a\xff\xfe"));
-        schema
-            .faults(&value, super::Arrangement::List, None, Helm::V4.dialect(), &Limits::default())
-            .unwrap()
-            .len()
+        schema.faults(&value, Arrangement::List, None, Helm::V4.dialect(), &Limits::default()).unwrap().len()
     };
     assert_eq!(faults(json!({"type": "string", "minLength": 3, "pattern": "^a..$"})), 0);
     assert_eq!(faults(json!({"type": "object", "maxLength": 2})), 2);

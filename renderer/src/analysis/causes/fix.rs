@@ -61,11 +61,11 @@ impl<'a> Fixer<'a> {
                 fixed.for_each(|&index| fixes[index] = Some(fix.clone()));
             }
         }
-        let mendable = problems
+        let fixable = problems
             .iter()
             .zip(&fixes)
             .filter(|(problem, fix)| fix.is_some() || !is_separate && problem.wants.is_some());
-        let common = self.fix_together(&mendable.map(|(problem, _)| problem).collect::<Vec<_>>());
+        let common = self.fix_together(&fixable.map(|(problem, _)| problem).collect::<Vec<_>>());
         for (problem, fix) in problems.iter_mut().zip(fixes) {
             let shared = common.as_ref().filter(|(_, run)| fix.is_none() && is_fixed(problem, run));
             problem.has_fix = fix.is_some() || shared.is_some();

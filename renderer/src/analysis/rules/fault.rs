@@ -7,6 +7,7 @@ use chartproof_gocompat::Step;
 use foldhash::{HashMap, HashSet};
 
 use super::Scene;
+use crate::Location;
 use crate::analysis::admission::{Found, Locator};
 use crate::analysis::environment::Member;
 use crate::analysis::{Problem, Run, note};
@@ -137,10 +138,13 @@ impl<'a> Faults<'a> {
                         let locator = locators
                             .entry(Arc::as_ptr(member.run))
                             .or_insert_with(|| Locator::new(scene.analysis, member.run));
-                        locator.cause_at(
-                            member.object,
+                        at_the_key(
+                            locator.cause_at(
+                                member.object,
+                                &path,
+                                format!("{}: {remark}", FieldPath(path.clone())),
+                            ),
                             &path,
-                            format!("{}: {remark}", FieldPath(path.clone())),
                         )
                     }
                 });
@@ -163,4 +167,18 @@ impl<'a> Faults<'a> {
         }
         found
     }
+}
+
+/// A name mostly comes from a helper that all objects share. The line that calls it, beside the key, says more.
+fn at_the_key(mut cause: Cause, path: &[Step]) -> Cause {
+    let Some(Step::Key(key)) = path.last() else { return cause };
+    let key = format!("{key}:");
+    let has_key = |place: &Location| place.source_line.as_ref().is_some_and(|line| line.contains(&key));
+    if !has_key(&cause.location)
+        && let Some(call) = cause.via.iter().position(has_key)
+    {
+        cause.location = Location { label: None, ..cause.via[call].clone() };
+        cause.via.drain(..=call);
+    }
+    cause
 }

@@ -111,10 +111,9 @@ impl Pointing {
                     absent.push((subject, reference));
                     continue;
                 };
-                if !reference.is_met_by(&first) && !creators.any(|other| reference.is_met_by(&other)) {
-                    if let Some(fault) = self.lacking_part(scene, subject, &reference, first) {
-                        faults.add(fault);
-                    }
+                let is_met = reference.is_met_by(&first) || creators.any(|other| reference.is_met_by(&other));
+                if !is_met && let Some(fault) = self.lacking_part(scene, subject, &reference, first) {
+                    faults.add(fault);
                 }
             }
         }

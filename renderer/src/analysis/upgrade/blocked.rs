@@ -19,10 +19,6 @@ const TAKEN: &str = "the object exists in the cluster and is not the release's";
 const ADOPT: &str = "pass --take-ownership, or give the live object the label app.kubernetes.io/managed-by=Helm \
     and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace";
 
-pub(super) fn refusal(path: &[&str], message: impl Into<String>) -> Refusal {
-    Refusal::at(path, message)
-}
-
 impl Upgrade<'_> {
     pub(super) fn block(&mut self, object: &RenderedObject, refusals: &[Refusal], advice: &str) {
         let problem = self.locator.problem(FindingKind::Blocked, self.old, object, refusals);
@@ -53,7 +49,7 @@ impl Upgrade<'_> {
             let advice = "add before-hook-creation to its helm.sh/hook-delete-policy";
             if self.is_helm_release() && self.judge.apply == Apply::Lenient {
                 let message = "the hook is still there from the install, and Helm 3 only creates hooks";
-                return self.block(new, &[refusal(&["metadata", "name"], message)], advice);
+                return self.block(new, &[Refusal::at(&["metadata", "name"], message)], advice);
             }
             let refusals = self.judge.server.update(&old.data, &new.data, self.judge.apply);
             if !refusals.is_empty() {
@@ -125,7 +121,7 @@ impl Upgrade<'_> {
         };
         if is_refused {
             let message = format!("the object exists and is not the release's: {origin}");
-            self.block(new, &[refusal(&["metadata", "name"], message)], ADOPT);
+            self.block(new, &[Refusal::at(&["metadata", "name"], message)], ADOPT);
         }
         is_refused
     }
@@ -138,7 +134,7 @@ impl Upgrade<'_> {
         let Some(session) = inputs.session.as_ref().filter(|_| !added.is_empty()) else { return Ok(()) };
         if session.stored_revision(inputs.release.storage_namespace(*mode), &inputs.release.name)?.is_some() {
             for object in foreign(&self.judge, added)? {
-                self.block(object, &[refusal(&["metadata", "name"], TAKEN)], ADOPT);
+                self.block(object, &[Refusal::at(&["metadata", "name"], TAKEN)], ADOPT);
             }
         }
         Ok(())
@@ -165,7 +161,7 @@ impl Upgrade<'_> {
                 object.api_version()
             );
             let mut problem = Problem::new(FindingKind::Blocked, self.old, self.judge.run, &message);
-            problem.finding.causes = vec![locator.cause(object, &refusal(&["apiVersion"], message))];
+            problem.finding.causes = vec![locator.cause(object, &Refusal::at(&["apiVersion"], message))];
             let advice =
                 "upgrade the release before the cluster, or fix its record with the plugin helm-mapkubeapis";
             self.push(problem.about(Some(object), None), advice);
@@ -193,7 +189,7 @@ pub(crate) fn taken(judge: &Judge<'_>) -> Result<Vec<Problem>> {
             FindingKind::Rejected,
             judge.run,
             object,
-            &[refusal(&["metadata", "name"], TAKEN)],
+            &[Refusal::at(&["metadata", "name"], TAKEN)],
         );
         problem.finding.advice = Some(ADOPT.into());
         problem

@@ -2,7 +2,6 @@
 
 use chartproof_admission::Refusal;
 
-use super::blocked::refusal;
 use super::{Upgrade, is_sent_in_upgrade};
 use crate::analysis::admission::{Judge, fact};
 use crate::analysis::{Inventory, RenderedObject, note};
@@ -58,7 +57,7 @@ impl Upgrade<'_> {
             .map_or("Helm", |plan| plan.mode.behaviour().tool);
         let message = format!("{what}, and {tool} applies crds/ only when it installs");
         let mut problem =
-            self.locator.problem(FindingKind::Unapplied, self.old, file, &[refusal(&["spec"], &message)]);
+            self.locator.problem(FindingKind::Unapplied, self.old, file, &[Refusal::at(&["spec"], &message)]);
         problem.finding.message = message;
         self.push(problem, APPLY_FIRST);
     }
@@ -116,7 +115,7 @@ impl Upgrade<'_> {
                     let message = format!(
                         "only the new crds/ defines {kind} in {api}, and the upgrade does not apply it"
                     );
-                    self.block(object, &[refusal(&["apiVersion"], message)], APPLY_FIRST);
+                    self.block(object, &[Refusal::at(&["apiVersion"], message)], APPLY_FIRST);
                 }
                 continue;
             }

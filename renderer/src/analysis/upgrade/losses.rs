@@ -4,10 +4,10 @@ mod replacement;
 
 use std::ops::Range;
 
+use chartproof_admission::Refusal;
 use chartproof_gocompat::Data;
 use foldhash::HashSet;
 
-use super::blocked::refusal;
 use super::volumes::Volumes;
 use super::{Upgrade, render};
 use crate::analysis::admission::Locator;
@@ -41,7 +41,7 @@ impl Upgrade<'_> {
         let message =
             format!("it is a hook, so the upgrade deletes it and creates it again, without {holds}");
         let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
-        let cause = refusal(&["metadata", "annotations"], "a hook is deleted before it runs again");
+        let cause = Refusal::at(&["metadata", "annotations"], "a hook is deleted before it runs again");
         problem.finding.causes = vec![self.locator.cause(hook, &cause)];
         let advice = match self.unit().argo_cd() {
             Some(_) => "make it a plain object with an earlier sync wave",
@@ -84,7 +84,7 @@ impl Upgrade<'_> {
         let message = format!("it is scaled down, which deletes the claims of {pods}");
         let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
         let causes = [
-            refusal(&["spec", "replicas"], format!("there were {}", before.end - before.start)),
+            Refusal::at(&["spec", "replicas"], format!("there were {}", before.end - before.start)),
             refusal(
                 &["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"],
                 "this deletes their claims",
@@ -160,7 +160,8 @@ impl Upgrade<'_> {
                 if is_hidden { render::causes(self.judge.run, &old.source) } else { Vec::new() };
             if causes.is_empty() {
                 causes.push(
-                    locator.cause(old, &refusal(&["metadata", "name"], "the new side has no such object")),
+                    locator
+                        .cause(old, &Refusal::at(&["metadata", "name"], "the new side has no such object")),
                 );
             }
             let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);

@@ -56,7 +56,7 @@ pub(in crate::project) fn finish(report: &mut Report, old: Option<&Manifests>, n
         let Some(resource) = &finding.resource else { return true };
         let [old, new] =
             [old, new].map(|side| side?.find(&resource.kind, resource.namespace.as_deref(), &resource.name));
-        // The readers mend a misspelt kind, and the unit that it defines says what is wrong with it.
+        // The readers correct a misspelt kind, and the unit that it defines says what is wrong with it.
         if new.and_then(|it| it.data.get("apiVersion")?.as_str()).is_some_and(|it| it.ends_with(".io/")) {
             return false;
         }

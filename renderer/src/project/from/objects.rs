@@ -118,7 +118,7 @@ const DEFINING: [(&str, &str); 4] = [
 impl Object {
     /// A slip in its kind must not make a release look deleted. So it gets the kind that was meant, and
     /// [`check`](Self::check) fails.
-    pub fn mended(mut self) -> Self {
+    pub fn corrected(mut self) -> Self {
         let (api_version, kind) = (self.text("apiVersion"), self.text("kind"));
         let is_near = |text: &str, meant: &str| spelling::slips(text, meant) <= 2;
         let is_meant = |(group, meant): &&(&str, &str)| {
@@ -301,7 +301,7 @@ pub(super) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Obj
             if !object.is_crd() {
                 object.documents.push(Document { file: file.clone(), node: Arc::new(node) });
             }
-            objects.push(object.mended());
+            objects.push(object.corrected());
         }
     }
     if let Some(first) = objects.first_mut()

@@ -67,7 +67,7 @@ impl<'a> Sources<'a> {
 
     /// `whole` is the place of an object that no file has, such as a generated one.
     pub fn trace(&self, data: Data, whole: &Location) -> Object {
-        let Object { data, misspelt, .. } = Object { data, ..Object::default() }.mended();
+        let Object { data, misspelt, .. } = Object { data, ..Object::default() }.corrected();
         let kind = data.text("kind");
         let written = self.written(&kind, &data.text("metadata.name"));
         let namesakes = written.map_or(&[][..], |(_, namesakes)| namesakes);

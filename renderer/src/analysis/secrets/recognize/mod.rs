@@ -54,7 +54,7 @@ pub(crate) fn each_scalar(data: &Data, visit: &mut dyn FnMut(&Scalar<'_>)) {
 }
 
 /// Visits each string or number of a Kubernetes object that holds credentials, with its text and their places in it.
-pub(crate) fn in_object(object: &Data, visit: &mut dyn FnMut(&[Step], &str, Vec<Range<usize>>)) {
+pub(crate) fn in_object(object: &Data, visit: &mut impl FnMut(&[Step], &str, Vec<Range<usize>>)) {
     // A schema is large, and only talks about credentials.
     if object.get("kind").and_then(Data::as_str) == Some("CustomResourceDefinition") {
         return;

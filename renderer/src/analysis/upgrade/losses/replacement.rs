@@ -1,12 +1,13 @@
 //! A change that the tool does not apply as an upgrade: it deletes the old unit, and creates the new one.
 
+use chartproof_admission::Refusal;
+
 use foldhash::HashSet;
 
 use super::held;
 use crate::analysis::admission::Locator;
 use crate::analysis::unit::Removal;
 use crate::analysis::upgrade::Upgrade;
-use crate::analysis::upgrade::blocked::refusal;
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
 use crate::render::Plan;
 use crate::render::settings::Deploy;
@@ -44,7 +45,7 @@ impl Upgrade<'_> {
             let message = format!("it is deleted, with {holds}: {}", replacement.reason);
             let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
             problem.finding.causes =
-                vec![locator.cause(old, &refusal(&["metadata", "name"], "nothing spares it"))];
+                vec![locator.cause(old, &Refusal::at(&["metadata", "name"], "nothing spares it"))];
             self.push(problem.about(Some(old), Some(old)), replacement.advice);
         }
         if !others.is_empty() {
