@@ -67,6 +67,7 @@ fn releases() -> Vec<(&'static str, Value, Value, Fate)> {
         ("moved", json!({}), json!({"namespace": "other", "create_namespace": true}), Fate::LosesClaim),
         ("kept", kept("kept"), kept("renamed"), Fate::Fails),
         ("destroyed", json!({}), Value::Null, Fate::LosesClaim),
+        ("spared", set("policy", "delete"), Value::Null, Fate::Applied),
         ("unknown", json!({}), set("replicas", "${terraform_data.later.output}"), Fate::Applied),
         ("sensitive", sensitive("CANARY-one"), sensitive("CANARY-two"), Fate::Applied),
     ]

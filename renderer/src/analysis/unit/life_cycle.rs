@@ -69,6 +69,10 @@ impl Unit {
                 || has_flux_setting(object, "prune", "disabled")
                 || has_flux_setting(object, "reconcile", "disabled");
         }
+        // Helm's uninstall deletes only the objects that have no policy at all, whatever a policy says.
+        if removal == Removal::Deletion && self.plan().is_some_and(|plan| plan.is_helm_release()) {
+            return object.at(&["metadata", "annotations", "helm.sh/resource-policy"]).is_some();
+        }
         self.behaviour().is_none_or(|it| it.keeps == Keeps::ByResourcePolicy) && has_keep_policy(object)
     }
 
