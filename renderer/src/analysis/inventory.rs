@@ -127,7 +127,8 @@ impl Inventory {
         self.get(key).or_else(|| {
             let namesakes = self.by_kind_and_name.get(&(key.kind.clone(), key.name.clone()))?;
             namesakes.iter().map(|&at| &self.entries[at]).find(|other| {
-                let (here, there) = (&other.key.namespace, &key.namespace);
+                let here = &other.key.namespace;
+                let there = &key.namespace;
                 (here == there || here.is_none() || there.is_none())
                     && other.key.repeat == key.repeat
                     && home.get(&other.key).is_none()

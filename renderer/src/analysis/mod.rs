@@ -180,7 +180,7 @@ impl<'a> Analysis<'a> {
 
     /// The values that `run` read, if it is a render that did not fail. One that did not record them is made again.
     pub fn value_reads(&self, run: &Run) -> Option<ValueReads> {
-        let plan = run.plan().filter(|_| run.outcome.is_ok())?;
+        let (Some(plan), Ok(_)) = (run.plan(), &run.outcome) else { return None };
         run.trace.values.clone().or_else(|| plan.trace(self.cache, Tracing::FactsAndValues).1.values)
     }
 

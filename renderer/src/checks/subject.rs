@@ -27,7 +27,8 @@ enum Source<'a> {
 impl<'a> Subject<'a> {
     /// A release, rendered in its own mode.
     pub fn release(release: &'a Release) -> Self {
-        let (limits, namespace) = (Some(&release.limits), Some(release.namespace_or_default()));
+        let limits = Some(&release.limits);
+        let namespace = Some(release.namespace_or_default());
         Subject { source: Source::Release(release), limits, cluster: release.cluster.as_ref(), namespace }
     }
 

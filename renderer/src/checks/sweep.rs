@@ -98,7 +98,7 @@ impl Renderer {
         comparison: &Comparison,
     ) -> Result<Report> {
         let wanted = &release.chart.metadata().kube_version;
-        let range = Range::parse(wanted).ok().filter(|_| !wanted.is_empty());
+        let range = if wanted.is_empty() { None } else { Range::parse(wanted).ok() };
         let admits = |cluster: &Cluster| {
             let version = cluster
                 .discovery(&release.limits)
@@ -120,7 +120,8 @@ impl Renderer {
 
 /// What is new at the first of `onward`.
 fn step(analysis: &Analysis<'_>, earlier: &[Stop], onward: &[Stop]) -> Result<ReportBuilder> {
-    let (mut builder, Stop { run, served, is_mock }) = (ReportBuilder::default(), &onward[0]);
+    let mut builder = ReportBuilder::default();
+    let Stop { run, served, is_mock } = &onward[0];
     let renders = |stop: &&Stop| stop.run.outcome.is_ok();
     let before = earlier.iter().rev().find(renders);
     let reference = before.map_or(run, |stop| &stop.run);

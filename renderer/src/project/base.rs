@@ -231,7 +231,8 @@ fn each_text(node: &mut Node, change: &mut impl FnMut(&str) -> Option<String>) {
     match &mut node.content {
         Content::Scalar { text, value } => {
             if let Some(changed) = change(text) {
-                (*text, *value) = (changed.as_str().into(), changed.into());
+                *text = changed.as_str().into();
+                *value = changed.into();
             }
         }
         Content::List(items) => {

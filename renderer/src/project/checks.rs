@@ -40,7 +40,8 @@ impl Runner {
     pub fn compare(&self, entry: &Entry, options: &Comparison) -> Result<Checked> {
         let is_defaulted = entry.cluster.is_none();
         let entry = &if is_defaulted { entry.clone().on_cluster(DEFAULT_CLUSTER) } else { entry.clone() };
-        let (spec, mut extra) = (&*entry.spec, Vec::new());
+        let spec = &*entry.spec;
+        let mut extra = Vec::new();
         let comparison = with_rules(entry, options).modes(entry.modes.iter().copied());
         let mut comparison =
             spec.origin.ignored_when_live.iter().cloned().fold(comparison, Comparison::ignore);

@@ -200,10 +200,14 @@ impl Entry {
         let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
         let mut file = safe(self.name()).replace("..", "__");
         file.extend(self.scenario().map(|scenario| format!("~{}", safe(scenario))));
-        if let Some(cluster) = self.cluster().filter(|_| self.spec.clusters.len() > 1) {
+        if let Some(cluster) = self.cluster()
+            && self.spec.clusters.len() > 1
+        {
             file += &format!("@{}", safe(cluster.trim_start_matches("./").trim_end_matches(".json")));
         }
-        if let Some(mode) = self.modes.first().filter(|_| self.spec.modes.len() > 1) {
+        if let Some(mode) = self.modes.first()
+            && self.spec.modes.len() > 1
+        {
             file += &format!("+{mode}");
         }
         let folders = [self.environment(), self.namespace()].into_iter().flatten();

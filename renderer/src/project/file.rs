@@ -86,7 +86,8 @@ impl ProjectFile {
         exclusions: &[Exclusion],
         runner: &Runner,
     ) -> Result<Project> {
-        let (top, folder) = (self.root().record(&TOP_KEYS)?, self.folder());
+        let top = self.root().record(&TOP_KEYS)?;
+        let folder = self.folder();
         // The copy of a commit borrows from the work tree what git ignores.
         let bounds = Bounds::around(folder, &runner.limits)?.with(checkout.work_tree.clone());
         paths::check(self.root(), folder, &bounds)?;

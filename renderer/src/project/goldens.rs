@@ -28,7 +28,8 @@ impl Runner {
     /// Renders an entry of [`Project::tests`] and compares it with its golden. Of `options`, the ignore
     /// rules count.
     pub fn test(&self, entry: &Entry, options: &Comparison) -> Result<Checked> {
-        let (path, name) = (entry.golden_file(), format!("{FOLDER}/{}", entry.golden_path().display()));
+        let path = entry.golden_file();
+        let name = format!("{FOLDER}/{}", entry.golden_path().display());
         let bytes = self.read_if_there(&path)?;
         let text = bytes.as_ref().map(|bytes| input::decode(&name, bytes)).transpose()?;
         let version = |bytes: &[u8]| Header::read(bytes).map(|header| header.version);
@@ -105,8 +106,8 @@ impl Runner {
         let mut suite = Suite::new();
         for path in project.stale_goldens()? {
             let within = path.strip_prefix(project.folder.join(FOLDER)).unwrap_or(&path);
-            let (file, bytes) =
-                (format!("{FOLDER}/{}", within.display()), input::read_file(&path, &self.limits)?);
+            let file = format!("{FOLDER}/{}", within.display());
+            let bytes = input::read_file(&path, &self.limits)?;
             let folder = within.parent().and_then(Path::to_str).filter(|folder| !folder.is_empty());
             let namespace =
                 Header::read(&bytes).and_then(|header| header.namespace).or(folder.map(str::to_owned));
@@ -183,7 +184,8 @@ impl Project {
         }
         let root = self.folder.join(FOLDER);
         let wanted: HashSet<PathBuf> = self.tests()?.iter().map(Entry::golden_path).collect();
-        let (mut stale, mut pending) = (Vec::new(), Vec::from_iter(root.is_dir().then(|| root.clone())));
+        let mut stale = Vec::new();
+        let mut pending = Vec::from_iter(root.is_dir().then(|| root.clone()));
         while let Some(folder) = pending.pop() {
             atomic::clear_leftovers(&folder);
             let unreadable = |cause: io::Error| Error::io("read", &folder, &cause);

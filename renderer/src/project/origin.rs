@@ -177,7 +177,8 @@ impl Origin {
             release.tool.flux.chart_digest = archive.manifest().map(|(_, digest)| digest.to_owned());
         }
         if !self.defaults.is_empty() {
-            let (mut merged, dialect) = (Default::default(), Helm::V3.dialect());
+            let mut merged = Default::default();
+            let dialect = Helm::V3.dialect();
             for defaults in &self.defaults {
                 let values = match defaults {
                     Defaults::Given(values) => values.merge(dialect, &limits)?,

@@ -52,7 +52,8 @@ impl Request {
             let program = field.record(&["command", "args"])?;
             Ok((program.require("command")?.string()?, program.each("args", Field::string)?))
         };
-        let (kubeconfig, kubeconfig_text) = (text(&record, "kubeconfig")?, text(&record, "kubeconfigText")?);
+        let kubeconfig = text(&record, "kubeconfig")?;
+        let kubeconfig_text = text(&record, "kubeconfigText")?;
         if kubeconfig.is_some() && kubeconfig_text.is_some() {
             return Err(whole.error("give `kubeconfig` or `kubeconfigText`, not both"));
         }

@@ -17,7 +17,7 @@ use crate::base::dialect::Splitting;
 use crate::base::input::object_options;
 use crate::base::names::path_text;
 use crate::manifest::{Role, SCHEMA_KEY, split};
-use crate::render::Mapped;
+use crate::render::{Mapped, Plan};
 use crate::report::{Cause, CauseKind, FindingKind};
 
 /// A message lists this many of an object's faults. Its causes list all.
@@ -108,10 +108,15 @@ impl<'a> Locator<'a> {
 
     /// The call whose `nindent` puts the field at `path` where it is.
     fn indenting_call(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
-        self.run.plan().filter(|_| object.role != Role::Crd)?;
+        self.printed_by(object)?;
         let (home, position) = self.position(object, path)?;
         let printed = self.mapped()?.indenting_call(&home.document, position.key)?;
         Some((printed.location, printed.via))
+    }
+
+    /// The render whose templates printed `object`. A file of `crds/` goes through none.
+    fn printed_by(&self, object: &RenderedObject) -> Option<&Plan> {
+        if object.role == Role::Crd { None } else { self.run.plan() }
     }
 
     fn mapped(&self) -> Option<&Mapped> {
@@ -126,7 +131,7 @@ impl<'a> Locator<'a> {
             return Some((Location { line: at.line, ..Location::file(&*object.source) }, Vec::new()));
         }
         let (Home { document, within, lines_before }, position) = &self.position(object, path)?;
-        let Some(plan) = self.run.plan().filter(|_| object.role != Role::Crd) else {
+        let Some(plan) = self.printed_by(object) else {
             // A file's line may hold a secret, so it is not shown.
             let line = lines_before + memchr::memchr_iter(b'\n', &document[..position.key]).count() + 1;
             return Some((Location { line: Some(line), ..Location::file(&*object.source) }, Vec::new()));
@@ -135,7 +140,8 @@ impl<'a> Locator<'a> {
             && object.data.follow(path).is_some_and(|it| !matches!(it, Data::Map(_) | Data::List(_)));
         let mut printed = self.mapped()?.field(document, *position, is_scalar)?;
         if let Some(path) = &printed.values_path {
-            let (release, dialect) = (&plan.inputs.release, plan.inputs.dialect);
+            let release = &plan.inputs.release;
+            let dialect = plan.inputs.dialect;
             let own = release.values.location(path, dialect, &release.limits);
             let place = own.unwrap_or_else(|| release.chart.default_location(path, &release.limits));
             printed.via.push(
@@ -185,7 +191,8 @@ impl<'a> Locator<'a> {
             .or(self.run.objects().and_then(|it| it.text.as_ref()));
         let documents: Vec<(Bytes, usize)> = match whole {
             Some(text) => {
-                let (mut lines, mut counted) = (0, 0);
+                let mut lines = 0;
+                let mut counted = 0;
                 let numbered = |range: std::ops::Range<usize>| {
                     // The first line's indent is a part of the document.
                     let start = range.start
@@ -204,7 +211,8 @@ impl<'a> Locator<'a> {
                     .collect()
             }
         };
-        let (mut homes, options) = (HashMap::<_, Vec<_>>::default(), object_options(self.analysis.limits));
+        let mut homes = HashMap::<_, Vec<_>>::default();
+        let options = object_options(self.analysis.limits);
         for (document, lines_before) in documents {
             let mut pending =
                 Vec::from_iter(yaml::read_with(&document, &options).ok().map(|data| (data, Vec::new())));

@@ -99,11 +99,20 @@ impl<'a> Judge<'a> {
         let keeps_existing = run.plan().is_some_and(|plan| !plan.upgrades_crds().1);
         let (yielding, winning): (Vec<_>, Vec<_>) =
             own.partition(|object| object.role == Role::Crd && keeps_existing);
-        let in_cluster =
-            session.filter(|_| !kinds.is_empty()).map(|it| it.definitions(&kinds)).transpose()?;
-        analysis.objects.complete_all(&yielding).iter().for_each(|object| judge.define(&object.data));
-        in_cluster.iter().flatten().for_each(|definition| judge.define(definition));
-        analysis.objects.complete_all(&winning).iter().for_each(|object| judge.define(&object.data));
+        let in_cluster = match session {
+            Some(session) if !kinds.is_empty() => session.definitions(&kinds)?,
+            _ => Vec::new(),
+        };
+        // Each takes the place of an earlier definition of its name.
+        for object in analysis.objects.complete_all(&yielding) {
+            judge.define(&object.data);
+        }
+        for definition in &in_cluster {
+            judge.define(definition);
+        }
+        for object in analysis.objects.complete_all(&winning) {
+            judge.define(&object.data);
+        }
         Ok(judge)
     }
 
@@ -121,7 +130,8 @@ impl<'a> Judge<'a> {
 
     /// Takes the definitions in the run's `crds/` over those that the cluster has.
     pub fn with_own_crds(mut self) -> Self {
-        let (analysis, objects) = (self.analysis, self.run.objects());
+        let analysis = self.analysis;
+        let objects = self.run.objects();
         for file in objects
             .iter()
             .flat_map(|it| &it.entries)
@@ -252,14 +262,16 @@ impl<'a> Judge<'a> {
 
     /// What is refused in installing the run, and not in installing `other`.
     pub fn rejected(&self, other: Option<&Judge<'_>>) -> Found {
-        let (verdicts, counterpart) = (self.new_verdicts(other), |object| self.counterpart(object, other));
-        let (locator, mut found) = (Locator::new(self.analysis, self.run), Found::default());
+        let verdicts = self.new_verdicts(other);
+        let counterpart = |object| self.counterpart(object, other);
+        let locator = Locator::new(self.analysis, self.run);
+        let mut found = Found::default();
         let mut early: HashMap<_, _> = release::used_before_defined(self).into_iter().collect();
         if let Some(other) = other {
             release::used_before_defined(other).iter().for_each(|(key, _)| _ = early.remove(key));
         }
-        let (mut unchecked, mut dropped) =
-            (BTreeSet::<Resource>::new(), BTreeMap::<String, Vec<Resource>>::new());
+        let mut unchecked = BTreeSet::<Resource>::new();
+        let mut dropped = BTreeMap::<String, Vec<Resource>>::new();
         for (object, mut verdict) in verdicts {
             let too_early = early.remove(&object.key);
             let advice = too_early.is_some().then(|| release::MOVE_DEFINITION.to_owned());

@@ -237,9 +237,11 @@ impl<'s, 'a> Absences<'s, 'a> {
 
     /// Whether a real cluster has each. What may not be read, or what a snapshot did not record, is left out.
     fn ask_cluster(&self, absent: &[(Member<'a>, Reference)]) -> Result<HashMap<Target, bool>> {
-        let session = self.scene.session().filter(|session| !session.is_mock());
-        let Some(session) = session.filter(|_| !absent.is_empty() && !self.scene.is_background()) else {
-            return Ok(HashMap::default());
+        let session = match self.scene.session() {
+            Some(session) if !session.is_mock() && !absent.is_empty() && !self.scene.is_background() => {
+                session
+            }
+            _ => return Ok(HashMap::default()),
         };
         let served = session.discovery()?;
         let mut queries = HashMap::default();

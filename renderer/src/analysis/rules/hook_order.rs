@@ -232,7 +232,7 @@ impl Tool {
     }
 
     fn phases_of_hook(self, hook: &RenderedObject, deploy: Deploy) -> Vec<Phase> {
-        let own_phases = hook.annotation(SyncHook::ANNOTATION).filter(|_| self == Tool::ArgoCd);
+        let own_phases = if self == Tool::ArgoCd { hook.annotation(SyncHook::ANNOTATION) } else { None };
         let names: &[(&str, Phase)] = match (deploy, self, own_phases) {
             (Deploy::Delete, _, Some(_)) => &[("PreDelete", Phase::Before), ("PostDelete", Phase::After)],
             (Deploy::Delete, _, None) => &[("pre-delete", Phase::Before), ("post-delete", Phase::After)],

@@ -78,7 +78,8 @@ fn changed_key(read: &Reference, old: &RenderedObject, new: &RenderedObject) -> 
     if old.data == new.data || !read.kind.is_of(&old.key) || !read.kind.is_of(&new.key) {
         return None;
     }
-    let (old, new) = (contents(old), contents(new));
+    let old = contents(old);
+    let new = contents(new);
     let differs = |key: &&Text| old.get(*key) != new.get(*key);
     match &read.part {
         Some((Part::Key(key), _)) => Some(key).filter(differs).cloned(),

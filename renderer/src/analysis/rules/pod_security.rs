@@ -32,7 +32,9 @@ pub(super) fn check<'a>(scene: &Scene<'a>, faults: &mut Faults<'a>) -> Result<()
             reasons.dedup();
             let why = format!("it violates PodSecurity \"{standard}\": {}", reasons.join(", "));
             let mut fault = refused_pods(workload, &why, &breaches).topics(reasons);
-            if let Some(namespace) = namespace.as_ref().filter(|_| enforced == Some(standard)) {
+            if let Some(namespace) = namespace.as_ref()
+                && enforced == Some(standard)
+            {
                 fault = namespace
                     .point(fault, &["metadata", "labels", Standard::LABEL].map(|key| Step::Key(key.into())));
             }

@@ -160,7 +160,8 @@ impl Author<'_> {
 
 /// Whether `short` is `long` with letters left out, as `cmd` is of `command`.
 fn is_short_for(short: &str, long: &str) -> bool {
-    let (short, long) = (short.to_lowercase(), long.to_lowercase());
+    let short = short.to_lowercase();
+    let long = long.to_lowercase();
     let mut letters = long.chars();
     let is_near = short.len() >= 3 && short.len() * 5 >= long.len() * 2;
     let starts_or_ends_alike = short.chars().next() == long.chars().next() || long.ends_with(&short);

@@ -108,7 +108,8 @@ fn prints_the_same(old: &Run, new: &Run) -> bool {
 
 /// The user's values that the old chart read and the new one does not, though it may with other values.
 fn no_longer_read(before: &Examined<'_>, after: &Examined<'_>) -> Vec<Unread> {
-    let (earlier, inputs) = (before.plan, &after.plan.inputs);
+    let earlier = before.plan;
+    let inputs = &after.plan.inputs;
     let now = Reads::of(&after.reads.possibly, after.chart());
     let suspects = now.unread(&inputs.given);
     if suspects.is_empty() {
@@ -171,7 +172,8 @@ fn successor<'a>(path: &[Step], offered: &[&'a [Step]]) -> Option<&'a [Step]> {
     let words = |keys: &[Step]| names(keys).concat().to_lowercase();
     let last_word = |keys: &[Step]| words(&keys[keys.len() - 1..]);
     let is_like = |key: &&[Step]| {
-        let (old, new) = (last_word(path), last_word(key));
+        let old = last_word(path);
+        let new = last_word(key);
         // `image.tag` for `imageTag`, and `auth.password` for `postgresqlPassword`.
         let is_regrouped = words(path).ends_with(&new) && new.len() > 2;
         is_regrouped || old == new || is_alike(&old, &new) || spelling::nearest(&old, [&*new]).is_some()

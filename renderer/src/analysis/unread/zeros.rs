@@ -43,7 +43,8 @@ pub(super) fn dropped(examined: &Examined<'_>) -> Vec<Unread> {
 fn confirmed(examined: &Examined<'_>, path: Vec<Step>, field: &Text) -> Option<Unread> {
     let (_, default) = DEFAULTS.iter().find(|(name, _)| **name == **field)?;
     let Examined { analysis, plan, run, .. } = examined;
-    let (release, dialect) = (&plan.inputs.release, plan.inputs.dialect);
+    let release = &plan.inputs.release;
+    let dialect = plan.inputs.dialect;
     let (zero, other) = match Data::from(plan.inputs.given.clone()).follow(&path)? {
         Data::Bool(false) => ("false", Data::Bool(true)),
         // A chart whose own default is 0 means "not set" by it.
@@ -84,7 +85,8 @@ fn confirmed(examined: &Examined<'_>, path: Vec<Step>, field: &Text) -> Option<U
 }
 
 fn has_zero_default(plan: &Plan, path: &[Step]) -> bool {
-    let (release, dialect) = (&plan.inputs.release, plan.inputs.dialect);
+    let release = &plan.inputs.release;
+    let dialect = plan.inputs.dialect;
     let defaults = crate::values::whole(&release.chart, &Default::default(), dialect, &release.limits);
     defaults.is_some_and(|(_, values)| Data::from(values).follow(path) == Some(&Data::Float(0.0)))
 }

@@ -131,8 +131,12 @@ impl Upgrade<'_> {
         let Some(Plan { inputs, mode, .. }) = self.plan().filter(|plan| plan.checks_ownership()) else {
             return Ok(());
         };
-        let Some(session) = inputs.session.as_ref().filter(|_| !added.is_empty()) else { return Ok(()) };
-        if session.stored_revision(inputs.release.storage_namespace(*mode), &inputs.release.name)?.is_some() {
+        let Some(session) = &inputs.session else { return Ok(()) };
+        if !added.is_empty()
+            && session
+                .stored_revision(inputs.release.storage_namespace(*mode), &inputs.release.name)?
+                .is_some()
+        {
             for object in foreign(&self.judge, added)? {
                 self.block(object, &[Refusal::at(&["metadata", "name"], TAKEN)], ADOPT);
             }
@@ -142,10 +146,14 @@ impl Upgrade<'_> {
 
     /// Helm reads the whole of its last manifest before it applies anything.
     pub fn of_stored_apis(&mut self, stored: &Inventory) {
-        let Some(served) = self.judge.served.clone().filter(|_| self.is_helm_release()) else { return };
+        if !self.is_helm_release() {
+            return;
+        }
+        let Some(served) = self.judge.served.clone() else { return };
         let is_mock = self.judge.is_mock;
         let is_gone = |object: &&RenderedObject| {
-            let (api, kind) = (object.api_version(), &*object.key.kind);
+            let api = object.api_version();
+            let kind = &*object.key.kind;
             let is_defined =
                 || stored.entries.iter().any(|it| defined_scope(&it.data).is_some_and(|it| it.0.1 == kind));
             object.role != Role::Crd
@@ -170,8 +178,8 @@ impl Upgrade<'_> {
 }
 
 fn is_foreign(plan: &Plan, existing: &Data) -> bool {
-    let (release, text) =
-        (&plan.inputs.release, |table, key| existing.at(&["metadata", table, key])?.as_str());
+    let release = &plan.inputs.release;
+    let text = |table, key| existing.at(&["metadata", table, key])?.as_str();
     plan.checks_ownership()
         && (text("labels", "app.kubernetes.io/managed-by") != Some("Helm")
             || text("annotations", "meta.helm.sh/release-name") != Some(&release.name)

@@ -37,7 +37,10 @@ pub(super) fn held(object: &RenderedObject) -> Option<&'static str> {
 impl Upgrade<'_> {
     /// Judges a hook that an earlier deploy left in the cluster, and that this one runs again.
     pub(super) fn of_rerun_hook(&mut self, hook: &RenderedObject) {
-        let Some(holds) = held(hook).filter(|_| self.deletes_hook(hook)) else { return };
+        if !self.deletes_hook(hook) {
+            return;
+        }
+        let Some(holds) = held(hook) else { return };
         let message =
             format!("it is a hook, so the upgrade deletes it and creates it again, without {holds}");
         let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
@@ -52,7 +55,9 @@ impl Upgrade<'_> {
 
     fn deletes_hook(&self, hook: &RenderedObject) -> bool {
         let own_policy = hook.annotation("argocd.argoproj.io/hook-delete-policy");
-        if let Some(policy) = own_policy.filter(|_| self.unit().argo_cd().is_some()) {
+        if let Some(policy) = own_policy
+            && self.unit().argo_cd().is_some()
+        {
             return policy.contains("BeforeHookCreation") || policy.contains("HookSucceeded");
         }
         // Helm spares a CRD, since every object of its kind would go with it.
@@ -85,7 +90,7 @@ impl Upgrade<'_> {
         let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
         let causes = [
             Refusal::at(&["spec", "replicas"], format!("there were {}", before.end - before.start)),
-            refusal(
+            Refusal::at(
                 &["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"],
                 "this deletes their claims",
             ),
@@ -134,7 +139,8 @@ impl Upgrade<'_> {
             let is_remade = || added_by_template.contains(&(&*old.source, &*old.key.kind));
             let holds = held(old)
                 .or((is_hidden && is_secret(&old.data) && !is_remade()).then_some("the secrets in it"));
-            let (message, advice) = match (holds.filter(|_| !is_kept), volumes.successor(old)) {
+            let lost = if is_kept { None } else { holds };
+            let (message, advice) = match (lost, volumes.successor(old)) {
                 (Some(holds), _) if is_hidden => (
                     format!("only an install renders it, so the upgrade deletes it, with {holds}"),
                     or_annotate("render it on every deploy, from what `lookup` finds", "annotate it", mark),

@@ -29,7 +29,7 @@ pub(crate) fn invalid(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Arc<
 /// Those of the same that lack what names an object, or that repeat another.
 pub(crate) fn unusable(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
     let Some(objects) = side.objects() else { return Vec::new() };
-    let home = reference.objects().filter(|_| !Arc::ptr_eq(reference, side));
+    let home = if Arc::ptr_eq(reference, side) { None } else { reference.objects() };
     let mut known: HashSet<&Key> = HashSet::default();
     if let Some(home) = home {
         known.extend(
@@ -43,9 +43,10 @@ pub(crate) fn unusable(reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
         (entry, format!("the document is rendered without {}", entry.lack().unwrap_or_default()))
     });
     let repeated = repeats(objects).into_iter().map(|(first, again)| {
-        let message = match first.source == again.source {
-            true => format!("{} defines it twice", first.source),
-            false => format!("{} and {} both define it", first.source, again.source),
+        let message = if first.source == again.source {
+            format!("{} defines it twice", first.source)
+        } else {
+            format!("{} and {} both define it", first.source, again.source)
         };
         (again, message)
     });
@@ -86,8 +87,10 @@ pub(crate) fn refused_by_tool(
         let all = run.objects().into_iter().flat_map(|it| it.entries.iter().chain(&it.broken));
         all.filter_map(|it| if let Some(Aside::Refused(why)) = &it.aside { Some((it, &**why)) } else { None })
     }
-    let known = refused(reference).filter(|_| !Arc::ptr_eq(reference, side));
-    let known: HashSet<_> = known.map(|(object, refusal)| (&object.key, &refusal.message)).collect();
+    let mut known = HashSet::default();
+    if !Arc::ptr_eq(reference, side) {
+        known.extend(refused(reference).map(|(object, refusal)| (&object.key, &refusal.message)));
+    }
     let locator = Locator::new(analysis, side);
     refused(side)
         .filter(|(object, refusal)| !known.contains(&(&object.key, &refusal.message)))
@@ -142,7 +145,8 @@ impl Unserved {
         let served = &served.with_crds(definitions);
         suspects.retain(|entry| lacks(served, entry));
         for entry in suspects {
-            let (api_version, kind) = (entry.api_version(), &entry.key.kind);
+            let api_version = entry.api_version();
+            let kind = &entry.key.kind;
             let replacement = replacement(served, api_version, kind);
             if is_mock && !is_kubernetes_group(api_version) && replacement.is_none() {
                 found.unknown.push(entry.clone());

@@ -51,7 +51,8 @@ pub(super) fn suppose(analysis: &Analysis<'_>, release: &Arc<Run>) -> AddOnTrial
     let most = batches.len() + MOST_COMBINATIONS;
     let mut queue: VecDeque<(Apis, Vec<Text>)> =
         batches.into_iter().map(|batch| (Apis::new(), batch)).collect();
-    let (mut tried, mut everything) = (HashSet::default(), asked_at_first.keys().cloned().collect::<Apis>());
+    let mut tried = HashSet::default();
+    let mut everything = asked_at_first.keys().cloned().collect::<Apis>();
     let mut askers = asked_at_first.clone();
     while let Some((mut apis, added)) = queue.pop_front() {
         apis.extend(added.iter().cloned());
@@ -137,9 +138,10 @@ pub(crate) fn with_add_ons(inputs: &Inputs, apis: &Apis) -> Result<Arc<Inputs>> 
 pub(super) fn side_with(analysis: &Analysis<'_>, side: &Run, apis: &Apis) -> Option<Arc<Run>> {
     let before = side.plan()?;
     let plan = Plan::new(with_add_ons(&before.inputs, apis).ok()?, before.mode, before.entropy).ok()?;
-    Some(match plan.world.api_versions == before.world.api_versions {
-        true => Run::rendered(&side.name, plan, side.outcome.clone(), Trace::default()),
-        false => analysis.run(&side.name, plan),
+    Some(if plan.world.api_versions == before.world.api_versions {
+        Run::rendered(&side.name, plan, side.outcome.clone(), Trace::default())
+    } else {
+        analysis.run(&side.name, plan)
     })
 }
 

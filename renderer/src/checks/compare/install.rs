@@ -72,20 +72,21 @@ impl Install {
             .iter()
             .any(|it| it.inputs.dialect.applies_server_side == inputs.dialect.applies_server_side);
         let mut aside = ReportBuilder::default();
-        let mut problems = match is_judged && !analysis.comparison.repeats_work {
-            true => Vec::new(),
-            false => own_faults(analysis, &mut aside, &run)?,
+        let mut problems = if is_judged && !analysis.comparison.repeats_work {
+            Vec::new()
+        } else {
+            own_faults(analysis, &mut aside, &run)?
         };
         let identity =
             |it: &Problem| (it.finding.kind, it.finding.resource.clone(), it.finding.message.clone());
         let told: HashSet<_> = builder.problems.iter().map(identity).collect();
         problems.retain(|problem| !told.contains(&identity(problem)));
         drop_ignored(analysis, &mut problems);
-        match twins.first().filter(|_| problems.is_empty()) {
-            Some(twin) => {
+        match twins.first() {
+            Some(twin) if problems.is_empty() => {
                 run = Run::new(&twin.run.name, run.unit.clone(), run.outcome.clone(), run.trace.clone())
             }
-            None => {
+            _ => {
                 builder.add_side(&run);
                 builder.problems.extend(problems);
             }
@@ -97,7 +98,9 @@ impl Install {
     pub fn prepare(&mut self, analysis: &Analysis<'_>, builder: &mut ReportBuilder, is_random: bool) {
         self.upgrade = is_random.then(|| redeploy::upgrade(analysis, &self.run)).flatten();
         let is_told = builder.noted_failures.iter().any(|(_, run)| run.outcome.is_err());
-        if let Some(upgrade) = self.upgrade.as_ref().filter(|_| !is_told) {
+        if let Some(upgrade) = self.upgrade.as_ref()
+            && !is_told
+        {
             let setback = note(
                 "second-deploy",
                 "values that an install keeps were not looked for, since a second deploy fails",

@@ -40,7 +40,8 @@ impl Renderer {
         release.chart.measure_ahead(true);
         let mut analysis = Analysis::new(self, comparison, &release.limits).reusing();
         let (inputs, run) = first_install(&mut analysis, &mut builder, release, &wanted)?;
-        let (analysis, is_mock) = (&analysis, inputs.is_on_mock());
+        let analysis = &analysis;
+        let is_mock = inputs.is_on_mock();
 
         let sides = rayon::in_place_scope(|scope| {
             // Large definitions keep the server busy for as long as the sides take to render. It keeps its verdicts.
@@ -105,7 +106,11 @@ fn wanted(release: &Release, comparison: &Comparison) -> Result<Vec<Wanted>> {
     }
     let side = |is_path| move |&mode: &Mode| Wanted { mode, dialect: release.helm_for(&[mode]), is_path };
     let own = modes.iter().filter(|mode| **mode != Mode::Release).map(side(false));
-    Ok(own.chain(modes.iter().filter(|_| comparison.path.is_some()).map(side(true))).collect())
+    let mut sides: Vec<Wanted> = own.collect();
+    if comparison.path.is_some() {
+        sides.extend(modes.iter().map(side(true)));
+    }
+    Ok(sides)
 }
 
 /// A side, and the inputs of the install that it is compared with, unless its Helm refuses those.
@@ -167,9 +172,11 @@ fn first_install(
     })?;
     let discovery = |inputs: &Inputs| inputs.session.as_ref().map(|session| session.discovery()).transpose();
     analysis.objects.served = discovery(&inputs)?;
-    let remarks =
-        analysis.objects.served.iter().filter(|_| release.cluster.is_some()).flat_map(|it| &it.notes);
-    builder.notes.extend(remarks.map(|text| note("cluster", text)));
+    if release.cluster.is_some()
+        && let Some(served) = &analysis.objects.served
+    {
+        builder.notes.extend(served.notes.iter().map(|text| note("cluster", text)));
+    }
 
     let run = install::run(analysis, &inputs)?;
     let trials = if run.outcome.is_err() && inputs.is_on_mock() {
@@ -183,7 +190,7 @@ fn first_install(
         add_ons::listed(&needed.apis)
     );
     builder.notes.push(note("assumed-apis", message));
-    let inputs = add_ons::with_add_ons(&inputs, &needed.apis)?;
+    let inputs = with_add_ons(&inputs, &needed.apis)?;
     analysis.objects.served = discovery(&inputs)?;
     let run = install::run(analysis, &inputs)?;
     Ok((inputs, run))

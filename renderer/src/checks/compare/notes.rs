@@ -20,16 +20,15 @@ pub(super) fn of_install(analysis: &Analysis<'_>, install: &Run, is_mock: bool) 
         resources: tests,
         ..note("test-hooks", "test hooks are not compared, since no install runs them")
     });
-    [tests, racing_crds(install, analysis), empty_lookups(install).filter(|_| is_mock)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let lookups = if is_mock { empty_lookups(install) } else { None };
+    [tests, racing_crds(install, analysis), lookups].into_iter().flatten().collect()
 }
 
 /// Says what to do about the losses that no input of the tool can fix.
 pub(super) fn ways_out(side: &Run, problems: &[Problem], is_mock: bool) -> Vec<Note> {
     let Some(plan) = side.plan() else { return Vec::new() };
-    let (tool, way_out) = (plan.mode.behaviour().tool, plan.mode.behaviour().way_out);
+    let tool = plan.mode.behaviour().tool;
+    let way_out = plan.mode.behaviour().way_out;
     let mut notes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for problem in problems.iter().filter(|it| !it.has_fix && it.finding.advice.is_none()) {
         let has =
@@ -92,7 +91,8 @@ fn hangs_on_input(problem: &Problem, plan: &Plan) -> bool {
 
 /// Helm 4 sometimes renders before discovery shows the CRDs that it has just applied.
 fn racing_crds(reference: &Run, analysis: &Analysis<'_>) -> Option<Note> {
-    let (plan, served) = (reference.plan()?, analysis.objects.served.as_ref()?);
+    let plan = reference.plan()?;
+    let served = analysis.objects.served.as_ref()?;
     let shown = plan.world.answers();
     let own = reference.trace.facts.iter().filter_map(|read| match &read.fact {
         Fact::ApiHas(api) if !served.has(api) && shown.has(api) => Some(api.clone()),

@@ -27,7 +27,8 @@ pub(super) struct SideCheck<'a> {
 
 impl SideCheck<'_> {
     pub fn examine(&mut self, mut side: Arc<Run>) -> Result<()> {
-        let (analysis, reference) = (self.analysis, self.install.run.clone());
+        let analysis = self.analysis;
+        let reference = self.install.run.clone();
         let mut fixed = None;
         if let Some(mut failure) = Problem::of_failure(&reference, &side) {
             let failures = std::slice::from_mut(&mut failure);
@@ -37,7 +38,8 @@ impl SideCheck<'_> {
                 self.builder
                     .notes
                     .push(Note { sides: vec![side.name.clone()], ..note("fix-applied", message) });
-                (side, fixed) = (run, Some(fix));
+                side = run;
+                fixed = Some(fix);
             }
             self.builder.problems.push(failure);
         }
@@ -113,7 +115,8 @@ impl SideCheck<'_> {
 
     fn examine_risks(&mut self, side: &Arc<Run>, certain: &[Problem]) {
         let analysis = self.analysis;
-        let (mut risks, mut apis) = (Vec::new(), Apis::new());
+        let mut risks = Vec::new();
+        let mut apis = Apis::new();
         for mut problems in add_ons::at_risk(analysis, &self.install.run, side, &self.install.trials) {
             self.builder.ignored += drop_ignored(analysis, &mut problems);
             explain(analysis, &mut problems);
@@ -149,7 +152,7 @@ fn without_unstable_fields(problems: &mut Vec<Problem>, unstable: &[Problem]) {
         unstable.iter().filter_map(|problem| Some((&problem.expected.as_ref()?.key, problem))).collect();
     problems.retain_mut(|problem| {
         let twin = problem.expected.as_ref().and_then(|entry| unstable.get(&entry.key));
-        let Some(twin) = twin.filter(|_| problem.finding.kind == FindingKind::Changed) else { return true };
+        let (Some(twin), FindingKind::Changed) = (twin, problem.finding.kind) else { return true };
         let paths: BTreeSet<_> = twin.differences.iter().map(|difference| &difference.path).collect();
         problem.differences.retain(|difference| !paths.contains(&difference.path));
         !problem.differences.is_empty()

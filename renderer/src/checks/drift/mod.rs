@@ -144,7 +144,8 @@ impl Renderer {
 
     /// Does the same for every release that Helm has stored, in every namespace.
     pub fn drift_all(&self, drift: &Drift) -> Result<Suite> {
-        let (session, mut suite) = (drift.session()?, Suite::new());
+        let session = drift.session()?;
+        let mut suite = Suite::new();
         for (namespace, name) in storage::installed(&session)? {
             drift.limits.check_cancelled()?;
             let drift = drift.clone().namespace(&namespace);

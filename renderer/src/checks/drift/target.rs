@@ -44,7 +44,9 @@ impl Target {
         let absent = |namespace: &str, name: &str| {
             format!("Helm stores no release named {name:?} in the namespace {namespace:?}")
         };
-        let (mut notes, mut helm, mut refused) = (Vec::new(), drift.helm, None);
+        let mut notes = Vec::new();
+        let mut helm = drift.helm;
+        let mut refused = None;
         let (desired, source, stored) = match source {
             Source::Installed(name) => {
                 let (stored, objects) = read(namespace, name)?.ok_or_else(|| {

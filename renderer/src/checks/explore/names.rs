@@ -28,7 +28,9 @@ pub(super) fn longest(explorer: &Explorer<'_>, progress: &mut Progress) -> Resul
         length = fails.as_ref().map_or(works, |(length, _)| (works + length) / 2);
     }
     // A chart that refuses a long name with a message of its own has no problem to report.
-    if let Some((_, found)) = fails.filter(|_| works < COMMON) {
+    if let Some((_, found)) = fails
+        && works < COMMON
+    {
         progress.problems.extend(found.problems);
     }
     Ok(note("longest-name", format!("the longest release name that works has {works} characters")))

@@ -178,7 +178,9 @@ impl Filler<'_> {
     }
 
     fn leaf(&self, key: &Key, form: Option<Form>) -> Data {
-        if let Some(guess) = self.guess.filter(|_| key.is(Use::Whole)) {
+        if let Some(guess) = self.guess
+            && key.is(Use::Whole)
+        {
             return guess.clone();
         }
         let is_structure = key.is(Use::Serialized) || key.is(Use::Listed);

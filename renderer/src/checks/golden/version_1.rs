@@ -28,7 +28,8 @@ const TWIN_SEEDS: [u64; 2] = [2, 3];
 
 pub(super) fn objects(renderer: &Renderer, plan: &Plan) -> Result<Vec<Object>> {
     let manifest = plan.run(&renderer.cache)?;
-    let (objects, placeholders) = (parsed(&manifest)?, Placeholders::learn(renderer, plan, &manifest)?);
+    let objects = parsed(&manifest)?;
+    let placeholders = Placeholders::learn(renderer, plan, &manifest)?;
     let count = objects.len();
     let shown = |(at, Object { source, data })| Object { source, data: placeholders.apply(at, count, data) };
     Ok(objects.into_iter().enumerate().map(shown).collect())
@@ -59,7 +60,8 @@ impl Placeholders {
             twins.push((render(&Plan { entropy: Entropy::Seeded(seed), ..plan.clone() })?, GENERATED));
         }
 
-        let (inputs, mut secret_values) = (&*plan.inputs, Vec::new());
+        let inputs = &*plan.inputs;
+        let mut secret_values = Vec::new();
         let given = Data::Map(inputs.given.clone());
         for path in inputs.release.values.secret_paths(inputs.dialect, &inputs.release.limits)? {
             given

@@ -60,7 +60,8 @@ impl Coverage {
 
     /// The counts of the render that a golden holds.
     pub(crate) fn of(renderer: &Renderer, release: &Release) -> Result<Coverage> {
-        let (mode, mut coverage) = (release.mode_or_default(), Coverage::default());
+        let mode = release.mode_or_default();
+        let mut coverage = Coverage::default();
         let helm = release.helm_for(&[mode]);
         let plan = Plan::new(Arc::new(Inputs::new(release.clone(), helm)?), mode, FIRST_SEED)?;
         coverage.add(

@@ -36,7 +36,8 @@ pub(super) struct Discovery<'a> {
 
 impl Discovery<'_> {
     pub fn suites(&mut self, chart: &Chart, path: &Path) -> Result<Vec<Found>> {
-        let (root, options) = (chart.root(), self.options);
+        let root = chart.root();
+        let options = self.options;
         let dialect = options.helm.unwrap_or(HELM).dialect();
         let mut values = root.defaults.get(&root.place, dialect, &options.limits)?.clone();
         overlay(&mut values, self.values);
@@ -82,7 +83,8 @@ impl Discovery<'_> {
         for subchart in package.subcharts.iter().filter(|_| !options.skips_subcharts) {
             let name = &subchart.package.metadata.name;
             let entry = package.metadata.dependencies().iter().find(|entry| entry.key() == name);
-            let (folder, route) = (folder.join("charts").join(name), format!("{route}/charts/{name}"));
+            let folder = folder.join("charts").join(name);
+            let route = format!("{route}/charts/{name}");
             if entry.is_none_or(|entry| is_enabled(entry, values)) {
                 self.add(&subchart.package, &folder, &route, values, out)?;
             } else if !self.files(&folder, true)?.is_empty() {
@@ -122,7 +124,8 @@ impl Discovery<'_> {
     }
 
     fn read_printed(&self, file: &Path, text: &[u8]) -> Result<Vec<Suite>> {
-        let (name, mut suites) = (file.to_string_lossy(), self.read(file, text)?);
+        let name = file.to_string_lossy();
+        let mut suites = self.read(file, text)?;
         if suites.is_empty() {
             return Err(Error::input("the template prints no suite").at(Location::file(name)));
         }

@@ -19,7 +19,9 @@ pub(super) struct Part<'a> {
 
 /// Cuts at each line that starts with `---`, whatever follows, and drops the white space around the cut.
 pub(super) fn split(text: &str) -> Vec<Part<'_>> {
-    let (mut parts, mut start, mut lines_before) = (Vec::new(), 0, 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut lines_before = 0;
     let cuts = memchr::memmem::find_iter(text.as_bytes(), "---");
     for cut in cuts.filter(|&at| at == 0 || text.as_bytes()[at - 1] == b'\n') {
         parts.push(Part { text: text[start..cut].trim_ascii_end(), lines_before, is_last: false });

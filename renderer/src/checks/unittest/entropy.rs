@@ -34,7 +34,8 @@ fn may_call(text: &[u8], name: &str) -> bool {
     let is_word =
         |byte: Option<&u8>| byte.is_some_and(|it| it.is_ascii_alphanumeric() || b"._$".contains(it));
     memmem::find_iter(text, name).any(|at| {
-        let (before, after) = (&text[..at], &text[at + name.len()..]);
+        let before = &text[..at];
+        let after = &text[at + name.len()..];
         if is_word(before.last()) || is_word(after.first()) {
             return false;
         }

@@ -33,7 +33,8 @@ fn attempt(request: &Request<'_>, snapshots: &RefCell<Taker>, fails_fast: bool) 
         Ok(rendered) => rendered,
         Err(error) => return TestStatus::Error(error),
     };
-    let (mut mismatches, mut has_checked) = (Vec::new(), false);
+    let mut mismatches = Vec::new();
+    let mut has_checked = false;
     for assertion in assertions {
         let Some(own) = check(assertion, &rendered, request.route, snapshots) else { continue };
         has_checked = true;

@@ -84,7 +84,8 @@ impl<'v> Search<'v> {
     }
 
     fn follow(&self, segments: &[Segment], start: &'v Value) -> Option<Vec<&'v Value>> {
-        let (mut found, mut has_descended) = (vec![start], false);
+        let mut found = vec![start];
+        let mut has_descended = false;
         for segment in segments {
             let mut next = Vec::new();
             for value in found {
@@ -92,7 +93,8 @@ impl<'v> Search<'v> {
                 self.step(segment, value, has_descended, &mut next)?;
                 self.spend(1 + next.len() - before)?;
             }
-            (found, has_descended) = (next, matches!(segment, Segment::Descent));
+            found = next;
+            has_descended = matches!(segment, Segment::Descent);
         }
         Some(found)
     }
@@ -154,7 +156,8 @@ impl<'v> Search<'v> {
                     && all.iter().all(|it| it.as_str().is_some_and(|text| is_match(pattern, text)))
             }
             Filter::Compares(left, holds, right) => {
-                let (left, right) = (self.values(left, value)?, self.values(right, value)?);
+                let left = self.values(left, value)?;
+                let right = self.values(right, value)?;
                 self.spend(left.len().saturating_mul(right.len()))?;
                 let mut pairs =
                     left.iter().flat_map(|left| right.iter().map(|right| order(left, right))).peekable();

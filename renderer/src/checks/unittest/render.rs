@@ -102,8 +102,8 @@ impl Request<'_> {
 
     fn prepare(&self) -> Result<Prepared> {
         let mut prepared = self.subject.prepare(&self.values)?;
-        let (wanted, excluded) =
-            (Patterns::new(self.route, &self.wanted()), Patterns::new(self.route, &self.suite.excluded));
+        let wanted = Patterns::new(self.route, &self.wanted());
+        let excluded = Patterns::new(self.route, &self.suite.excluded);
         let name = self.subject.chart.name();
         templates::narrow(&mut prepared.scope, name, &|name| wanted.fit(name) && !excluded.fit(name));
         self.set_versions(&mut prepared.scope);
@@ -127,9 +127,10 @@ impl Request<'_> {
     /// The suite's own list, unless that has a glob: then all that is `printed`.
     fn default_templates<'n>(&self, printed: impl Iterator<Item = &'n str>) -> Vec<String> {
         let wanted = self.wanted();
-        match wanted.iter().any(|name| name.contains('*')) {
-            true => printed.map(str::to_owned).collect(),
-            false => wanted.iter().map(|name| full_name(self.route, name)).collect(),
+        if wanted.iter().any(|name| name.contains('*')) {
+            printed.map(str::to_owned).collect()
+        } else {
+            wanted.iter().map(|name| full_name(self.route, name)).collect()
         }
     }
 

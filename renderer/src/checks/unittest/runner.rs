@@ -42,7 +42,8 @@ impl Renderer {
 
 fn run(renderer: &Renderer, charts: &[PathBuf], options: &Options) -> Result<Outcome> {
     let began = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S").to_string();
-    let (mut values, mut merged) = (Vec::new(), Map::new());
+    let mut values = Vec::new();
+    let mut merged = Map::new();
     for pattern in &options.values {
         let files = glob::files(Path::new(""), pattern)?;
         if files.is_empty() {
@@ -138,19 +139,23 @@ struct Task<'a> {
 
 impl Run<'_> {
     fn chart(&mut self, mut found: Vec<Found>, subject: &Subject<'_>) -> Vec<SuiteOutcome> {
-        let (options, chart) = (self.options, &subject.chart);
+        let options = self.options;
+        let chart = &subject.chart;
         self.outcome.warnings.extend(chart.check_dependencies().err().map(|error| error.to_string()));
         let snapshots = self.check_suites(&mut found, chart);
         // Which snapshots are obsolete is not known while a suite that may take them is broken or left out.
         let mut unsure: Vec<PathBuf> =
             found.iter().filter(|it| it.suite.is_err()).map(|it| it.file.clone()).collect();
-        if let Some(broken) = found.iter().position(|it| it.suite.is_err()).filter(|_| options.fails_fast) {
+        if let Some(broken) = found.iter().position(|it| it.suite.is_err())
+            && options.fails_fast
+        {
             unsure.extend(found.drain(broken + 1..).map(|it| it.file));
         }
         let tasks = self.tasks(&found);
         let results = self.run_tasks(&tasks, &snapshots, subject);
 
-        let (mut outcomes, mut taken) = (Vec::new(), BTreeMap::<&Path, Vec<_>>::new());
+        let mut outcomes = Vec::new();
+        let mut taken = BTreeMap::<&Path, Vec<_>>::new();
         for (task, result) in tasks.iter().zip(results) {
             let (outcome, texts) = result.unzip();
             let has_passed = outcome.as_ref().is_some_and(|it| matches!(it.status, TestStatus::Passed));
@@ -178,7 +183,8 @@ impl Run<'_> {
 
     /// Reads the suites' snapshots, and puts an error in the place of each suite that cannot run.
     fn check_suites(&mut self, found: &mut [Found], chart: &Chart) -> BTreeMap<PathBuf, Snapshots> {
-        let (names, mut snapshots) = (templates::all_names(chart), BTreeMap::new());
+        let names = templates::all_names(chart);
+        let mut snapshots = BTreeMap::new();
         for Found { file, route, suite: slot } in found {
             let Ok(suite) = slot else { continue };
             let assertions = suite.tests.iter().flat_map(|test| &test.assertions);
@@ -258,7 +264,8 @@ impl Run<'_> {
             if number > first_failure.load(Ordering::Relaxed) {
                 return None;
             }
-            let (began, Task { suite, test, kube_version, .. }) = (Instant::now(), task);
+            let began = Instant::now();
+            let Task { suite, test, kube_version, .. } = task;
             let taker = RefCell::new(snapshots[&task.snapshots].taker(&test.name, options.updates_snapshots));
             let status = match &test.skip {
                 Some(reason) => TestStatus::Skipped(reason.clone()),
@@ -297,7 +304,8 @@ impl Run<'_> {
 
 /// Sorts the outcomes of the tasks into their suites, up to the first that did not run.
 fn gather(found: &[Found], outcomes: Vec<Option<TestOutcome>>) -> Vec<SuiteOutcome> {
-    let (mut outcomes, mut suites) = (outcomes.into_iter(), Vec::new());
+    let mut outcomes = outcomes.into_iter();
+    let mut suites = Vec::new();
     for Found { file, suite, .. } in found {
         suites.push(match suite {
             Ok(suite) => {

@@ -204,7 +204,8 @@ fn quoted(text: &str) -> String {
 /// With a comma between thousands.
 fn grouped(number: f64) -> String {
     let mut text = number.to_string();
-    let (first, mut end) = (usize::from(text.starts_with('-')), text.find('.').unwrap_or(text.len()));
+    let first = usize::from(text.starts_with('-'));
+    let mut end = text.find('.').unwrap_or(text.len());
     while end > first + 3 {
         end -= 3;
         text.insert(end, ',');

@@ -56,7 +56,8 @@ impl Choice {
     pub fn of_assertion(assertion: Field<'_>, test: &Choice) -> Result<Choice> {
         let template =
             assertion.get("template").value().and_then(Value::as_str).filter(|name| !name.is_empty());
-        let (own_index, selector) = (assertion.get("documentIndex"), assertion.get("documentSelector"));
+        let own_index = assertion.get("documentIndex");
+        let selector = assertion.get("documentSelector");
         let has_index = matches!(own_index.value().and_then(Value::meaning), Some(Resolved::Int(_)));
         let has_selector = selector.value().is_some_and(|value| value.as_map().is_some());
         if has_selector && selector.get("path").value().is_none() {

@@ -72,7 +72,8 @@ impl Setup {
         let chart = map.get("chart").map()?;
 
         let post_renderer = map.get("postRenderer").map()?;
-        let (program, arguments) = (post_renderer.get("cmd").text()?, post_renderer.get("args").texts()?);
+        let program = post_renderer.get("cmd").text()?;
+        let arguments = post_renderer.get("args").texts()?;
 
         // They apply in the order in which they are written.
         let mut set = map.get("set").entries()?;
@@ -126,7 +127,8 @@ fn steps(path: &str) -> Option<Vec<Step<'_>>> {
     if path.contains([',', '{', '}', '=']) || path.is_empty() || path.ends_with('.') {
         return None;
     }
-    let (mut steps, mut rest) = (Vec::new(), path);
+    let mut steps = Vec::new();
+    let mut rest = path;
     while steps.len() < MOST_STEPS {
         let key;
         (key, rest) = match rest.strip_prefix('[') {
@@ -134,7 +136,9 @@ fn steps(path: &str) -> Option<Vec<Step<'_>>> {
             None => rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())),
         };
         steps.push(Step::Key(key));
-        while let Some(bracketed) = rest.strip_prefix('[').filter(|_| steps.len() < MOST_STEPS) {
+        while let Some(bracketed) = rest.strip_prefix('[')
+            && steps.len() < MOST_STEPS
+        {
             let index;
             (index, rest) = bracketed.split_once(']')?;
             steps.push(Step::Index(index.parse().ok().filter(|&index| index <= LARGEST_INDEX)?));

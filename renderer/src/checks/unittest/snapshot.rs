@@ -88,7 +88,8 @@ impl Snapshots {
     /// Writes the file if a snapshot is new or updated. `tests` are all that use it, each with whether it
     /// passed: one that did not, or did not run, may have missed some of its snapshots, and keeps them.
     pub fn store(&self, tests: Vec<(&str, Taken, bool)>, updates: bool) -> Result<SnapshotCounts> {
-        let (mut current, mut counts) = (BTreeMap::<&str, Texts>::new(), SnapshotCounts::default());
+        let mut current = BTreeMap::<&str, Texts>::new();
+        let mut counts = SnapshotCounts::default();
         for (name, taken, has_passed) in tests {
             let texts = current.entry(name).or_default();
             for (number, text) in self.stored.get(name).filter(|_| !has_passed).into_iter().flatten() {

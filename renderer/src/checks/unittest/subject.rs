@@ -48,7 +48,8 @@ impl<'a> Subject<'a> {
     ) -> Job<'j> {
         let or = |own: &'j str, default| if own.is_empty() { default } else { own };
         let Setup { api_versions, provider, .. } = setup;
-        let (is_upgrade, revision) = (setup.is_upgrade, setup.revision);
+        let is_upgrade = setup.is_upgrade;
+        let revision = setup.revision;
         Job {
             chart: &prepared.scope,
             values: &prepared.values,
@@ -79,7 +80,8 @@ impl<'a> Subject<'a> {
 
 /// helm-unittest also renders a library, and a chart whose dependencies have not been fetched.
 fn installable(chart: &Chart, options: &Options) -> Result<Chart> {
-    let (metadata, missing) = (chart.metadata(), chart.missing_dependencies());
+    let metadata = chart.metadata();
+    let missing = chart.missing_dependencies();
     if metadata.kind != "library" && missing.is_empty() {
         return Ok(chart.clone());
     }
@@ -113,7 +115,8 @@ pub(super) fn print_suites(
     let api_versions = options.helm.unwrap_or(HELM).dialect().builtin_apis.split_ascii_whitespace();
     let api_versions = api_versions.map(Text::from).collect();
     let setup = Setup { name: "TEST-SUITE-RELEASE".into(), revision: 1, api_versions, ..Setup::default() };
-    let (prepared, version) = (subject.prepare(&Map::new())?, kube_version(KUBE_VERSION.0, KUBE_VERSION.1));
+    let prepared = subject.prepare(&Map::new())?;
+    let version = kube_version(KUBE_VERSION.0, KUBE_VERSION.1);
     let output = template::render(&subject.job(&prepared, &setup, &version), &renderer.cache);
     Ok(texts(&output.map_err(|cause| subject.failure(cause))?))
 }

@@ -100,7 +100,8 @@ impl Suite {
 
 fn skip_reason(skip: Field<'_>) -> Result<Option<String>> {
     let minimum = skip.get("minimumVersion");
-    let (reason, wanted) = (skip.get("reason").text()?, minimum.text()?);
+    let reason = skip.get("reason").text()?;
+    let wanted = minimum.text()?;
     if !wanted.is_empty() {
         let numbers = |text| Version::parse(text).ok().map(|it| (it.major, it.minor, it.patch));
         if Some(numbers(&wanted).ok_or_else(|| minimum.expected("a version such as 1.0.0"))?)

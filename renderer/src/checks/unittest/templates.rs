@@ -54,7 +54,8 @@ fn subcharts(package: &Package) -> impl Iterator<Item = (&str, &Package)> {
 /// that has too many gives `None`.
 pub(super) fn all_names(chart: &Chart) -> Option<Vec<String>> {
     const MOST_CHARTS: usize = 10_000;
-    let (mut names, mut pending) = (Vec::new(), vec![(chart.name().to_owned(), chart.root())]);
+    let mut names = Vec::new();
+    let mut pending = vec![(chart.name().to_owned(), chart.root())];
     for _ in 0..MOST_CHARTS {
         let Some((route, package)) = pending.pop() else { return Some(names) };
         names.extend(
@@ -68,9 +69,11 @@ pub(super) fn all_names(chart: &Chart) -> Option<Vec<String>> {
 
 /// The file that a template was read from. One of a subchart that came as an archive has none.
 pub(super) fn file_of(chart: &Chart, full_name: &str) -> Option<PathBuf> {
-    let (mut package, mut name) = (chart.root(), full_name.strip_prefix(chart.name())?.strip_prefix('/')?);
+    let mut package = chart.root();
+    let mut name = full_name.strip_prefix(chart.name())?.strip_prefix('/')?;
     while let Some((key, rest)) = name.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) {
-        (package, name) = (subcharts(package).find(|(own, _)| *own == key)?.1, rest);
+        package = subcharts(package).find(|(own, _)| *own == key)?.1;
+        name = rest;
     }
     file_in(chart, package, name)
 }

@@ -128,7 +128,8 @@ impl Case<'_> {
     }
 
     fn expect_text(&self, document: &Value, key: &str) -> Judged {
-        let (expected, actual) = (self.assertion.text("of"), document.get(key));
+        let expected = self.assertion.text("of");
+        let actual = document.get(key);
         let shown = || [expected.into(), actual.map_or("nothing", Value::name).into()];
         self.expect_same(actual.and_then(Value::as_str) == Some(expected), &format!("have this {key}"), shown)
             .map_err(|mismatch| at(mismatch, actual.unwrap_or(document)))
@@ -169,7 +170,8 @@ fn has_entries(map: &Value, wanted: &Value) -> Option<bool> {
 pub(super) fn equal(case: &Case<'_>, value: &Value) -> Judged {
     let text = value.as_str().map(|text| case.decoded(text, value)).transpose()?;
     let text = text.map(|text| Value::string(&tidied(&text)));
-    let (expected, actual) = (case.assertion.value("value"), text.as_ref().unwrap_or(value));
+    let expected = case.assertion.value("value");
+    let actual = text.as_ref().unwrap_or(value);
     case.expect_same(expected == *actual, "equal the value", || {
         let shown = [expected.to_yaml(), actual.to_yaml()];
         // `1.0` is written as `1`, and a string without the line breaks that it starts with.
@@ -180,7 +182,8 @@ pub(super) fn equal(case: &Case<'_>, value: &Value) -> Judged {
 }
 
 pub(super) fn equal_raw(case: &Case<'_>, document: &Value) -> Judged {
-    let (expected, actual) = (case.assertion.text("value"), raw(document));
+    let expected = case.assertion.text("value");
+    let actual = raw(document);
     case.expect_same(expected == actual, "equal the text", || [expected.into(), actual.clone()])
 }
 
@@ -230,10 +233,12 @@ pub(super) fn matching_raw(case: &Case<'_>, document: &Value) -> Judged {
 
 pub(super) fn containing(case: &Case<'_>, value: &Value) -> Judged {
     let items = value.as_list().ok_or_else(|| case.unfit("a list", value))?;
-    let (content, takes_part) = (case.assertion.value("content"), case.assertion.flag("any"));
+    let content = case.assertion.value("content");
+    let takes_part = case.assertion.flag("any");
     let is_it =
         |item: &&Value| has_entries(item, &content).filter(|_| takes_part).unwrap_or(**item == content);
-    let (found, wanted) = (items.iter().filter(is_it).count(), case.assertion.count());
+    let found = items.iter().filter(is_it).count();
+    let wanted = case.assertion.count();
     let verb = match wanted {
         Some(wanted) => format!("contain the item {wanted} times, and has it {found} times"),
         None => "contain the item".into(),
@@ -251,13 +256,15 @@ pub(super) fn superset(case: &Case<'_>, value: &Value) -> Judged {
 }
 
 pub(super) fn of_type(case: &Case<'_>, value: &Value) -> Judged {
-    let (expected, actual) = (case.assertion.text("type"), value.go_type());
+    let expected = case.assertion.text("type");
+    let actual = value.go_type();
     let shown = || [expected, actual].map(|name| if name.is_empty() { "null" } else { name }.into());
     case.expect_same(expected == actual, "be of the type", shown)
 }
 
 pub(super) fn of_length(case: &Case<'_>, document: &Value) -> Judged {
-    let (assertion, count) = (case.assertion, case.assertion.count());
+    let assertion = case.assertion;
+    let count = case.assertion.count();
     let paths: Vec<&str> = match (assertion.text("path"), assertion.get("paths").and_then(Value::as_list)) {
         ("", Some(paths @ [_, ..])) => paths.iter().map(Value::name).collect(),
         (path, None | Some([])) if !path.is_empty() && count.is_some() => vec![path],
@@ -303,7 +310,8 @@ pub(super) fn of_document_count(case: &Case<'_>) -> Judged {
 pub(super) fn with_document(case: &Case<'_>) -> Judged {
     const KEYS: [&str; 4] = ["apiVersion", "kind", "name", "namespace"];
     fn identity(document: &Value) -> [Option<&str>; 4] {
-        let (metadata, [api_version, kind, name, namespace]) = (document.get("metadata"), KEYS);
+        let metadata = document.get("metadata");
+        let [api_version, kind, name, namespace] = KEYS;
         let within = |key| metadata.and_then(|metadata| metadata.get(key));
         [document.get(api_version), document.get(kind), within(name), within(namespace)]
             .map(|it| it?.as_str())
@@ -315,9 +323,10 @@ pub(super) fn with_document(case: &Case<'_>) -> Judged {
         (0..2).all(|at| own[at].is_none_or(|own| own == wanted[at]))
             && (2..4).all(|at| wanted[at].is_empty() || own[at] == Some(wanted[at]))
     };
-    let (holds, verb) = match case.assertion.flag("any") {
-        true => (case.documents.iter().any(is_it), "have such a document"),
-        false => (!case.documents.is_empty() && case.documents.iter().all(is_it), "have only such documents"),
+    let (holds, verb) = if case.assertion.flag("any") {
+        (case.documents.iter().any(is_it), "have such a document")
+    } else {
+        (!case.documents.is_empty() && case.documents.iter().all(is_it), "have only such documents")
     };
     case.expect(holds, verb, || {
         let line = |parts: [&str; 4]| parts.join(" ").trim_end().to_owned() + "\n";
@@ -327,7 +336,8 @@ pub(super) fn with_document(case: &Case<'_>) -> Judged {
 }
 
 pub(super) fn failed(case: &Case<'_>) -> Judged {
-    let (message, pattern) = (case.assertion.text("errorMessage"), case.assertion.text("errorPattern"));
+    let message = case.assertion.text("errorMessage");
+    let pattern = case.assertion.text("errorPattern");
     if !message.is_empty() && !pattern.is_empty() {
         return Err(problem("the assertion takes `errorMessage` or `errorPattern`, not both"));
     }
@@ -372,7 +382,8 @@ fn snapshot(case: &Case<'_>, value: &Value) -> Judged {
     let pattern =
         |key| Some(case.assertion.get(key)?.get("pattern")?.name().trim()).filter(|it| !it.is_empty());
     let patterns = [(pattern("matchRegex"), true), (pattern("notMatchRegex"), false)];
-    let (actual, mut taker) = (value.to_yaml(), case.snapshots.borrow_mut());
+    let actual = value.to_yaml();
+    let mut taker = case.snapshots.borrow_mut();
     // With a pattern, the snapshot is stored but not compared.
     let is_compared = patterns.iter().all(|(pattern, _)| pattern.is_none());
     let (number, other) = taker.take(&actual, is_compared);
@@ -380,7 +391,8 @@ fn snapshot(case: &Case<'_>, value: &Value) -> Judged {
         let shown = || [other.clone().unwrap_or_default(), actual.clone()];
         return case.expect_same(other.is_none(), &format!("equal snapshot {number}"), shown);
     }
-    let (mut holds, mut expected) = (true, String::new());
+    let mut holds = true;
+    let mut expected = String::new();
     for (pattern, is_wanted) in
         patterns.into_iter().filter_map(|(pattern, is_wanted)| Some((pattern?, is_wanted)))
     {

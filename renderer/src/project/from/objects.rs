@@ -119,7 +119,8 @@ impl Object {
     /// A slip in its kind must not make a release look deleted. So it gets the kind that was meant, and
     /// [`check`](Self::check) fails.
     pub fn corrected(mut self) -> Self {
-        let (api_version, kind) = (self.text("apiVersion"), self.text("kind"));
+        let api_version = self.text("apiVersion");
+        let kind = self.text("kind");
         let is_near = |text: &str, meant: &str| spelling::slips(text, meant) <= 2;
         let is_meant = |(group, meant): &&(&str, &str)| {
             is_near(api_version.split('/').next().unwrap_or_default(), group)
@@ -289,7 +290,8 @@ pub(super) fn floats(data: &Data) -> Data {
 
 /// Each document of a file that reports call `name`, with a `List` taken apart.
 pub(super) fn parse(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Object>> {
-    let (text, file) = (input::decode(name, bytes)?, Arc::<str>::from(name));
+    let text = input::decode(name, bytes)?;
+    let file = Arc::<str>::from(name);
     let nodes = Node::read_all(&text, &input::object_options(limits));
     let mut objects = Vec::new();
     for node in nodes.map_err(|fault| input::refusal(ErrorKind::Input, name, &text, fault))? {

@@ -20,12 +20,14 @@ pub(super) fn of_pointer(pointer: &str) -> String {
 
 /// The field of a jq expression that is a path, with `[]` and `select(.key == "value")` for lists.
 pub(super) fn of_jq(expression: &str) -> Option<String> {
-    let (mut field, mut rest) = (String::new(), expression.trim());
+    let mut field = String::new();
+    let mut rest = expression.trim();
     while !rest.is_empty() {
         rest = if let Some(inside) = rest.strip_prefix("select(") {
             let (test, after) = inside.split_once(')')?;
             let (key, value) = test.split_once("==")?;
-            let (key, value) = (key.trim().strip_prefix('.')?, value.trim());
+            let key = key.trim().strip_prefix('.')?;
+            let value = value.trim();
             let is_simple = key.chars().all(char::is_alphanumeric)
                 && value.matches('"').count() == 2
                 && value.ends_with('"');
@@ -37,9 +39,10 @@ pub(super) fn of_jq(expression: &str) -> Option<String> {
             after
         } else if let Some(inside) = rest.strip_prefix('[') {
             let (word, after) = inside.split_once(']')?;
-            field += &match word.starts_with('"') {
-                true => format!("[{word}]"),
-                false => word.bytes().all(|byte| byte.is_ascii_digit()).then(|| "[*]".to_owned())?,
+            field += &if word.starts_with('"') {
+                format!("[{word}]")
+            } else {
+                word.bytes().all(|byte| byte.is_ascii_digit()).then(|| "[*]".to_owned())?
             };
             after
         } else if let Some(after) = rest.strip_prefix('.') {

@@ -43,7 +43,8 @@ pub(super) fn fingerprint(data: &Data) -> String {
 
 /// Values that SOPS encrypted one by one, with a stand-in of the same type for each. `None` if there are none.
 pub(super) fn for_encrypted(values: &Map) -> Option<Map> {
-    let (mut values, mut has_any) = (values.clone(), false);
+    let mut values = values.clone();
+    let mut has_any = false;
     values.remove("sops");
     let replaced = replace_scalars(&values.into(), &mut Vec::new(), &mut |_, value| {
         let text = value.as_str().filter(|text| is_encrypted(text))?;
@@ -54,7 +55,7 @@ pub(super) fn for_encrypted(values: &Map) -> Option<Map> {
             _ => STAND_IN.into(),
         })
     });
-    replaced.as_map().filter(|_| has_any).cloned()
+    if has_any { replaced.as_map().cloned() } else { None }
 }
 
 /// `data`, with each scalar replaced for which `change` gives another.

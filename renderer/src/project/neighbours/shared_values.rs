@@ -14,7 +14,7 @@ impl Runner {
     /// Takes out each `unread` whose line is there for another release of the project.
     pub(in crate::project) fn forgive_shared_values(&self, entry: &Entry, report: &mut Report) {
         report.findings.retain(|finding| {
-            let Some(cause) = finding.causes.first().filter(|_| finding.kind == FindingKind::Unread) else {
+            let (FindingKind::Unread, Some(cause)) = (finding.kind, finding.causes.first()) else {
                 return true;
             };
             !path_of(cause).is_some_and(|path| self.is_read_by_another(entry, &path, &cause.location))
@@ -41,7 +41,8 @@ impl Runner {
     /// Whether the chart of `other` can read the value at `path`. It is `None` unless `other` has that from `line`.
     fn reads_line(&self, other: &Entry, path: &[Step], line: &Location) -> Result<Option<bool>> {
         let Ok(resolved) = self.resolve_on(other, None) else { return Ok(None) };
-        let (dialect, limits) = (resolved.helm.unwrap_or_default().dialect(), &self.limits);
+        let dialect = resolved.helm.unwrap_or_default().dialect();
+        let limits = &self.limits;
         if !resolved.values.sets_at(path, line, dialect, limits) {
             return Ok(None);
         }

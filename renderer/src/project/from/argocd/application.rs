@@ -152,8 +152,10 @@ fn read_source(
     inflated: &mut Vec<Spec>,
     argocd: &ArgoCd<'_>,
 ) -> Result<Vec<Object>> {
-    let (reader, owner) = (argocd.reader, source.owner);
-    let (address, revision) = (source.data.required("repoURL")?, source.data.text("targetRevision"));
+    let reader = argocd.reader;
+    let owner = source.owner;
+    let address = source.data.required("repoURL")?;
+    let revision = source.data.text("targetRevision");
     let is_artifact =
         address.starts_with("oci://") && ["", "."].contains(&source.data.text("path").trim_end_matches('/'));
     spec.name = source.data.given("helm.releaseName").unwrap_or_else(|| owner.name());

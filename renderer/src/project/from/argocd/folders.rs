@@ -136,7 +136,9 @@ pub(super) fn plain(tree: &Tree, folder: &Path, options: &Data, reader: &Reader<
     let glob = |key| options.given(key).map(|it| Glob::new(&it).map(|it| it.compile_matcher())).transpose();
     let [include, exclude] =
         ["include", "exclude"].map(|key| glob(key).map_err(|cause| Error::input(cause.to_string())));
-    let (include, exclude, mut found) = (include?, exclude?, Vec::new());
+    let include = include?;
+    let exclude = exclude?;
+    let mut found = Vec::new();
     let mut jsonnet = None;
     for path in tree::walk(folder)
         .filter(|path| objects::has_ending(path, &["yaml", "yml", "json", "jsonnet", "libsonnet"]))

@@ -212,7 +212,8 @@ impl Generators<'_> {
                 );
                 continue;
             }
-            let (name, limits) = (reader.checkout.show(&whole), &reader.runner.limits);
+            let name = reader.checkout.show(&whole);
+            let limits = &reader.runner.limits;
             let contents = input::documents(&name, &input::read_file(&whole, limits)?, limits)?
                 .into_iter()
                 .next()
@@ -297,7 +298,8 @@ impl Generators<'_> {
                     .collect(),
             )
         };
-        let (mut found, mut has_local) = (Vec::new(), false);
+        let mut found = Vec::new();
+        let mut has_local = false;
         for secret in secrets {
             let field = |key: &str| {
                 let decoded =
@@ -305,8 +307,8 @@ impl Generators<'_> {
                 secret.field("stringData").given(key).or_else(decoded).unwrap_or_default()
             };
             has_local |= field("server") == LOCAL;
-            let (labels, annotations) =
-                (secret.table("metadata.labels")?, secret.table("metadata.annotations")?);
+            let labels = secret.table("metadata.labels")?;
+            let annotations = secret.table("metadata.annotations")?;
             if selects(settings.field("selector"), &flat(&labels)) {
                 let metadata =
                     Map::from_iter([("labels", labels.into()), ("annotations", annotations.into())]);

@@ -34,7 +34,8 @@ enum Named {
 impl Source<'_> {
     /// Adds its settings and values to `spec`, and says whether the values may describe an Application.
     pub fn fill(&self, spec: &mut Spec, reader: &Reader<'_>) -> Result<bool> {
-        let (helm, limits) = (self.data.field("helm"), &reader.runner.limits);
+        let helm = self.data.field("helm");
+        let limits = &reader.runner.limits;
         helm.table("").map_err(|_| Error::input("`helm` must be a map"))?;
         spec.name = helm.given("releaseName").unwrap_or_else(|| self.owner.name());
         spec.namespace = helm.given("namespace").or(spec.namespace.take());
@@ -49,7 +50,8 @@ impl Source<'_> {
         let mut has_telltale = json::write(helm).contains(TELLTALE);
         let names = helm.texts("valueFiles")?;
         let files = names.iter().map(|name| self.file(name, spec, reader)).collect::<Result<Vec<_>>>()?;
-        let (at, is_optional) = (spec.at.clone(), helm.flag("ignoreMissingValueFiles"));
+        let at = spec.at.clone();
+        let is_optional = helm.flag("ignoreMissingValueFiles");
         for (name, file) in names.iter().zip(&files) {
             match file {
                 Named::Url(url) => spec.values.push(ValuesEntry::file(url.clone(), at.clone())),
@@ -84,8 +86,8 @@ impl Source<'_> {
         };
         let mut values = Values::new();
         if helm.has("valuesObject") {
-            let (map, written) =
-                (floats(&helm.table("valuesObject")?.into()).table("")?, written("valuesObject"));
+            let map = floats(&helm.table("valuesObject")?.into()).table("")?;
+            let written = written("valuesObject");
             values = values.map(format!("valuesObject at {}", written.at), map).written(written);
         } else if helm.has("values") {
             let text = helm

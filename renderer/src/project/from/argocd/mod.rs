@@ -51,7 +51,8 @@ pub(super) fn is_followed(object: &Object) -> bool {
 
 pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
     let argocd = ArgoCd { reader, printers: Mutex::default(), listings: Mutex::default() };
-    let (mut found, mut seen) = (Found::default(), HashSet::default());
+    let mut found = Found::default();
+    let mut seen = HashSet::default();
     let mut fresh = argocd.roots(&reader.tree_around(path)?, path)?;
     if !fresh.iter().any(|synced| !synced.specs.is_empty() || synced.objects.iter().any(is_followed))
         && path.is_file()
@@ -108,11 +109,10 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
             break;
         }
         fresh = programs::each(&pending, |object| {
-            let synced = match object.is(GROUP, "Application") {
-                true => application::sync(object, &argocd),
-                false => {
-                    set::generate(object, &argocd).map(|objects| Synced { objects, ..Synced::default() })
-                }
+            let synced = if object.is(GROUP, "Application") {
+                application::sync(object, &argocd)
+            } else {
+                set::generate(object, &argocd).map(|objects| Synced { objects, ..Synced::default() })
             };
             synced.unwrap_or_else(|error| argocd.failed(reader.spec(object, Mode::ArgoCd), error))
         });
@@ -186,7 +186,8 @@ impl ArgoCd<'_> {
         } else if path.is_file() {
             return whole(objects::read_file(path, reader.checkout, &reader.runner.limits)?);
         }
-        let (mut parts, mut closed) = (Vec::new(), None::<PathBuf>);
+        let mut parts = Vec::new();
+        let mut closed = None::<PathBuf>;
         for path in tree::walk(path) {
             if closed.as_ref().is_some_and(|folder| path.starts_with(folder)) {
                 continue;

@@ -66,7 +66,8 @@ pub(super) fn patches(spec: &Data) -> Result<Vec<Data>> {
 }
 
 pub(super) fn objects(reader: &Reader<'_>, tree: &Tree, folder: &Path, spec: &Data) -> Result<Vec<Object>> {
-    let (mut edits, limits) = (edits(spec, folder)?, &reader.runner.limits);
+    let mut edits = edits(spec, folder)?;
+    let limits = &reader.runner.limits;
     if kustomize::file_in(folder).is_none() {
         let resources = resources(tree, folder, &reader.template.at.file)?;
         let files = resources.iter().filter(|path| path.is_file());

@@ -56,8 +56,10 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
         artifacts: Default::default(),
         installation: Installation::default(),
     };
-    let (mut found, mut releases, mut pending, mut seen) =
-        (Found::default(), Vec::new(), Vec::new(), HashSet::default());
+    let mut found = Found::default();
+    let mut releases = Vec::new();
+    let mut pending = Vec::new();
+    let mut seen = HashSet::default();
     reader.supplied.iter().for_each(|object| flux.apply(object.clone()));
 
     let mut fresh = build::objects(reader, &flux.home.0, folder, &Data::Null)?;
@@ -206,8 +208,8 @@ impl Flux<'_> {
 
     /// The ConfigMap or Secret that `reference` names in `user`'s namespace, with what it holds.
     fn data(&self, reference: &Data, user: &Object) -> Result<Option<(&Object, Contents)>> {
-        let (kind, place) =
-            (reference.required("kind")?, format!("{}/{}", user.namespace(), reference.required("name")?));
+        let kind = reference.required("kind")?;
+        let place = format!("{}/{}", user.namespace(), reference.required("name")?);
         if !["ConfigMap", "Secret"].contains(&&*kind) {
             return Err(Error::input(format!("{kind} is neither ConfigMap nor Secret")));
         }
@@ -272,8 +274,8 @@ impl Flux<'_> {
             return Err(Error::input(format!("its source has no folder {}", owner.text("spec.path"))));
         }
         let mut objects = build::objects(self.reader, &tree, &folder, owner.field("spec"))?;
-        let (variables, lineage) =
-            (substitute::Variables::of(owner, self)?, owner.lineage_below(self.reader));
+        let variables = substitute::Variables::of(owner, self)?;
+        let lineage = owner.lineage_below(self.reader);
         let destination = destination(owner);
         for object in &mut objects {
             object.lineage.clone_from(&lineage);

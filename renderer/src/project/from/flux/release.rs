@@ -17,8 +17,8 @@ use crate::{ChartRef, Error, Result, Values};
 const LONGEST_NAME: usize = 53;
 
 pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<()> {
-    let (own, target) =
-        (spec.namespace.clone().unwrap_or("default".into()), object.given("spec.targetNamespace"));
+    let own = spec.namespace.clone().unwrap_or("default".into());
+    let target = object.given("spec.targetNamespace");
     let name = object.required("metadata.name")?;
     let usual = target.as_ref().map_or(name.clone(), |target| format!("{target}-{name}"));
     spec.name = shortened(object.given("spec.releaseName").unwrap_or(usual));
@@ -75,8 +75,8 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
         );
     }
     for renderer in object.items("spec.postRenderers")? {
-        let (patches, images) =
-            (build::patches(renderer.field("kustomize"))?, renderer.items("kustomize.images")?.to_vec());
+        let patches = build::patches(renderer.field("kustomize"))?;
+        let images = renderer.items("kustomize.images")?.to_vec();
         if !patches.is_empty() || !images.is_empty() {
             spec.origin
                 .post_renderers
@@ -129,7 +129,8 @@ fn referred(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<ChartRe
             let source = flux.source(reference, object)?;
             source.caveats.add_to(&mut spec.origin);
             let url = source.required("spec.url").map_err(|error| error.at(source.at.clone()))?;
-            let (tag, range) = (source.given("spec.ref.tag"), source.text("spec.ref.semver"));
+            let tag = source.given("spec.ref.tag");
+            let range = source.text("spec.ref.semver");
             let pin = match (source.given("spec.ref.digest"), tag) {
                 (Some(digest), tag) => {
                     format!("{}@{digest}", tag.map(|tag| format!(":{tag}")).unwrap_or_default())
@@ -169,7 +170,8 @@ fn referred(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<ChartRe
 /// The chart of `chart.spec`, or of a HelmChart, which has the same fields.
 fn templated(spec: &mut Spec, chart: &Data, owner: &Object, flux: &Flux<'_>) -> Result<ChartRef> {
     let name = chart.given("chart").ok_or_else(|| Error::input("it names no chart"))?;
-    let (reference, is_optional) = (chart.field("sourceRef"), chart.flag("ignoreMissingValuesFiles"));
+    let reference = chart.field("sourceRef");
+    let is_optional = chart.flag("ignoreMissingValuesFiles");
     let files = chart.given("valuesFile").into_iter().chain(chart.texts("valuesFiles")?);
     if chart.required("sourceRef.kind")? == "HelmRepository" {
         let source = flux.source(reference, owner)?;

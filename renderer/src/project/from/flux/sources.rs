@@ -119,7 +119,8 @@ impl Flux<'_> {
     fn generate(&self, generator: &Object, artifact: &Data, depth: usize) -> Result<Tree> {
         let mut made = Tree { root: self.reader.checkout.new_folder()?, unread: None };
         for step in artifact.items("copy")? {
-            let (from, to) = (step.required("from")?, step.required("to")?);
+            let from = step.required("from")?;
+            let to = step.required("to")?;
             let (alias, pattern) = from.trim_start_matches('@').split_once('/').unwrap_or((&from, ""));
             let source = generator.items("spec.sources")?.iter().find(|it| it.text("alias") == alias);
             let tree = self.tree_within(
@@ -145,8 +146,8 @@ impl Flux<'_> {
             {
                 target.push(start.file_name().unwrap_or_default());
             }
-            let (wanted, excluded) =
-                (glob(if wild.is_some() { rest } else { "**" })?, step.texts("exclude")?);
+            let wanted = glob(if wild.is_some() { rest } else { "**" })?;
+            let excluded = step.texts("exclude")?;
             let excluded = excluded.iter().map(|pattern| glob(pattern)).collect::<Result<Vec<_>>>()?;
             let takes = |file: &Path| {
                 let [near, whole] =

@@ -40,7 +40,8 @@ impl Variables {
             ..Variables::default()
         };
         for reference in owner.items("spec.postBuild.substituteFrom")? {
-            let (kind, found) = (reference.text("kind"), flux.data(reference, owner)?);
+            let kind = reference.text("kind");
+            let found = flux.data(reference, owner)?;
             let name = format!("{kind} {}/{}", owner.namespace(), reference.text("name"));
             let Some((source, held)) = found else {
                 match &*kind {
@@ -271,7 +272,8 @@ fn operate(operator: &str, value: String, argument: String, most: usize) -> Resu
     };
     let guarded = argument.replace("\\/", "\0");
     let (old, new) = guarded.split_once('/').unwrap_or((&guarded, ""));
-    let (old, new) = (old.replace('\0', "/"), new.replace('\0', "/"));
+    let old = old.replace('\0', "/");
+    let new = new.replace('\0', "/");
     Ok(match operator {
         "^^" => value.to_uppercase(),
         ",," => value.to_lowercase(),

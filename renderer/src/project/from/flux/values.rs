@@ -14,7 +14,9 @@ use crate::{Helm, Limits, Result, Values};
 pub(super) fn add(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<()> {
     let limits = &flux.reader.runner.limits;
     let inline = floats(&object.table("spec.values")?.into());
-    let (mut values, mut last, mut caveats) = (Values::new(), Values::new(), Caveats::default());
+    let mut values = Values::new();
+    let mut last = Values::new();
+    let mut caveats = Caveats::default();
     for reference in object.items("spec.valuesFrom")? {
         let Some(entry) = referred(reference, object, flux, &mut caveats)? else { continue };
         let target = reference.given("targetPath");
@@ -54,10 +56,11 @@ fn referred(
     flux: &Flux<'_>,
     caveats: &mut Caveats,
 ) -> Result<Option<Values>> {
-    let (key, target) =
-        (reference.given("valuesKey").unwrap_or("values.yaml".into()), reference.given("targetPath"));
-    let (found, kind, limits) =
-        (flux.data(reference, owner)?, reference.text("kind"), &flux.reader.runner.limits);
+    let key = reference.given("valuesKey").unwrap_or("values.yaml".into());
+    let target = reference.given("targetPath");
+    let found = flux.data(reference, owner)?;
+    let kind = reference.text("kind");
+    let limits = &flux.reader.runner.limits;
     let name = format!("{kind} {}/{}", owner.namespace(), reference.text("name"));
     let label = format!("key {key} of {name}");
     let mut without = |why: &str| {

@@ -35,7 +35,8 @@ pub(super) fn embed(
         Some(file) => state.folder().join(file).display().to_string().into(),
         None => entry.clone(),
     };
-    let (releases, mut copies) = (state.data.items("releases")?, Vec::new());
+    let releases = state.data.items("releases")?;
+    let mut copies = Vec::new();
     for release in releases {
         let mut copy: Map =
             KEPT.into_iter().filter_map(|key| Some((key, release.get(key)?.clone()))).collect();
@@ -61,7 +62,8 @@ pub(super) fn embed(
         let is_own = |other: &&Data| {
             ["name", "namespace", "kubeContext"].iter().all(|key| other.text(key) == release.text(key))
         };
-        let (mut map, own) = (release.table("")?, embedded.iter().find(is_own));
+        let mut map = release.table("")?;
+        let own = embedded.iter().find(is_own);
         // Where helmfile left a release out, its file names stay, and reading them as values fails.
         for (key, own) in ["values", "secrets"].into_iter().filter_map(|key| Some((key, own?.field(key)))) {
             map.insert(key, own.clone());

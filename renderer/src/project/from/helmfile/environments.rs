@@ -12,8 +12,9 @@ use crate::project::scenarios::matching;
 
 /// Those of the file, of its `bases`, and of the helmfiles that it lists.
 pub(super) fn declared(path: &Path, limits: &Limits) -> Vec<String> {
-    let (mut names, mut pending, mut seen) =
-        (Vec::new(), vec![path.to_owned()], HashSet::<PathBuf>::default());
+    let mut names = Vec::new();
+    let mut pending = vec![path.to_owned()];
+    let mut seen = HashSet::<PathBuf>::default();
     while let Some(file) = pending.pop() {
         if !file.canonicalize().is_ok_and(|file| seen.insert(file)) {
             continue;
@@ -23,7 +24,8 @@ pub(super) fn declared(path: &Path, limits: &Limits) -> Vec<String> {
         let Some(bytes) = file.is_file().then(|| input::read_file(&file, limits).ok()).flatten() else {
             continue;
         };
-        let (text, folder) = (String::from_utf8_lossy(&bytes), file.parent().unwrap_or(&file));
+        let text = String::from_utf8_lossy(&bytes);
+        let folder = file.parent().unwrap_or(&file);
         for block in blocks(&text, "environments:") {
             names.extend(keys(&block, limits));
         }

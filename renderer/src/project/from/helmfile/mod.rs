@@ -43,7 +43,8 @@ pub(super) fn read(reader: &Reader<'_>, path: &Path) -> Result<Found> {
     let specs = programs::each(&names, |name| {
         let mut start = reader.template.clone();
         if name != DEFAULT {
-            (start.environment, start.origin.environment) = (Some(name.clone()), Some(name.clone()));
+            start.environment = Some(name.clone());
+            start.origin.environment = Some(name.clone());
         }
         releases(&start, path, name, &declared, reader).unwrap_or_else(|error| {
             vec![reader.failed(Spec { name: reader.checkout.show(path), ..start.clone() }, error, true)]

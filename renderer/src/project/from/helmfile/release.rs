@@ -92,7 +92,8 @@ impl Release<'_> {
         spec.switches.take_ownership |= self.setting("takeOwnership").flag("");
         spec.unit = Unit::release(self.chart(reader)?.devel(self.setting("devel").flag("")));
 
-        let (mut caveats, written) = (Caveats::default(), self.written(spec.at.clone(), reader));
+        let mut caveats = Caveats::default();
+        let written = self.written(spec.at.clone(), reader);
         for file in absent::secrets(self.listed, self.state) {
             caveats.notes.push(format!(
                 "the secrets in {file} are not in the repository, so their values are left out"
@@ -143,10 +144,8 @@ impl Release<'_> {
             }
             None => vec![None],
         };
-        let (files, count) = (
-            self.listed.items(key)?.iter().flat_map(of_entry).collect::<Vec<_>>(),
-            self.data.items(key)?.len(),
-        );
+        let files = self.listed.items(key)?.iter().flat_map(of_entry).collect::<Vec<_>>();
+        let count = self.data.items(key)?.len();
         for file in files.iter().flatten() {
             reader.bounds.check(file)?;
         }
@@ -162,8 +161,8 @@ impl Release<'_> {
         reader: &Reader<'_>,
     ) -> Result<Values> {
         let escape = |text: String| text.replace('{', "\\{").replace('}', "\\}").replace(',', "\\,");
-        let (mut files, at) =
-            (Values::new(), Arc::new(Written { at: written.at.clone(), trees: Vec::new() }));
+        let mut files = Values::new();
+        let at = Arc::new(Written { at: written.at.clone(), trees: Vec::new() });
         for key in ["set", "setString"] {
             for (index, entry) in self.data.items(key)?.iter().enumerate() {
                 let entry = without_references(entry, caveats);
@@ -202,7 +201,8 @@ impl Release<'_> {
     }
 
     fn chart(&self, reader: &Reader<'_>) -> Result<ChartRef> {
-        let (name, version) = (self.data.required("chart")?, self.data.text("version"));
+        let name = self.data.required("chart")?;
+        let version = self.data.text("version");
         let (alias, within) = name.split_once('/').unwrap_or((&name, ""));
         let path = clean(&self.folder().join(&name));
         if let Some(repository) = self
@@ -245,8 +245,8 @@ impl Release<'_> {
 
     /// The line that names it. The file may be a template, so it is searched as text.
     fn location(&self, reader: &Reader<'_>) -> Location {
-        let (text, name) =
-            (std::fs::read_to_string(&self.state.file).unwrap_or_default(), self.data.text("name"));
+        let text = std::fs::read_to_string(&self.state.file).unwrap_or_default();
+        let name = self.data.text("name");
         let names_it = |line: &str| {
             line.split_once("name:").is_some_and(|(_, rest)| {
                 rest.split([',', '#', '}']).next().map(|it| it.trim().trim_matches(['"', '\'']))
@@ -279,7 +279,9 @@ impl Release<'_> {
             trees.extend(read(&path).unwrap_or_default().into_iter().map(|node| (name.clone(), node)));
         }
         trees.extend(inline.map(|node| (at.file.as_str().into(), node.clone())));
-        if let Some(own) = own.filter(|_| at.line.is_none()) {
+        if let Some(own) = own
+            && at.line.is_none()
+        {
             at = line_of(&at.file, own);
         }
         Arc::new(Written { at, trees })
