@@ -18,6 +18,7 @@ const TEXTS: &[&str] = &[
     "run --db-password «hunter2» --user app --api-key='«a b»' --token-file /run/token",
     r#"[--token, «one», "--password", "«two»", --use-token, --port]"#,
     "- --password\n- «hunter2»\n- --use-token\n- --port\n",
+    "curl -u app:«hunter2» a && curl --user 'me:«other»' b && curl -u $USER:$PASSWORD c",
     "export PGPASSWORD=«hunter2» && psql -h db",
     "db:\n  password: «two words» # why\n  host: db\n",
     "db:\r\n  password: \"«hun\\\"ter»\"\r\n  host: db\r\n",

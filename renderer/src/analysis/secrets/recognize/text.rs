@@ -27,6 +27,7 @@ pub(crate) fn parts(text: &str) -> Vec<Range<usize>> {
     found.extend(encoded_private_keys(text));
     found.extend(url_passwords(text));
     found.extend(mysql_passwords(text));
+    found.extend(curl_passwords(text));
     found.extend(tokens(text));
     merged(found)
 }
@@ -138,6 +139,25 @@ fn mysql_passwords(text: &str) -> Vec<Range<usize>> {
             found.push(end - password.len()..end);
         }
         done = end + MARKER.len();
+    }
+    found
+}
+
+/// The password of `curl -u user:password`. Other programs take a user and a group that way.
+fn curl_passwords(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    if !text.contains("curl ") {
+        return found;
+    }
+    for (start, piece) in pieces_after(text, " -u ").chain(pieces_after(text, " --user ")) {
+        let unquoted = piece.trim_start_matches(['"', '\'']);
+        let login = unquoted.split(ends_an_address).next().unwrap_or(unquoted);
+        if let Some((_, password)) = login.split_once(':')
+            && names::is_literal(password)
+        {
+            let end = start + piece.len() - unquoted.len() + login.len();
+            found.push(end - password.len()..end);
+        }
     }
     found
 }
