@@ -187,7 +187,8 @@ pub fn upgrades() -> Vec<Case> {
     let service =
         |spec: &str| object("v1", "Service", "db", &format!("spec: {{{spec} ports: [{{port: 80}}]}}"));
     let binding = |role: &str| {
-        let role = format!("roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: {role}}}");
+        let role =
+            format!("roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {role}}}");
         object("rbac.authorization.k8s.io/v1", "RoleBinding", "web", &role)
     };
     let hook =
@@ -225,7 +226,7 @@ pub fn upgrades() -> Vec<Case> {
         upgrade("headless", service(""), service("clusterIP: None,"), &["blocked Service/db a.yaml:4"]),
         upgrade("job", job("migrate", "a"), job("migrate", "b"), &["blocked Job/migrate a.yaml:6"]),
         upgrade("job-label", labelled.clone(), labelled, &["blocked Job/migrate a.yaml:6"]),
-        upgrade("role", binding("a"), binding("b"), &["blocked RoleBinding/web a.yaml:4"]),
+        upgrade("role", binding("view"), binding("edit"), &["blocked RoleBinding/web a.yaml:4"]),
         upgrade("random-sealed", random.clone(), random, &["blocked Secret/key a.yaml:5"]),
         upgrade(
             "hook-becomes-object",
@@ -242,8 +243,8 @@ pub fn upgrades() -> Vec<Case> {
         upgrade("deleted-hook-is-not-found", seeks_hook("Hook-Succeeded"), seeks_hook("Hook-Succeeded"), &[]),
         upgrade(
             "hook-made-anew",
-            binding("a").replace("web", &hook(both, "")),
-            binding("b").replace("web", &hook(both, "")),
+            binding("view").replace("web", &hook(both, "")),
+            binding("edit").replace("web", &hook(both, "")),
             &[],
         ),
         upgrade(

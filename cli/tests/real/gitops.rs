@@ -63,7 +63,7 @@ fn a_value_that_a_new_chart_drops_is_shown_in_the_overlay_that_sets_it() {
     edit(&sandbox, "charts/shop/templates/deployment.yaml", "{{ .Values.host | quote }}", "fixed");
     let report = ours(&sandbox, &["diff", "--base", "main", "--only", "shop"]).exits(1);
     assert!(
-        report.contains("apps/production/shop.yaml:7") && report.contains("apps/base/shop.yaml:13"),
+        report.contains("apps/production/shop.yaml:7") && report.contains("apps/base/shop.yaml:14"),
         "{report}"
     );
 }

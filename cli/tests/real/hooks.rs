@@ -86,6 +86,21 @@ fn a_pod_is_created_just_where_we_say_that_nothing_is_stuck() {
         [3, 4].map(|helm| scope.spawn(move || under(helm))).map(|it| it.join().unwrap())
     });
     assert!(wrong.concat().is_empty(), "{}", wrong.concat().join("\n"));
+    an_account_that_the_cluster_lacks(&plane);
+}
+
+fn an_account_that_the_cluster_lacks(plane: &ControlPlane) {
+    let template =
+        format!("{{{{- if .Values.account.create }}}}\n{}{{{{- end }}}}\n{}", account("a"), deployment("a"));
+    let values = "account:\n  create: false\n";
+    let sandbox = Sandbox::with_chart(&[("templates/all.yaml", &template), ("values.yaml", values)]);
+    let validate = || plane.chartproof(&sandbox, &["validate", "r", "demo", "--cluster", "live"]);
+    let report = validate().exits(1);
+    for words in ["ServiceAccount default/a is not in the cluster", "account.create=true", "values.yaml:2"] {
+        assert!(report.contains(words), "{report}");
+    }
+    plane.kubectl(&["create", "serviceaccount", "a"], "").exits(0);
+    assert!(!validate().exits(0).contains("beforehand"));
 }
 
 fn wrong(plane: &ControlPlane, case: &Case, helm: u8) -> Option<String> {

@@ -56,6 +56,7 @@ pub(super) fn check(
         target: &target,
         desired: &desired,
         live: Inventory::default(),
+        running: Inventory::default(),
         found: Vec::new(),
         notes: BTreeMap::new(),
         ignored: 0,
@@ -81,6 +82,8 @@ struct Findings<'a> {
     /// The live objects that the chart no longer has.
     gone: Vec<RenderedObject>,
     live: Inventory,
+    /// Where Helm stores nothing, the desired objects that exist. One that has drifted is as the cluster has it.
+    running: Inventory,
     /// Each with its entry, and the fields that differ.
     found: Vec<(Finding, RenderedObject, Vec<Difference>)>,
     /// The objects that each topic and message is about.
@@ -210,7 +213,10 @@ impl<'a> Findings<'a> {
                     && entry.role == Role::Object
                     && !self.target.desired.unit.is_manifests();
                 let is_taken = is_new && self.upgrade.of_adoption(&live, entry, "the cluster has it already");
-                self.compare(entry, previous, (&live, is_taken), autoscalers)?;
+                let has_drifted = self.compare(entry, previous, (&live, is_taken), autoscalers)?;
+                if self.target.stored.is_none() {
+                    self.running.add(if has_drifted { as_it_is(live.clone(), entry) } else { entry.clone() });
+                }
                 // Masking needs what the live Secrets hold. Any other object can be let go.
                 let data = if is_secret(&entry.data) { Arc::new(live) } else { entry.data.clone() };
                 self.live.add(RenderedObject {
@@ -223,13 +229,14 @@ impl<'a> Findings<'a> {
         Ok(())
     }
 
+    /// Reports the fields that differ, and says whether there are any.
     fn compare(
         &mut self,
         entry: &RenderedObject,
         previous: Option<&RenderedObject>,
         (live, is_taken): (&Data, bool),
         autoscalers: &mut Autoscalers<'_>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let generated = self.target.desired.generated(self.analysis);
         let admits = &|path: &FieldPath, value: &Data| generated?.admits(entry, &path.0, value);
         let versions = Versions::new(&entry.data, live);
@@ -294,12 +301,13 @@ impl<'a> Findings<'a> {
                 });
             }
         }
-        if !differences.is_empty() {
+        let has_drifted = !differences.is_empty();
+        if has_drifted {
             // The live object is let go, and what was added to it by hand is in no other.
             self.live.secrets.extend(recognize::texts_in_object(live));
             self.found.push((finding, entry.clone(), differences));
         }
-        Ok(())
+        Ok(has_drifted)
     }
 
     /// What the upgrade to a new render fails on or destroys.
@@ -337,12 +345,21 @@ impl<'a> Findings<'a> {
         found
             .problems
             .extend(self.target.refused.as_ref().and_then(|run| failure(self.deployed, run, self.desired)));
-        let desired = &self.target.desired;
         found.extend(new_faults(self.deployed, self.judge.clone())?);
-        let relation = Relation::Upgrade { comparable: Some(desired) };
-        found.extend(rules::new_faults(self.analysis, self.deployed, desired, relation)?);
+        found.extend(self.faults_across_objects()?);
         self.ignored += drop_ignored(self.analysis, &mut found.problems);
         Ok(found)
+    }
+
+    /// What the rules find in the desired objects, and not in those that are deployed.
+    fn faults_across_objects(&mut self) -> Result<Found> {
+        let desired = &self.target.desired;
+        if self.target.stored.is_some() {
+            let relation = Relation::Upgrade { comparable: Some(desired) };
+            return rules::new_faults(self.analysis, self.deployed, desired, relation);
+        }
+        let running = Run::manifests(LIVE, Applier::Unknown, Arc::new(std::mem::take(&mut self.running)));
+        rules::new_faults(self.analysis, &running, desired, Relation::Upgrade { comparable: None })
     }
 
     fn finish(mut self) -> Result<Report> {
