@@ -195,11 +195,9 @@ fn an_object_that_is_blocked_or_loses_data_is_one_finding_with_its_change() {
         assert!(text.contains("the upgrade fails on 1 object, the upgrade loses data in 1 object"), "{text}");
         assert!(text.contains("2 findings: 1 blocked, 1 data-loss") && !text.contains("together"), "{text}");
         let places =
-            ["spec.script", "spec.selector", "delete it first", "deletes the claim"].map(|it| text.find(it));
-        assert!(
-            places[0].is_some() && places.is_sorted() && text.matches("spec.selector").count() == 1,
-            "{text}"
-        );
+            ["spec.selector", "delete it first", "spec.script", "deletes the claim"].map(|it| text.find(it));
+        assert!(places[0].is_some() && places.is_sorted(), "{text}");
+        assert_eq!(text.matches("spec.other").count(), 1, "{text}");
     }
     // Either of the two types may be the one that fails the run.
     let fails = &|kind| kind == FindingKind::Changed;

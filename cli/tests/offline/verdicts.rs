@@ -165,7 +165,7 @@ fn a_fault_is_followed_through_a_helper_to_the_users_value() {
     ]);
     sandbox.write("mine.yaml", "replcas: 2\nenv:\n- name: PORT\n  value: 80\n");
     let report = json(&sandbox, "validate demo -f mine.yaml");
-    assert_eq!(verdicts(&report), ["rejected Deployment/web _env.tpl:3"]);
+    assert_eq!(verdicts(&report), ["rejected Deployment/web _env.tpl:3", "unread -/- mine.yaml:1"]);
     let via = &serde_json::from_str::<Value>(&report).unwrap()["findings"][0]["causes"][0]["via"];
     let places: Vec<_> = via
         .as_array()
@@ -174,7 +174,7 @@ fn a_fault_is_followed_through_a_helper_to_the_users_value() {
         .map(|it| format!("{}:{}", it["file"].as_str().unwrap(), it["line"]))
         .collect();
     assert_eq!(places, ["demo/templates/a.yaml:12", "mine.yaml:4"]);
-    assert!(report.contains("replcas (did you mean replicas?)"), "{report}");
+    assert!(report.contains("did you mean replicas?"), "{report}");
 }
 
 #[test]

@@ -126,7 +126,9 @@ fn goldens_move_with_every_edit_and_with_no_seed_clock_or_ignored_secret() {
     for _ in 0..20 {
         let built = Built::new(&mut pick);
         let template = built.template(None);
-        let sandbox = project(&[("templates/a.yaml", &template)], "values: [{file: v.yaml}]");
+        // Not every template reads the password.
+        let release = "values: [{file: v.yaml}], ignore: ['Values:db']";
+        let sandbox = project(&[("templates/a.yaml", &template)], release);
         sandbox.write(".gitignore", "v.yaml");
         let use_secrets = |[password, whole]: [&str; 2]| {
             sandbox.write("v.yaml", format!("{{db: {{password: {password}}}, whole: {whole}}}"))

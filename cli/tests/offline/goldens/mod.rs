@@ -238,6 +238,8 @@ fn a_stored_result_notices_every_key_of_a_release() {
     let fetching = ["repo", "version", "devel", "plainHttp", "caFile"];
     // This one only chooses a live cluster, whose results are never stored.
     let fetching = [&fetching[..], &["kubeContext"]].concat();
+    // Only `diff --base` reads this one, and it stores nothing.
+    let fetching = [&fetching[..], &["acceptUnchecked"]].concat();
     let schema: Value = serde_json::from_str(&sandbox.run(&["init", "--schema"]).exits(0)).unwrap();
     for key in schema["definitions"]["release"]["properties"].as_object().unwrap().keys() {
         assert!(
