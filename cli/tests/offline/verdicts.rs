@@ -174,7 +174,7 @@ fn a_fault_is_followed_through_a_helper_to_the_users_value() {
         .map(|it| format!("{}:{}", it["file"].as_str().unwrap(), it["line"]))
         .collect();
     assert_eq!(places, ["demo/templates/a.yaml:12", "mine.yaml:4"]);
-    assert!(report.contains("did you mean replicas?"), "{report}");
+    assert!(report.contains("replcas is set, and no template can read it"), "{report}");
 }
 
 #[test]

@@ -53,6 +53,8 @@ impl Deref for Member<'_> {
 type Place = (usize, usize);
 type Table<K> = HashMap<K, Vec<Place>>;
 type Namespace = Option<Text>;
+/// A namespace, and a label's key and value.
+type Label = (Text, Text, Text);
 
 /// The objects that some units create. The tables that few checks need are made when they are first asked.
 #[derive(Default)]
@@ -62,7 +64,8 @@ pub(crate) struct Index {
     by_name: Table<(Namespace, Text)>,
     /// By the kind's name alone, whatever its group.
     by_kind: Table<(Namespace, Text)>,
-    by_pod_label: OnceLock<Table<(Text, Text, Text)>>,
+    by_pod_label: OnceLock<Table<Label>>,
+    by_service_label: OnceLock<Table<Label>>,
     by_kind_alone: OnceLock<Table<Text>>,
     by_namespace: OnceLock<Table<Namespace>>,
     by_text: OnceLock<Table<Text>>,
@@ -128,7 +131,7 @@ impl Index {
 
     /// The object of this name, or the custom resource that says that it becomes that object.
     pub fn named(&self, kind: &Kind, namespace: Option<&Text>, name: &Text) -> Vec<Member<'_>> {
-        let mut members = self.look_up(&self.by_name, &(namespace.cloned(), name.clone()));
+        let mut members = self.called(namespace, name);
         members.retain(|it| kind.is_of(&it.key) || *kind == kinds::SECRET && secret_made_by(it).is_some());
         members
     }
@@ -162,10 +165,15 @@ impl Index {
         self.look_up(table, &namespace.cloned())
     }
 
+    /// The objects of this name, of whatever kind.
+    pub fn called(&self, namespace: Option<&Text>, name: &str) -> Vec<Member<'_>> {
+        self.look_up(&self.by_name, &(namespace.cloned(), name.into()))
+    }
+
     pub fn operated(&self, namespace: &Text) -> Vec<Member<'_>> {
         let table = self.operated.get_or_init(|| {
             self.table(|member, add| {
-                if mentions::is_operated(&member) {
+                if member.is_operated() {
                     add(member.key.namespace.clone());
                 }
             })
@@ -173,27 +181,44 @@ impl Index {
         self.look_up(table, &Some(namespace.clone()))
     }
 
-    fn pods_by_label(&self) -> &Table<(Text, Text, Text)> {
-        self.by_pod_label.get_or_init(|| {
+    /// The workloads whose pods have all these labels.
+    pub fn selected(&self, namespace: &Text, selector: &Map) -> Vec<Member<'_>> {
+        self.with_labels(&self.by_pod_label, namespace, selector, |object| Some(object.pods()?.labels()))
+    }
+
+    /// The Services that have all these labels.
+    pub fn services(&self, namespace: &Text, selector: &Map) -> Vec<Member<'_>> {
+        self.with_labels(&self.by_service_label, namespace, selector, |object| {
+            let labels = || object.data.at(&["metadata", "labels"])?.as_map();
+            kinds::SERVICE.is_of(&object.key).then(labels)
+        })
+    }
+
+    /// `labels_of` gives nothing for an object that cannot be selected in this way.
+    fn with_labels(
+        &self,
+        table: &OnceLock<Table<Label>>,
+        namespace: &Text,
+        selector: &Map,
+        labels_of: fn(&RenderedObject) -> Option<Option<&Map>>,
+    ) -> Vec<Member<'_>> {
+        let table = table.get_or_init(|| {
             self.table(|member, add| {
-                let labels = member.object.pods().and_then(|pods| pods.labels());
-                let Some((namespace, labels)) = member.namespace().zip(labels) else { return };
+                let Some((namespace, labels)) = member.namespace().zip(labels_of(member.object).flatten())
+                else {
+                    return;
+                };
                 for (key, value) in labels.iter() {
                     add((namespace.clone(), key.clone(), label_value(value)));
                 }
             })
-        })
-    }
-
-    /// The workloads whose pods have all these labels.
-    pub fn selected(&self, namespace: &Text, selector: &Map) -> Vec<Member<'_>> {
-        let table = self.pods_by_label();
+        });
         let keys = written_labels(selector).map(|(key, value)| (namespace.clone(), key.clone(), value));
         let mut members = match keys.min_by_key(|key| table.get(key).map_or(0, Vec::len)) {
             Some(rarest) => self.look_up(table, &rarest),
             None => self.in_namespace(Some(namespace)),
         };
-        members.retain(|it| it.pods().is_some_and(|pods| has_labels(pods.labels(), selector)));
+        members.retain(|it| labels_of(it).is_some_and(|labels| has_labels(labels, selector)));
         members
     }
 

@@ -51,14 +51,6 @@ pub(crate) enum Mention {
     Strong,
 }
 
-/// Whether it is a custom resource for which an operator may create objects, under names of its own choice.
-pub(super) fn is_operated(object: &RenderedObject) -> bool {
-    !is_kubernetes_group(object.api_version())
-        && !POINTING_GROUPS.contains(&&*object.key.group)
-        && !POINTING_KINDS.contains(&&*object.key.kind)
-        && object.pods().is_none()
-}
-
 /// Visits each word that `object` mentions at least so strongly.
 pub(super) fn each(object: &RenderedObject, least: Mention, visit: &mut dyn FnMut(&str)) {
     let root = Field::root(&object.data);
@@ -67,7 +59,7 @@ pub(super) fn each(object: &RenderedObject, least: Mention, visit: &mut dyn FnMu
             each_text(field.data, &mut |text| each_word(text, visit));
         }
     };
-    if is_operated(object) {
+    if object.is_operated() {
         visit_all(root.at("metadata.name"));
         visit_all(root.at("spec"));
     }
@@ -106,6 +98,14 @@ pub(super) fn each_name(object: &RenderedObject, visit: &mut dyn FnMut(Text)) {
 }
 
 impl RenderedObject {
+    /// Whether it is a custom resource for which an operator may create objects, under names of its own choice.
+    pub fn is_operated(&self) -> bool {
+        !is_kubernetes_group(self.api_version())
+            && !POINTING_GROUPS.contains(&&*self.key.group)
+            && !POINTING_KINDS.contains(&&*self.key.kind)
+            && self.pods().is_none()
+    }
+
     /// Whether it mentions the name strongly.
     pub fn mentions(&self, name: &str) -> bool {
         let mut is_mentioned = false;

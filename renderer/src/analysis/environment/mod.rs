@@ -36,18 +36,17 @@ impl<'a> Environment<'a> {
     }
 
     /// The answer of the check's own units, and then that of the others, which are not read until it is needed.
-    fn ask<'s, T: 's, Q: Fn(&'s Index) -> Vec<T> + 's>(
+    fn ask<'s, Q: Fn(&'s Index) -> Vec<Member<'s>> + 's>(
         &'s self,
         about: Option<&Kind>,
         question: Q,
-        member: fn(&T) -> Member<'s>,
-    ) -> impl Iterator<Item = T> + use<'s, 'a, T, Q> {
+    ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a, Q> {
         let own = question(&self.own);
         let is_governing = about.is_some_and(|kind| kinds::GOVERNING.contains(kind));
         let others = self.neighbours.into_iter().flat_map(move |neighbours| {
             let index = if is_governing { neighbours.units.governors() } else { neighbours.index() };
             let mut answer = question(index);
-            answer.retain(|it| neighbours.is_other(member(it)));
+            answer.retain(|it| neighbours.is_other(*it));
             answer
         });
         own.into_iter().chain(others)
@@ -61,11 +60,7 @@ impl<'a> Environment<'a> {
         name: &Text,
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let wanted = (kind.clone(), namespace.cloned(), name.clone());
-        self.ask(
-            Some(kind),
-            move |index| index.named(&wanted.0, wanted.1.as_ref(), &wanted.2),
-            |member| *member,
-        )
+        self.ask(Some(kind), move |index| index.named(&wanted.0, wanted.1.as_ref(), &wanted.2))
     }
 
     /// The objects of a kind in a namespace. `None` is for kinds that have no namespaces.
@@ -76,7 +71,7 @@ impl<'a> Environment<'a> {
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let wanted = kind.clone();
         let namespace = namespace.cloned();
-        self.ask(Some(kind), move |index| index.all(&wanted, namespace.as_ref()), |member| *member)
+        self.ask(Some(kind), move |index| index.all(&wanted, namespace.as_ref()))
     }
 
     /// The workloads in a namespace whose pods have all these labels.
@@ -87,7 +82,29 @@ impl<'a> Environment<'a> {
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let namespace = namespace.clone();
         let labels = labels.clone();
-        self.ask(None, move |index| index.selected(&namespace, &labels), |member| *member)
+        self.ask(None, move |index| index.selected(&namespace, &labels))
+    }
+
+    /// The Services in a namespace that have all these labels.
+    pub fn services<'s>(
+        &'s self,
+        namespace: &Text,
+        labels: &Map,
+    ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
+        let namespace = namespace.clone();
+        let labels = labels.clone();
+        self.ask(None, move |index| index.services(&namespace, &labels))
+    }
+
+    /// The objects of this name, of whatever kind.
+    pub fn called<'s>(
+        &'s self,
+        namespace: Option<&Text>,
+        name: &str,
+    ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
+        let namespace = namespace.cloned();
+        let name = name.to_owned();
+        self.ask(None, move |index| index.called(namespace.as_ref(), &name))
     }
 
     /// The objects that mention a name at least so strongly, and might therefore create what has it.
@@ -99,12 +116,12 @@ impl<'a> Environment<'a> {
     ) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let namespace = namespace.cloned();
         let name = name.clone();
-        self.ask(None, move |index| index.mentions(namespace.as_ref(), &name, least), |member| *member)
+        self.ask(None, move |index| index.mentions(namespace.as_ref(), &name, least))
     }
 
     /// The custom resources in a namespace for which an operator may create objects.
     pub fn operated<'s>(&'s self, namespace: &Text) -> impl Iterator<Item = Member<'s>> + use<'s, 'a> {
         let namespace = namespace.clone();
-        self.ask(None, move |index| index.operated(&namespace), |member| *member)
+        self.ask(None, move |index| index.operated(&namespace))
     }
 }

@@ -118,13 +118,9 @@ impl<'s, 'a> Absences<'s, 'a> {
             return true;
         }
         // Operators name what they create after their custom resource, such as `db-app` or `prometheus-main`.
-        let is_named_after = |owner: Member<'_>| {
-            let name = &*owner.key.name;
-            let is_suffixed = reference.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('-'));
-            let is_prefixed = reference.name.strip_suffix(name).is_some_and(|rest| rest.ends_with('-'));
-            is_suffixed || is_prefixed
-        };
-        reference.namespace.iter().any(|namespace| environment.operated(namespace).any(is_named_after))
+        let name = &*reference.name;
+        let mut parts = name.match_indices('-').flat_map(|(dash, _)| [&name[..dash], &name[dash + 1..]]);
+        parts.any(|part| environment.called(reference.namespace.as_ref(), part).any(|it| it.is_operated()))
     }
 
     fn evidence(
@@ -291,7 +287,8 @@ fn is_made_by_kubernetes(scene: &Scene<'_>, reference: &Reference) -> bool {
         }
         "Role" => name == "extension-apiserver-authentication-reader" || name.starts_with("system:"),
         "Service" => name == "kubernetes" && reference.namespace.as_deref() == Some("default"),
-        "PersistentVolumeClaim" => {
+        // The claims of a StatefulSet end in the number of their pod.
+        "PersistentVolumeClaim" if name.ends_with(|c: char| c.is_ascii_digit()) => {
             let mut sets = scene.environment.all(&kinds::STATEFUL_SET, reference.namespace.as_ref());
             sets.any(|set| set.claim_prefixes().any(|prefix| name.starts_with(&prefix)))
         }

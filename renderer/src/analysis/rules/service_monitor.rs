@@ -2,12 +2,12 @@
 //!
 //! Prometheus then has no target for it, and so no alert that the target is down.
 
-use chartproof_gocompat::{Data, Text};
+use chartproof_gocompat::Text;
 
 use super::reference::listed;
 use super::{Fault, Faults, Scene};
 use crate::Result;
-use crate::analysis::environment::{Member, has_labels, kinds};
+use crate::analysis::environment::{Member, kinds};
 use crate::report::FindingKind;
 
 pub(super) fn check<'a>(scene: &Scene<'a>, faults: &mut Faults<'a>) -> Result<()> {
@@ -25,12 +25,8 @@ pub(super) fn check<'a>(scene: &Scene<'a>, faults: &mut Faults<'a>) -> Result<()
         if namespaces.is_empty() {
             namespaces.extend(monitor.namespace().cloned());
         }
-        let services = || {
-            let all = namespaces
-                .iter()
-                .flat_map(|namespace| scene.environment.all(&kinds::SERVICE, Some(namespace)));
-            all.filter(|it| has_labels(it.data.at(&["metadata", "labels"]).and_then(Data::as_map), selector))
-        };
+        let services =
+            || namespaces.iter().flat_map(|namespace| scene.environment.services(namespace, selector));
         for port in root.items("spec.endpoints").iter().filter_map(|endpoint| endpoint.at("port")) {
             let Some(name) = port.data.scalar_text().filter(|name| !name.is_empty()) else { continue };
             if services().any(|service| port_names(service).contains(&name)) {

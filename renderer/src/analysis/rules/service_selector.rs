@@ -3,6 +3,7 @@
 //! A number as `targetPort` is never a fault, since a container need not declare the ports that it listens on.
 
 use chartproof_gocompat::{Data, Map, Text};
+use foldhash::HashMap;
 
 use super::reference::listed;
 use super::{Fault, Faults, Scene};
@@ -12,14 +13,18 @@ use crate::cluster::{Answer, ObjectQuery};
 use crate::manifest::Fate;
 use crate::report::{FindingKind, Resource};
 
+/// The answers of [`Service::may_get_other_pods`], which are the same throughout a namespace.
+type OtherPods = HashMap<(Text, bool), bool>;
+
 const NO_POD: &str = "it selects no pod";
 
 pub(super) fn check<'a>(scene: &Scene<'a>, faults: &mut Faults<'a>) -> Result<()> {
+    let mut other_pods = OtherPods::default();
     for service in scene.subjects().filter_map(|member| Service::of(scene, member)) {
         if service.pods().next().is_some() {
             service.check_ports(faults);
         } else {
-            service.check_selector(faults)?;
+            service.check_selector(&mut other_pods, faults)?;
         }
     }
     Ok(())
@@ -92,11 +97,12 @@ impl<'s, 'a> Service<'s, 'a> {
         ports.any(|port| port.text("name").as_deref() == Some(name))
     }
 
-    fn check_selector(&self, faults: &mut Faults<'a>) -> Result<()> {
+    fn check_selector(&self, other_pods: &mut OtherPods, faults: &mut Faults<'a>) -> Result<()> {
         let fault = Fault::new(FindingKind::Dangling, self.member, NO_POD);
         let fault = fault.at(self.member, &self.field.path, format!("it asks for {}", self.selector_text()));
         let earlier = self.earlier_pods();
-        if self.may_get_other_pods(earlier.is_some()) {
+        let question = (self.namespace.clone(), earlier.is_some());
+        if *other_pods.entry(question).or_insert_with(|| self.may_get_other_pods(earlier.is_some())) {
             return Ok(());
         }
         let is_in_cluster = self.ask_cluster()?;
@@ -107,9 +113,7 @@ impl<'s, 'a> Service<'s, 'a> {
         if is_certain && !self.scene.is_background() {
             faults.add(match (near, earlier) {
                 (Some(near), _) => self.pointing_at(fault, near),
-                (None, Some(earlier)) => {
-                    fault.at_name(earlier, format!("{} has these pods", earlier.run.name))
-                }
+                (None, Some(earlier)) => fault.at_name(earlier, "these were its pods"),
                 (None, None) => fault,
             });
         } else if is_in_cluster != Some(true) {
@@ -175,7 +179,15 @@ impl<'s, 'a> Service<'s, 'a> {
                 .all(|it| it.get(&old.key).is_none());
             is_upgrade && is_gone && old.run.unit.keeps(&old.data)
         };
-        workloads.find(|old| (old.run.unit.is_manifests() || old.fate != Fate::Hook) && !stays(old))
+        let own =
+            workloads.find(|old| (old.run.unit.is_manifests() || old.fate != Fate::Hook) && !stays(old));
+        // The Service may have selected the pods of another unit.
+        own.or_else(|| {
+            self.scene
+                .environment
+                .selected(self.namespace, old_selector.filter(|it| !it.is_empty())?)
+                .find(|it| !self.scene.is_own(*it))
+        })
     }
 
     /// The workload of the check's own whose pods have all but one of the labels.
@@ -184,23 +196,34 @@ impl<'s, 'a> Service<'s, 'a> {
         let all_but_one = self.selector.iter().flat_map(|(spared, _)| {
             let mut rest = self.selector.clone();
             rest.remove(spared);
-            own.selected(self.namespace, &rest)
+            if !rest.is_empty() {
+                return own.selected(self.namespace, &rest);
+            }
+            // All pods would do, so only the name can tell which are meant.
+            let mut namesakes = own.called(Some(self.namespace), &self.member.key.name);
+            namesakes.retain(|it| it.pods().is_some());
+            namesakes
         });
         let lasting = all_but_one.filter(|it| it.fate != Fate::Hook && !it.runs_once());
         lasting.min_by_key(|it| (it.key.name != self.member.key.name, it.position))
     }
 
-    /// Whether `workload` has the Service's name, or else no Service of its own and no other value for the label.
+    /// Whether `workload` has the Service's name, or has ports and no Service of its own.
     fn is_meant_for(&self, workload: Member<'_>) -> bool {
-        let labels = workload.object.pods().and_then(|pods| pods.labels());
-        let services = self.scene.environment.own.all(&kinds::SERVICE, Some(self.namespace));
+        let Some(pods) = workload.object.pods() else { return false };
         let selects_it = |service: &Member<'_>| {
             let selector = service.data.at(&["spec", "selector"]).and_then(Data::as_map);
-            selector.is_some_and(|selector| !selector.is_empty() && has_labels(labels, selector))
+            selector.is_some_and(|selector| !selector.is_empty() && has_labels(pods.labels(), selector))
         };
-        let has_ports = workload.pods().is_some_and(|pods| !pods.ports().is_empty());
-        let is_unserved = self.selector.len() > 1 && has_ports && !services.iter().any(selects_it);
-        self.scene.is_own(self.member) && (workload.key.name == self.member.key.name || is_unserved)
+        let is_unserved = || {
+            !pods.ports().is_empty()
+                && !self
+                    .scene
+                    .environment
+                    .all(&kinds::SERVICE, Some(self.namespace))
+                    .any(|it| selects_it(&it))
+        };
+        self.scene.is_own(self.member) && (workload.key.name == self.member.key.name || is_unserved())
     }
 
     fn pointing_at(&self, fault: Fault<'a>, workload: Member<'a>) -> Fault<'a> {
