@@ -8,6 +8,7 @@ use foldhash::HashSet;
 
 use super::add_ons::{self, AddOnTrial};
 use super::notes;
+use super::second_deploy::SecondDeploy;
 use crate::analysis::fields::differences;
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::{
@@ -24,7 +25,7 @@ pub(super) struct Install {
     pub upgrade: Option<Arc<Run>>,
     pub trials: Vec<AddOnTrial>,
     /// Its second deploy, where templates ask whether they render an upgrade.
-    pub asked_upgrade: OnceCell<Option<Arc<Run>>>,
+    pub second_deploy: OnceCell<Option<SecondDeploy>>,
 }
 
 /// The install that the report calls `release`.
@@ -52,7 +53,7 @@ impl Install {
         builder.problems.extend(problems);
         unread::report(analysis, builder, &run);
         builder.notes.extend(notes::of_install(analysis, &run, inputs.is_on_mock()));
-        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), asked_upgrade: OnceCell::new() })
+        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), second_deploy: OnceCell::new() })
     }
 
     /// The install under another Helm. It is a side of its own, such as `release@3.18`, only where it has other
@@ -91,7 +92,7 @@ impl Install {
                 builder.problems.extend(problems);
             }
         }
-        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), asked_upgrade: OnceCell::new() })
+        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), second_deploy: OnceCell::new() })
     }
 
     /// Runs what the sides will be compared with beside the install itself.

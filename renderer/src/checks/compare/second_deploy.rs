@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chartproof_template::Fact;
+use chartproof_template::{Fact, FactRead};
 
 use crate::analysis::causes::explain;
 use crate::analysis::deployed::Deployed;
@@ -10,27 +10,36 @@ use crate::analysis::object_diff::{diff_objects, drop_ignored};
 use crate::analysis::{Analysis, Problem, Run};
 use crate::base::mode::History;
 use crate::manifest::Fate;
+use crate::render::Plan;
 use crate::report::FindingKind;
 
-/// The upgrade that follows `install`, if a template asks which of the two it is. It has the install's seed, so that
-/// only that question makes a difference.
-pub(super) fn upgrade(analysis: &Analysis<'_>, install: &Run) -> Option<Arc<Run>> {
-    let asks = |read: &chartproof_template::FactRead| {
-        read.fact == Fact::Upgrade && !read.output.ends_with("NOTES.txt")
-    };
-    let mut plan = install.plan().filter(|plan| !plan.world.is_upgrade)?.clone();
-    if !install.trace.facts.iter().any(asks) {
-        return None;
+/// Helm's second deploy, and a render that differs from it only in being told that it is an install.
+pub(super) struct SecondDeploy {
+    as_install: Arc<Run>,
+    upgrade: Arc<Run>,
+}
+
+impl SecondDeploy {
+    /// There is one if a template of `install` asks which of the two it renders.
+    pub fn after(analysis: &Analysis<'_>, install: &Arc<Run>) -> Option<Self> {
+        let asks = |read: &FactRead| read.fact == Fact::Upgrade && !read.output.ends_with("NOTES.txt");
+        let mut plan = install.plan().filter(|plan| !plan.world.is_upgrade)?.clone();
+        if !install.trace.facts.iter().any(asks) {
+            return None;
+        }
+        let upgrade_of = |mut plan: Plan| {
+            plan.world.is_upgrade = true;
+            plan.world.revision = plan.world.revision.saturating_add(1);
+            Some(analysis.run_traced(&install.name, plan)).filter(|upgrade| upgrade.outcome.is_ok())
+        };
+        if let Some(upgrade) = upgrade_of(plan.clone()) {
+            return Some(SecondDeploy { as_install: install.clone(), upgrade });
+        }
+        // Some charts refuse an upgrade that does not find their passwords.
+        Deployed::show(install.outcome.as_ref().ok()?, &mut plan);
+        let upgrade = upgrade_of(plan.clone())?;
+        Some(SecondDeploy { as_install: analysis.run(&install.name, plan), upgrade })
     }
-    plan.world.is_upgrade = true;
-    plan.world.revision = plan.world.revision.saturating_add(1);
-    let upgrade = analysis.run_traced(&install.name, plan.clone());
-    if upgrade.outcome.is_ok() {
-        return Some(upgrade);
-    }
-    // Some charts refuse an upgrade that does not find their passwords.
-    Deployed::show(install.outcome.as_ref().ok()?, &mut plan);
-    Some(analysis.run_traced(&install.name, plan)).filter(|upgrade| upgrade.outcome.is_ok())
 }
 
 /// Whether the side's tool renders every deploy as an install.
@@ -38,14 +47,14 @@ pub(super) fn never_upgrades(side: &Run) -> bool {
     side.unit.behaviour().is_some_and(|it| it.history == History::AlwaysInstall)
 }
 
-/// What `side` lacks or has otherwise than `upgrade`, beyond what `install` differs in. The number is of those ignored.
+/// What `side` lacks or has otherwise because it renders no upgrade. The number is of those that are ignored.
 pub(super) fn problems(
     analysis: &Analysis<'_>,
-    install: &Arc<Run>,
-    upgrade: &Arc<Run>,
+    second: &SecondDeploy,
     side: &Arc<Run>,
 ) -> (Vec<Problem>, usize) {
-    let by_upgrade = diff_objects(analysis, install, upgrade).problems;
+    let SecondDeploy { as_install, upgrade } = second;
+    let by_upgrade = diff_objects(analysis, as_install, upgrade).problems;
     if by_upgrade.is_empty() {
         return (Vec::new(), 0);
     }

@@ -7,7 +7,8 @@ use foldhash::HashMap;
 
 use super::add_ons::{self, Apis};
 use super::install::Install;
-use super::{notes, second_deploy};
+use super::notes;
+use super::second_deploy::{self, SecondDeploy};
 use crate::Result;
 use crate::analysis::admission::Judge;
 use crate::analysis::causes::{Fixer, explain};
@@ -93,10 +94,10 @@ impl SideCheck<'_> {
         self.examine_risks(&side, &problems);
         found.problems = problems.into_iter().chain(kept).chain(unkept).collect();
         if second_deploy::never_upgrades(&side)
-            && let Some(upgrade) =
-                self.install.asked_upgrade.get_or_init(|| second_deploy::upgrade(analysis, &reference))
+            && let Some(second) =
+                self.install.second_deploy.get_or_init(|| SecondDeploy::after(analysis, &reference))
         {
-            let (problems, ignored) = second_deploy::problems(analysis, &reference, upgrade, &side);
+            let (problems, ignored) = second_deploy::problems(analysis, second, &side);
             found.problems.extend(problems);
             found.ignored += ignored;
         }
