@@ -108,7 +108,9 @@ impl Setting<'_> {
         if let Some(rest) = ["=>", ":=", "="].iter().find_map(|sign| after_name.strip_prefix(sign)) {
             // `==` compares, and `PASSWORD= command` sets nothing.
             let is_empty = rest.starts_with(' ') && line.starts_with('=') && !self.starts_line();
-            if rest.starts_with('=') || is_empty {
+            // What a template's variable gets without quotes is a call or another variable.
+            let is_code = before.ends_with('$') && !rest.trim_start().starts_with(['"', '\'', '`']);
+            if rest.starts_with('=') || is_empty || is_code {
                 return None;
             }
             return self.scalar(start_of(rest), self.starts_line() && !has_more_settings(rest));

@@ -45,6 +45,7 @@ const TEXTS: &[&str] = &[
     "passwordFile: /etc/a\nsecretName: db\ntoken: /var/run/token\ntokenExpiry: 3600\nuse_password: true\n",
     "password: (secret db.password #0123)\nurl: db://a:(secret)@b --token=(randAlphaNum 20)",
     "the server refused the token: it has expired, so enter a password again",
+    r#"{{- $password := include "pass" . }}{{ $token = lookup "v1" }}"#,
     "token = read_token()\nif password == other:\nsecret:\n  secretName: db\n",
 ];
 
