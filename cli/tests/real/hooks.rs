@@ -99,6 +99,11 @@ fn an_account_that_the_cluster_lacks(plane: &ControlPlane) {
     for words in ["ServiceAccount default/a is not in the cluster", "account.create=true", "values.yaml:2"] {
         assert!(report.contains(words), "{report}");
     }
+    // A hook that may create accounts need not be told their names.
+    let rules = "rules: [{apiGroups: [''], resources: [serviceaccounts], verbs: [create]}]\n---";
+    let role = object("rbac.authorization.k8s.io/v1", "Role", "maker", rules);
+    sandbox.write("demo/templates/maker.yaml", role + &job("pre-install", "default"));
+    assert!(validate().exits(0).contains("beforehand"));
     plane.kubectl(&["create", "serviceaccount", "a"], "").exits(0);
     assert!(!validate().exits(0).contains("beforehand"));
 }

@@ -64,7 +64,9 @@ pub(super) fn each(object: &RenderedObject, least: Mention, visit: &mut dyn FnMu
         visit_all(root.at("spec"));
     }
     if kinds::ROLE.is_of(&object.key) || kinds::CLUSTER_ROLE.is_of(&object.key) {
-        for rule in root.items("rules").iter().filter(|rule| rule.allows(&["create", "update", "patch"])) {
+        for rule in
+            root.items("rules").iter().filter(|rule| lists(rule, "verbs", &["create", "update", "patch"]))
+        {
             visit_all(rule.at("resourceNames"));
         }
     }
@@ -106,6 +108,12 @@ impl RenderedObject {
             && self.pods().is_none()
     }
 
+    /// Whether this Role or ClusterRole allows one of the verbs on a resource such as `pods`.
+    pub fn grants(&self, resource: &str, verbs: &[&str]) -> bool {
+        let rules = Field::root(&self.data).items("rules");
+        rules.iter().any(|rule| lists(rule, "resources", &[resource]) && lists(rule, "verbs", verbs))
+    }
+
     /// Whether it mentions the name strongly.
     pub fn mentions(&self, name: &str) -> bool {
         let mut is_mentioned = false;
@@ -114,14 +122,9 @@ impl RenderedObject {
     }
 }
 
-impl Field<'_> {
-    /// Whether this rule of a Role allows one of the verbs.
-    pub fn allows(&self, verbs: &[&str]) -> bool {
-        self.items("verbs")
-            .iter()
-            .filter_map(|verb| verb.data.as_str())
-            .any(|it| it == "*" || verbs.contains(&it))
-    }
+/// Whether a list in a rule of a Role has one of the names, or stands for all.
+fn lists(rule: &Field<'_>, list: &str, names: &[&str]) -> bool {
+    rule.items(list).iter().filter_map(|item| item.data.as_str()).any(|it| it == "*" || names.contains(&it))
 }
 
 /// Labels and selectors often hold the release's name, and create nothing.

@@ -123,6 +123,16 @@ impl<'s, 'a> Absences<'s, 'a> {
         parts.any(|part| environment.called(reference.namespace.as_ref(), part).any(|it| it.is_operated()))
     }
 
+    /// Whether a Job here is allowed to create objects of this kind. It need not be told their names.
+    fn may_be_made_by_job(&self, reference: &Reference) -> bool {
+        let own = &self.scene.environment.own;
+        let namespace = reference.namespace.as_ref();
+        let resource = format!("{}s", reference.kind.name.to_lowercase());
+        let mut roles =
+            own.all(&kinds::ROLE, namespace).into_iter().chain(own.all(&kinds::CLUSTER_ROLE, None));
+        !own.all(&kinds::JOB, namespace).is_empty() && roles.any(|role| role.grants(&resource, &["create"]))
+    }
+
     fn evidence(
         &self,
         subject: Member<'a>,
@@ -132,6 +142,7 @@ impl<'s, 'a> Absences<'s, 'a> {
         if let Some(fault) = self.dropped_with_hooks(subject, reference) {
             return Some(fault);
         }
+        let is_absent_live = is_absent_live && !self.may_be_made_by_job(reference);
         let fault = self
             .in_another_namespace(subject, reference)
             .or_else(|| self.spelt_otherwise(subject, reference))

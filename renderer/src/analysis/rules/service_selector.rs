@@ -143,16 +143,7 @@ impl<'s, 'a> Service<'s, 'a> {
             .all(&kinds::ROLE, Some(self.namespace))
             .into_iter()
             .chain(own.all(&kinds::CLUSTER_ROLE, None));
-        let may_label_pods = |role: &Member<'_>| {
-            let is_for_pods = |rule: &Field<'_>| {
-                rule.items("resources").iter().any(|it| matches!(it.data.as_str(), Some("pods" | "*")))
-            };
-            role.root()
-                .items("rules")
-                .iter()
-                .any(|rule| is_for_pods(rule) && rule.allows(&["create", "patch", "update"]))
-        };
-        roles.any(|role| may_label_pods(&role) && counts(&role))
+        roles.any(|role| role.grants("pods", &["create", "patch", "update"]) && counts(&role))
             || self.scene.environment.operated(self.namespace).any(|it| counts(&it))
     }
 
