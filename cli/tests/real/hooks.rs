@@ -103,6 +103,11 @@ fn an_account_that_the_cluster_lacks(plane: &ControlPlane) {
     let rules = "rules: [{apiGroups: [''], resources: [serviceaccounts], verbs: [create]}]\n---";
     let role = object("rbac.authorization.k8s.io/v1", "Role", "maker", rules);
     sandbox.write("demo/templates/maker.yaml", role + &job("pre-install", "default"));
+    assert!(validate().exits(1).contains("is not in the cluster"), "the role is not the Job's yet");
+    let grant = "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: maker}\n\
+                 subjects: [{kind: ServiceAccount, name: default}]";
+    let binding = object("rbac.authorization.k8s.io/v1", "RoleBinding", "maker", grant);
+    sandbox.write("demo/templates/binding.yaml", binding);
     assert!(validate().exits(0).contains("beforehand"));
     plane.kubectl(&["create", "serviceaccount", "a"], "").exits(0);
     assert!(!validate().exits(0).contains("beforehand"));

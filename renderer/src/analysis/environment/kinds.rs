@@ -36,7 +36,6 @@ pub(crate) const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBindin
 pub(crate) const CONFIG_MAP: Kind = Kind::new("", "ConfigMap");
 pub(crate) const LIMIT_RANGE: Kind = Kind::new("", "LimitRange");
 pub(crate) const NAMESPACE: Kind = Kind::new("", "Namespace");
-pub(crate) const JOB: Kind = Kind::new("batch", "Job");
 pub(crate) const PRIORITY_CLASS: Kind = Kind::new("scheduling.k8s.io", "PriorityClass");
 pub(crate) const RESOURCE_QUOTA: Kind = Kind::new("", "ResourceQuota");
 pub(crate) const ROLE: Kind = Kind::new(RBAC, "Role");

@@ -8,10 +8,11 @@ use std::cell::OnceCell;
 use chartproof_gocompat::{Data, Text, spelling};
 use foldhash::{HashMap, HashSet};
 
+use super::makers::Makers;
 use super::reference::{Pointing, Reference};
 use super::{Fault, Faults, Scene, switch};
 use crate::Result;
-use crate::analysis::environment::{Index, Kind, Member, Mention, kinds};
+use crate::analysis::environment::{Kind, Member, Mention, kinds};
 use crate::analysis::secrets::mask::for_each_scalar;
 use crate::analysis::{RenderedObject, Run};
 use crate::cluster::{Answer, ObjectQuery};
@@ -24,6 +25,7 @@ type Target = (Kind, Option<Text>, Text);
 pub(super) struct Absences<'s, 'a> {
     scene: &'s Scene<'a>,
     pointing: &'s Pointing,
+    makers: Makers<'s, 'a>,
     /// All that the check's own objects point at in this way.
     used: OnceCell<HashSet<Target>>,
     /// The objects that the tool leaves out, though `helm install` creates them.
@@ -32,11 +34,17 @@ pub(super) struct Absences<'s, 'a> {
 
 impl<'s, 'a> Absences<'s, 'a> {
     pub fn new(scene: &'s Scene<'a>, pointing: &'s Pointing) -> Self {
-        Absences { scene, pointing, used: OnceCell::new(), dropped: OnceCell::new() }
+        Absences {
+            scene,
+            pointing,
+            makers: Makers::new(scene),
+            used: OnceCell::new(),
+            dropped: OnceCell::new(),
+        }
     }
 
     pub fn weigh(&self, mut absent: Vec<(Member<'a>, Reference)>, faults: &mut Faults<'a>) -> Result<()> {
-        absent.retain(|(_, reference)| !is_made_by_kubernetes(self.scene, reference));
+        absent.retain(|(_, reference)| !self.makers.has_kubernetes(reference));
         let in_cluster = self.ask_cluster(&absent)?;
         for (subject, reference) in absent {
             let topic = reference.to_string();
@@ -45,7 +53,7 @@ impl<'s, 'a> Absences<'s, 'a> {
             }
             let fault = match self.removed(subject, &reference) {
                 Some(fault) => Some(fault),
-                None if self.is_made_by_another(subject, &reference) => continue,
+                None if self.makers.has_one_that_names_it(subject, &reference) => continue,
                 None if self.scene.is_background() => None,
                 None => match in_cluster.get(&reference.target()) {
                     Some(true) => continue,
@@ -72,7 +80,7 @@ impl<'s, 'a> Absences<'s, 'a> {
         let precedent = self.scene.precedent()?;
         let old = precedent.named(kind, namespace.as_ref(), name).into_iter().next()?;
         let is_upgrade = self.scene.deployed().is_some();
-        if is_upgrade && self.survives(old) || self.has_new_maker(precedent, reference) {
+        if is_upgrade && self.survives(old) || self.makers.has_new_one(precedent, reference) {
             return None;
         }
         let (why, remark) = if is_upgrade {
@@ -97,42 +105,6 @@ impl<'s, 'a> Absences<'s, 'a> {
         unit.keeps(&old.data) || is_unmanaged && old.is_left_behind() || &*old.key.kind == "Certificate"
     }
 
-    /// Whether something that the other side lacked may create it now, as when a hook takes over from a template.
-    fn has_new_maker(&self, precedent: &Index, reference: &Reference) -> bool {
-        let namespace = reference.namespace.as_ref();
-        let known = precedent.mentions(namespace, &reference.name, Mention::Strong);
-        let mut makers = self.scene.environment.mentions(namespace, &reference.name, Mention::Strong);
-        makers.any(|maker| {
-            // A plain Job that names it is more likely to read it.
-            let is_reader = maker.pods().is_some() && maker.fate != Fate::Hook;
-            let is_new = !self.scene.is_own(maker) || known.iter().all(|old| old.key != maker.key);
-            is_new && !is_reader
-        })
-    }
-
-    /// Whether an operator or a hook is likely to create it.
-    fn is_made_by_another(&self, subject: Member<'_>, reference: &Reference) -> bool {
-        let environment = self.scene.environment;
-        let mut makers = environment.mentions(reference.namespace.as_ref(), &reference.name, Mention::Strong);
-        if makers.any(|maker| !maker.is(subject)) {
-            return true;
-        }
-        // Operators name what they create after their custom resource, such as `db-app` or `prometheus-main`.
-        let name = &*reference.name;
-        let mut parts = name.match_indices('-').flat_map(|(dash, _)| [&name[..dash], &name[dash + 1..]]);
-        parts.any(|part| environment.called(reference.namespace.as_ref(), part).any(|it| it.is_operated()))
-    }
-
-    /// Whether a Job here is allowed to create objects of this kind. It need not be told their names.
-    fn may_be_made_by_job(&self, reference: &Reference) -> bool {
-        let own = &self.scene.environment.own;
-        let namespace = reference.namespace.as_ref();
-        let resource = format!("{}s", reference.kind.name.to_lowercase());
-        let mut roles =
-            own.all(&kinds::ROLE, namespace).into_iter().chain(own.all(&kinds::CLUSTER_ROLE, None));
-        !own.all(&kinds::JOB, namespace).is_empty() && roles.any(|role| role.grants(&resource, &["create"]))
-    }
-
     fn evidence(
         &self,
         subject: Member<'a>,
@@ -142,7 +114,7 @@ impl<'s, 'a> Absences<'s, 'a> {
         if let Some(fault) = self.dropped_with_hooks(subject, reference) {
             return Some(fault);
         }
-        let is_absent_live = is_absent_live && !self.may_be_made_by_job(reference);
+        let is_absent_live = is_absent_live && !self.makers.has_job(reference);
         let fault = self
             .in_another_namespace(subject, reference)
             .or_else(|| self.spelt_otherwise(subject, reference))
@@ -286,29 +258,8 @@ impl<'s, 'a> Absences<'s, 'a> {
     }
 }
 
-/// Whether every cluster has it, or a controller of Kubernetes creates it.
-fn is_made_by_kubernetes(scene: &Scene<'_>, reference: &Reference) -> bool {
-    let name = &*reference.name;
-    match &*reference.kind.name {
-        "ServiceAccount" => name == "default",
-        "ConfigMap" => matches!(name, "kube-root-ca.crt" | "openshift-service-ca.crt"),
-        "PriorityClass" => matches!(name, "system-cluster-critical" | "system-node-critical"),
-        "ClusterRole" => {
-            matches!(name, "cluster-admin" | "admin" | "edit" | "view") || name.starts_with("system:")
-        }
-        "Role" => name == "extension-apiserver-authentication-reader" || name.starts_with("system:"),
-        "Service" => name == "kubernetes" && reference.namespace.as_deref() == Some("default"),
-        // The claims of a StatefulSet end in the number of their pod.
-        "PersistentVolumeClaim" if name.ends_with(|c: char| c.is_ascii_digit()) => {
-            let mut sets = scene.environment.all(&kinds::STATEFUL_SET, reference.namespace.as_ref());
-            sets.any(|set| set.claim_prefixes().any(|prefix| name.starts_with(&prefix)))
-        }
-        _ => false,
-    }
-}
-
 /// Whether a template made the name up. One that stands in the values, as a default too, is the user's to create.
-pub(super) fn is_made_by_chart(run: &Run, name: &str) -> bool {
+fn is_made_by_chart(run: &Run, name: &str) -> bool {
     let Some(plan) = run.plan() else { return false };
     let mut is_given = false;
     for_each_scalar(&plan.values.clone().into(), &mut |text| {

@@ -14,6 +14,7 @@ mod hook_order;
 mod image;
 mod limit_range;
 mod long_name;
+mod makers;
 mod no_rollout;
 mod out_of_sync;
 mod pod_needs;
