@@ -88,6 +88,8 @@ share_methods! {
         fn section(self: &Self, finding: &Finding) -> Section;
     }
     RunnerMethods for Runner {
+        fn store_builds(self: Self, folder: PathBuf) -> Self;
+        fn is_untouched(self: &Self, path: &Path, revision: &str) -> Result<bool>;
         fn against_base(self: &Self, path: &Path, revision: &str) -> Result<Vec<Entry>>;
         fn changed(self: &Self, entries: Vec<Entry>) -> Changes;
         fn diff(self: &Self, entry: &Entry, options: &Comparison) -> Result<Report>;

@@ -25,7 +25,7 @@ pub struct Global {
     #[arg(long, short, global = true, env = "HELM_NAMESPACE")]
     pub namespace: Option<String>,
 
-    /// Neither read nor write stored results
+    /// Neither read nor write stored results and kustomize builds
     #[arg(long, global = true)]
     pub no_cache: bool,
 

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use chartproof::internal::EntryMethods;
-use chartproof::internal::fits;
+use chartproof::internal::{EntryMethods, RunnerMethods, fits};
 use chartproof::project::{Entry, Project, Runner};
 use chartproof::{Fetcher, KubeSettings, Mode, Renderer};
 use clap::{Args, Command};
@@ -166,8 +165,14 @@ pub fn renderer() -> Renderer {
     Renderer::with_cache_bytes(128 << 20)
 }
 
+/// A runner that stores what kustomize prints, unless `--no-cache` says otherwise.
 pub fn runner(renderer: Renderer, fetcher: Fetcher, global: &Global) -> Runner {
-    lasting_runner(renderer, fetcher, global.kube.settings().for_one_run(), global)
+    let cache = fetcher.cache_dir();
+    let runner = lasting_runner(renderer, fetcher, global.kube.settings().for_one_run(), global);
+    match cache {
+        Some(cache) if !global.no_cache => runner.store_builds(cache.join("builds")),
+        _ => runner,
+    }
 }
 
 /// A runner that asks its clusters as `kube` says.
@@ -177,7 +182,7 @@ pub fn lasting_runner(renderer: Renderer, fetcher: Fetcher, kube: KubeSettings, 
     global.helm.into_iter().fold(runner, Runner::helm)
 }
 
-/// A runner that stores its results, unless `--no-cache` says otherwise.
+/// A runner that also stores its results, unless `--no-cache` says otherwise.
 pub fn checker(global: &Global) -> Runner {
     let fetcher = global.fetch.fetcher();
     let store = fetcher.cache_dir().filter(|_| !global.no_cache).and_then(|cache| Some((cache, build()?)));

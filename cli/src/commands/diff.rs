@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use chartproof::internal::RunnerMethods;
 use chartproof::project::Entry;
+use chartproof::report::Suite;
 use chartproof::{Chart, Fetcher, Mode, Release, Renderer, Subject, Values};
 use clap::{Args, Command};
 
@@ -182,7 +183,14 @@ impl Run for Diff {
 impl Diff {
     fn run_project(&self, base: &str, global: &Global) -> Result<u8> {
         let runner = project::runner(project::renderer(), global.fetch.fetcher(), global);
-        let entries = runner.against_base(&self.project.file(global)?, base)?;
+        let file = self.project.file(global)?;
+        // A flag that picks units or names a cluster can be wrong, which only reading them shows.
+        let is_as_written = self.project.is_whole(global) && self.release.cluster.cluster.is_none();
+        if is_as_written && runner.is_untouched(&file, base)? {
+            output::print_error_text("unchanged since the base: every file that Flux reads\n");
+            return self.report.finish(&Suite::new(), &[]);
+        }
+        let entries = runner.against_base(&file, base)?;
         let entries = project::overridden_entries(entries, self.release.cluster.cluster.as_deref(), &[]);
         let entries = self.project.select(entries.iter().flat_map(Entry::each_mode).collect(), global)?;
         let all = entries.len();

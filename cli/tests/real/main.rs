@@ -35,5 +35,7 @@ mod repository;
 #[allow(dead_code, reason = "shared with the offline tests, which use all of it")]
 #[path = "../offline/run.rs"]
 mod run;
+#[cfg(unix)]
+mod skipping;
 mod upgrades;
 mod verdicts;

@@ -21,8 +21,12 @@ impl Digest {
         self
     }
 
+    pub fn finish(self) -> [u8; 32] {
+        self.0.finalize().into()
+    }
+
     pub fn hex(self) -> String {
-        let digits = self.0.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        let digits = self.finish().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
         digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
     }
 

@@ -61,7 +61,7 @@ impl ProjectFile {
         Ok(file)
     }
 
-    fn root(&self) -> Field<'_> {
+    pub fn root(&self) -> Field<'_> {
         Field { file: &self.name, key: "the project", node: &self.node }
     }
 

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use foldhash::HashSet;
+
 use super::programs;
 use crate::{Error, Limits, Result};
 
@@ -15,6 +17,14 @@ const SUBMODULE: &str = "160000";
 pub(super) struct Git<'a> {
     pub root: &'a Path,
     pub limits: &'a Limits,
+}
+
+/// The files of a work tree beside those of a commit, by their paths from the root. Ignored ones are left out.
+pub(super) struct Listing {
+    /// Edited, added or removed. Each is a plain file wherever it exists.
+    pub changed: Vec<PathBuf>,
+    pub unchanged: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
 }
 
 impl Git<'_> {
@@ -100,6 +110,44 @@ impl Git<'_> {
             }
         }
         Ok(links)
+    }
+
+    /// There is none if a link has changed, or if git does not look everywhere: a submodule, or a file that it is told
+    /// to take as unchanged.
+    pub fn listing(self, commit: &str) -> Result<Option<Listing>> {
+        let mut changed = HashSet::default();
+        let differences =
+            self.ask(&["diff", "--raw", "--no-renames", "--no-relative", "-z", commit, "--"])?;
+        let mut fields = differences.split('\0');
+        while let Some((about, path)) = fields.next().zip(fields.next()) {
+            if about[1..].split(' ').take(2).any(|mode| [LINK, SUBMODULE].contains(&mode)) {
+                return Ok(None);
+            }
+            changed.insert(PathBuf::from(path));
+        }
+        let mut unchanged = Vec::new();
+        let mut links = Vec::new();
+        let files = self.ask(&["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"])?;
+        for line in files.split_terminator('\0') {
+            if let Some(path) = line.strip_prefix("? ") {
+                if !self.root.join(path).symlink_metadata().is_ok_and(|it| it.is_file()) {
+                    return Ok(None);
+                }
+                changed.insert(path.into());
+                continue;
+            }
+            let Some((about, path)) = line.strip_prefix("H ").and_then(|it| it.split_once('\t')) else {
+                return Ok(None);
+            };
+            if about.starts_with(SUBMODULE) {
+                return Ok(None);
+            } else if about.starts_with(LINK) {
+                links.push(path.into());
+            } else if !changed.contains(Path::new(path)) {
+                unchanged.push(path.into());
+            }
+        }
+        Ok(Some(Listing { changed: changed.into_iter().collect(), unchanged, links }))
     }
 
     /// The files and whole folders that git is told to ignore, from the root.

@@ -4,7 +4,10 @@
 
 use std::path::Path;
 
+use chartproof_gocompat::yaml::Node;
+
 use super::fields::Field;
+use super::file::ProjectFile;
 use super::scenarios;
 use crate::chart::Bounds;
 use crate::{Fetcher, Result};
@@ -41,16 +44,39 @@ const PATH_KEYS: [(&str, Reads); 13] = [
 
 /// Refuses a project that names a file out of bounds. A field of the wrong shape is left to its reader.
 pub(super) fn check(project: Field<'_>, folder: &Path, bounds: &Bounds) -> Result<()> {
-    for part in entries(project) {
-        let named: Vec<(Field<'_>, Reads)> = match part.key {
-            "mirrors" => entries(part).into_iter().map(|mirror| (mirror, Reads::Itself)).collect(),
-            _ => part.one_or_more().into_iter().flat_map(paths_of).collect(),
-        };
-        for (field, reads) in named {
-            field.blame(check_one(field, reads, folder, bounds))?;
-        }
+    for (field, reads) in named(project) {
+        field.blame(check_one(field, reads, folder, bounds))?;
     }
     Ok(())
+}
+
+/// The files and folders that a project of Flux names beside those that Flux syncs. There are none for a project with
+/// another tool, or with a pattern of files.
+pub(super) fn beside_flux(file: &ProjectFile) -> Option<Vec<String>> {
+    let mut paths = Vec::new();
+    let mut has_flux = false;
+    for (field, reads) in named(file.root()) {
+        match (field.key, reads) {
+            ("flux", _) => has_flux = true,
+            ("argocd" | "helmfile" | "kustomize", _) | (_, Reads::Matches) => return None,
+            (_, Reads::Values) => {
+                paths.extend(field.node.get("file").and_then(Node::text).map(str::to_owned))
+            }
+            _ => paths.extend(field.string()),
+        }
+    }
+    has_flux.then_some(paths)
+}
+
+fn named(project: Field<'_>) -> Vec<(Field<'_>, Reads)> {
+    let mut named = Vec::new();
+    for part in entries(project) {
+        match part.key {
+            "mirrors" => named.extend(entries(part).into_iter().map(|mirror| (mirror, Reads::Itself))),
+            _ => named.extend(part.one_or_more().into_iter().flat_map(paths_of)),
+        }
+    }
+    named
 }
 
 fn paths_of(record: Field<'_>) -> Vec<(Field<'_>, Reads)> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Entry;
 use super::clusters::{Clusters, Opened};
 use super::crds::Parsed;
+use super::from::builds::Builds;
 use super::store::Store;
 use super::values::Sources;
 use crate::render::PostRenderer;
@@ -23,6 +24,7 @@ pub struct Runner {
     pub(super) helm: Option<Helm>,
     time_zone: Option<String>,
     pub(super) store: Option<Arc<Store>>,
+    pub(super) builds: Option<Arc<Builds>>,
     pub(super) parsed_crds: Arc<Parsed>,
 }
 
@@ -48,6 +50,7 @@ impl Runner {
             helm: None,
             time_zone: None,
             store: None,
+            builds: None,
             parsed_crds: Arc::default(),
         }
     }
@@ -71,6 +74,11 @@ impl Runner {
     /// `build` tells apart builds of the calling program that have the same version of this crate.
     pub fn store_results(self, folder: impl Into<PathBuf>, build: &str) -> Self {
         Runner { store: Some(Arc::new(Store::new(folder.into(), build))), ..self }
+    }
+
+    /// Keeps what kustomize prints in `folder`. kustomize is asked for its version once, so this is for one run.
+    pub(crate) fn store_builds(self, folder: PathBuf) -> Self {
+        Runner { builds: Some(Arc::new(Builds::new(folder))), ..self }
     }
 
     /// The entry's release, with its chart fetched and its values read, in its first mode.

@@ -1,4 +1,4 @@
-//! Stored results: masked reports, each under a digest of all that it depends on.
+//! Stored results: masked reports and [builds](super::from::builds), each under a digest of all that it depends on.
 //!
 //! The store only saves time, so whatever goes wrong with it is a miss, and never an error.
 
@@ -55,10 +55,12 @@ impl Store {
 
     /// The stored report, or why there is none.
     pub fn get(&self, key: &Key) -> Result<Report, String> {
-        if let Some(report) = self.read(&key.result_file()).and_then(|json| Report::from_json(&json).ok()) {
+        if let Some(report) =
+            self.read_text(&key.result_file()).and_then(|json| Report::from_json(&json).ok())
+        {
             return Ok(report);
         }
-        let last = self.read(&key.last_inputs_file()).ok_or("no result is stored")?;
+        let last = self.read_text(&key.last_inputs_file()).ok_or("no result is stored")?;
         let is_new =
             |(name, digest): &&(&str, String)| !last.lines().any(|line| line == format!("{name}={digest}"));
         let changed: Vec<_> = key.parts.iter().filter(is_new).map(|(name, _)| *name).collect();
@@ -70,21 +72,29 @@ impl Store {
     }
 
     pub fn put(&self, key: &Key, report: &Report) {
-        self.write(&key.result_file(), &report.to_json());
-        self.write(&key.last_inputs_file(), &key.listing());
+        self.write_text(&key.result_file(), &report.to_json());
+        self.write_text(&key.last_inputs_file(), &key.listing());
     }
 
-    fn read(&self, name: &str) -> Option<String> {
-        let text = fs::read_to_string(self.folder.join(name)).ok()?;
+    fn read_text(&self, name: &str) -> Option<String> {
+        let text = String::from_utf8(self.read(name)?).ok()?;
         let (first_line, body) = text.split_once('\n')?;
         (first_line == seal(name, body)).then(|| body.to_owned())
     }
 
-    fn write(&self, name: &str, body: &str) {
-        let text = format!("{}\n{body}", seal(name, body));
-        let _ = atomic::write(&self.folder.join(name), text.as_bytes(), Readers::Owner);
+    fn write_text(&self, name: &str, body: &str) {
+        self.write(name, format!("{}\n{body}", seal(name, body)).as_bytes());
+    }
+
+    /// The bytes of a file, which may be damaged.
+    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
+        fs::read(self.folder.join(name)).ok()
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) {
+        let _ = atomic::write(&self.folder.join(name), bytes, Readers::Owner);
         // Looked at on a process's first write, and then whenever an eighth of the room has been used.
-        let size = text.len() as u64 + BLOCK;
+        let size = bytes.len() as u64 + BLOCK;
         let step = self.most_bytes / 8;
         let before = self.written.fetch_add(size, Ordering::Relaxed);
         if before == 0 || before / step != (before + size) / step {

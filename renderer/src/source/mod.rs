@@ -41,7 +41,7 @@ pub use show::ChartPart;
 pub use status::DependencyStatus;
 
 /// The folders of the cache. Nothing else in it is ours to delete.
-const CACHE_FOLDERS: [&str; 6] = ["refs", "indexes", "blobs", "git", "tmp", "results"];
+const CACHE_FOLDERS: [&str; 7] = ["refs", "indexes", "blobs", "git", "tmp", "results", "builds"];
 
 /// A host that asks for one version in a loop should not send a request on each turn.
 const WHOLE_VERSION_LIFETIME: Duration = Duration::from_secs(60);

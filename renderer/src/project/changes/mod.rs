@@ -3,6 +3,7 @@
 pub(super) mod left_out;
 pub(super) mod moves;
 mod unpackaged;
+mod untouched;
 
 use std::path::Path;
 use std::sync::Arc;

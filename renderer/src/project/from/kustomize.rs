@@ -7,6 +7,7 @@ use std::sync::Arc;
 use chartproof_gocompat::{Data, Map, yaml};
 
 use super::Reader;
+use super::builds::Builds;
 use super::helm_charts::{Inflater, chart_of};
 use super::objects::{Fields, Object};
 use super::stage::{Inputs, Stage, UP};
@@ -19,7 +20,8 @@ use crate::project::tree::{Checkout, Tree};
 use crate::source::without_secrets;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
-pub(super) const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(in crate::project) const FILE_NAMES: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
     FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
@@ -32,6 +34,7 @@ pub(super) struct Build {
     pub inputs: Inputs,
     /// What fills in the output of its charts, if its other objects may depend on that.
     pub inflater: Option<Arc<Inflater>>,
+    stored: Option<Arc<Builds>>,
 }
 
 impl Build {
@@ -40,7 +43,9 @@ impl Build {
     pub fn mirrored(tree: &Tree, folder: &Path, edits: &Map, reader: &Reader<'_>) -> Result<Self> {
         let (stage, inputs) =
             Stage::of(tree, folder, edits, reader.checkout, &reader.runner.limits, Some(reader))?;
-        Ok(Build { folder: folder.to_owned(), stage, inputs, inflater: None })
+        // What is at an address may change at any time.
+        let stored = if inputs.remote.is_none() { reader.runner.builds.clone() } else { None };
+        Ok(Build { folder: folder.to_owned(), stage, inputs, inflater: None, stored })
     }
 
     /// The same without what the addresses in it lead to.
@@ -52,7 +57,7 @@ impl Build {
         limits: &Limits,
     ) -> Result<Self> {
         let (stage, inputs) = Stage::of(tree, folder, edits, checkout, limits, None)?;
-        Ok(Build { folder: folder.to_owned(), stage, inputs, inflater: None })
+        Ok(Build { folder: folder.to_owned(), stage, inputs, inflater: None, stored: None })
     }
 
     /// Two builds with one digest give the same objects.
@@ -84,9 +89,13 @@ impl Build {
 
     /// A folder that is built twice from the same files, as for both sides of a diff, costs one run.
     pub fn objects(&self, checkout: &Checkout, limits: &Limits) -> Result<Vec<Object>> {
+        let print_stage = |stage: &Stage| match &self.stored {
+            Some(stored) => stored.get_or_print(stage, limits, || print(stage, checkout, limits)),
+            None => print(stage, checkout, limits),
+        };
         let print = || match &self.inflater {
-            Some(inflater) => print(&inflater.filled()?, checkout, limits),
-            None => print(&self.stage, checkout, limits),
+            Some(inflater) => print_stage(&inflater.filled()?),
+            None => print_stage(&self.stage),
         };
         let slot = lock(&checkout.shared.builds).entry(self.digest()).or_default().clone();
         let printed = slot.get_or_init(print).as_ref().map_err(Clone::clone)?;
@@ -126,13 +135,24 @@ fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     written.map_err(|cause| Error::io("write", path, &cause))
 }
 
-fn build(folder: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let found = [("kustomize", "build"), ("kubectl", "kustomize")]
-        .into_iter()
-        .find_map(|(name, verb)| Some((programs::find(name)?, verb)));
-    let (program, verb) = found.ok_or_else(|| {
+/// A program that can build, with its verb for that and the arguments that print its version.
+fn program() -> Result<(PathBuf, &'static str, &'static [&'static str])> {
+    let known: [(_, _, &[_]); 2] =
+        [("kustomize", "build", &["version"]), ("kubectl", "kustomize", &["version", "--client"])];
+    let found =
+        known.into_iter().find_map(|(name, verb, version)| Some((programs::find(name)?, verb, version)));
+    found.ok_or_else(|| {
         Error::input("neither kustomize nor kubectl is on the PATH").with_hint("install one of them")
-    })?;
+    })
+}
+
+pub(super) fn version(limits: &Limits) -> Result<Vec<u8>> {
+    let (program, _, arguments) = program()?;
+    programs::output(Command::new(program).args(arguments), "kustomize", |line| line, limits)
+}
+
+fn build(folder: &Path, limits: &Limits) -> Result<Vec<u8>> {
+    let (program, verb, _) = program()?;
     let mut command = Command::new(program);
     command.args([verb, "--load-restrictor", "LoadRestrictionsRootOnly"]).arg(folder);
     // A remote base may name a further one, which must not be a repository of this machine.

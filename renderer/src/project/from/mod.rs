@@ -3,6 +3,7 @@
 //! Whatever a reader cannot resolve becomes a unit with a fault, so that every command names it and fails.
 
 mod argocd;
+pub(super) mod builds;
 pub(super) mod clones;
 mod discover;
 pub(super) mod flux;
