@@ -136,3 +136,29 @@ fn a_secret_that_was_added_by_hand_is_masked() {
         "{shown}"
     );
 }
+
+#[test]
+fn a_pending_revision_blocks_the_next_upgrade_unless_flux_clears_it() {
+    let of_flux =
+        json!({"helm.toolkit.fluxcd.io/name": "shop", "helm.toolkit.fluxcd.io/namespace": "default"});
+    for (status, labels, code) in [
+        ("pending-upgrade", json!({"app": "shop"}), 1),
+        ("failed", json!({"app": "shop"}), 0),
+        ("pending-upgrade", of_flux, 0),
+    ] {
+        let mut object = settings("shop");
+        object["metadata"]["labels"] = labels;
+        let deployed = stored_release(&json!({}), &object);
+        let mut last = deployed.clone();
+        last["metadata"]["labels"]["version"] = "2".into();
+        last["metadata"]["labels"]["status"] = status.into();
+        let server = ApiServer::start(move |target| match target {
+            _ if target.ends_with("/configmaps/shop") => Reply::ok(object.clone()),
+            _ if target.ends_with("/secrets/r") => Reply::ok(deployed.clone()),
+            _ if target.contains("/secrets") => Reply::ok(json!({"items": [deployed, last]})),
+            _ => None,
+        });
+        let report = drift(&server, &["shop", "--fail-on", "blocked"], "").exits(code);
+        assert!(report.contains(&format!("revision 2 is {status}")), "{report}");
+    }
+}

@@ -318,7 +318,9 @@ pub fn upgrades() -> Vec<Case> {
         vec![(A, widget("shade: red")), ("crds/w.yaml", shade)],
         &["blocked Widget/one a.yaml:4", "unapplied CustomResourceDefinition/widgets w.yaml:4"],
     );
+    // Under Helm 3 the server drops the new field, where under Helm 4 it refuses it.
     stale.findings[0].remove(0);
+    stale.findings[0].push("unapplied Widget/one a.yaml:4");
     let left = settings(&hook(both, stays), "");
     let mut left = upgrade("hook-left", left.clone(), left, &["blocked ConfigMap/relay a.yaml:3"]);
     left.findings[1].clear();

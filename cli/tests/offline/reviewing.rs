@@ -228,7 +228,10 @@ fn definitions_that_go_unapplied_for_one_reason_are_told_together() {
     }
     for format in ["text", "markdown", "html"] {
         let text = sandbox.run(&["diff", "./old", "./new", "-o", format]).exits(1);
-        assert_in_order(&text, &["2 objects are not updated", "carts.", "vans.", "b.yaml", "way through"]);
+        assert_in_order(
+            &text,
+            &["2 objects are not updated in full", "carts.", "vans.", "b.yaml", "way through"],
+        );
         assert_eq!(
             [text.matches("only when it installs").count(), text.matches("way through").count()],
             [1, 1]

@@ -21,6 +21,8 @@ pub(crate) struct ReportBuilder {
     pub noted_failures: Vec<(Note, Arc<Run>)>,
     /// Runs that are no side, but whose secrets are masked too.
     pub also_masked: Vec<Arc<Run>>,
+    /// The warnings about values files that are findings, and so need no note.
+    pub told_slips: foldhash::HashSet<String>,
 }
 
 /// A report, and whether it may be stored.
@@ -127,7 +129,8 @@ impl ReportBuilder {
             };
             let printed: Vec<&[u8]> =
                 run.objects().iter().flat_map(|it| &it.printed).map(|it| &**it).collect();
-            self.notes.extend(plan.inputs.slips(&printed).into_iter().map(|text| note("values-slip", text)));
+            let slips = plan.inputs.slips(&printed).into_iter().filter(|it| !self.told_slips.contains(it));
+            self.notes.extend(slips.map(|text| note("values-slip", text)));
         }
         for plan in self.sides.iter().filter_map(|(_, run)| run.plan()) {
             let Some(session) = &plan.inputs.session else { continue };

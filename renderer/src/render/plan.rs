@@ -71,7 +71,9 @@ impl Inputs {
         let numbers = values.exponent_numbers(dialect, limits);
         let reaching =
             if numbers.is_empty() { Vec::new() } else { slips::reaching(numbers, &printed.concat()) };
-        [slips::of_chart(chart, dialect, limits), values.slips(dialect, limits), reaching].concat()
+        let losses =
+            slips::of_chart(chart, dialect, limits).into_iter().chain(values.losses(dialect, limits));
+        losses.map(|loss| loss.warning()).chain(reaching).collect()
     }
 
     /// Whether a deploy in this mode sends `crds/` to the server, or prints them to be sent.

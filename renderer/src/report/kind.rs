@@ -115,7 +115,10 @@ const TABLE: [Row; 17] = {
         row(AtRisk, "at-risk", Sides, Objects("is at risk", "are at risk")),
         row(Unstable, "unstable", Sides, Objects("changes on every deploy", "change on every deploy")),
         row(Unread, "unread", Message, Values("does nothing", "do nothing")),
-        row(Unapplied, "unapplied", Message, Objects("is not updated", "are not updated")),
+        Row {
+            upgrade_clause: Some(Objects("is not updated in full", "are not updated in full")),
+            ..row(Unapplied, "unapplied", Message, Objects("is not applied in full", "are not applied in full"))
+        },
         Row {
             upgrade_clause: Some(Objects("is added", "are added")),
             ..row(Extra, "extra", Sides, Objects("is extra", "are extra"))

@@ -9,7 +9,6 @@ use foldhash::{HashMap, HashSet};
 use memchr::{memchr, memchr_iter};
 
 use crate::Limits;
-use crate::base::names::path_text;
 
 /// Stands on both sides of a renamed key's number. It is for private use, so no file has it in a key.
 const MARK: char = '\u{E000}';
@@ -17,7 +16,7 @@ const MARK: char = '\u{E000}';
 const MOST_ROUNDS: usize = 4;
 
 pub(super) struct Lost {
-    pub path: String,
+    pub path: Vec<Step>,
     pub line: usize,
     pub later_line: usize,
 }
@@ -123,7 +122,7 @@ impl Search {
             let is_new = self.old_name(key).is_none();
             match kept.get(&name).filter(|_| is_new) {
                 Some((later, instead)) if self.loses(value, instead) => {
-                    self.lost.push(Lost { path: path_text(path), line: key.line, later_line: later.line });
+                    self.lost.push(Lost { path: path.clone(), line: key.line, later_line: later.line });
                 }
                 Some(_) => {}
                 None => self.visit(value, path),

@@ -1,5 +1,6 @@
 //! Slips in a values file that Helm takes in silence. No warning shows a value.
 
+use chartproof_gocompat::Step;
 use chartproof_gocompat::yaml::Node;
 
 use super::documents::{dropped, parts};
@@ -7,16 +8,32 @@ pub(crate) use super::exponents::reaching;
 use super::{Values, repeats};
 use crate::base::dialect::Dialect;
 use crate::base::input::decode;
-use crate::base::names::within_own_chart;
+use crate::base::names::{path_text, within_own_chart};
 use crate::{Chart, Limits};
 
 /// The most warnings of one kind for one file.
 pub(super) const MOST_WARNINGS: usize = 20;
 
+/// A block or a document of a values file that Helm does not read.
+pub(crate) struct Loss {
+    pub file: String,
+    pub line: usize,
+    /// The key of a block. A document has none.
+    pub path: Vec<Step>,
+    pub reason: String,
+}
+
+impl Loss {
+    pub const ADVICE: &str = "merge the two";
+
+    pub fn warning(&self) -> String {
+        format!("{}:{}: {}; {}", self.file, self.line, self.reason, Self::ADVICE)
+    }
+}
+
 impl Values {
-    /// A warning for each block or document of the user's files that is lost. A file that does not parse gives
-    /// none: merging it is an error.
-    pub(crate) fn slips(&self, dialect: &Dialect, limits: &Limits) -> Vec<String> {
+    /// What the user's files lose. A file that does not parse gives nothing: merging it is an error.
+    pub(crate) fn losses(&self, dialect: &Dialect, limits: &Limits) -> Vec<Loss> {
         let of_file = |(file, bytes): (&str, bytes::Bytes)| {
             decode(file, &bytes).map(|text| losses(file, &text, dialect, limits)).unwrap_or_default()
         };
@@ -25,7 +42,7 @@ impl Values {
 }
 
 /// The same for the `values.yaml` files in a chart's folder. Those in an archive are not the user's to edit.
-pub(crate) fn of_chart(chart: &Chart, dialect: &Dialect, limits: &Limits) -> Vec<String> {
+pub(crate) fn of_chart(chart: &Chart, dialect: &Dialect, limits: &Limits) -> Vec<Loss> {
     let files = chart.folder().map_or(&[][..], |_| chart.packed_files()).iter();
     files
         .filter(|file| within_own_chart(&file.name) == "values.yaml")
@@ -33,26 +50,24 @@ pub(crate) fn of_chart(chart: &Chart, dialect: &Dialect, limits: &Limits) -> Vec
         .collect()
 }
 
-fn losses(file: &str, text: &[u8], dialect: &Dialect, limits: &Limits) -> Vec<String> {
-    let mut warnings = Vec::new();
+fn losses(file: &str, text: &[u8], dialect: &Dialect, limits: &Limits) -> Vec<Loss> {
+    let mut found = Vec::new();
     for (before, part) in parts(text, dialect) {
-        warnings.extend(repeats::lost_blocks(part, limits).into_iter().map(|lost| {
-            let (line, later) = (before + lost.line, before + lost.later_line);
-            let path = lost.path;
-            format!(
-                "{file}:{line}: `{path}` is set again at line {later}, so this block is lost; merge the two"
-            )
+        found.extend(repeats::lost_blocks(part, limits).into_iter().map(|lost| {
+            let later = before + lost.later_line;
+            let reason =
+                format!("`{}` is set again at line {later}, so this block is lost", path_text(&lost.path));
+            Loss { file: file.into(), line: before + lost.line, path: lost.path, reason }
         }));
     }
-    warnings.truncate(MOST_WARNINGS);
+    found.truncate(MOST_WARNINGS);
     if !dialect.merges_values_documents {
-        warnings.extend(dropped(text).into_iter().take(MOST_WARNINGS).map(|line| {
-            format!(
-                "{file}:{line}: Helm 3 reads only a file's first document, so this one is lost; merge the two"
-            )
+        found.extend(dropped(text).into_iter().take(MOST_WARNINGS).map(|line| {
+            let reason = "Helm 3 reads only a file's first document, so this one is lost".into();
+            Loss { file: file.into(), line, path: Vec::new(), reason }
         }));
     }
-    warnings
+    found
 }
 
 /// Each document that is read, with the number of lines before it.

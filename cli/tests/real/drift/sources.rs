@@ -107,6 +107,13 @@ pub fn an_autoscaler(plane: &ControlPlane) {
     sandbox.write("silent.yaml", object("Deployment", "shop").replace("  replicas: 2\n", ""));
     let report = drift(plane, &sandbox, "-n scaled --manifest silent.yaml", 1);
     assert_eq!(lines(&report), ["shop spec.replicas - keep"]);
+
+    // Helm 4 applies on the server, and there the chart's number is a conflict.
+    plane.helm(4, &sandbox, &words("install shop demo -n contested --create-namespace")).exits(0);
+    kubectl(plane, "scale deploy/shop -n contested --replicas=5");
+    kubectl(plane, "autoscale deploy/shop -n contested --max=9");
+    assert_eq!(lines(&drift(plane, &sandbox, "shop -n contested", 1)), ["shop blocked"]);
+    plane.helm(4, &sandbox, &words("upgrade shop demo -n contested")).fails(1, ".spec.replicas");
 }
 
 pub fn a_reader_with_few_rights(plane: &ControlPlane) {

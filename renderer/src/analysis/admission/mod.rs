@@ -11,6 +11,7 @@ use chartproof_gocompat::{Data, Step};
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::locate::Locator;
+use super::unread::is_blank;
 use super::{Analysis, Problem, RenderedObject, Run, Unit, note};
 use crate::base::parallel;
 use crate::cluster::{Discovery, is_kubernetes_group};
@@ -229,34 +230,43 @@ impl<'a> Judge<'a> {
         parallel::map(sent, is_many, judged)
     }
 
-    /// Argo CD compares each object with its manifest, and so keeps missing a field that the server drops. This takes
-    /// those out of `dropped` that the Application does not ignore.
-    fn never_in_sync(
+    /// The finding for the fields that the server drops, which it takes out of `dropped`. An empty or ignored field
+    /// stays there, for a note.
+    pub fn dropped_fields(
         &self,
         locator: &Locator<'_>,
         object: &RenderedObject,
         dropped: &mut Vec<Refusal>,
     ) -> Option<Problem> {
-        if dropped.is_empty() || object.fate == Fate::Hook {
+        if dropped.is_empty() {
             return None;
         }
-        let application = self.run.unit.argo_cd()?;
+        // Argo CD compares each object but a hook with its manifest, and so keeps missing the field.
+        let application = if object.fate == Fate::Hook { None } else { self.run.unit.argo_cd() };
         let resource = object.resource();
-        let is_compared = |field: &mut Refusal| {
+        let matters = |field: &mut Refusal| {
             let path = FieldPath(field.path.clone());
-            let is_empty = object.data.follow(&field.path).is_none_or(Data::is_null);
-            !is_empty
-                && !application.ignores(&resource, &path)
-                && !self.analysis.ignores(&resource, Some(&path))
+            let value = object.data.follow(&field.path).unwrap_or(&Data::Null);
+            let is_harmless = match &application {
+                Some(application) => value.is_null() || application.ignores(&resource, &path),
+                None => is_blank(value),
+            };
+            !is_harmless && !self.analysis.ignores(&resource, Some(&path))
         };
-        let compared: Vec<Refusal> = dropped.extract_if(.., is_compared).collect();
-        if compared.is_empty() {
+        let lost: Vec<Refusal> = dropped.extract_if(.., matters).collect();
+        if lost.is_empty() {
             return None;
         }
-        let mut problem = locator.problem(FindingKind::Unstable, self.run, object, &compared);
-        problem.finding.message = "it is never in sync, since the server drops a field of it".into();
-        problem.finding.advice =
-            Some("fix the field or remove it, or list it in spec.ignoreDifferences".into());
+        let kind = if application.is_some() { FindingKind::Unstable } else { FindingKind::Unapplied };
+        let mut problem = locator.problem(kind, self.run, object, &lost);
+        let finding = &mut problem.finding;
+        if application.is_some() {
+            finding.message = "it is never in sync, since the server drops a field of it".into();
+            finding.advice = Some("fix the field or remove it, or list it in spec.ignoreDifferences".into());
+        } else {
+            finding.message = format!("the server drops {}", finding.message);
+            finding.advice = Some("fix the field's name or indentation, or remove it".into());
+        }
         Some(problem.about(Some(object), Some(object)))
     }
 
@@ -276,9 +286,7 @@ impl<'a> Judge<'a> {
             let too_early = early.remove(&object.key);
             let advice = too_early.is_some().then(|| release::MOVE_DEFINITION.to_owned());
             verdict.refusals.extend(too_early);
-            if let Some(problem) = self.never_in_sync(&locator, object, &mut verdict.dropped) {
-                found.problems.push(problem);
-            }
+            found.problems.extend(self.dropped_fields(&locator, object, &mut verdict.dropped));
             for field in &verdict.dropped {
                 let place = locator.cause(object, field).location;
                 let place = place.line.map(|line| format!(" ({}:{line})", place.file)).unwrap_or_default();
@@ -288,8 +296,10 @@ impl<'a> Judge<'a> {
                     .push(object.resource());
             }
             for field in &verdict.kept {
-                let message =
-                    format!("the existing object may keep what a new one is refused for: {}", fact(field));
+                let message = format!(
+                    "the existing object may keep this, though a new one is refused: {}",
+                    fact(field)
+                );
                 found.notes.push(Note { resources: vec![object.resource()], ..note("ratcheted", message) });
             }
             let reference = other.map_or(self.run, |other| other.run);

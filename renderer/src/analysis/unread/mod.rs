@@ -4,6 +4,7 @@
 //! that none of them can read, a finding, from one behind a switch that is off, a note.
 
 mod declared;
+mod lost;
 mod switches;
 mod upgrade;
 mod zeros;
@@ -41,6 +42,7 @@ struct Unread {
 
 /// Adds the values of `run` that do nothing to a report.
 pub(crate) fn report(analysis: &Analysis<'_>, builder: &mut ReportBuilder, run: &Arc<Run>) {
+    lost::report(analysis, builder, None, run);
     let Some(examined) = Examined::of(analysis, run) else { return };
     let mut unread = examined.beyond_reach();
     let told: Vec<_> = unread.iter().map(|it| it.path.clone()).collect();
@@ -66,32 +68,38 @@ pub(crate) fn is_anything_set(plan: &Plan) -> bool {
     !plan.inputs.given.is_empty() || !wrapped_values(&plan.inputs).is_empty()
 }
 
-fn add(
+fn add(analysis: &Analysis<'_>, builder: &mut ReportBuilder, sides: [&Arc<Run>; 2], unread: Vec<Unread>) {
+    for unread in unread {
+        let fact = fact(&unread.path);
+        add_as(analysis, builder, sides, unread, fact);
+    }
+}
+
+/// Adds a finding whose cause states `fact`, unless the value is ignored.
+fn add_as(
     analysis: &Analysis<'_>,
     builder: &mut ReportBuilder,
     [reference, side]: [&Arc<Run>; 2],
-    unread: Vec<Unread>,
+    Unread { path, location, message, advice }: Unread,
+    fact: String,
 ) {
     let name = side.plan().map(|plan| plan.inputs.release.name.clone()).unwrap_or_default();
     let values = Resource { kind: VALUES_KIND.into(), name, ..Resource::default() };
-    for Unread { path, location, message, advice } in unread {
-        let fact = fact(&path);
-        if analysis.ignores(&values, Some(&FieldPath(path))) {
-            builder.ignored += 1;
-            continue;
-        }
-        let mut problem = Problem::new(FindingKind::Unread, reference, side, message);
-        problem.finding.causes = vec![Cause {
-            kind: CauseKind::Value,
-            fact,
-            location,
-            seen: Vec::new(),
-            via: Vec::new(),
-            confirmed: true,
-        }];
-        problem.finding.advice = Some(advice);
-        builder.problems.push(problem);
+    if analysis.ignores(&values, Some(&FieldPath(path))) {
+        builder.ignored += 1;
+        return;
     }
+    let mut problem = Problem::new(FindingKind::Unread, reference, side, message);
+    problem.finding.causes = vec![Cause {
+        kind: CauseKind::Value,
+        fact,
+        location,
+        seen: Vec::new(),
+        via: Vec::new(),
+        confirmed: true,
+    }];
+    problem.finding.advice = Some(advice);
+    builder.problems.push(problem);
 }
 
 /// A render, with the values that it read.

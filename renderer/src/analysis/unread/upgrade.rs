@@ -6,13 +6,14 @@ use std::sync::Arc;
 use chartproof_gocompat::{Data, Map, Step, Text, json, spelling};
 use foldhash::HashSet;
 
-use super::{Examined, Unread, add, switches, zeros};
+use super::{Examined, Unread, add, lost, switches, zeros};
 use crate::analysis::{Analysis, ReportBuilder, Run, note};
 use crate::base::names::{listed, path_text};
 use crate::values::{Reads, is_alike};
 
 /// Adds what going from `old` to `new` brings to a report.
 pub(crate) fn brought(analysis: &Analysis<'_>, builder: &mut ReportBuilder, old: &Arc<Run>, new: &Arc<Run>) {
+    lost::report(analysis, builder, Some(old), new);
     let Some((earlier, after)) = old.plan().zip(Examined::of(analysis, new)) else { return };
     let before = Examined::of(analysis, old);
     let was = Data::from(before.as_ref().map(|it| it.set.clone()).unwrap_or_default());
@@ -32,7 +33,7 @@ pub(crate) fn brought(analysis: &Analysis<'_>, builder: &mut ReportBuilder, old:
     let told: Vec<_> = idle.iter().chain(&unread).map(|it| it.path.clone()).collect();
     let overlap =
         |one: &Unread, other: &Unread| one.path.starts_with(&other.path) || other.path.starts_with(&one.path);
-    idle.retain(|it| !unread.iter().any(|lost| overlap(it, lost)));
+    idle.retain(|it| !unread.iter().any(|other| overlap(it, other)));
     if let Some(before) = &before
         && !idle.is_empty()
     {

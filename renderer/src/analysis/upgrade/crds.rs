@@ -3,11 +3,11 @@
 use chartproof_admission::Refusal;
 
 use super::{Upgrade, is_sent_in_upgrade};
-use crate::analysis::admission::{Judge, fact};
-use crate::analysis::{Inventory, RenderedObject, note};
+use crate::analysis::admission::Judge;
+use crate::analysis::{Inventory, RenderedObject};
 use crate::manifest::Role;
 use crate::render::Plan;
-use crate::report::{FindingKind, Note};
+use crate::report::FindingKind;
 use crate::server::defined_scope;
 use crate::{Cluster, Result};
 
@@ -123,7 +123,7 @@ impl Upgrade<'_> {
             let then = fresh.verdict(object);
             let only_now = |now: Vec<Refusal>, then: &[Refusal]| -> Vec<Refusal> {
                 let explained = |it: Refusal| Refusal {
-                    message: format!("{}, by the definition that the cluster keeps", it.message),
+                    message: format!("{}, under the CRD that the cluster still has", it.message),
                     nearest: None,
                     ..it
                 };
@@ -136,11 +136,9 @@ impl Upgrade<'_> {
             if !refusals.is_empty() {
                 self.block(object, &refusals, APPLY_FIRST);
             }
-            for field in only_now(now.dropped, &then.dropped) {
-                let message = format!("the server drops {}", fact(&field));
-                self.found
-                    .notes
-                    .push(Note { resources: vec![object.resource()], ..note("dropped-field", message) });
+            let mut dropped = only_now(now.dropped, &then.dropped);
+            if let Some(problem) = self.judge.dropped_fields(&self.locator, object, &mut dropped) {
+                self.push(problem, APPLY_FIRST);
             }
         }
         Ok(())

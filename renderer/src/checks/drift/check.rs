@@ -278,12 +278,7 @@ impl<'a> Findings<'a> {
             } else if is_path(&path.0, &["spec", "replicas"])
                 && autoscalers.scale(entry, live == Some(Data::Int(0)))?
             {
-                let fate = match prediction {
-                    Prediction::Revert => "; the next upgrade resets it",
-                    Prediction::Conflict => "; the next upgrade fails on this object",
-                    Prediction::Keep => "",
-                };
-                self.note("autoscaled", format!("an autoscaler decides spec.replicas{fate}"), entry);
+                self.autoscaled(entry, prediction, is_refused);
             } else {
                 let (manager, time) = managers.into_iter().next().unzip();
                 let prediction = Some(prediction.name().into());
@@ -308,6 +303,21 @@ impl<'a> Findings<'a> {
             self.found.push((finding, entry.clone(), differences));
         }
         Ok(has_drifted)
+    }
+
+    /// An autoscaler's `replicas` is no drift, but may stop the upgrade. `is_refused` says that something else does.
+    fn autoscaled(&mut self, entry: &RenderedObject, prediction: Prediction, is_refused: bool) {
+        let fate = match prediction {
+            Prediction::Conflict if !is_refused => {
+                let message = "an autoscaler owns spec.replicas, and server-side apply does not take it back";
+                let mut finding = Finding::new(FindingKind::Blocked, LIVE, message);
+                finding.advice = Some("leave replicas out of the manifest while the autoscaler is on".into());
+                return self.found.push((finding, entry.clone(), Vec::new()));
+            }
+            Prediction::Revert => "; the next upgrade resets it",
+            Prediction::Conflict | Prediction::Keep => "",
+        };
+        self.note("autoscaled", format!("an autoscaler decides spec.replicas{fate}"), entry);
     }
 
     /// What the upgrade to a new render fails on or destroys.
@@ -382,6 +392,12 @@ impl<'a> Findings<'a> {
         builder.sides[1].0.cluster = Some(self.drift.cluster.label());
         // A value that a new render no longer has may still be live, and secret.
         builder.also_masked.push(self.deployed.clone());
+        if let Some(message) = self.target.lock() {
+            let mut problem = Problem::new(FindingKind::Blocked, desired, &live, message);
+            problem.finding.advice =
+                Some("wait for that operation; if it was cut off, run `helm rollback`".into());
+            builder.problems.push(problem);
+        }
         builder.problems.extend(verdict.problems);
         builder.notes.extend(verdict.notes);
         for (finding, entry, differences) in self.found {

@@ -133,6 +133,14 @@ impl Target {
         }
         Ok(Target { desired, source, stored, method, refused, notes })
     }
+
+    /// Why Helm refuses any upgrade of the release for now. Flux clears a pending revision by itself.
+    pub fn lock(&self) -> Option<String> {
+        let (stored, objects) = self.stored.as_ref()?;
+        let (last, status) = stored.unfinished.as_ref()?;
+        (status.starts_with("pending-") && flux_owner(objects).is_none())
+            .then(|| format!("revision {last} is {status}, and Helm starts no other operation meanwhile"))
+    }
 }
 
 /// The name and namespace of the `HelmRelease` whose labels are on the stored objects.
