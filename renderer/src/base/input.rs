@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use chartproof_gocompat::{Data, yaml};
+use chartproof_gocompat::{Data, json, yaml};
 
 use crate::{Error, ErrorKind, Limit, Limits, Location, Result};
 
@@ -63,8 +63,12 @@ pub(crate) fn object_options(limits: &Limits) -> yaml::Options {
 /// Each document of a file of Kubernetes objects.
 pub(crate) fn documents(name: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<Data>> {
     let text = decode(name, bytes)?;
-    yaml::read_all(&text, &object_options(limits))
-        .map_err(|fault| refusal(ErrorKind::Input, name, &text, fault))
+    let options = object_options(limits);
+    yaml::read_all(&text, &options).or_else(|fault| {
+        // JSON allows characters and escapes that YAML 1.1 does not.
+        let as_json = json::read_with(&text, &options);
+        as_json.map(|only| vec![only]).map_err(|_| refusal(ErrorKind::Input, name, &text, fault))
+    })
 }
 
 /// The error for a file that is not YAML or JSON. It shows nothing of the file's text.

@@ -9,10 +9,26 @@ use crate::analysis::secrets::mask::{for_each_scalar, rewritten};
 use crate::checks::unknown::UNKNOWN;
 use crate::project::pulumi_resource::{CHART_V4, HelmResource, RELEASE};
 use crate::render::settings::Deploy;
-use crate::{Limits, Result, StoredValues};
+use crate::{Error, Limits, Result, StoredValues};
 
 /// The components whose children are the objects of a chart.
 const CHART_TYPES: [&str; 3] = ["kubernetes:helm.sh/v2:Chart", "kubernetes:helm.sh/v3:Chart", CHART_V4];
+
+/// The operations that say what a resource becomes.
+const DEPLOYING: [&str; 7] =
+    ["same", "create", "update", "delete", "replace", "create-replacement", "delete-replaced"];
+/// Those that change only Pulumi's state.
+const BOOKKEEPING: [&str; 9] = [
+    "read",
+    "read-replacement",
+    "refresh",
+    "diff",
+    "discard",
+    "discard-replaced",
+    "remove-pending-replace",
+    "import",
+    "import-replacement",
+];
 
 /// What a preview has in place of an unknown value, and of a secret one.
 const UNKNOWN_MARK: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -47,12 +63,16 @@ pub(super) fn is_of_concern(urn: &str) -> bool {
 }
 
 pub(super) fn steps(all: &[Data], limits: &Limits) -> Steps {
+    let mut steps = Steps::new();
     let mut resources = BTreeMap::<&str, Resource<'_>>::new();
     for step in all {
         let operation = text(step, "op");
-        if !["same", "create", "update", "delete", "replace", "create-replacement", "delete-replaced"]
-            .contains(&operation)
-        {
+        if BOOKKEEPING.contains(&operation) {
+            continue;
+        }
+        if !DEPLOYING.contains(&operation) {
+            let message = format!("its `op` is {operation:?}, which this chartproof does not know");
+            steps.push((text(step, "urn").to_owned(), Err(Error::input(message))));
             continue;
         }
         let resource = resources.entry(text(step, "urn")).or_default();
@@ -71,7 +91,6 @@ pub(super) fn steps(all: &[Data], limits: &Limits) -> Steps {
     let is_retained = |state: &Data| state.get("retainOnDelete").and_then(Data::as_bool) == Some(true);
     resources.retain(|_, it| it.new.is_some() || it.old.is_some_and(|old| !is_retained(old)));
 
-    let mut steps = Steps::new();
     let mut children = BTreeMap::<&str, Vec<&Resource<'_>>>::new();
     for (urn, resource) in &resources {
         let (types, name) = types_and_name(urn);
@@ -162,8 +181,7 @@ fn settle_unknown_inputs(new: &mut Map, old: Option<&Map>, step: &mut Step) {
     for key in keys {
         let earlier = old.and_then(|old| old.get(&key));
         let instead = if earlier.is_some() { "taken to stay as it is" } else { "left out" };
-        step.doubts
-            .push(format!("`{key}` is known after apply, and was {instead}; what else was found is told"));
+        step.doubts.push(format!("`{key}` is known after apply, and was {instead}; the rest was checked"));
         step.lacks_values |= key.starts_with("value");
         new.insert(key, earlier.cloned().unwrap_or_default());
     }

@@ -111,6 +111,9 @@ fn release(
     address: &str,
 ) -> Result<HelmResource> {
     let get = |key: &str| if side.get(key).is_unknown() { before.get(key) } else { side.get(key) };
+    if get("name").text().is_none() && !side.get("name").is_unknown() {
+        return Err(Error::input("the plan gives this release no `name`"));
+    }
     let mut params = Map::new();
     params.insert("as", Mode::Release.name());
     for key in ["name", "namespace"] {
@@ -175,7 +178,7 @@ fn given_values(
 ) -> Result<Values> {
     let mut lack = |what: String, earlier: Attribute<'_>| {
         let instead = if earlier.value.is_null() { "left out" } else { "taken to stay as it is" };
-        lacking.push(format!("{what} is known after apply, and was {instead}; what else was found is told"));
+        lacking.push(format!("{what} is known after apply, and was {instead}; the rest was checked"));
     };
     for key in VALUE_LISTS {
         let mut list = side.get(key);
@@ -202,9 +205,8 @@ fn given_values(
         }
     }
     if side.get("set_wo_revision").value.scalar_text().is_some_and(|revision| &*revision != "0") {
-        lacking.push(
-            "no plan holds the values of `set_wo`, so they were left out; what else was found is told".into(),
-        );
+        lacking
+            .push("no plan holds the values of `set_wo`, so they were left out; the rest was checked".into());
     }
     Ok(values)
 }
