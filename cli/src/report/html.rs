@@ -28,7 +28,7 @@ pub fn page(suite: &Suite) -> Result<String> {
     let remedies = outline.remedies.iter().map(|it| json!({"scope": it.scope, "lines": it.lines}));
     let model = json!({
         "verdict": outline.verdict,
-        "reason": outline.reason(),
+        "reasons": outline.reasons(),
         "summary": outline.summary,
         "tone": gravest.map_or("clean", |entry| entry.kind.name()),
         "overview": outline.overview,
@@ -94,6 +94,7 @@ fn entry(entry: &Entry, is_repeated: bool) -> Value {
     json!({
         "kind": entry.kind.name(),
         "title": entry.title,
+        "full_title": entry.full_title(),
         "verdict": entry.verdict.as_ref().filter(|_| !is_repeated),
         "legend": entry.fields.iter().any(|field| !field.lines.is_empty()).then_some(&entry.legend),
         "owners": entry.owner_labels(),

@@ -194,9 +194,11 @@ fn an_object_that_is_blocked_or_loses_data_is_one_finding_with_its_change() {
     for text in [suite.to_string(), markdown::page(&suite), html::page(&suite).unwrap()] {
         assert!(text.contains("the upgrade fails on 1 object, the upgrade loses data in 1 object"), "{text}");
         assert!(text.contains("2 findings: 1 blocked, 1 data-loss") && !text.contains("together"), "{text}");
-        let places =
-            ["spec.selector", "delete it first", "spec.script", "deletes the claim"].map(|it| text.find(it));
+        let places = ["spec.selector", "delete it first", "spec.script"].map(|it| text.find(it));
         assert!(places[0].is_some() && places.is_sorted(), "{text}");
+        // The reason for the loss stands below the verdict, and again with its finding.
+        assert!(text.find("deletes the claim") < places[1], "{text}");
+        assert!(text.rfind("deletes the claim") > places[2], "{text}");
         assert_eq!(text.matches("spec.other").count(), 1, "{text}");
     }
     // Either of the two types may be the one that fails the run.

@@ -93,7 +93,7 @@ impl Pen {
             return self.notes(f, outline);
         };
         writeln!(f, "{}", self.paint(colour_of(gravest.kind), &outline.verdict))?;
-        if let Some(reason) = outline.reason() {
+        for reason in outline.reasons() {
             writeln!(f, "  {reason}")?;
         }
         writeln!(f)?;
@@ -193,7 +193,11 @@ impl Pen {
             writeln!(f)?;
         }
         for entry in section.entries.iter().filter(|entry| entry.has_fields_last()) {
-            writeln!(f, "{MARGIN}{}", self.paint(FAINT, format_args!("what changes in {}:", entry.title)))?;
+            writeln!(
+                f,
+                "{MARGIN}{}",
+                self.paint(FAINT, format_args!("what changes in {}:", entry.full_title()))
+            )?;
             entry.fields.iter().try_for_each(|field| self.field(f, field))?;
         }
         Ok(())

@@ -62,7 +62,7 @@ pub fn section(section: &Section, detail: Detail) -> String {
         _ => format!("**{}:**\n\n{}", words(caption), fenced("text", lines, Detail::FULL.lines)),
     }));
     for entry in told.iter().filter(|entry| entry.has_fields_last()) {
-        let blocks = format!("{}\n\n{}", code(&entry.title), fields(entry, detail));
+        let blocks = format!("{}\n\n{}", code(&entry.full_title()), fields(entry, detail));
         text += &folded("What changes in this object", &blocks);
     }
     text

@@ -45,7 +45,7 @@ fn within(room: usize, items: Vec<String>, rest: impl Fn(usize) -> String) -> St
 }
 
 fn opening(outline: &Outline, checks: &[[String; 3]]) -> String {
-    let mut text = outline.reason().map(|reason| words(&reason) + "\n\n").unwrap_or_default();
+    let mut text: String = outline.reasons().iter().map(|reason| words(reason) + "\n\n").collect();
     if !checks.is_empty() {
         let rows =
             checks.iter().map(|row| format!("| {} |\n", row.each_ref().map(|cell| words(cell)).join(" | ")));

@@ -39,7 +39,7 @@ pub(super) fn ways_out(side: &Run, problems: &[Problem], is_mock: bool) -> Vec<N
             _ if problem.finding.causes.is_empty() || has([CauseKind::File, CauseKind::Value]) => continue,
             _ if is_mock && hangs_on_input(problem, plan) => (
                 "passed-apis",
-                "these come of APIs that were passed to it; if your cluster serves them, say so with --with-api".into(),
+                "these depend on APIs that only this tool was given; if your cluster serves them, pass --with-api".into(),
             ),
             FindingKind::Unstable => stuck(way_out.unstable),
             _ if has([CauseKind::Hook, CauseKind::Crds]) => stuck(way_out.treatment),
@@ -72,7 +72,7 @@ pub(super) fn split_namespaces(side: &Run) -> Option<Note> {
             .is_some_and(|it| !it.is_empty())
     });
     let message = format!(
-        "these name no namespace, though others do; apply them with -n {namespace}, or the two part ways"
+        "these name no namespace, though others do; apply them with -n {namespace}, or they land in another"
     );
     (namespace != "default" && !named.is_empty() && !unnamed.is_empty()).then(|| Note {
         sides: vec![side.name.clone()],

@@ -54,7 +54,7 @@ pub(super) fn shown(
     }
     let labels: Vec<&str> = refused.iter().map(|secret| &*secret.label).collect();
     let message = format!(
-        "the chart renders otherwise with a stand-in for {}, so the golden masks the real text and what is made of it",
+        "a stand-in for {} changes the render, so the golden masks the real text and all that derives from it",
         labels.join(", ")
     );
     Ok((objects, Some(note("secret-kept", message))))

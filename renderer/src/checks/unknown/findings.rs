@@ -73,7 +73,7 @@ pub(super) fn keep_certain(report: &mut Report, alternatives: Alternatives, reac
         }
     } else {
         let message =
-            "the chart branches on a value that is known after apply, so more may change than is told here";
+            "the chart branches on a value that is known after apply, so more may change than is shown";
         let locations = reach.decisions.iter().take(3).cloned().collect();
         open.push(Finding { locations, ..Finding::new(FindingKind::Unchecked, "new", message) });
         report.notes.retain(|note| note.topic != "unread-values");

@@ -89,11 +89,7 @@ pub(in crate::project) fn notes(left_out: &[Entry], checked: &[Entry], suite: &S
         }
     }
     let rows = [
-        (
-            "unresolved",
-            "cannot be resolved, which `validate` explains, and not touched by this change",
-            untouched,
-        ),
+        ("unresolved", "untouched by this change, and not resolved (`validate` says why)", untouched),
         ("not-checked", "changed and not checked", changed),
     ];
     let mut notes = Vec::new();

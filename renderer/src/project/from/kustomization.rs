@@ -11,7 +11,7 @@ use crate::{Error, Mode, Result};
 
 pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
     if kustomize::file_in(folder).is_none() {
-        return Err(Error::input("`kustomize` names a folder with a kustomization, and this is none"));
+        return Err(Error::input("`kustomize` must name a folder that has a kustomization"));
     }
     let mut build = Build::mirrored(&reader.tree_around(folder)?, folder, &Map::new(), reader)?;
     let start = reader.root_spec(folder, Mode::Kustomize);

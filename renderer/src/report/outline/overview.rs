@@ -14,16 +14,32 @@ use crate::report::{Change, FieldValue, FindingKind, Report, Side};
 const ENOUGH_CLAUSES: usize = 3;
 /// A clean run names this many modes or clusters.
 const MOST_LISTED: usize = 8;
+/// How many reasons stand below the verdict.
+const MOST_REASONS: usize = 3;
 /// The finding itself has the rest of a longer reason.
 const LONGEST_REASON: usize = 160;
 
 /// What the findings come to, in one sentence. `failed` checks could not be done.
 pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) -> String {
+    let outcome = outcome(reports, sections, failed);
+    let is_harmless = |entry: &Entry| {
+        entry.resource.is_some() && (entry.kind == FindingKind::Missing || !entry.kind.is_grave())
+    };
+    let is_whole = failed == 0 && reports.iter().all(|report| report.ignored == 0);
+    let mut entries = sections.iter().flat_map(|section| &section.entries);
+    if !sections.is_empty() && are_upgrades(reports) && is_whole && entries.all(is_harmless) {
+        outcome + "; no finding blocks the upgrade"
+    } else {
+        outcome
+    }
+}
+
+/// The verdict without its word of comfort, which one check among several cannot give.
+pub(super) fn outcome(reports: &[&Report], sections: &[Section], failed: usize) -> String {
     let mut entries: Vec<&Entry> = sections.iter().flat_map(|section| &section.entries).collect();
     entries.retain(|entry| !entry.is_failed_check);
     entries.sort_by_key(|entry| entry.risk);
-    let mut found = reports.iter().filter(|report| !report.findings.is_empty());
-    let is_upgrade = found.all(|report| is_upgrade(report));
+    let is_upgrade = are_upgrades(reports);
     let mut clauses = Vec::from_iter((failed > 0).then(|| count(failed, "check") + " could not be done"));
     for run in entries.chunk_by(|a, b| a.kind == b.kind) {
         let is_surprise = run[0].kind.row().headline == Headline::Message;
@@ -31,32 +47,38 @@ pub(super) fn verdict(reports: &[&Report], sections: &[Section], failed: usize) 
             clauses.extend(clause(run, is_upgrade));
         }
     }
-    let is_harmless = |entry: &&Entry| {
-        entry.resource.is_some() && (entry.kind == FindingKind::Missing || !entry.kind.is_grave())
-    };
-    let is_whole = failed == 0 && reports.iter().all(|report| report.ignored == 0);
     match entries.first() {
         Some(first) if clauses.is_empty() => first.title.clone(),
-        Some(_) if is_upgrade && is_whole && entries.iter().all(is_harmless) => {
-            clauses.join(", ") + "; no finding blocks the upgrade"
-        }
         _ => clauses.join(", "),
     }
 }
 
+fn are_upgrades(reports: &[&Report]) -> bool {
+    reports.iter().filter(|report| !report.findings.is_empty()).all(|report| is_upgrade(report))
+}
+
 impl Outline {
-    /// The gravest finding's object, why it fails or is lost, and where, on one line.
-    pub fn reason(&self) -> Option<String> {
-        let section = self.sections.first()?;
-        let entry = section.entries.first().filter(|entry| entry.kind.is_grave())?;
-        let reason = entry.reason.as_ref()?;
-        let reason = match reason.char_indices().nth(LONGEST_REASON) {
-            Some((end, _)) => format!("{}…", &reason[..end]),
-            None => reason.clone(),
-        };
-        let place =
-            section.excerpts.first().map(|excerpt| format!(" ({})", excerpt.place)).unwrap_or_default();
-        Some(format!("{}: {reason}{place}", entry.title))
+    /// For each of the gravest types of finding, one line on its first object: why it fails or is lost, and where.
+    pub fn reasons(&self) -> Vec<String> {
+        let mut kinds = BTreeSet::new();
+        let mut reasons = Vec::new();
+        for section in &self.sections {
+            let Some(entry) = section.entries.first().filter(|entry| entry.kind.is_grave()) else { continue };
+            let Some(reason) = &entry.reason else { continue };
+            if reasons.len() == MOST_REASONS || !kinds.insert(entry.kind) {
+                continue;
+            }
+            let reason = match reason.char_indices().nth(LONGEST_REASON) {
+                Some((end, _)) => format!("{}…", &reason[..end]),
+                None => reason.clone(),
+            };
+            let line = section.excerpts.first().map(|excerpt| excerpt.place.clone());
+            let check = entry.owners.first().map(|owner| format!("in {}", owner.label));
+            let place = Vec::from_iter(line.into_iter().chain(check)).join(", ");
+            let place = if place.is_empty() { place } else { format!(" ({place})") };
+            reasons.push(format!("{}: {reason}{place}", entry.title));
+        }
+        reasons
     }
 }
 

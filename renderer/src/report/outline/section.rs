@@ -251,6 +251,14 @@ impl Entry {
         labels.into_iter().map(|(label, _)| label.clone()).collect()
     }
 
+    /// Its title, with its first check in a suite, where another may have an object of that name.
+    pub fn full_title(&self) -> String {
+        match self.owners.first() {
+            Some(owner) => format!("{} in {}", self.title, owner.label),
+            None => self.title.clone(),
+        }
+    }
+
     /// Whether its `fields` are told after the cause and the way through, which say more about a failure or a loss.
     pub fn has_fields_last(&self) -> bool {
         matches!(self.kind, FindingKind::Blocked | FindingKind::DataLoss) && !self.fields.is_empty()

@@ -1,6 +1,6 @@
 //! The outline of many checks, in which what they share is told once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::wording::{count, gather, list, shown, tally};
 use super::{Entry, Outline, Owner, Remedy, Section, overview, repeats};
@@ -52,7 +52,7 @@ impl Suite {
         });
         let verdict = match self.checks.len() {
             0 => summary.clone(),
-            all if sections.is_empty() => format!("{summary} in {}", self.named(&Vec::from_iter(0..all))),
+            _ if sections.is_empty() => format!("{summary} in {}", self.scope()),
             _ => overview::verdict(&reports, &sections, failed),
         };
         Outline {
@@ -69,6 +69,20 @@ impl Suite {
     /// One line, such as `5 checks, 1 could not be done; in the others 2 findings: 2 missing`.
     pub fn summary(&self) -> String {
         self.outline().summary
+    }
+
+    /// What a clean run has checked: the environments where there are too many checks to name.
+    fn scope(&self) -> String {
+        let environments: Option<BTreeSet<_>> =
+            self.checks.iter().map(|it| it.environment.as_ref()).collect();
+        match environments {
+            Some(names) if self.checks.len() > NAMED && names.len() <= NAMED => {
+                let clusters = BTreeSet::from_iter(self.checks.iter().flat_map(|it| &it.cluster));
+                let on = if clusters.is_empty() { "" } else { ", on " };
+                shown(format!("{}{on}{}", list(&Vec::from_iter(names)), list(&Vec::from_iter(clusters))))
+            }
+            _ => self.named(&Vec::from_iter(0..self.checks.len())),
+        }
     }
 
     fn named(&self, checks: &[usize]) -> String {

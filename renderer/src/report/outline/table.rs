@@ -22,7 +22,7 @@ impl Suite {
             let sections = report.sections();
             let gravest = sections.iter().flat_map(|section| &section.entries).map(|entry| entry.risk).min();
             let verdict = match gravest {
-                Some(_) => overview::verdict(&[report], &sections, 0),
+                Some(_) => overview::outcome(&[report], &sections, 0),
                 None => "no findings".into(),
             };
             rows.push((gravest, [check.title(), overview::versions(report), verdict]));

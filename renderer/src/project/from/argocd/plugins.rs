@@ -22,7 +22,7 @@ impl Plugins {
         let mut plugins = Plugins::default();
         for plugin in entries("plugins")? {
             if plugin.text()? != "kustomize" {
-                return Err(plugin.error("a plugin can only be said to be `kustomize`"));
+                return Err(plugin.error("the only value that a plugin takes is `kustomize`"));
             }
             plugins.kustomize.push(plugin.key.to_owned());
         }

@@ -232,7 +232,7 @@ impl Release<'_> {
             return Ok(reader.remote_chart(&url, within, &version).access(access));
         }
         if name.contains("::") || (path.is_dir() && !path.join("Chart.yaml").is_file()) {
-            return Err(Error::input("its `chart` is no chart yet: helmfile would download or make one"));
+            return Err(Error::input("its `chart` is not a chart: helmfile would download or generate one"));
         }
         let is_local = path.exists() || name.starts_with(['.', '/']);
         Ok(if is_local {
