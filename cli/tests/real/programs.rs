@@ -1,6 +1,7 @@
 //! Finds the real programs. One that is missing fails the test: a skipped check proves nothing.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -47,19 +48,22 @@ pub fn command(program: PathBuf, sandbox: &Sandbox, args: &[&str]) -> Command {
 
 /// Runs OpenTofu in a sandbox, with Helm's provider at hand.
 pub fn tofu(sandbox: &Sandbox, args: &[&str]) -> Ran {
+    Ran::of(command(find("TOFU", &["tofu"]), sandbox, args).envs(tofu_settings(sandbox)), b"")
+}
+
+/// The variables with which OpenTofu finds that provider, and asks no registry.
+pub fn tofu_settings(sandbox: &Sandbox) -> [(&'static str, OsString); 2] {
     let plugins =
         env::var("CHARTPROOF_TEST_TERRAFORM_PLUGINS").expect("`source .ci/programs` names the provider");
     sandbox.write(
         "tofurc",
         format!("provider_installation {{\n  filesystem_mirror {{ path = {plugins:?} }}\n}}\n"),
     );
-    let mut command = command(find("TOFU", &["tofu"]), sandbox, args);
-    command.env("TF_CLI_CONFIG_FILE", sandbox.path().join("tofurc")).env("CHECKPOINT_DISABLE", "1");
-    Ran::of(&mut command, b"")
+    [("TF_CLI_CONFIG_FILE", sandbox.path().join("tofurc").into()), ("CHECKPOINT_DISABLE", "1".into())]
 }
 
 /// The PATH, after the folders of our binary and of `others`.
-pub fn path_with_ours(others: impl IntoIterator<Item = PathBuf>) -> std::ffi::OsString {
+pub fn path_with_ours(others: impl IntoIterator<Item = PathBuf>) -> OsString {
     let programs = [PathBuf::from(env!("CARGO_BIN_EXE_chartproof"))].into_iter().chain(others);
     let folders = programs.map(|program| program.parent().unwrap().to_owned());
     env::join_paths(folders.chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()))).unwrap()
