@@ -146,7 +146,7 @@ pub fn every_release(plane: &ControlPlane) {
     plane.helm(4, &sandbox, &words("uninstall gone --keep-history")).exits(0);
     let all = plane.chartproof(&sandbox, &words("drift -A")).exits(1);
     let is_told = |words: &str| all.contains(words);
-    assert!(["helm3/shop", "helm4/shop", "guarded/shop", "6 checks"].into_iter().all(is_told), "{all}");
+    assert!(["helm3/shop", "helm4/shop", "guarded/shop", "7 checks"].into_iter().all(is_told), "{all}");
     // Helm 4 failed on its conflicts, and what it left is still compared with the last good revision.
     assert!(is_told("revision 2 is failed"), "{all}");
 
