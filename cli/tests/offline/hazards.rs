@@ -71,6 +71,12 @@ fn upgrade(name: &'static str, old: String, new: String, findings: &[&'static st
     case(name, vec![(A, old), (B, settings("rest", ""))], vec![(A, new), (B, settings("rest", ""))], findings)
 }
 
+/// Under Helm 3 the server drops the field that it refuses under Helm 4.
+fn dropped_under_helm_3(mut case: Case, finding: &'static str) -> Case {
+    case.findings[0] = vec![finding];
+    case
+}
+
 fn install(name: &'static str, template: String, findings: &[&'static str]) -> Case {
     case(name, Vec::new(), vec![(A, template)], findings)
 }
@@ -156,9 +162,9 @@ pub fn installs() -> Vec<Case> {
         install("sound", web("env: [{name: PORT, value: '80'}]"), &[]),
         install("env-number", web("env: [{name: PORT, value: 80}]"), &refused),
         install("no-volume", web("volumeMounts: [{name: data, mountPath: /data}]"), &refused),
-        only_helm_4(install("unknown-field", web("imagePolicy: Always"), &refused)),
+        dropped_under_helm_3(install("unknown-field", web("imagePolicy: Always"), &refused), "unapplied Deployment/web a.yaml:12"),
         only_helm_4(install("env-twice", web("env: [{name: A, value: a}, {name: A, value: b}]"), &refused)),
-        only_helm_4(install("misplaced", workload("Deployment", "web", "web", "", "      ports: [{containerPort: 80}]"), &["rejected Deployment/web a.yaml:13"])),
+        dropped_under_helm_3(install("misplaced", workload("Deployment", "web", "web", "", "      ports: [{containerPort: 80}]"), &["rejected Deployment/web a.yaml:13"]), "unapplied Deployment/web a.yaml:13"),
         install("text-replicas", workload("Deployment", "web", "web", "", "  replicas: '2'"), &["rejected Deployment/web a.yaml:13"]),
         install("selector", web("").replacen("app: web", "app: other", 1), &["rejected Deployment/web a.yaml:7"]),
         install("bad-name", settings("My_App", ""), &["rejected ConfigMap/My_App a.yaml:3"]),
