@@ -5,11 +5,11 @@
 
 use std::cell::OnceCell;
 
-use chartproof_gocompat::{Data, Text, spelling};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::makers::Makers;
-use super::reference::{Pointing, Reference};
+use super::reference::{Pointing, Reference, Target};
+use super::unused::Unused;
 use super::{Fault, Faults, Scene, switch};
 use crate::Result;
 use crate::analysis::environment::{Kind, Member, Mention, kinds};
@@ -19,15 +19,12 @@ use crate::cluster::{Answer, ObjectQuery};
 use crate::manifest::{Fate, Role};
 use crate::report::Resource;
 
-type Target = (Kind, Option<Text>, Text);
-
 /// The references of one sort that lead to nothing in the environment.
 pub(super) struct Absences<'s, 'a> {
     scene: &'s Scene<'a>,
     pointing: &'s Pointing,
     makers: Makers<'s, 'a>,
-    /// All that the check's own objects point at in this way.
-    used: OnceCell<HashSet<Target>>,
+    unused: Unused<'s, 'a>,
     /// The objects that the tool leaves out, though `helm install` creates them.
     dropped: OnceCell<Vec<&'a RenderedObject>>,
 }
@@ -38,7 +35,7 @@ impl<'s, 'a> Absences<'s, 'a> {
             scene,
             pointing,
             makers: Makers::new(scene),
-            used: OnceCell::new(),
+            unused: Unused::new(&scene.environment.own, pointing),
             dropped: OnceCell::new(),
         }
     }
@@ -89,7 +86,7 @@ impl<'s, 'a> Absences<'s, 'a> {
             ("is not created", format!("{} creates it", old.run.name))
         };
         let fault = self.fault(subject, reference, why).at_name(old, remark);
-        Some(match self.like_object(subject, reference) {
+        Some(match self.unused.like(subject, reference) {
             Some(like) => fault.advice(format!("nothing uses {}; was that meant?", like.resource())),
             None => fault,
         })
@@ -160,19 +157,7 @@ impl<'s, 'a> Absences<'s, 'a> {
 
     fn in_another_namespace(&self, subject: Member<'a>, reference: &Reference) -> Option<Fault<'a>> {
         reference.namespace.as_ref()?;
-        let namesakes = self.scene.environment.own.namesakes(&reference.kind, &reference.name);
-        // Some controllers copy an object into other namespaces when an annotation asks them to.
-        let is_copied = |it: &Member<'_>| {
-            let annotations = it.data.at(&["metadata", "annotations"]).and_then(Data::as_map);
-            annotations.is_some_and(|all| {
-                all.iter()
-                    .any(|(name, _)| ["reflect", "replicat", "kubed"].iter().any(|word| name.contains(word)))
-            })
-        };
-        if !self.scene.is_own(subject) || namesakes.iter().any(is_copied) {
-            return None;
-        }
-        let other = namesakes.into_iter().find(|it| !self.is_used(&reference.kind, *it))?;
+        let other = self.unused.namesake(reference).filter(|_| self.scene.is_own(subject))?;
         let namespace = other.namespace()?;
         let fault =
             self.fault(subject, reference, &format!("is created in the namespace {namespace} instead"));
@@ -182,7 +167,7 @@ impl<'s, 'a> Absences<'s, 'a> {
     fn spelt_otherwise(&self, subject: Member<'a>, reference: &Reference) -> Option<Fault<'a>> {
         // Only a release tells who chose a name.
         subject.run.plan()?;
-        let like = self.like_object(subject, reference)?;
+        let like = self.unused.like(subject, reference)?;
         if !is_made_by_chart(subject.run, &reference.name) {
             return None;
         }
@@ -196,22 +181,6 @@ impl<'s, 'a> Absences<'s, 'a> {
             Some(cause) => fault.cause(cause),
             None => fault,
         }
-    }
-
-    /// An object of the same unit that nothing uses, and whose name is like the one that is asked for.
-    fn like_object(&self, subject: Member<'a>, reference: &Reference) -> Option<Member<'a>> {
-        let mut others = self.scene.environment.own.all(&reference.kind, reference.namespace.as_ref());
-        others.retain(|it| it.is_beside(subject) && is_like(&reference.name, &it.key.name));
-        others.retain(|it| !self.is_used(&reference.kind, *it));
-        others.into_iter().min_by_key(|it| spelling::slips(&reference.name, &it.key.name))
-    }
-
-    fn is_used(&self, kind: &Kind, member: Member<'_>) -> bool {
-        let used = self.used.get_or_init(|| {
-            let references = self.scene.environment.own.members().flat_map(self.pointing.references);
-            references.map(|reference| reference.target()).collect()
-        });
-        used.contains(&(kind.clone(), member.key.namespace.clone(), member.key.name.clone()))
     }
 
     /// Whether a real cluster has each. What may not be read, or what a snapshot did not record, is left out.
@@ -271,13 +240,4 @@ fn is_made_by_chart(run: &Run, name: &str) -> bool {
         is_given |= words.any(|word| word == name || is_its_end(word));
     });
     !is_given
-}
-
-/// Whether a chart that asks for `wanted` could have meant `existing`, as `shop-app-scripts` for `shop-scripts`.
-fn is_like(wanted: &str, existing: &str) -> bool {
-    let has_all_words = |name: &str, of: &str| of.split('-').all(|word| name.split('-').any(|it| it == word));
-    let ends_alike = wanted.rsplit('-').next() == existing.rsplit('-').next();
-    has_all_words(existing, wanted)
-        || ends_alike && has_all_words(wanted, existing)
-        || spelling::slips(wanted, existing) <= 2 && wanted.len() > 8
 }

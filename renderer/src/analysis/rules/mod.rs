@@ -28,6 +28,7 @@ mod service_monitor;
 mod service_selector;
 mod switch;
 mod unseen_template;
+mod unused;
 mod webhook_service;
 
 use std::slice;

@@ -17,6 +17,9 @@ const FILLING_WORDS: [&str; 5] = ["generat", "inject", "reflect", "replicat", "s
 /// A message lists this many keys or ports.
 const MOST_LISTED: usize = 6;
 
+/// A kind, a namespace and a name.
+pub(super) type Target = (Kind, Option<Text>, Text);
+
 #[derive(Clone)]
 pub(super) struct Reference {
     pub kind: Kind,
@@ -59,7 +62,7 @@ impl Reference {
     }
 
     /// What is asked for, whoever asks and wherever.
-    pub fn target(&self) -> (Kind, Option<Text>, Text) {
+    pub fn target(&self) -> Target {
         (self.kind.clone(), self.namespace.clone(), self.name.clone())
     }
 

@@ -3,7 +3,7 @@
 //! A number as `targetPort` is never a fault, since a container need not declare the ports that it listens on.
 
 use chartproof_gocompat::{Data, Map, Text};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::reference::listed;
 use super::{Fault, Faults, Scene};
@@ -13,18 +13,26 @@ use crate::cluster::{Answer, ObjectQuery};
 use crate::manifest::Fate;
 use crate::report::{FindingKind, Resource};
 
-/// The answers of [`Service::may_get_other_pods`], which are the same throughout a namespace.
-type OtherPods = HashMap<(Text, bool), bool>;
+/// The answers that many Services of a namespace share.
+#[derive(Default)]
+struct Known<'a> {
+    /// Those of [`Service::may_get_other_pods`].
+    other_pods: HashMap<(Text, bool), bool>,
+    /// The first workload that lasts and has these labels.
+    first_pods: HashMap<(Text, String), Option<Member<'a>>>,
+    /// The workloads of the check's own that some Service selects, each by its unit and its position.
+    served: HashMap<Text, HashSet<(usize, usize)>>,
+}
 
 const NO_POD: &str = "it selects no pod";
 
 pub(super) fn check<'a>(scene: &Scene<'a>, faults: &mut Faults<'a>) -> Result<()> {
-    let mut other_pods = OtherPods::default();
+    let mut known = Known::default();
     for service in scene.subjects().filter_map(|member| Service::of(scene, member)) {
         if service.pods().next().is_some() {
             service.check_ports(faults);
         } else {
-            service.check_selector(&mut other_pods, faults)?;
+            service.check_selector(&mut known, faults)?;
         }
     }
     Ok(())
@@ -97,19 +105,20 @@ impl<'s, 'a> Service<'s, 'a> {
         ports.any(|port| port.text("name").as_deref() == Some(name))
     }
 
-    fn check_selector(&self, other_pods: &mut OtherPods, faults: &mut Faults<'a>) -> Result<()> {
+    fn check_selector(&self, known: &mut Known<'a>, faults: &mut Faults<'a>) -> Result<()> {
         let fault = Fault::new(FindingKind::Dangling, self.member, NO_POD);
-        let fault = fault.at(self.member, &self.field.path, format!("it asks for {}", self.selector_text()));
+        let fault =
+            fault.at(self.member, &self.field.path, format!("it asks for {}", labels_text(self.selector)));
         let earlier = self.earlier_pods();
         let question = (self.namespace.clone(), earlier.is_some());
-        if *other_pods.entry(question).or_insert_with(|| self.may_get_other_pods(earlier.is_some())) {
+        if *known.other_pods.entry(question).or_insert_with(|| self.may_get_other_pods(earlier.is_some())) {
             return Ok(());
         }
         let is_in_cluster = self.ask_cluster()?;
-        let near = self.nearest_pods();
+        let near = self.nearest_pods(known);
         let is_certain = earlier.is_some()
             || is_in_cluster == Some(false)
-            || is_in_cluster.is_none() && near.is_some_and(|near| self.is_meant_for(near));
+            || is_in_cluster.is_none() && near.is_some_and(|near| self.is_meant_for(near, known));
         if is_certain && !self.scene.is_background() {
             faults.add(match (near, earlier) {
                 (Some(near), _) => self.pointing_at(fault, near),
@@ -122,7 +131,7 @@ impl<'s, 'a> Service<'s, 'a> {
                 api_version: "v1".into(),
                 kind: "Pod".into(),
                 namespace,
-                name: self.selector_text(),
+                name: labels_text(self.selector),
             };
             faults.require(self.member, NO_POD, pods);
         }
@@ -182,39 +191,47 @@ impl<'s, 'a> Service<'s, 'a> {
     }
 
     /// The workload of the check's own whose pods have all but one of the labels.
-    fn nearest_pods(&self) -> Option<Member<'a>> {
+    fn nearest_pods(&self, known: &mut Known<'a>) -> Option<Member<'a>> {
         let own = &self.scene.environment.own;
-        let all_but_one = self.selector.iter().flat_map(|(spared, _)| {
+        let lasts = |it: &Member<'_>| it.fate != Fate::Hook && !it.runs_once();
+        let without = |(spared, _): (&Text, &Data)| {
             let mut rest = self.selector.clone();
             rest.remove(spared);
-            if !rest.is_empty() {
-                return own.selected(self.namespace, &rest);
-            }
-            // All pods would do, so only the name can tell which are meant.
-            let mut namesakes = own.called(Some(self.namespace), &self.member.key.name);
-            namesakes.retain(|it| it.pods().is_some());
-            namesakes
-        });
-        let lasting = all_but_one.filter(|it| it.fate != Fate::Hook && !it.runs_once());
-        lasting.min_by_key(|it| (it.key.name != self.member.key.name, it.position))
+            rest
+        };
+        let all_but_one: Vec<Map> = self.selector.iter().map(without).collect();
+        let is_near = |it: &Member<'_>| {
+            it.pods().is_some_and(|pods| all_but_one.iter().any(|rest| has_labels(pods.labels(), rest)))
+        };
+        let mut namesakes = own.called(Some(self.namespace), &self.member.key.name).into_iter();
+        namesakes.find(|it| lasts(it) && is_near(it)).or_else(|| {
+            // With no label left all pods would do, so only the name can tell which are meant.
+            let firsts = all_but_one.iter().filter(|rest| !rest.is_empty()).filter_map(|rest| {
+                let first = || own.selected(self.namespace, rest).into_iter().find(lasts);
+                *known.first_pods.entry((self.namespace.clone(), labels_text(rest))).or_insert_with(first)
+            });
+            firsts.min_by_key(|it| it.position)
+        })
     }
 
     /// Whether `workload` has the Service's name, or has ports and no Service of its own.
-    fn is_meant_for(&self, workload: Member<'_>) -> bool {
+    fn is_meant_for(&self, workload: Member<'_>, known: &mut Known<'a>) -> bool {
         let Some(pods) = workload.object.pods() else { return false };
-        let selects_it = |service: &Member<'_>| {
-            let selector = service.data.at(&["spec", "selector"]).and_then(Data::as_map);
-            selector.is_some_and(|selector| !selector.is_empty() && has_labels(pods.labels(), selector))
+        let mut is_served = || {
+            let served = known.served.entry(self.namespace.clone()).or_insert_with(|| self.served());
+            served.contains(&(workload.unit, workload.position))
         };
-        let is_unserved = || {
-            !pods.ports().is_empty()
-                && !self
-                    .scene
-                    .environment
-                    .all(&kinds::SERVICE, Some(self.namespace))
-                    .any(|it| selects_it(&it))
-        };
-        self.scene.is_own(self.member) && (workload.key.name == self.member.key.name || is_unserved())
+        self.scene.is_own(self.member)
+            && (workload.key.name == self.member.key.name || !pods.ports().is_empty() && !is_served())
+    }
+
+    fn served(&self) -> HashSet<(usize, usize)> {
+        let environment = self.scene.environment;
+        let services = environment.all(&kinds::SERVICE, Some(self.namespace));
+        let selectors = services.filter_map(|it| it.object.data.at(&["spec", "selector"])?.as_map());
+        let selectors = selectors.filter(|selector| !selector.is_empty());
+        let workloads = selectors.flat_map(|selector| environment.own.selected(self.namespace, selector));
+        workloads.map(|it| (it.unit, it.position)).collect()
     }
 
     fn pointing_at(&self, fault: Fault<'a>, workload: Member<'a>) -> Fault<'a> {
@@ -235,7 +252,7 @@ impl<'s, 'a> Service<'s, 'a> {
         else {
             return Ok(None);
         };
-        let label_selector = self.selector_text();
+        let label_selector = labels_text(self.selector);
         // The server refuses a Service with other characters there, and would refuse the question too.
         let is_plain =
             |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./=,".contains(&byte));
@@ -260,12 +277,10 @@ impl<'s, 'a> Service<'s, 'a> {
             _ => None,
         })
     }
+}
 
-    fn selector_text(&self) -> String {
-        let labels = self
-            .selector
-            .iter()
-            .map(|(key, value)| format!("{key}={}", value.scalar_text().unwrap_or_default()));
-        labels.collect::<Vec<_>>().join(",")
-    }
+fn labels_text(labels: &Map) -> String {
+    let labels =
+        labels.iter().map(|(key, value)| format!("{key}={}", value.scalar_text().unwrap_or_default()));
+    labels.collect::<Vec<_>>().join(",")
 }
