@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::chart_server::{ChartServer, PASSWORD, Reply, basic, chart, files_under, hex, printed};
+use crate::chart_server::{ChartServer, PASSWORD, Reply, basic, chart, files_under, hex, packaged, printed};
+use crate::gitops::repository::{helm_release, repository, write_probe};
 use crate::run::{Ran, Sandbox};
 
 const LOGINS: &str = ".config/helm/registry/config.json";
@@ -133,6 +134,33 @@ fn a_range_reads_every_page_of_tags() {
     assert_eq!(printed(&shop(&sandbox, &server, &["--version=^1"]).exits(0)), ["shop 1.2.0+b"]);
     assert_eq!(printed(&shop(&sandbox, &server, &["--version=^1", "--offline"]).exits(0)), ["shop 1.2.0+b"]);
     shop(&sandbox, &server, &["--version=1.1.0"]).fails(1, "2.0.0, 1.2.0+b, 1.0.0");
+}
+
+#[test]
+fn flux_takes_the_highest_tag_that_its_filter_lets_through() {
+    let server = ChartServer::start();
+    let sandbox = repository("from: [{flux: cluster}]");
+    for tag in ["1.0.0", "1.1.0-rc.1", "v1.2.0"] {
+        write_probe(&sandbox, "shop", "shop", tag);
+        push(&server, tag, &packaged(sandbox.path().join("shop").to_str().unwrap(), "shop"));
+    }
+    server.put("/v2/a/shop/tags/list", Reply::ok(r#"{"tags": ["1.0.0", "1.1.0-rc.1", "v1.2.0"]}"#));
+    let cases = [("", "1.2.0+"), ("-rc", "1.1.0-rc.1+"), ("^1.0", "1.0.0+")];
+    for (flags, (filter, chosen)) in
+        [&[][..], &["--offline"]].into_iter().flat_map(|it| cases.map(|case| (it, case)))
+    {
+        let source = format!(
+            "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {{name: s, namespace: web}}\n\
+             spec: {{url: 'oci://{}/a/shop', insecure: true, ref: {{semver: '>=1.0.0-0', semverFilter: '{filter}'}}}}\n",
+            server.host
+        );
+        sandbox.write(
+            "cluster/a.yaml",
+            source + &helm_release("shop", "chartRef: {kind: OCIRepository, name: s}"),
+        );
+        let manifest = sandbox.run(&[&["render"], flags].concat()).exits(0);
+        assert!(manifest.contains(chosen), "{manifest}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::chart_server::{ChartServer, Reply, basic};
 use crate::control_plane::ControlPlane;
 use crate::programs;
 use crate::registry_server::{self, RegistryServer};
@@ -10,10 +11,16 @@ use crate::run::{Ran, Sandbox};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/flux-repository/.");
 
-fn run(sandbox: &Sandbox, program: &str, args: &[&str]) -> Ran {
+fn command(sandbox: &Sandbox, program: &str, args: &[&str]) -> std::process::Command {
     let tools = ["kustomize", "helmfile"].map(|name| programs::find(&name.to_uppercase(), &[name]));
     let path = programs::path_with_ours([programs::helm(4)].into_iter().chain(tools));
-    Ran::of(programs::command(program.into(), sandbox, args).env("PATH", path), b"")
+    let mut command = programs::command(program.into(), sandbox, args);
+    command.env("PATH", path);
+    command
+}
+
+fn run(sandbox: &Sandbox, program: &str, args: &[&str]) -> Ran {
+    Ran::of(&mut command(sandbox, program, args), b"")
 }
 
 fn ours(sandbox: &Sandbox, args: &[&str]) -> Ran {
@@ -189,6 +196,89 @@ fn a_helmfile_is_read_without_the_secrets_that_it_keeps_elsewhere() {
     let Ran { out, err, .. } = ours(&sandbox, &["render"]);
     assert_eq!(seen_in(&out), json!([["web", "shop", "1.0.0", {"a": "shop-live-2-x"}]]), "{err}");
     assert!(err.contains("../vault/s.yaml are not in the repository"), "{err}");
+}
+
+#[test]
+fn a_helmfile_downloads_nothing_offline() {
+    let proxy = ChartServer::start();
+    proxy.put("http://values.invalid/a/v.yaml", Reply::ok("size: 2"));
+    let sandbox = repository("from: [{helmfile: helmfile.yaml}]");
+    let release = "{name: shop, namespace: web, chart: ./probe, values: ['http://values.invalid/a/v.yaml']}";
+    sandbox.write("helmfile.yaml", format!("releases: [{release}]\n"));
+    let render = |args| Ran::of(command(&sandbox, "chartproof", args).env("HTTP_PROXY", &proxy.url), b"");
+    render(&["render", "--offline"]).fails(1, "this run is offline");
+    assert!(proxy.requests().is_empty());
+    assert_eq!(seen_in(&render(&["render"]).exits(0))[0][3], json!({"size": 2}));
+
+    let git_server = serve_git(&sandbox, false);
+    sandbox.write("helmfile.yaml", format!("helmfiles: ['git::{}/a.git@helmfile.yaml']\n", git_server.url));
+    render(&["render", "--offline"]).fails(1, "this run is offline");
+    assert!(git_server.requests().is_empty());
+}
+
+/// A repository whose folder `base` has a HelmRelease, its server, and a project that names it as a base.
+fn with_remote_base(needs_login: bool) -> (Sandbox, ChartServer, Sandbox) {
+    let origin = repository("");
+    origin.write("base/kustomization.yaml", "resources: [shop.yaml]\n");
+    origin.write("base/shop.yaml", helm_release("shop", "values: {size: 1}"));
+    commit(&origin);
+    let server = serve_git(&origin, needs_login);
+    let sandbox = repository("from: [{flux: cluster}]");
+    let base = format!("{}/me/bases//base?ref=main", server.url);
+    sandbox.write("cluster/kustomization.yaml", format!("resources: [{base:?}]\n"));
+    (origin, server, sandbox)
+}
+
+#[test]
+fn a_remote_base_is_what_kustomize_gets_and_is_then_cached() {
+    let (_origin, server, sandbox) = with_remote_base(false);
+    ours(&sandbox, &["render", "--offline"]).fails(1, "not in the cache");
+    assert!(server.requests().is_empty());
+    assert!(run(&sandbox, "kustomize", &["build", "cluster"]).exits(0).contains("size: 1"));
+    let online = ours(&sandbox, &["render"]).exits(0);
+    assert_eq!(seen_in(&online), json!([["web", "shop", "1.0.0", {"size": 1}]]));
+    server.requests();
+    assert_eq!(ours(&sandbox, &["render", "--offline"]).exits(0), online);
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn a_remote_base_gets_logins_only_if_mirrors_names_it() {
+    let (_origin, server, sandbox) = with_remote_base(true);
+    sandbox.write(".gitconfig", format!("[http]\nextraHeader = Authorization: {}\n", basic()));
+    ours(&sandbox, &["render"]).fails(1, "mirrors");
+    let requests = server.requests();
+    assert!(!requests.is_empty() && requests.iter().all(|it| it.header("authorization").is_empty()));
+    edit(&sandbox, "chartproof.yaml", "from:", &format!("mirrors: {{{0:?}: {0:?}}}\nfrom:", server.url));
+    assert_eq!(seen_in(&ours(&sandbox, &["render"]).exits(0))[0][1], "shop");
+}
+
+#[test]
+fn a_remote_base_leads_to_no_repository_of_this_machine() {
+    let (origin, _server, sandbox) = with_remote_base(false);
+    let local = format!("file://{}//base", origin.path().display());
+    origin.write("outer/kustomization.yaml", format!("resources: [{local:?}]\n"));
+    commit(&origin);
+    edit(&sandbox, "cluster/kustomization.yaml", "//base", "//outer");
+    ours(&sandbox, &["render"]).fails(1, "does not exist");
+}
+
+#[test]
+fn a_remote_file_is_downloaded_once_and_never_offline() {
+    let server = ChartServer::start();
+    server.put("/a.yaml", Reply::ok("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: remote}\n"));
+    let sandbox = repository("from: [{kustomize: .}]");
+    let kustomization = format!(
+        "resources: ['{}/a.yaml']\nnameSuffix: -a\nhelmGlobals: {{chartHome: .}}\nhelmCharts: [{{name: probe}}]\n",
+        server.url
+    );
+    sandbox.write("kustomization.yaml", kustomization);
+    commit(&sandbox);
+    ours(&sandbox, &["render", "--offline"]).fails(1, "offline");
+    assert!(server.requests().is_empty());
+    edit(&sandbox, "kustomization.yaml", "-a\n", "-b\n");
+    assert!(ours(&sandbox, &["diff", "--base", "main"]).exits(1).contains("remote-b"));
+    assert_eq!(server.paths(), ["/a.yaml"]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ const AIDS: [&str; 4] = ["cluster", "withCrds", "withObjects", "caFile"];
 /// The keys of an entry of `from` that name what its tool reads.
 const ROOTS: [&str; 4] = ["flux", "argocd", "helmfile", "kustomize"];
 
-/// The keys of such an entry that only help to resolve it.
+/// The keys of such an entry, or of the whole file, that only help to resolve it.
 const RESOLVING: [&str; 3] = ["withObjects", "plugins", "pluginParameters"];
 
 /// A commit's files in a temporary folder.
@@ -52,6 +52,7 @@ pub(super) fn open(
     };
     std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
     adopt(&mut file.node, &now.node, &folder);
+    adopt_resolving_keys(&mut file.node, &now.node);
     each_text(&mut file.node, &mut |text| {
         let named = clean(Path::new(text));
         named.starts_with(&work.root).then(|| copy.path(&named).display().to_string())
@@ -179,18 +180,21 @@ fn adopt(base: &mut Node, now: &Node, folder: &Path) {
     let has_lost_none = entries.iter().all(|old| newer.iter().any(|new| is_twin(old, new)));
     for new in newer {
         match entries.iter_mut().find(|old| is_twin(old, new)) {
-            Some(Node { content: Content::Map(fields), .. }) => {
-                for (key, value) in new.as_map().unwrap_or_default() {
-                    let is_resolving = key.text().is_some_and(|it| RESOLVING.contains(&it));
-                    if is_resolving && fields.iter().all(|(own, _)| own.text() != key.text()) {
-                        fields.push((key.clone(), value.clone()));
-                    }
-                }
-            }
+            Some(old) => adopt_resolving_keys(old, new),
             None if has_lost_none && root(new).is_some_and(|path| folder.join(path).exists()) => {
                 entries.push(new.clone())
             }
-            _ => {}
+            None => {}
+        }
+    }
+}
+
+fn adopt_resolving_keys(old: &mut Node, new: &Node) {
+    let Content::Map(fields) = &mut old.content else { return };
+    for (key, value) in new.as_map().unwrap_or_default() {
+        let is_resolving = key.text().is_some_and(|it| RESOLVING.contains(&it));
+        if is_resolving && fields.iter().all(|(own, _)| own.text() != key.text()) {
+            fields.push((key.clone(), value.clone()));
         }
     }
 }

@@ -17,7 +17,8 @@ use crate::chart::Bounds;
 use crate::source::mirrors::Mirrors;
 use crate::{ErrorKind, Fetcher, KubeSettings, Limits, Renderer, Result};
 
-pub(super) const TOP_KEYS: [&str; 6] = ["version", "defaults", "releases", "from", "mirrors", "exclude"];
+pub(super) const TOP_KEYS: [&str; 8] =
+    ["version", "defaults", "releases", "from", "mirrors", "exclude", "plugins", "pluginParameters"];
 
 /// The releases of a project file, and the manifests beside them.
 #[derive(Clone, Debug)]
@@ -97,7 +98,8 @@ impl ProjectFile {
         };
         let (mut specs, listed) = match top.get("from") {
             Some(list) => {
-                let reading = from::Reading { checkout, bounds: &bounds, mirrors, exclusions, runner };
+                let reading =
+                    from::Reading { checkout, bounds: &bounds, mirrors, exclusions, runner, top: &top };
                 (from::read(list, &defaults, folder, reading)?, top.get("releases"))
             }
             None => (Vec::new(), Some(top.require("releases")?)),

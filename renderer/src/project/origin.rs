@@ -19,6 +19,9 @@ use crate::render::settings::ToolSettings;
 use crate::report::{Finding, Ignore, Note};
 use crate::{ChartRef, Error, ErrorKind, Fetcher, Helm, Release, Result, Values};
 
+/// The field of an Application that gives its Namespace labels, and the [`part`](Origin::part) of the unit for that.
+pub(super) const MANAGED_NAMESPACE: &str = "managedNamespaceMetadata";
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Origin {
     /// Keeps the temporary files that the release is read from.
@@ -64,6 +67,8 @@ pub(super) struct Origin {
     pub passes_capabilities: bool,
     /// What replaces the chart's `values.yaml`.
     pub defaults: Vec<Defaults>,
+    /// The files of its chart that the tool does not get.
+    pub left_out_files: Vec<String>,
     /// Whether the digest of the chart's artifact goes into its version.
     pub tracks_digest: bool,
     /// The CRDs of its environment, and its own place among the releases that give them.
@@ -114,6 +119,11 @@ impl Origin {
         self.lineage.last().map(|name| name.replace("//", "/")).unwrap_or_default()
     }
 
+    /// Whether it is the unit of an Application that holds its Namespace, and none of its sources.
+    pub fn is_managed_namespace(&self) -> bool {
+        self.part == MANAGED_NAMESPACE
+    }
+
     /// An entry of `from` that fails as a whole has not even told its environments.
     pub fn hides_environments(&self) -> bool {
         self.hides_releases && self.lineage.len() == 1 && self.environment.is_none()
@@ -142,7 +152,8 @@ impl Origin {
 
     /// A digest of all in here that a render depends on.
     pub fn settings(&self) -> String {
-        let settings = (&self.tool, self.tracks_digest, &self.inflater, self.passes_capabilities);
+        let settings =
+            (&self.tool, self.tracks_digest, &self.inflater, self.passes_capabilities, &self.left_out_files);
         let start = Digest::default().bytes(format!("{settings:?}"));
         let digest = self.defaults.iter().fold(start, |digest, defaults| match defaults {
             Defaults::InChart { file, .. } => digest.bytes(file),
@@ -175,6 +186,10 @@ impl Origin {
         if self.tracks_digest && reference.is_in_registry(&limits) {
             let archive = fetcher.pull(reference, false, &limits)?;
             release.tool.flux.chart_digest = archive.manifest().map(|(_, digest)| digest.to_owned());
+        }
+        if !self.left_out_files.is_empty() {
+            let gone = self.left_out_files.iter().map(|name| (name.clone(), None));
+            release.chart = release.chart.with_files(gone, &limits)?;
         }
         if !self.defaults.is_empty() {
             let mut merged = Default::default();

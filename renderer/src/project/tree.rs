@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::HashMap;
 
 use super::Runner;
-use super::from::clones::{Clones, Fetched, Remote};
+use super::from::clones::{Clones, Fetched, Remote, is_commit};
 use super::git::Git;
 use super::origin::{Opacity, Unread};
 use crate::base::gate::lock;
@@ -37,6 +37,8 @@ pub(super) struct Shared {
     copies: Mutex<Vec<(PathBuf, PathBuf)>>,
     exports: Mutex<HashMap<String, PathBuf>>,
     clones: Clones,
+    /// The files that kustomizations name by a URL.
+    pub downloads: Mutex<HashMap<String, Arc<OnceLock<Result<Vec<u8>>>>>>,
     /// What kustomize printed, by the digest of what it read.
     pub builds: Mutex<HashMap<String, Arc<OnceLock<Printed>>>>,
 }
@@ -193,6 +195,16 @@ impl Checkout {
             Some(commit) => self.export(git, &commit, folder.clone()),
             None => Ok(as_it_is(folder)),
         }
+    }
+
+    /// The files of this repository at a tag or a commit, if `address` is its own and the clone has that.
+    pub fn own_tree_at(&self, address: &str, revision: &str, limits: &Limits) -> Option<Result<Tree>> {
+        if revision.is_empty() || !self.is_own(address, limits) {
+            return None;
+        }
+        let git = Git { root: &self.work_tree, limits };
+        let name = if is_commit(revision) { revision.to_owned() } else { format!("refs/tags/{revision}") };
+        Some(self.export(git, &git.commit(&name)?, normal(&without_secrets(address)).into()))
     }
 
     fn fetched(&self, remote: &Remote, revision: &str, runner: &Runner) -> Result<Tree> {

@@ -132,7 +132,8 @@ impl ValuesEntry {
     /// Adds what the user's files say of it to `digest`. A server or a cluster is not asked.
     pub fn add_to_digest(&self, digest: Digest, folder: &Path, limits: &Limits) -> Result<Digest> {
         Ok(match &self.source {
-            Source::File(path) if !Fetcher::is_url(path) => {
+            // One that does not exist counts by its name, as a URL does.
+            Source::File(path) if !Fetcher::is_url(path) && folder.join(path).exists() => {
                 digest.bytes(input::read_file(&folder.join(path), limits)?)
             }
             Source::Map(_, map) => digest.data(&map.clone().into()),

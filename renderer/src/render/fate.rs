@@ -13,13 +13,19 @@ pub(super) fn decide(plan: &Plan, document: &mut Document) {
     let (behaviour, switches) = (plan.mode.behaviour(), plan.inputs.release.switches);
     let applied_if = |condition: bool| if condition { Fate::Applied } else { Fate::Dropped };
     let is_nameless = document.api_version.is_empty() || document.kind.is_empty();
-    let is_switched_off = |events: Events| switches.no_hooks || switches.skip_tests && events.test;
+    if let Role::Hook(events) = &mut document.role {
+        let skipped = plan.inputs.release.tool.flux.skips_hooks;
+        events.install &= !skipped.install;
+        events.upgrade &= !skipped.upgrade;
+    }
+    let never_runs = |events: Events| switches.no_hooks || events == Events::default();
+    let is_switched_off = |events: Events| never_runs(events) || switches.skip_tests && events.test;
     let sync_hook = document.sync_hook.filter(|_| behaviour.hooks == Hooks::SyncPhases);
     document.fate = match (document.role, sync_hook) {
         (Role::Crd, _) => applied_if(plan.inputs.applies_crds(behaviour, plan.world.is_upgrade)),
         _ if is_nameless && behaviour.nameless == Nameless::Dropped => Fate::Dropped,
         // A real install has no `--skip-tests`: it still runs a hook that is a test among other things.
-        (Role::Hook(events), _) if behaviour.hooks == Hooks::Run && !switches.no_hooks => {
+        (Role::Hook(events), _) if behaviour.hooks == Hooks::Run && !never_runs(events) => {
             events.fate(behaviour.hooks)
         }
         (Role::Hook(events), _) if is_switched_off(events) => Fate::Dropped,

@@ -11,8 +11,8 @@ use crate::report::{FieldPath, Ignore, Resource};
 /// The defaults are those of an object that says nothing. Each mode reads only its own tool's part.
 ///
 /// What Helm has a flag for is a setting of [`Release`](crate::Release) itself: Argo CD's `skipCrds`, `skipTests`,
-/// `skipSchemaValidation`, `kubeVersion` and `apiVersions`, and Flux's `disableHooks` and
-/// `disableSchemaValidation`. Flux's `postRenderers` are the release's post-renderer.
+/// `skipSchemaValidation`, `kubeVersion` and `apiVersions`, and Flux's `disableSchemaValidation`.
+/// Flux's `postRenderers` are the release's post-renderer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ToolSettings {
     pub flux: FluxSettings,
@@ -83,11 +83,24 @@ pub(crate) struct FluxSettings {
     pub applies_client_side: bool,
     /// `spec.upgrade.disableTakeOwnership`.
     pub refuses_foreign_objects: bool,
+    /// `spec.install.disableTakeOwnership`.
+    pub install_refuses_foreign_objects: bool,
+    /// `disableHooks`.
+    pub skips_hooks: Actions,
+    /// Whether `spec.upgrade.remediation` answers a failed upgrade with an uninstall.
+    pub uninstalls_on_failure: bool,
     /// Whether `spec.upgrade.chartNameChangeStrategy` is `InPlaceUpdate`.
     pub upgrades_to_other_charts: bool,
     pub definition: Option<Definition>,
     /// Leaves off all the labels and annotations above, for a comparison with tools that add none.
     pub is_unlabelled: bool,
+}
+
+/// Which of `spec.install` and `spec.upgrade` have a setting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Actions {
+    pub install: bool,
+    pub upgrade: bool,
 }
 
 /// What Flux does with the definitions in `crds/`.

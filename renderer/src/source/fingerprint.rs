@@ -39,6 +39,23 @@ impl Fingerprints {
     }
 }
 
+/// Adds all that is at `path`, which is no chart. No link is followed.
+fn add_files(digest: &mut Sha256, path: &Path, limits: &Limits) -> Result<()> {
+    let mut walk = ignore::WalkBuilder::new(path);
+    walk.standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(|it| it.file_name() != ".git");
+    for entry in walk.build().flatten().filter(|it| !it.path().is_dir() || it.path_is_symlink()) {
+        limits.check_cancelled()?;
+        let file = entry.path();
+        let contents = match file.read_link() {
+            Ok(target) => target.into_os_string().into_encoded_bytes(),
+            Err(_) => input::read_file(file, limits)?,
+        };
+        digest.update(file.strip_prefix(path).unwrap_or(file).as_os_str().as_encoded_bytes());
+        digest.update(Sha256::digest(contents));
+    }
+    Ok(())
+}
+
 impl Fetcher {
     /// A digest that changes whenever [`chart`](Self::chart) would give other files, or a schema that
     /// validating them has downloaded is no longer the same.
@@ -64,7 +81,8 @@ impl Fetcher {
         Ok(Sha256::new().chain_update(files).chain_update(schemas.join("\n")).finalize().into())
     }
 
-    /// A digest of the chart as the user's files give it. It asks no server: what is remote counts by its address.
+    /// A digest of the chart as the user's files give it. It asks no server: what is remote counts by its address. A
+    /// chart that cannot be had has one too, since it must not fail a change that leaves it alone.
     pub(crate) fn written_digest(
         &self,
         reference: &ChartRef,
@@ -72,17 +90,21 @@ impl Fetcher {
         limits: &Limits,
     ) -> Result<[u8; 32]> {
         let mut digest = Sha256::new();
-        let mut pending = match Place::of(reference, helm, &self.call_for(reference, limits))? {
-            Place::Disk(path) if path.is_file() => return self.0.fingerprints.of(&path, limits),
-            Place::Disk(path) => vec![path],
-            Place::Remote(address) => return Ok(Sha256::digest(address.to_string()).into()),
+        let mut pending = match Place::of(reference, helm, &self.call_for(reference, limits)) {
+            Ok(Place::Disk(path)) if path.is_file() => return self.0.fingerprints.of(&path, limits),
+            Ok(Place::Disk(path)) => vec![path],
+            Ok(Place::Remote(address)) => return Ok(Sha256::digest(address.to_string()).into()),
+            Err(_) => return Ok(Sha256::digest(format!("no {reference} {:?}", reference.tag_filter)).into()),
         };
         let mut seen = HashSet::new();
         while let Some(path) = pending.pop() {
             if !seen.insert(path.canonicalize().ok()) {
                 continue;
             }
-            let chart = reference.mirrors.open(&path, limits)?;
+            let Ok(chart) = reference.mirrors.open(&path, limits) else {
+                add_files(&mut digest, &path, limits)?;
+                continue;
+            };
             digest.update(chart.digest());
             let locked = chart.lock().map_or(&[][..], |lock| &lock.dependencies);
             for declared in chart.missing_dependencies() {
@@ -91,12 +113,13 @@ impl Fetcher {
                 };
                 let dependency = locked.iter().find(is_pin).unwrap_or(declared);
                 if let Some(way) = dependency.repository.strip_prefix("file://") {
-                    pending.push(local_folder(&path, way, limits)?);
+                    pending.extend(local_folder(&path, way, limits));
                 }
-                match reference.mirrors.of_dependency(dependency, chart.metadata().dependencies(), limits)? {
-                    Some(Mirror::Folder(folder)) => pending.push(folder),
-                    Some(Mirror::Address(address)) => digest.update(address),
-                    None => {}
+                match reference.mirrors.of_dependency(dependency, chart.metadata().dependencies(), limits) {
+                    Ok(Some(Mirror::Folder(folder))) => pending.push(folder),
+                    Ok(Some(Mirror::Address(address))) => digest.update(address),
+                    Ok(None) => {}
+                    Err(_) => digest.update("not in its mirror"),
                 }
             }
         }

@@ -7,7 +7,7 @@ use chartproof_gocompat::semver::Version;
 use chartproof_gocompat::yaml::Node;
 
 use super::dependencies::mismatch;
-use super::place::has_scheme;
+use super::place::{has_scheme, tag_test};
 use super::{ChartRef, failure, without_secrets};
 use crate::base::input;
 use crate::chart::{Bounds, Dependency};
@@ -121,6 +121,7 @@ impl Mirrors {
         repository: &str,
         name: &str,
         versions: &[&str],
+        tag_filter: &str,
         limits: &Limits,
     ) -> Result<Option<Mirror>> {
         let address = format!("{}/{name}", repository.trim_end_matches('/').trim_end_matches(".git"));
@@ -133,7 +134,7 @@ impl Mirrors {
             }
             Some((Mirror::Folder(folder), rest)) => {
                 let name = name.rsplit('/').next().unwrap_or(name);
-                Some(Mirror::Folder(choose(folder, &rest, name, versions, limits)?))
+                Some(Mirror::Folder(choose(folder, &rest, name, versions, tag_filter, limits)?))
             }
         })
     }
@@ -152,7 +153,7 @@ impl Mirrors {
             .iter()
             .filter(|it| it.name == wanted.name && mismatch(&it.version, &wanted.version).is_none());
         let versions: Vec<&str> = [wanted].into_iter().chain(ranges).map(|it| &*it.version).collect();
-        self.of_chart(&wanted.repository, &wanted.name, &versions, limits)
+        self.of_chart(&wanted.repository, &wanted.name, &versions, "", limits)
     }
 }
 
@@ -186,8 +187,9 @@ impl ChartRef {
         let tag = pin.split('@').next().and_then(|tag| tag.strip_prefix(':')).filter(|tag| *tag != "latest");
         let tag = tag.map(|tag| tag.replace('_', "+"));
         let version = tag.as_deref().or(self.version.as_deref());
-        Ok(self.mirrors.of_chart(repository, name, &[version.unwrap_or_default()], limits)?.map(|mirror| {
-            match mirror {
+        let filter = self.tag_filter.as_deref().unwrap_or_default();
+        Ok(self.mirrors.of_chart(repository, name, &[version.unwrap_or_default()], filter, limits)?.map(
+            |mirror| match mirror {
                 Mirror::Folder(name) => {
                     ChartRef { name, is_path: true, repo: None, base: None, ..self.clone() }
                 }
@@ -200,8 +202,8 @@ impl ChartRef {
                     version: version.map(str::to_owned),
                     ..self.clone()
                 },
-            }
-        }))
+            },
+        ))
     }
 
     /// Whether it is the chart at `oci://…` itself, and not a mirror's copy.
@@ -212,7 +214,14 @@ impl ChartRef {
 }
 
 /// The highest version of the chart `name` in a mirror that is in the first of `wanted` to have any.
-fn choose(folder: &Path, rest: &str, name: &str, wanted: &[&str], limits: &Limits) -> Result<PathBuf> {
+fn choose(
+    folder: &Path,
+    rest: &str,
+    name: &str,
+    wanted: &[&str],
+    tag_filter: &str,
+    limits: &Limits,
+) -> Result<PathBuf> {
     let inside = |folder: &Path| {
         let mut paths: Vec<_> =
             folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
@@ -241,6 +250,10 @@ fn choose(folder: &Path, rest: &str, name: &str, wanted: &[&str], limits: &Limit
             bounds.check(&place.join("Chart.yaml"))?;
             held.push((version, place));
         }
+    }
+    if !tag_filter.is_empty() {
+        let is_wanted = tag_test(tag_filter)?;
+        held.retain(|(version, _)| is_wanted(version));
     }
     held.sort_by_cached_key(|(version, _)| std::cmp::Reverse(Version::parse(version).ok()));
     let fitting = |range: &&str| {

@@ -43,6 +43,10 @@ pub use status::DependencyStatus;
 /// The folders of the cache. Nothing else in it is ours to delete.
 const CACHE_FOLDERS: [&str; 7] = ["refs", "indexes", "blobs", "git", "tmp", "results", "builds"];
 
+/// The types of the layer that holds a chart in a registry: today's, and an older one.
+pub(crate) const CHART_LAYERS: [&str; 2] =
+    ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
+
 /// A host that asks for one version in a loop should not send a request on each turn.
 const WHOLE_VERSION_LIFETIME: Duration = Duration::from_secs(60);
 

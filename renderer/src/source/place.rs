@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Component, PathBuf};
 
+use chartproof_gocompat::regexp::Regexp;
 use chartproof_gocompat::semver::Version;
 
 use super::repositories::Repositories;
@@ -23,6 +24,8 @@ pub(super) enum Place {
 pub(super) struct Address {
     pub server: Server,
     pub version: Option<String>,
+    /// See [`ChartRef::among_tags`].
+    pub tag_filter: Option<String>,
     pub access: Access,
 }
 
@@ -41,6 +44,16 @@ pub(super) fn has_scheme(name: &str, scheme: &str) -> bool {
 pub(super) fn is_exact(version: &str) -> bool {
     let numbers = version.split(['-', '+']).next().unwrap_or_default();
     numbers.split('.').count() == 3 && Version::parse(version).is_ok()
+}
+
+/// A test for the versions whose tags match `filter`.
+pub(super) fn tag_test(filter: &str) -> Result<impl Fn(&str) -> bool + use<>> {
+    let pattern = Regexp::new(filter.as_bytes())
+        .map_err(|cause| Error::input(format!("{filter:?} is no regular expression: {cause}")))?;
+    Ok(move |version: &str| {
+        let tag = version.replace('+', "_");
+        pattern.matches(tag.as_bytes()).is_ok_and(|mut found| found.next().is_some())
+    })
 }
 
 impl Place {
@@ -72,6 +85,16 @@ impl Place {
 }
 
 impl Address {
+    fn new(server: Server, version: Option<String>, access: Access) -> Self {
+        Address { server, version, tag_filter: None, access }
+    }
+
+    /// What narrows its range, as a message says it.
+    pub fn narrowing(&self) -> String {
+        let filter = self.tag_filter.as_ref().filter(|filter| !filter.is_empty());
+        filter.map(|filter| format!(" matching {filter:?}")).unwrap_or_default()
+    }
+
     pub fn of(reference: &ChartRef, call: &Call<'_>) -> Result<Address> {
         let name = reference.name.to_string_lossy();
         let name = name.trim();
@@ -83,7 +106,10 @@ impl Address {
             let names_one = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
             let version = if names_one { reference.version.clone() } else { version };
             let server = Server::Registry { reference: name.to_owned() };
-            return Ok(Address { server, version, access: access.clone() });
+            return Ok(Address {
+                tag_filter: reference.tag_filter.clone(),
+                ..Address::new(server, version, access.clone())
+            });
         }
         let repositories = Repositories::read(call.settings)?;
         if let Some(url) = &reference.repo {
@@ -92,7 +118,7 @@ impl Address {
         if name.contains("://") {
             let access =
                 repositories.holding(name).map_or_else(|| access.clone(), |it| access.or(&it.access));
-            return Ok(Address { server: Server::File { url: name.to_owned() }, version: None, access });
+            return Ok(Address::new(Server::File { url: name.to_owned() }, None, access));
         }
         let Some((repository, chart)) = name.split_once('/') else {
             return Err(Error::input(format!("{name:?} names no repository"))
@@ -103,7 +129,7 @@ impl Address {
                 .with_hint(error.hint().unwrap_or_default())
         })?;
         let server = Server::Repository { url: repository.url.clone(), name: chart.to_owned() };
-        Ok(Address { server, version, access: access.or(&repository.access) })
+        Ok(Address::new(server, version, access.or(&repository.access)))
     }
 
     pub fn in_repository(
@@ -115,10 +141,10 @@ impl Address {
     ) -> Address {
         if has_scheme(url, "oci") {
             let reference = format!("{}/{name}", url.trim_end_matches('/'));
-            return Address { server: Server::Registry { reference }, version, access: access.clone() };
+            return Address::new(Server::Registry { reference }, version, access.clone());
         }
         let access = repositories.at(url).map_or_else(|| access.clone(), |it| access.or(&it.access));
-        Address { server: Server::Repository { url: url.to_owned(), name: name.to_owned() }, version, access }
+        Address::new(Server::Repository { url: url.to_owned(), name: name.to_owned() }, version, access)
     }
 }
 
@@ -130,7 +156,7 @@ impl fmt::Display for Address {
                 write!(f, "{}{version} from {}", without_secrets(name), without_secrets(url))
             }
             Server::File { url } | Server::Registry { reference: url } => {
-                write!(f, "{}{version}", without_secrets(url))
+                write!(f, "{}{version}{}", without_secrets(url), self.narrowing())
             }
         }
     }

@@ -22,6 +22,8 @@ pub struct ChartRef {
     pub(super) repo: Option<String>,
     pub(super) version: Option<String>,
     pub(super) devel: bool,
+    /// See [`among_tags`](Self::among_tags).
+    pub(super) tag_filter: Option<String>,
     pub(super) access: Access,
     pub(super) keyring: Option<PathBuf>,
     pub(super) base: Option<PathBuf>,
@@ -59,6 +61,7 @@ impl ChartRef {
             repo: None,
             version: None,
             devel: false,
+            tag_filter: None,
             access: Access::default(),
             keyring: None,
             base: None,
@@ -90,6 +93,12 @@ impl ChartRef {
     #[must_use]
     pub fn devel(self, devel: bool) -> Self {
         ChartRef { devel, ..self }
+    }
+
+    /// Resolves a range in a registry as Flux does: among the tags that match this regular expression, which may start
+    /// with a `v`.
+    pub(crate) fn among_tags(self, filter: impl Into<String>) -> Self {
+        ChartRef { tag_filter: Some(filter.into()), ..self }
     }
 
     /// The credentials and TLS settings for this chart's server.

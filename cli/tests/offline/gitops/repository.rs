@@ -1,10 +1,12 @@
 //! A git repository with a chart that prints what it is given.
 
-use std::process::Command;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use chartproof_gocompat::yaml;
 use serde_json::{Value, json};
 
+use crate::chart_server::{ChartServer, Reply, Request, basic};
 use crate::run::{Ran, Sandbox};
 
 pub const REMOTE: &str = "https://git.example.com/fleet";
@@ -22,6 +24,35 @@ pub fn git(sandbox: &Sandbox, words: &str) -> String {
 pub fn commit(sandbox: &Sandbox) {
     git(sandbox, "add --all");
     git(sandbox, "commit -qm edit");
+}
+
+/// A server that has `origin` under any path.
+pub fn serve_git(origin: &Sandbox, needs_login: bool) -> ChartServer {
+    let server = ChartServer::start();
+    let folder = origin.path().to_owned();
+    server.filter(move |request| {
+        if needs_login && request.header("authorization") != basic() {
+            return Some(Reply::status(401).header("WWW-Authenticate", "Basic realm=\"git\""));
+        }
+        Some(upload_pack(&folder, request))
+    });
+    server
+}
+
+/// What git's own server program answers, in the protocol's second version.
+fn upload_pack(origin: &std::path::Path, request: &Request) -> Reply {
+    let is_greeting = request.method == "GET";
+    let mut command = Command::new("git");
+    command
+        .args(["upload-pack", "--stateless-rpc"])
+        .args(is_greeting.then_some("--advertise-refs"))
+        .arg(origin);
+    command.env("GIT_PROTOCOL", "version=2").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(request.body.as_bytes()).unwrap();
+    let kind = if is_greeting { "advertisement" } else { "result" };
+    Reply::ok(child.wait_with_output().unwrap().stdout)
+        .header("Content-Type", &format!("application/x-git-upload-pack-{kind}"))
 }
 
 pub fn write_probe(sandbox: &Sandbox, folder: &str, name: &str, version: &str) {

@@ -208,6 +208,9 @@ impl Tool {
     fn turns<'a>(self, member: Member<'a>, deploy: Deploy) -> Vec<Turn<'a>> {
         let phases = match member.role {
             Role::Crd => vec![Phase::Before],
+            // Flux can turn off the hooks of one deploy alone.
+            Role::Hook(events) if deploy == Deploy::Install && !events.install => Vec::new(),
+            Role::Hook(events) if deploy == Deploy::Upgrade && !events.upgrade => Vec::new(),
             _ if self.is_hook(&member) => self.phases_of_hook(&member, deploy),
             _ => vec![Phase::Main],
         };

@@ -6,7 +6,6 @@ use chartproof_admission::{Apply, Refusal};
 use chartproof_gocompat::Data;
 
 use super::{Upgrade, is_lasting_hook, losses};
-use crate::Result;
 use crate::analysis::admission::{Judge, Locator};
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
 use crate::cluster::{Answer, ObjectQuery, is_kubernetes_group};
@@ -14,10 +13,9 @@ use crate::manifest::{Fate, Role};
 use crate::render::Plan;
 use crate::report::{FindingKind, Note};
 use crate::server::defined_scope;
+use crate::{Mode, Result};
 
 const TAKEN: &str = "the object exists in the cluster and is not the release's";
-const ADOPT: &str = "pass --take-ownership, or give the live object the label app.kubernetes.io/managed-by=Helm \
-    and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace";
 
 impl Upgrade<'_> {
     pub(super) fn block(&mut self, object: &RenderedObject, refusals: &[Refusal], advice: &str) {
@@ -113,7 +111,7 @@ impl Upgrade<'_> {
     /// Whether Helm refuses to take over `existing`, which is not in the release's last manifest.
     pub fn of_adoption(&mut self, existing: &Data, new: &RenderedObject, origin: &str) -> bool {
         let is_refused = match self.plan() {
-            Some(plan) => is_foreign(plan, existing),
+            Some(plan) => plan.checks_ownership() && is_foreign(plan, existing),
             None => {
                 let owner = existing.at(&["metadata", "annotations", "meta.helm.sh/release-name"]);
                 self.is_helm_release() && owner.is_none()
@@ -121,7 +119,7 @@ impl Upgrade<'_> {
         };
         if is_refused {
             let message = format!("the object exists and is not the release's: {origin}");
-            self.block(new, &[Refusal::at(&["metadata", "name"], message)], ADOPT);
+            self.block(new, &[Refusal::at(&["metadata", "name"], message)], &way_to_adopt(self.plan()));
         }
         is_refused
     }
@@ -138,7 +136,7 @@ impl Upgrade<'_> {
                 .is_some()
         {
             for object in foreign(&self.judge, added)? {
-                self.block(object, &[Refusal::at(&["metadata", "name"], TAKEN)], ADOPT);
+                self.block(object, &[Refusal::at(&["metadata", "name"], TAKEN)], &way_to_adopt(self.plan()));
             }
         }
         Ok(())
@@ -177,18 +175,34 @@ impl Upgrade<'_> {
     }
 }
 
+/// As [`Plan::checks_ownership`]. Flux has a switch of its own for an install.
+pub(super) fn install_checks_ownership(plan: &Plan) -> bool {
+    match plan.mode {
+        Mode::Flux => plan.inputs.release.tool.flux.install_refuses_foreign_objects,
+        _ => plan.checks_ownership(),
+    }
+}
+
+fn way_to_adopt(plan: Option<&Plan>) -> String {
+    let is_flux = plan.is_some_and(|plan| plan.mode == Mode::Flux);
+    let switch = if is_flux { "turn disableTakeOwnership off" } else { "pass --take-ownership" };
+    format!(
+        "{switch}, or give the live object the label app.kubernetes.io/managed-by=Helm and the annotations \
+         meta.helm.sh/release-name and meta.helm.sh/release-namespace"
+    )
+}
+
 fn is_foreign(plan: &Plan, existing: &Data) -> bool {
     let release = &plan.inputs.release;
     let text = |table, key| existing.at(&["metadata", table, key])?.as_str();
-    plan.checks_ownership()
-        && (text("labels", "app.kubernetes.io/managed-by") != Some("Helm")
-            || text("annotations", "meta.helm.sh/release-name") != Some(&release.name)
-            || text("annotations", "meta.helm.sh/release-namespace") != Some(release.namespace_or_default()))
+    text("labels", "app.kubernetes.io/managed-by") != Some("Helm")
+        || text("annotations", "meta.helm.sh/release-name") != Some(&release.name)
+        || text("annotations", "meta.helm.sh/release-namespace") != Some(release.namespace_or_default())
 }
 
 /// What a first install fails on, because a real cluster holds it for someone else.
 pub(crate) fn taken(judge: &Judge<'_>) -> Result<Vec<Problem>> {
-    if judge.run.plan().is_none_or(|plan| plan.world.is_upgrade) {
+    if judge.run.plan().is_none_or(|plan| plan.world.is_upgrade || !install_checks_ownership(plan)) {
         return Ok(Vec::new());
     }
     let locator = Locator::new(judge.analysis, judge.run);
@@ -199,7 +213,7 @@ pub(crate) fn taken(judge: &Judge<'_>) -> Result<Vec<Problem>> {
             object,
             &[Refusal::at(&["metadata", "name"], TAKEN)],
         );
-        problem.finding.advice = Some(ADOPT.into());
+        problem.finding.advice = Some(way_to_adopt(judge.run.plan()));
         problem
     };
     Ok(foreign(judge, &judge.sent().collect::<Vec<_>>())?.into_iter().map(problem).collect())
@@ -207,7 +221,7 @@ pub(crate) fn taken(judge: &Judge<'_>) -> Result<Vec<Problem>> {
 
 /// Those of `objects` that a real cluster holds for someone else.
 fn foreign<'a>(judge: &Judge<'_>, objects: &[&'a RenderedObject]) -> Result<Vec<&'a RenderedObject>> {
-    let Some(plan) = judge.run.plan().filter(|plan| plan.checks_ownership() && !judge.is_mock) else {
+    let Some(plan) = judge.run.plan().filter(|_| !judge.is_mock) else {
         return Ok(Vec::new());
     };
     let Some((session, served)) = plan.inputs.session.as_ref().zip(judge.served.as_ref()) else {

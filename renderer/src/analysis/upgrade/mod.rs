@@ -21,6 +21,7 @@ use super::{Analysis, Inventory, Problem, RenderedObject, Run, Unit};
 use crate::Result;
 use crate::manifest::{Fate, Role};
 use crate::render::Plan;
+use crate::report::FindingKind;
 use crate::server::Key;
 
 pub(crate) struct Upgrade<'a> {
@@ -131,12 +132,17 @@ impl<'a> Upgrade<'a> {
         self.of_crd_files(before, after);
         self.of_custom_resources(before, after)?;
         let mut added = Vec::new();
+        let earlier = self.found.problems.len();
         for object in after.entries.iter().filter(|it| it.role != Role::Crd && is_sent_in_upgrade(it)) {
             self.of_upgrade_only(object, installed);
             match before.counterpart(&object.key, after).filter(|old| old.is_left_behind()) {
                 Some(old) => self.of_pair(&self.analysis.objects.complete(old), object),
                 None => added.push(object),
             }
+        }
+        // What fails before Helm sends anything leaves no failed revision.
+        if self.found.problems[earlier..].iter().any(|it| it.finding.kind == FindingKind::Blocked) {
+            self.of_failed_upgrade(before, after);
         }
         self.of_strangers(&added)?;
         let is_gone = |old: &&RenderedObject| {

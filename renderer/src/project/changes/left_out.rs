@@ -1,5 +1,6 @@
 //! What `diff --base` does not check: units that are excluded or cannot be resolved, and what cannot be read.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
@@ -35,14 +36,19 @@ impl Runner {
                 _ => footprints.of(&entry.spec),
             };
             let unchecked = all.iter().filter(|it| it.fault().is_some() || it.spec.origin.is_excluded);
-            unchecked.map(|entry| (identity(&entry.spec), state(entry))).collect::<HashMap<_, _>>()
+            // Units of one name count as touched together.
+            let mut states = HashMap::<_, BTreeSet<_>>::default();
+            for entry in unchecked {
+                states.entry(identity(&entry.spec)).or_default().insert(state(entry));
+            }
+            states
         };
         let states_now = states(now);
         let states_then = states(then);
         let is_untouched = |entry: &Entry| {
             let key = identity(&entry.spec);
             let state = states_now.get(&key);
-            state.is_some_and(Option::is_some) && state == states_then.get(&key)
+            state.is_some_and(|it| !it.contains(&None)) && state == states_then.get(&key)
         };
         for entry in entries.iter_mut().filter(|it| it.fault().is_some() && is_untouched(it)) {
             entry.change = Change::Untouched;

@@ -26,7 +26,7 @@ impl Builds {
         Builds { store: Store::new(folder, ""), version: OnceLock::new() }
     }
 
-    /// What `print` gives for the `stage`, which has no remote part. It is called unless that is stored.
+    /// What `print` gives for the `stage`. It is called unless that is stored.
     pub(super) fn get_or_print(
         &self,
         stage: &Stage,

@@ -117,7 +117,7 @@ fn is_range(revision: &str) -> bool {
     revision.contains(['*', '^', '~', '<', '>', '=', ' ']) || revision.ends_with(".x")
 }
 
-fn is_commit(revision: &str) -> bool {
+pub(in crate::project) fn is_commit(revision: &str) -> bool {
     revision.len() >= 40 && revision.bytes().all(|it| it.is_ascii_hexdigit())
 }
 

@@ -8,11 +8,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use chartproof_gocompat::{Data, Map, Step, json};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use memchr::memmem;
 
 use super::kustomize::{self, Build};
-use super::objects::Fields;
+use super::objects::{self, Fields};
 use super::stand_ins::replace_scalars;
+use super::{argocd, flux};
 use crate::Limits;
 use crate::base::digest::Digest;
 use crate::base::input;
@@ -24,13 +26,16 @@ use crate::project::tree::{self, Checkout, clean};
 const PATH_KEYS: [&str; 7] =
     ["path", "chart", "valueFiles", "valuesFile", "valuesFiles", "components", "file"];
 
+/// What Flux's objects refer to by name, beside sources.
+const REFERABLE_KINDS: [&str; 4] = ["ConfigMap", "Secret", "SealedSecret", "ResourceSetInputProvider"];
+
 /// The work tree or its base.
 pub(in crate::project) struct Footprints<'a> {
     entries: &'a [Entry],
     /// What git ignores, from the root.
     ignored: &'a [PathBuf],
     limits: &'a Limits,
-    /// The sources, ConfigMaps and Secrets of Flux, by name.
+    /// What Flux's objects may refer to, by name.
     referable: OnceCell<HashMap<String, Vec<Data>>>,
 }
 
@@ -39,11 +44,31 @@ impl<'a> Footprints<'a> {
         Footprints { entries, ignored, limits, referable: OnceCell::new() }
     }
 
-    /// A digest that changes with whatever may go into the unit. There is none if not even its definition is known.
+    /// A digest that changes with whatever may go into the unit, or into those that it may lead to. There is none if not
+    /// even its definition is known.
     pub fn of(&self, spec: &Spec) -> Option<String> {
-        let definition = spec.origin.definition.as_ref()?;
         let checkout = spec.origin.checkout.as_ref()?;
-        let mut digest = Digest::default().bytes(checkout.plain(&json::write(definition)));
+        let mut digest = Digest::default();
+        let mut pending = vec![spec.origin.definition.clone()?];
+        let mut seen = HashSet::default();
+        while let Some(definition) = pending.pop() {
+            digest = digest.bytes(checkout.plain(&json::write(&definition)));
+            let (referred, places) = self.named_by(&definition, spec, checkout);
+            digest = referred.into_iter().fold(digest, Digest::data);
+            for place in places.into_iter().filter(|place| seen.insert(place.clone())) {
+                digest = self.add_files(digest, &place, checkout, &mut pending);
+            }
+        }
+        Some(digest.hex())
+    }
+
+    /// The objects that a definition may refer to, and the files and folders that it may name.
+    fn named_by(
+        &self,
+        definition: &Data,
+        spec: &Spec,
+        checkout: &Checkout,
+    ) -> (Vec<&Data>, BTreeSet<PathBuf>) {
         let mut paths = BTreeSet::new();
         let mut addresses = Vec::new();
         let mut referred: Vec<&Data> = Vec::new();
@@ -53,28 +78,24 @@ impl<'a> Footprints<'a> {
                 Step::Key(key) => Some(&**key),
                 _ => None,
             });
-            match (keys.next()?, keys.next().unwrap_or_default()) {
+            match (keys.next()?, keys.clone().next().unwrap_or_default()) {
                 ("name", above) if above.ends_with("Ref") || above.ends_with("From") => {
                     referred.extend(self.referable().get(text).into_iter().flatten());
                 }
                 ("repoURL", _) => addresses.push(text.to_owned()),
+                // Such as the `path` of an Ingress, which would stand for the whole repository.
+                _ if text.starts_with('/') && keys.any(|key| key == "values" || key == "valuesObject") => {}
                 (key, _) if PATH_KEYS.contains(&key) => paths.extend(fixed_start(text)),
                 _ => {}
             }
             None
         });
-        for object in referred {
-            digest = digest.data(object);
-            addresses.extend(object.given("spec.url"));
-        }
+        addresses.extend(referred.iter().filter_map(|object| object.given("spec.url")));
         let is_own = addresses.is_empty() || addresses.iter().any(|it| checkout.is_own(it, self.limits));
-        for path in self.places(&paths, spec, checkout) {
-            // The root of another repository is not this one's.
-            if is_own || path != checkout.root {
-                digest = self.add_files(digest, &path, checkout);
-            }
-        }
-        Some(digest.hex())
+        let mut places = self.places(&paths, spec, checkout);
+        // The root of another repository is not this one's.
+        places.retain(|path| is_own || *path != checkout.root);
+        (referred, places)
     }
 
     /// Where the paths may lead: from the root, from one another, and from the file that has the definition.
@@ -97,21 +118,39 @@ impl<'a> Footprints<'a> {
         places
     }
 
-    /// Adds a file, or all below a folder and all that its kustomization reads.
-    fn add_files(&self, mut digest: Digest, path: &Path, checkout: &Checkout) -> Digest {
+    /// Adds a file, or all below a folder and all that its kustomization reads. What defines a unit in them goes to
+    /// `definitions`.
+    fn add_files(
+        &self,
+        mut digest: Digest,
+        path: &Path,
+        checkout: &Checkout,
+        definitions: &mut Vec<Data>,
+    ) -> Digest {
         let tree = checkout.tree();
-        if kustomize::file_in(path).is_some() {
-            let build = Build::new(&tree, path, &Map::new(), checkout, self.limits);
-            digest = digest.bytes(build.map(|it| it.digest()).unwrap_or_default());
+        let mut files: BTreeSet<PathBuf> = tree::walk(path).chain([path.to_owned()]).collect();
+        if kustomize::file_in(path).is_some()
+            && let Ok(build) = Build::new(&tree, path, &Map::new(), checkout, self.limits)
+        {
+            files.extend(build.inputs.files.into_iter().map(|(file, _)| file));
         }
-        for file in tree::walk(path).chain([path.to_owned()]) {
+        for file in files {
             let within = file.strip_prefix(&checkout.root).unwrap_or(&file);
             if file.is_file() && tree.holds(&file) && !self.ignored.iter().any(|it| within.starts_with(it)) {
                 let contents = input::read_file(&file, self.limits).unwrap_or_default();
+                definitions.extend(self.definitions_in(&contents));
                 digest = digest.bytes(within.as_os_str().as_encoded_bytes()).bytes(contents);
             }
         }
         digest
+    }
+
+    fn definitions_in(&self, text: &[u8]) -> Vec<Data> {
+        if !["fluxcd.", argocd::GROUP].iter().any(|word| memmem::find(text, word.as_bytes()).is_some()) {
+            return Vec::new();
+        }
+        let objects = objects::parse("", text, self.limits).unwrap_or_default().into_iter();
+        objects.filter(|it| flux::is_followed(it) || argocd::is_followed(it)).map(|it| it.data).collect()
     }
 
     fn referable(&self) -> &HashMap<String, Vec<Data>> {
@@ -121,13 +160,20 @@ impl<'a> Footprints<'a> {
             let units = of_flux.filter_map(|entry| entry.spec.plain()?.manifests().ok());
             for object in units.flat_map(|unit| unit.objects()).map(|it| &it.data) {
                 let is_source = object.text("apiVersion").starts_with("source.");
-                if is_source || matches!(&*object.text("kind"), "ConfigMap" | "Secret" | "SealedSecret") {
+                if is_source || REFERABLE_KINDS.contains(&&*object.text("kind")) {
                     by_name.entry(object.text("metadata.name")).or_default().push(object.clone());
                 }
             }
             by_name
         })
     }
+}
+
+/// What stands for the definition of a unit that is just the file or folder at `path`.
+pub(super) fn definition_of(path: &Path, checkout: &Checkout) -> Option<Data> {
+    // What a chart leads to is known only once it is rendered.
+    let within = path.strip_prefix(&checkout.root).ok().filter(|_| !path.join("Chart.yaml").is_file())?;
+    Some(Map::from_iter([("path", format!("./{}", within.display()).into())]).into())
 }
 
 /// The folders that a path starts with, before any pattern or template. There are none if it starts with one.

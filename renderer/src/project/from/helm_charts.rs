@@ -16,7 +16,7 @@ use crate::project::Runner;
 use crate::project::entry::{Spec, Unit};
 use crate::project::tree::{Checkout, Tree};
 use crate::project::values::ValuesEntry;
-use crate::{ChartRef, Error, Fetcher, Limits, Mode, Result, Values};
+use crate::{ChartRef, Error, Fetcher, Helm, Limits, Mode, Release, Result, Values};
 
 /// Tells in kustomize's output which chart an object came from.
 const MARK: &str = "chartproof.invalid/chart";
@@ -107,8 +107,8 @@ impl HelmChart {
         if reader.template.modes.is_empty() {
             spec.modes = vec![Mode::Kustomize];
         }
-        if settings.has("nameTemplate") {
-            return Err(Error::input("`nameTemplate` is not supported"));
+        if let Some(template) = settings.given("nameTemplate") {
+            spec.name = templated_name(&template, settings)?;
         }
         // What the command line of kustomize gives outranks these.
         spec.kube_version = spec.kube_version.take().or(settings.given("kubeVersion"));
@@ -214,6 +214,20 @@ impl HelmChart {
         };
         Ok(floats(&input::documents(name, &text, limits)?.into_iter().next().unwrap_or_default()))
     }
+}
+
+fn templated_name(template: &str, settings: &Data) -> Result<String> {
+    if settings.given("releaseName").is_some() {
+        return Err(Error::input("Helm refuses a `releaseName` beside a `nameTemplate`"));
+    }
+    let name = Release::name_from_template(template, Helm::default())?;
+    if name != Release::name_from_template(template, Helm::default())? {
+        return Err(Error::input(
+            "its `nameTemplate` gives another name in each build, and so other objects",
+        )
+        .with_hint("give it a `releaseName` instead"));
+    }
+    Ok(name)
 }
 
 /// A kustomization that changes what its charts print. Each part of its output needs a build of the whole.

@@ -17,7 +17,6 @@ use crate::base::input;
 use crate::base::scratch::Writing;
 use crate::project::programs;
 use crate::project::tree::{Checkout, Tree};
-use crate::source::without_secrets;
 use crate::{Error, ErrorKind, Limits, Location, Result};
 
 pub(in crate::project) const FILE_NAMES: [&str; 3] =
@@ -43,8 +42,7 @@ impl Build {
     pub fn mirrored(tree: &Tree, folder: &Path, edits: &Map, reader: &Reader<'_>) -> Result<Self> {
         let (stage, inputs) =
             Stage::of(tree, folder, edits, reader.checkout, &reader.runner.limits, Some(reader))?;
-        // What is at an address may change at any time.
-        let stored = if inputs.remote.is_none() { reader.runner.builds.clone() } else { None };
+        let stored = reader.runner.builds.clone();
         Ok(Build { folder: folder.to_owned(), stage, inputs, inflater: None, stored })
     }
 
@@ -67,23 +65,15 @@ impl Build {
 
     /// Whether it has charts, and no object beside theirs.
     pub fn has_only_charts(&self) -> bool {
-        let Inputs { charts, transforms, remote, files, .. } = &self.inputs;
+        let Inputs { charts, transforms, files, .. } = &self.inputs;
         let is_kustomization = |file: &Path| FILE_NAMES.iter().any(|name| file.ends_with(name));
         !charts.is_empty()
             && !transforms
-            && remote.is_none()
+            && self.stage.unfetched.is_none()
             && files.iter().all(|(file, _)| is_kustomization(file))
     }
 
     pub fn run(&self, reader: &Reader<'_>) -> Result<Vec<Object>> {
-        if let Some(remote) = &self.inputs.remote
-            && reader.runner.fetcher.is_offline()
-        {
-            return Err(Error::new(
-                ErrorKind::Fetch,
-                format!("kustomize would download {}, and this run is offline", without_secrets(remote)),
-            ));
-        }
         self.objects(reader.checkout, &reader.runner.limits)
     }
 
@@ -115,6 +105,9 @@ impl Build {
 }
 
 pub(super) fn print(stage: &Stage, checkout: &Checkout, limits: &Limits) -> Result<Vec<u8>> {
+    if let Some(error) = &stage.unfetched {
+        return Err(error.clone());
+    }
     let place = checkout.new_folder()?;
     for (path, bytes) in &stage.files {
         write(&place.join(path), bytes)?;
@@ -155,8 +148,8 @@ fn build(folder: &Path, limits: &Limits) -> Result<Vec<u8>> {
     let (program, verb, _) = program()?;
     let mut command = Command::new(program);
     command.args([verb, "--load-restrictor", "LoadRestrictionsRootOnly"]).arg(folder);
-    // A remote base may name a further one, which must not be a repository of this machine.
-    command.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git");
+    // It has been given no address, but may take the name of a broken file for one.
+    command.env("GIT_ALLOW_PROTOCOL", "");
     // Its errors quote whole objects, which may be Secrets.
     let quote: fn(&str) -> &str = |line| {
         if line.starts_with(['#', ' ', '\t']) {

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use super::kustomize::Build;
 use super::objects::{Fields, Object};
 use super::stand_ins::{STAND_IN, fingerprint, is_encrypted, replace_scalars};
-use super::{Reader, argocd, flux};
+use super::{Reader, argocd, flux, footprint};
 use crate::analysis::Applier;
 use crate::analysis::environment::{Manifests, WrittenObject};
 use crate::base::digest::Digest;
@@ -62,7 +62,7 @@ impl Reader<'_> {
         let mut spec = self.spec(&Object { at: self.location(path), ..Object::default() }, mode);
         spec.name = self.checkout.show(path);
         spec.origin.lineage.pop();
-        spec.origin.definition = None;
+        spec.origin.definition = footprint::definition_of(path, self.checkout);
         spec
     }
 }

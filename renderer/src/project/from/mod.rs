@@ -113,6 +113,8 @@ pub(super) struct Reading<'a> {
     pub mirrors: &'a Mirrors,
     pub exclusions: &'a [Exclusion],
     pub runner: &'a Runner,
+    /// The project file's own keys.
+    pub top: &'a Record<'a>,
 }
 
 /// One entry of `from`.
@@ -145,7 +147,7 @@ pub(super) fn read(
     folder: &Path,
     reading: Reading<'_>,
 ) -> Result<Vec<Spec>> {
-    let Reading { checkout, bounds, mirrors, exclusions, runner } = reading;
+    let Reading { checkout, bounds, mirrors, exclusions, runner, top } = reading;
     let mut specs = Vec::new();
     let mut excluded = Vec::new();
     let mut plain = BTreeMap::<_, Vec<Data>>::new();
@@ -174,7 +176,7 @@ pub(super) fn read(
             .concat();
         let access = entry::access(&record, folder)?;
         let value_files = own.each("valueFiles", locate)?;
-        let plugins = argocd::Plugins::read(&own)?;
+        let plugins = argocd::Plugins::read([top, &own])?;
         let reader = Reader {
             checkout,
             bounds,
@@ -187,13 +189,12 @@ pub(super) fn read(
             value_files,
             plugins,
         };
-        let found = locate(field).and_then(|path| read(&reader, &path)).unwrap_or_else(|error| Found {
-            specs: vec![reader.failed(
-                Spec { name: field.text().unwrap_or_default().into(), ..reader.template.clone() },
-                error,
-                true,
-            )],
-            crds: Vec::new(),
+        let found = locate(field).and_then(|path| read(&reader, &path)).unwrap_or_else(|error| {
+            let mut spec = Spec { name: field.text().unwrap_or_default().into(), ..reader.template.clone() };
+            // A helmfile's templates may read any file.
+            let path = locate(field).ok().filter(|_| field.key != "helmfile");
+            spec.origin.definition = path.and_then(|path| footprint::definition_of(&path, checkout));
+            Found { specs: vec![reader.failed(spec, error, true)], crds: Vec::new() }
         });
         plain.entry(reader.template.environment.clone()).or_default().extend(found.crds);
         for mut spec in found.specs {

@@ -265,6 +265,28 @@ pub(super) fn embedded(node: &Node, limits: &Limits) -> Option<Node> {
     Some(inner)
 }
 
+/// Whether a label selector takes an object with these labels.
+pub(super) fn selects(selector: &Data, labels: &Map) -> bool {
+    let label = |key: &str| labels.get(key).map(|value| value.text(""));
+    let holds = |rule: &Data| {
+        let value = label(&rule.text("key"));
+        let is_among =
+            value.as_ref().is_some_and(|value| rule.texts("values").unwrap_or_default().contains(value));
+        match &*rule.text("operator") {
+            "In" => is_among,
+            "NotIn" => !is_among,
+            "Exists" => value.is_some(),
+            _ => value.is_none(),
+        }
+    };
+    selector
+        .text_table("matchLabels")
+        .unwrap_or_default()
+        .into_iter()
+        .all(|(key, wanted)| label(&key) == Some(wanted))
+        && selector.items("matchExpressions").unwrap_or_default().iter().all(holds)
+}
+
 /// As in RFC 7386: maps merge, a null removes, and anything else replaces.
 pub(super) fn merge_patch(data: &Data, patch: &Data) -> Data {
     let Some(patch) = patch.as_map() else { return patch.clone() };

@@ -4,7 +4,8 @@
 //! folder, or any of the machine. So it builds a copy, held to the first rule, in which:
 //!
 //! - every file has been found within the source, and lies below the kustomization that names it;
-//! - every kustomization was written here, with each folder that it names checked.
+//! - every kustomization was written here, with each folder that it names checked;
+//! - every address has given way to a copy of what is there.
 //!
 //! A path in a form that is overlooked here then fails the build, and reads nothing.
 
@@ -18,13 +19,12 @@ use super::Reader;
 use super::helm_charts::{self, HelmChart};
 use super::kustomize::{FILE_NAMES, file_in};
 use super::objects::{self, Document, Fields, Object};
-use super::remote_base::RemoteBase;
+use super::remote_base::RemotePart;
 use crate::base::digest::Digest;
 use crate::base::input;
 use crate::chart::{is_within, real};
 use crate::project::origin::Unread;
 use crate::project::tree::{Checkout, Tree, clean};
-use crate::source::mirrors::Mirror;
 use crate::{Error, Limit, Limits, Location, Result};
 
 /// Takes the place of `..` in the path of a file, so that the copy of that file lies below its kustomization.
@@ -93,12 +93,13 @@ const LISTING_KEYS: [&str; 10] = [
 /// All that a build reads.
 #[derive(Default)]
 pub(super) struct Inputs {
-    /// The user's own files, each once.
+    /// The files, each once.
     pub files: Vec<(PathBuf, Vec<u8>)>,
     /// Which of them are patches.
     pub patches: HashSet<PathBuf>,
     pub inline_patches: Vec<Document>,
-    pub remote: Option<String>,
+    /// Which of them an address led to.
+    pub remote: HashSet<PathBuf>,
     /// The revisions of remote bases that their mirrors do not tell apart.
     pub unread: Vec<Unread>,
     pub charts: Vec<HelmChart>,
@@ -114,10 +115,12 @@ pub(super) struct Stage {
     pub start: PathBuf,
     /// The root of the source that it is a copy of.
     pub root: PathBuf,
+    /// Why an address in it has no copy. It must not be built then, but its charts are known.
+    pub unfetched: Option<Error>,
 }
 
 impl Stage {
-    /// The copy of `folder`, whose kustomization gets `edits`. With a `reader`, its mirrors answer for addresses.
+    /// The copy of `folder`, whose kustomization gets `edits`. Only with a `reader` are its addresses fetched.
     pub fn of(
         tree: &Tree,
         folder: &Path,
@@ -216,7 +219,10 @@ impl Search<'_> {
         let place = Place { namespace: namespace.as_deref().or(place.namespace), ..place };
         for (field, role) in PATHS {
             data = replace_at(&data, field, &mut |path| {
-                self.path(place, path, role).map_err(|error| blame(error, own.documents.first(), field, path))
+                let here = |error| blame(error, own.documents.first(), field, path);
+                let copy = self.path(place, path, role).map_err(here)?;
+                self.stage.unfetched = self.stage.unfetched.take().map(here);
+                Ok(copy)
             })?;
         }
         let slots = self.add_charts(place, &own)?;
@@ -260,7 +266,7 @@ impl Search<'_> {
             return Err(Error::input("its folder has a second kustomization").at(Location::file(name)));
         }
         self.locate(place, &file.file_name().unwrap_or_default().to_string_lossy())?;
-        let bytes = self.read(file)?;
+        let bytes = self.read(place, file)?;
         let own = objects::parse(&name, &bytes, self.limits)?.into_iter().next().unwrap_or_default();
         if let Some(Document { file, node }) = own.documents.first() {
             for patch in node.get("patches").and_then(|it| it.as_list()).unwrap_or_default() {
@@ -281,14 +287,15 @@ impl Search<'_> {
         let may_be_folder = matches!(role, Role::Objects | Role::Plugin);
         let path = clean(&place.folder.join(name));
         if path.symlink_metadata().is_err() {
-            return self.absent(place, written, role);
+            return match key {
+                Some(key) if is_remote(name) => {
+                    Ok(format!("{key}={}", self.remote(place, name, Role::Other)?))
+                }
+                _ => self.absent(place, written, role),
+            };
         }
         let target = self.locate(place, name)?;
-        let plugin_user = match role {
-            Role::Plugin => Some(place.folder),
-            Role::Objects => place.plugin_user,
-            _ => None,
-        };
+        let plugin_user = plugin_user(place, role);
         if may_be_folder && target.is_dir() {
             self.kustomization(
                 Place { folder: &target, plugin_user, depth: place.depth + 1, ..place },
@@ -303,7 +310,7 @@ impl Search<'_> {
         if role == Role::Patch {
             self.inputs.patches.insert(path.clone());
         }
-        let mut bytes = self.read(&path)?;
+        let mut bytes = self.read(place, &path)?;
         if let Some(user) = plugin_user {
             bytes = self.plugin(Place { folder: user, ..place }, bytes)?;
         }
@@ -317,7 +324,9 @@ impl Search<'_> {
 
     /// The same for a text that names no file: it may be an address, or stand for the file's contents.
     fn absent(&mut self, place: Place<'_>, written: &str, role: Role) -> Result<String> {
-        let is_inline = written.contains(['\n', '{']);
+        let has_scheme =
+            written.split_once("://").is_some_and(|(start, _)| start.chars().all(char::is_alphabetic));
+        let is_inline = written.contains(['\n', '{']) && !has_scheme;
         if is_inline && role == Role::Plugin {
             // If kustomize could not read the text as settings, it would try it as the path of a folder.
             let bytes = self.plugin(place, written.into())?;
@@ -328,43 +337,46 @@ impl Search<'_> {
             return Ok(written.to_owned());
         }
         if is_remote(written) {
-            return self.remote(place, written);
+            return self.remote(place, written, role);
         }
         self.locate(place, written)?;
         Err(Error::input(format!("{written} does not exist")))
     }
 
-    /// The same for an address. Without a mirror, kustomize downloads it.
-    fn remote(&mut self, place: Place<'_>, written: &str) -> Result<String> {
-        let address = written.split('?').next().unwrap_or(written);
+    /// The same for an address.
+    fn remote(&mut self, place: Place<'_>, written: &str, role: Role) -> Result<String> {
         let name = format!(".remote-{}", &Digest::default().bytes(written).hex()[..16]);
-        let base = RemoteBase::of(written);
-        let is_file = [".yaml", ".yml", ".json"].iter().any(|ending| address.ends_with(ending));
-        let mut downloaded = written.to_owned();
-        match self.reader {
-            Some(reader) if is_file => match reader.mirrors.of_path(address, self.limits)? {
-                Some(Mirror::Folder(file)) => {
-                    let bytes = self.read(&file)?;
-                    return Ok(self.add_file(place, name.as_ref(), bytes));
+        let part = match self.reader {
+            Some(reader) => reader.remote_part(written, matches!(role, Role::Objects | Role::Plugin)),
+            None => Err(Error::input("its addresses were not fetched")),
+        };
+        let plugin_user = plugin_user(place, role);
+        match part {
+            Ok(RemotePart::File(path, mut bytes)) => {
+                self.note_input(&path, &bytes, true);
+                self.inputs.patches.extend((role == Role::Patch).then_some(path));
+                if let Some(user) = plugin_user {
+                    bytes = self.plugin(Place { folder: user, ..place }, bytes)?;
                 }
-                Some(Mirror::Address(other)) => downloaded = other,
-                None => {}
-            },
-            Some(reader) if reader.mirrors.find(base.repository).is_some() => {
-                let tree = reader.tree_at(base.repository, base.revision)?;
+                let copy = self.add_file(place, name.as_ref(), bytes);
+                let own_name = written.rsplit('/').next().unwrap_or_default();
+                Ok(if role == Role::Keyed { format!("{own_name}={copy}") } else { copy })
+            }
+            Ok(RemotePart::Base(tree, path)) => {
                 self.inputs.unread.extend(tree.unread.clone());
                 let shelf = place.in_stage().join(&name);
                 let root =
                     Place { tree: &tree, shelf: &shelf, folder: &tree.root, depth: place.depth + 1, ..place };
-                let folder = self.locate(root, base.path)?;
+                let folder = self.locate(root, &path)?;
                 let inner = Place { folder: &folder, plugin_user: None, ..root };
                 self.kustomization(inner, &Map::new())?;
-                return Ok(format!("./{}", way(&place.in_stage(), &inner.in_stage()).display()));
+                Ok(format!("./{}", way(&place.in_stage(), &inner.in_stage()).display()))
             }
-            _ => {}
+            Err(error) => {
+                self.stage.unfetched.get_or_insert(error);
+                Ok(name)
+            }
         }
-        self.inputs.remote = Some(downloaded.clone());
-        Ok(downloaded)
     }
 
     /// Copies the files that the settings of a plugin name, and gives the settings that name those copies.
@@ -412,12 +424,26 @@ impl Search<'_> {
         Err(Error::input(format!("{name} leads out of its repository")))
     }
 
-    fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
+    fn read(&mut self, place: Place<'_>, path: &Path) -> Result<Vec<u8>> {
         let bytes = input::read_file(path, self.limits)?;
-        if self.read.insert(path.to_owned()) {
-            self.inputs.files.push((path.to_owned(), bytes.clone()));
-        }
+        self.note_input(path, &bytes, place.shelf != Path::new(""));
         Ok(bytes)
+    }
+
+    fn note_input(&mut self, path: &Path, bytes: &[u8], is_remote: bool) {
+        if self.read.insert(path.to_owned()) {
+            self.inputs.files.push((path.to_owned(), bytes.to_vec()));
+            self.inputs.remote.extend(is_remote.then(|| path.to_owned()));
+        }
+    }
+}
+
+/// The [`Place::plugin_user`] of what the kustomization at `place` names in this role.
+fn plugin_user(place: Place<'_>, role: Role) -> Option<&Path> {
+    match role {
+        Role::Plugin => Some(place.folder),
+        Role::Objects => place.plugin_user,
+        _ => None,
     }
 }
 
@@ -438,7 +464,7 @@ fn way(from: &Path, to: &Path) -> PathBuf {
     pathdiff::diff_paths(to, from).unwrap_or_default()
 }
 
-/// Whether kustomize would download it. What climbs or starts at the root might be tried as a folder of the machine.
+/// Whether it is an address. What climbs or starts at the root might be tried as a folder of the machine.
 fn is_remote(path: &str) -> bool {
     let has_host = |(host, _): (&str, &str)| host.rfind('.') > Some(1) && !host.starts_with('.');
     let is_address =

@@ -15,11 +15,15 @@ use super::entry::Spec;
 const IDENTITIES: [fn(&Spec) -> Option<String>; 4] = [
     |spec| Some(format!("{} {:?} {}", installation(spec), spec.origin.lineage, spec.origin.part)),
     |spec| Some(format!("{} {}", installation(spec), spec.origin.part)),
-    |spec| Some(installation(spec)),
+    |spec| Some(format!("{} {}", installation(spec), spec.origin.is_managed_namespace())),
     |spec| {
         // Helm would uninstall a renamed release. Argo CD tracks objects by their Application, whatever makes them.
         let application = spec.origin.lineage.last().filter(|name| name.starts_with("Application/"))?;
-        Some(format!("{application} {:?} {}", spec.origin.environment, spec.origin.destination))
+        let origin = &spec.origin;
+        Some(format!(
+            "{application} {:?}",
+            (&origin.environment, &origin.destination, origin.is_managed_namespace())
+        ))
     },
 ];
 

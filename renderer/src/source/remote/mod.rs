@@ -24,7 +24,7 @@ pub(super) use repository::{read_index, read_url};
 pub(super) use schemas::{read_schema, schema_digests};
 
 use super::archive::{digest_of, file_name_of, is_file_name};
-use super::place::{Address, Server};
+use super::place::{Address, Server, is_exact};
 use super::{Archive, Call, failure};
 use crate::base::gate::Gates;
 use crate::{Chart, Error, ErrorKind, Result};
@@ -54,7 +54,10 @@ fn key_of(address: &Address, version: Option<&str>) -> Result<String> {
     Ok(match &address.server {
         Server::Repository { url, name } => format!("{}\n{name}\n{version}", repository::index_url(url)?.0),
         Server::File { url } => http::parse_url(url)?.0.into(),
-        Server::Registry { reference } => oci::Reference::parse(reference, Some(version))?.to_string(),
+        Server::Registry { reference } => {
+            let narrowing = if is_exact(version) { String::new() } else { address.narrowing() };
+            format!("{}{narrowing}", oci::Reference::parse(reference, Some(version))?)
+        }
     })
 }
 

@@ -12,14 +12,12 @@ use super::registry::Registry;
 use super::revalidate::{Found, Miss};
 use super::{Download, http, versions, wrong_digest};
 use crate::source::archive::digest_of;
-use crate::source::place::{Address, nearest_names};
-use crate::source::{Call, failure, without_secrets};
+use crate::source::place::{Address, nearest_names, tag_test};
+use crate::source::{CHART_LAYERS, Call, failure, without_secrets};
 use crate::{Error, Limit, Result};
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json";
-const CHART_LAYERS: [&str; 2] =
-    ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
 const PROVENANCE_LAYER: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 const DIGEST_HEADER: &str = "docker-content-digest";
 /// How many manifests below an image index are looked at for a chart.
@@ -131,6 +129,7 @@ struct Layer {
 
 struct Pull<'a> {
     reference: &'a Reference<'a>,
+    tag_filter: Option<&'a str>,
     registry: Registry<'a>,
     call: &'a Call<'a>,
     /// Whether the last manifest came with its digest in a header.
@@ -145,7 +144,8 @@ pub(super) fn download(
 ) -> Result<Found, Miss> {
     let reference = &Reference::parse(reference, address.version.as_deref())?;
     let registry = Registry::new(reference.host, Some(reference.repository), &address.access, call)?;
-    let mut pull = Pull { reference, registry, call, tells_digest: false };
+    let mut pull =
+        Pull { reference, tag_filter: address.tag_filter.as_deref(), registry, call, tells_digest: false };
     let (version, text) = match reference.digest {
         Some(digest) => (String::new(), pull.manifest_by_digest(digest)?),
         None => {
@@ -274,14 +274,20 @@ impl Pull<'_> {
 
     fn choose(&mut self, wanted: Option<&str>) -> Result<String, Miss> {
         let tags = self.tags()?;
-        let offered: Vec<_> =
-            tags.iter().map(String::as_str).filter(|it| Version::parse_strict(it).is_ok()).collect();
-        let chart = self.reference.chart();
+        let prefix = if self.tag_filter.is_some() { "v" } else { "" };
+        let is_version = |tag: &&str| Version::parse_strict(tag.strip_prefix(prefix).unwrap_or(tag)).is_ok();
+        let mut offered: Vec<_> = tags.iter().map(String::as_str).filter(is_version).collect();
+        let mut chart = self.reference.chart();
         if offered.is_empty() && !tags.is_empty() {
             let nearest = nearest_names(wanted.unwrap_or_default(), tags.iter().map(String::as_str));
             return Err(failure(format!("{chart} has no tag that is a strict semantic version"))
                 .with_hint(format!("name one of its tags: {nearest}"))
                 .into());
+        }
+        if let Some(filter) = self.tag_filter.filter(|filter| !filter.is_empty()) {
+            let is_wanted = tag_test(filter)?;
+            offered.retain(|tag| is_wanted(tag));
+            chart += &format!(", among the tags that match {filter:?},");
         }
         Ok(offered[versions::choose(&offered, wanted, &chart)?].to_owned())
     }

@@ -1,29 +1,10 @@
 //! Sources that are other git repositories, on a server of the test's own.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use serde_json::json;
 
-use crate::chart_server::{ChartServer, Reply, Request, basic};
+use crate::chart_server::{ChartServer, basic};
 use crate::gitops::repository::*;
 use crate::run::Sandbox;
-
-/// What git's own server program answers, in the protocol's second version.
-fn upload_pack(origin: &std::path::Path, request: &Request) -> Reply {
-    let is_greeting = request.method == "GET";
-    let mut command = Command::new("git");
-    command
-        .args(["upload-pack", "--stateless-rpc"])
-        .args(is_greeting.then_some("--advertise-refs"))
-        .arg(origin);
-    command.env("GIT_PROTOCOL", "version=2").stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    child.stdin.take().unwrap().write_all(request.body.as_bytes()).unwrap();
-    let kind = if is_greeting { "advertisement" } else { "result" };
-    Reply::ok(child.wait_with_output().unwrap().stdout)
-        .header("Content-Type", &format!("application/x-git-upload-pack-{kind}"))
-}
 
 /// A repository with `probe` in versions 1.0.0 and 1.1.0, both tagged, and 2.0.0 on its branch.
 fn serve(needs_login: bool) -> (Sandbox, ChartServer) {
@@ -35,14 +16,7 @@ fn serve(needs_login: bool) -> (Sandbox, ChartServer) {
     }
     write_probe(&origin, "probe", "probe", "2.0.0");
     commit(&origin);
-    let server = ChartServer::start();
-    let folder = origin.path().to_owned();
-    server.filter(move |request| {
-        if needs_login && request.header("authorization") != basic() {
-            return Some(Reply::status(401).header("WWW-Authenticate", "Basic realm=\"git\""));
-        }
-        Some(upload_pack(&folder, request))
-    });
+    let server = serve_git(&origin, needs_login);
     (origin, server)
 }
 

@@ -5,9 +5,11 @@ use chartproof_admission::Refusal;
 use foldhash::HashSet;
 
 use super::held;
+use crate::Mode;
 use crate::analysis::admission::Locator;
 use crate::analysis::unit::Removal;
 use crate::analysis::upgrade::Upgrade;
+use crate::analysis::upgrade::blocked::install_checks_ownership;
 use crate::analysis::{Inventory, Problem, RenderedObject, note};
 use crate::render::Plan;
 use crate::render::settings::Deploy;
@@ -21,7 +23,7 @@ impl Upgrade<'_> {
         let is_shared =
             |old: &&RenderedObject| self.is_managed(old) && after.counterpart(&old.key, before).is_some();
         let installs_first = self.unit().deploy() == Deploy::InstallFirst;
-        let checks_ownership = self.plan().is_some_and(Plan::checks_ownership);
+        let checks_ownership = self.plan().is_some_and(install_checks_ownership);
         let is_still_there = |old: &&RenderedObject| {
             installs_first && checks_ownership || old_unit.spares(&old.data, Removal::Deletion)
         };
@@ -42,11 +44,7 @@ impl Upgrade<'_> {
                 others.push(old.resource());
                 continue;
             };
-            let message = format!("it is deleted, with {holds}: {}", replacement.reason);
-            let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
-            problem.finding.causes =
-                vec![locator.cause(old, &Refusal::at(&["metadata", "name"], "nothing spares it"))];
-            self.push(problem.about(Some(old), Some(old)), replacement.advice);
+            self.lose(old, holds, &replacement.reason, replacement.advice, &locator);
         }
         if !others.is_empty() {
             let message = format!("deleted and created again: {}", replacement.reason);
@@ -63,6 +61,33 @@ impl Upgrade<'_> {
             }
         }
         true
+    }
+
+    /// Judges the objects that both sides have, after an upgrade that the server refuses.
+    pub(in crate::analysis::upgrade) fn of_failed_upgrade(&mut self, before: &Inventory, after: &Inventory) {
+        let uninstalls =
+            |plan: &Plan| plan.mode == Mode::Flux && plan.inputs.release.tool.flux.uninstalls_on_failure;
+        if !self.plan().is_some_and(uninstalls) || self.old.unit.replacement_by(self.unit()).is_some() {
+            return;
+        }
+        // Flux uninstalls the revision that failed, so it is the new side that must spare an object.
+        let locator = Locator::new(self.analysis, self.old);
+        for old in &before.entries {
+            let new = after.counterpart(&old.key, before).filter(|_| self.is_managed(old));
+            let is_deleted = new.is_some_and(|new| !self.unit().spares(&new.data, Removal::Deletion));
+            if let Some(holds) = held(old).filter(|_| is_deleted) {
+                let reason = "the upgrade fails, and Flux then uninstalls the release";
+                self.lose(old, holds, reason, "set upgrade.remediation.strategy to rollback", &locator);
+            }
+        }
+    }
+
+    fn lose(&mut self, old: &RenderedObject, holds: &str, reason: &str, advice: &str, locator: &Locator<'_>) {
+        let message = format!("it is deleted, with {holds}: {reason}");
+        let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
+        problem.finding.causes =
+            vec![locator.cause(old, &Refusal::at(&["metadata", "name"], "nothing spares it"))];
+        self.push(problem.about(Some(old), Some(old)), advice);
     }
 
     /// Whether the new release has another name or namespace than the old one.

@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use super::folders::Manifests;
 use super::helm::Source;
-use super::{ArgoCd, Synced, folders, is_followed};
+use super::{ArgoCd, Synced, folders, is_followed, namespace};
 use crate::analysis::Applier;
 use crate::base::gate::lock;
 use crate::base::names::within_own_chart;
@@ -68,6 +68,8 @@ pub(super) fn sync(object: &Object, argocd: &ArgoCd<'_>) -> Result<Synced> {
             Err(error) => synced.specs.push(argocd.reader.failed(spec, error, hides_releases)),
         }
     }
+    // It comes last, since a Namespace among the sources outranks it.
+    synced.specs.extend(namespace::unit(object, &start, argocd.reader)?);
     Ok(synced)
 }
 

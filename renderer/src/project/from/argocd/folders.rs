@@ -106,7 +106,7 @@ fn labels(options: &Data) -> Result<Option<Data>> {
 /// kustomize is run at once only where that can give something to other units.
 pub(super) fn kustomized(build: Build, reader: &Reader<'_>) -> Result<Manifests> {
     let mut texts = build.inputs.files.iter().map(|(_, bytes)| bytes);
-    let has_remote_parts = build.inputs.remote.is_some() || !build.inputs.unread.is_empty();
+    let has_remote_parts = build.stage.unfetched.is_some() || !build.inputs.unread.is_empty();
     if has_remote_parts || texts.clone().any(|text| may_hold_applications(text)) {
         return build.run(reader).map(Manifests::Read);
     }

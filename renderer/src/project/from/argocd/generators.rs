@@ -14,7 +14,7 @@ use crate::base::gate::lock;
 use crate::base::input;
 use crate::chart::values_file::overlay;
 use crate::project::from::MOST_FOLLOWED;
-use crate::project::from::objects::{Fields, Object};
+use crate::project::from::objects::{Fields, Object, selects};
 use crate::project::from::stand_ins::replace_scalars;
 use crate::project::tree::{self, Tree};
 use crate::{Error, Result};
@@ -360,26 +360,4 @@ fn flat(parameters: &Map) -> Map {
         None
     });
     flat
-}
-
-/// Whether a label selector takes these labels.
-fn selects(selector: &Data, labels: &Map) -> bool {
-    let label = |key: &str| labels.get(key).map(|value| value.text(""));
-    let holds = |rule: &Data| {
-        let value = label(&rule.text("key"));
-        let is_among =
-            value.as_ref().is_some_and(|value| rule.texts("values").unwrap_or_default().contains(value));
-        match &*rule.text("operator") {
-            "In" => is_among,
-            "NotIn" => !is_among,
-            "Exists" => value.is_some(),
-            _ => value.is_none(),
-        }
-    };
-    selector
-        .text_table("matchLabels")
-        .unwrap_or_default()
-        .into_iter()
-        .all(|(key, wanted)| label(&key) == Some(wanted))
-        && selector.items("matchExpressions").unwrap_or_default().iter().all(holds)
 }

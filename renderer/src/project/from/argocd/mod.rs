@@ -4,6 +4,7 @@ mod application;
 mod folders;
 mod generators;
 mod helm;
+mod namespace;
 mod plugins;
 mod set;
 mod template;
@@ -15,7 +16,7 @@ use std::sync::Mutex;
 use foldhash::{HashMap, HashSet};
 
 use super::objects::{self, Fields, Object};
-use super::{Found, MOST_FOLLOWED, Reader, helm_charts, kustomize, stand_ins};
+use super::{Found, MOST_FOLLOWED, Reader, footprint, helm_charts, kustomize, stand_ins};
 use crate::analysis::Applier;
 use crate::project::entry::Spec;
 use crate::project::entry::Unit;
@@ -206,6 +207,7 @@ impl ArgoCd<'_> {
             let name = reader.checkout.show(part);
             let mut spec = Spec { at: reader.location(part), name: name.clone(), ..reader.template.clone() };
             spec.origin.lineage.push(format!("File//{name}"));
+            spec.origin.definition = footprint::definition_of(part, reader.checkout);
             let read = match part.is_dir() {
                 _ if reader
                     .exclusions

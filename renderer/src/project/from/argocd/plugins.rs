@@ -16,9 +16,12 @@ pub(in crate::project::from) struct Plugins {
 }
 
 impl Plugins {
-    /// From an entry of `from`.
-    pub fn read(entry: &Record<'_>) -> Result<Self> {
-        let entries = |key| entry.get(key).map_or(Ok(Vec::new()), Field::entries);
+    /// From the top of the project file, and then from an entry of `from`.
+    pub fn read(records: [&Record<'_>; 2]) -> Result<Self> {
+        let entries = |key| -> Result<Vec<_>> {
+            let tables = records.iter().filter_map(|record| record.get(key));
+            Ok(tables.map(Field::entries).collect::<Result<Vec<_>>>()?.concat())
+        };
         let mut plugins = Plugins::default();
         for plugin in entries("plugins")? {
             if plugin.text()? != "kustomize" {
@@ -43,14 +46,14 @@ impl Plugins {
             return Ok(());
         }
         Err(Error::input(format!("only Argo CD can run its plugin {name}").trim_end()).with_hint(format!(
-            "if it runs kustomize, add `plugins: {{{name:?}: kustomize}}` to the entry of `from`"
+            "if it runs kustomize, add `plugins: {{{name:?}: kustomize}}` to the project file"
         )))
     }
 
     pub(super) fn parameters(&self, name: &str) -> Result<&[Map]> {
         self.parameters.get(name).map(Vec::as_slice).ok_or_else(|| {
             Error::input(format!("only Argo CD can run the plugin generator {name}")).with_hint(format!(
-                "add what it gives to the entry of `from`: `pluginParameters: {{{name}: {{KEY: VALUE}}}}`"
+                "add what it gives to the project file: `pluginParameters: {{{name}: {{KEY: VALUE}}}}`"
             ))
         })
     }

@@ -7,6 +7,7 @@ use chartproof_gocompat::{Data, Map};
 use foldhash::HashSet;
 use ignore::gitignore::GitignoreBuilder;
 
+use super::ignored::{Ignored, is_left_out};
 use crate::project::from::Reader;
 use crate::project::from::kustomize::{self, Build};
 use crate::project::from::objects::{self, Fields, Object};
@@ -65,11 +66,20 @@ pub(super) fn patches(spec: &Data) -> Result<Vec<Data>> {
         .collect())
 }
 
-pub(super) fn objects(reader: &Reader<'_>, tree: &Tree, folder: &Path, spec: &Data) -> Result<Vec<Object>> {
+pub(super) fn objects(
+    reader: &Reader<'_>,
+    tree: &Tree,
+    ignored: &Ignored<'_>,
+    folder: &Path,
+    spec: &Data,
+) -> Result<Vec<Object>> {
     let mut edits = edits(spec, folder)?;
     let limits = &reader.runner.limits;
     if kustomize::file_in(folder).is_none() {
-        let resources = resources(tree, folder, &reader.template.at.file)?;
+        let resources = resources(tree, ignored, folder, &reader.template.at.file)?;
+        if resources.is_empty() && ignored.covers(folder) {
+            return Err(is_left_out(&reader.checkout.show(folder)));
+        }
         let files = resources.iter().filter(|path| path.is_file());
         let plain = files
             .map(|file| objects::read_file(file, reader.checkout, limits))
@@ -100,11 +110,15 @@ pub(super) fn objects(reader: &Reader<'_>, tree: &Tree, folder: &Path, spec: &Da
         return Err(Error::input("Flux builds no kustomization that has `helmCharts`")
             .at(chart.kustomization.at.clone()));
     }
+    let mut own_files = build.inputs.files.iter().filter(|(file, _)| !build.inputs.remote.contains(file));
+    if let Some((file, _)) = own_files.find(|(file, _)| ignored.covers(file)) {
+        return Err(is_left_out(&reader.checkout.show(file)));
+    }
     build.run(reader)
 }
 
 /// What Flux lists in the kustomization that it writes for a folder without one.
-fn resources(tree: &Tree, folder: &Path, project_file: &str) -> Result<Vec<PathBuf>> {
+fn resources(tree: &Tree, ignored: &Ignored<'_>, folder: &Path, project_file: &str) -> Result<Vec<PathBuf>> {
     let mut rules = GitignoreBuilder::new(&tree.root);
     let project_file =
         Path::new(project_file.trim_end_matches(" at the base")).file_name().and_then(|name| name.to_str());
@@ -113,17 +127,16 @@ fn resources(tree: &Tree, folder: &Path, project_file: &str) -> Result<Vec<PathB
     }
     let rules = rules.build().map_err(|cause| Error::input(cause.to_string()))?;
     let mut walk = ignore::WalkBuilder::new(folder);
-    walk.standard_filters(false)
-        .parents(true)
-        .add_custom_ignore_filename(".sourceignore")
-        .sort_by_file_name(Ord::cmp);
+    walk.standard_filters(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(move |it| {
         let is_built = it.depth() > 1 && it.path().parent().and_then(kustomize::file_in).is_some();
         !is_built && !rules.matched(it.path(), it.path().is_dir()).is_ignore()
     });
     let paths = walk.build().flatten().map(ignore::DirEntry::into_path);
-    let listed = paths
-        .filter(|path| objects::has_ending(path, &["yaml", "yml"]) || kustomize::file_in(path).is_some());
+    let listed = paths.filter(|path| match kustomize::file_in(path) {
+        Some(file) => !ignored.covers(&file),
+        None => objects::has_ending(path, &["yaml", "yml"]) && !ignored.covers(path),
+    });
     listed
         .map(|path| tree.path(folder, &path.strip_prefix(folder).unwrap_or(&path).to_string_lossy()))
         .collect()

@@ -1,4 +1,6 @@
-//! `dependsOn`. Flux waits for ever for an object that does not exist, and applies nothing meanwhile.
+//! `dependsOn`. Flux waits for ever for an object that does not exist or that waits in turn, and applies nothing meanwhile.
+
+use std::hash::Hash;
 
 use chartproof_gocompat::spelling;
 use foldhash::{HashMap, HashSet};
@@ -7,6 +9,7 @@ use super::{BOOTSTRAP, HELM_GROUP, KUSTOMIZE_GROUP};
 use crate::project::entry::Spec;
 use crate::project::from::Reader;
 use crate::project::from::objects::{Fields, Object, steps};
+use crate::project::origin::Origin;
 use crate::report::{Finding, FindingKind};
 
 /// An item of `dependsOn`.
@@ -47,8 +50,9 @@ pub(super) fn of(object: &Object, reader: &Reader<'_>) -> Vec<Dependency> {
     dependencies
 }
 
-/// Gives each of the units a finding for each dependency that its environment lacks.
+/// Gives each of the units a finding for each dependency that its environment lacks, or that is never ready.
 pub(in crate::project::from) fn check(specs: &mut [Spec], excluded: &[Spec]) {
+    check_circles(specs);
     let mut known = HashMap::<_, HashSet<String>>::default();
     let mut partly_unread = HashSet::default();
     for spec in specs.iter().chain(excluded) {
@@ -71,6 +75,57 @@ pub(in crate::project::from) fn check(specs: &mut [Spec], excluded: &[Spec]) {
             }
         }
     }
+}
+
+fn check_circles(specs: &mut [Spec]) {
+    // Two entries of `from` may be two clusters.
+    let node =
+        |origin: &Origin, id: &str| (origin.environment.clone(), origin.lineage[0].clone(), id.to_owned());
+    let mut edges = Vec::new();
+    for (unit, Spec { origin, .. }) in specs.iter().enumerate() {
+        let Some(own) = origin.lineage.last() else { continue };
+        for (place, dependency) in origin.dependencies.iter().enumerate() {
+            edges.push(([node(origin, own), node(origin, &dependency.id)], (unit, place)));
+        }
+    }
+    // What is left leads to a circle and comes from one.
+    for (from, to) in [(0, 1), (1, 0)] {
+        let ends: Vec<_> = edges.iter().map(|(ends, _)| (&ends[from], &ends[to])).collect();
+        let mut is_endless = endless(&ends).into_iter();
+        edges.retain(|_| is_endless.next() == Some(true));
+    }
+    for (_, (unit, place)) in edges {
+        let origin = &mut specs[unit].origin;
+        let Dependency { id, finding } = origin.dependencies[place].clone();
+        let message = format!(
+            "Flux never applies it: it waits for {}, in a circle of `dependsOn`",
+            id.replacen('/', " ", 1)
+        );
+        origin.faults.push(Finding {
+            message,
+            advice: Some("take one step out of the circle".into()),
+            ..finding
+        });
+    }
+}
+
+/// For each edge of a graph, whether a walk can go on for ever after it.
+fn endless<N: Eq + Hash>(edges: &[(&N, &N)]) -> Vec<bool> {
+    let mut exits = HashMap::<&N, usize>::default();
+    let mut entrances = HashMap::<&N, Vec<&N>>::default();
+    for &(from, to) in edges {
+        *exits.entry(from).or_default() += 1;
+        entrances.entry(to).or_default().push(from);
+    }
+    let mut dead_ends: Vec<&N> = entrances.keys().copied().filter(|it| !exits.contains_key(it)).collect();
+    while let Some(end) = dead_ends.pop() {
+        for from in entrances.remove(end).unwrap_or_default() {
+            let left = exits.entry(from).or_default();
+            *left -= 1;
+            dead_ends.extend((*left == 0).then_some(from));
+        }
+    }
+    edges.iter().map(|(_, to)| entrances.contains_key(to)).collect()
 }
 
 fn advice(id: &str, known: &HashSet<String>) -> String {

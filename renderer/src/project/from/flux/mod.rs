@@ -2,6 +2,7 @@
 
 mod build;
 mod dependencies;
+mod ignored;
 mod installation;
 mod release;
 mod resource_set;
@@ -26,6 +27,7 @@ use crate::project::tree::Tree;
 use crate::{Error, Mode, Result};
 pub(in crate::project) use dependencies::Dependency;
 pub(super) use dependencies::check as check_dependencies;
+use ignored::Ignored;
 use installation::Installation;
 
 pub(super) const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
@@ -62,7 +64,8 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
     let mut seen = HashSet::default();
     reader.supplied.iter().for_each(|object| flux.apply(object.clone()));
 
-    let mut fresh = build::objects(reader, &flux.home.0, folder, &Data::Null)?;
+    let ignored = Ignored::new(&flux.home.0, "", &reader.runner.limits);
+    let mut fresh = build::objects(reader, &flux.home.0, &ignored, folder, &Data::Null)?;
     // A bootstrapped folder holds the Kustomization that syncs it, whose source is this repository by any address.
     let is_own = |object: &&Object| {
         let path = flux.home.0.path(&flux.home.0.root, &object.text("spec.path"));
@@ -75,7 +78,9 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
     if let Some(own) = &own {
         flux.home.1 = sources::id(own.field("spec.sourceRef"), own);
         seen.insert((own.id(), String::new()));
-        if own.has("spec.postBuild") || !build::edits(own.field("spec"), folder)?.is_empty() {
+        let ignores_files = fresh.iter().any(|it| it.id() == flux.home.1 && it.has("spec.ignore"));
+        if ignores_files || own.has("spec.postBuild") || !build::edits(own.field("spec"), folder)?.is_empty()
+        {
             fresh.iter().for_each(|object| flux.apply(object.clone()));
             fresh = flux.build(own)?;
         }
@@ -113,6 +118,9 @@ pub(super) fn read(reader: &Reader<'_>, folder: &Path) -> Result<Found> {
                 Ok(objects) => {
                     found.specs.push(unit(object, &objects, reader));
                     fresh.extend(objects);
+                }
+                Err(error) if resource_set::makes_only_manifests(object) => {
+                    found.specs.push(reader.failed_manifests(reader.spec(object, Mode::Flux), error));
                 }
                 Err(error) => found.specs.push(reader.failed(reader.spec(object, Mode::Flux), error, true)),
             }
@@ -191,6 +199,7 @@ impl Flux<'_> {
     fn apply(&mut self, object: Object) {
         let is_flux = object.text("apiVersion").contains("fluxcd.io/");
         if is_flux
+            || resource_set::is_provider(&object)
             || object.is("", "ConfigMap")
             || object.is("", "Secret")
             || object.is("bitnami.com", "SealedSecret")
@@ -241,7 +250,7 @@ impl Flux<'_> {
     /// How much a Kustomization still lacks: nothing, what it can do without, or what it fails without.
     fn wait(&self, object: &Object) -> u8 {
         if resource_set::is_one(object) {
-            return 0;
+            return resource_set::wait(object, self);
         }
         let lacking = |reference: &&Data| self.data(reference, object).is_ok_and(|found| found.is_none());
         let variables =
@@ -259,7 +268,7 @@ impl Flux<'_> {
     fn build(&self, owner: &Object) -> Result<Vec<Object>> {
         owner.check()?;
         if resource_set::is_one(owner) {
-            let mut objects = resource_set::objects(owner, &self.reader.runner.limits)?;
+            let mut objects = resource_set::objects(owner, self)?;
             for object in &mut objects {
                 object.lineage = owner.lineage_below(self.reader);
                 object.is_pruned = true;
@@ -273,7 +282,8 @@ impl Flux<'_> {
         if !folder.is_dir() {
             return Err(Error::input(format!("its source has no folder {}", owner.text("spec.path"))));
         }
-        let mut objects = build::objects(self.reader, &tree, &folder, owner.field("spec"))?;
+        let ignored = self.ignored(&tree, owner.field("spec.sourceRef"), owner);
+        let mut objects = build::objects(self.reader, &tree, &ignored, &folder, owner.field("spec"))?;
         let variables = substitute::Variables::of(owner, self)?;
         let lineage = owner.lineage_below(self.reader);
         let destination = destination(owner);

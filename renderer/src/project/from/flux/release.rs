@@ -3,6 +3,7 @@
 use chartproof_gocompat::{Data, Map};
 use sha2::{Digest, Sha256};
 
+use super::ignored::is_left_out;
 use super::{Flux, build, values};
 use crate::project::entry::Spec;
 use crate::project::entry::Unit;
@@ -10,8 +11,9 @@ use crate::project::from::objects::{Fields, Object};
 use crate::project::from::pointers;
 use crate::project::from::stand_ins::fingerprint;
 use crate::project::origin::Defaults;
-use crate::render::settings::{CrdPolicy, FluxSettings, PostRenderStrategy};
-use crate::source::StaleLock;
+use crate::project::tree;
+use crate::render::settings::{Actions, CrdPolicy, FluxSettings, PostRenderStrategy};
+use crate::source::{CHART_LAYERS, StaleLock};
 use crate::{ChartRef, Error, Result, Values};
 
 const LONGEST_NAME: usize = 53;
@@ -53,12 +55,18 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
         },
         applies_client_side: !applies_server_side,
         refuses_foreign_objects: object.flag("spec.upgrade.disableTakeOwnership"),
+        install_refuses_foreign_objects: object.flag("spec.install.disableTakeOwnership"),
+        skips_hooks: Actions {
+            install: object.flag("spec.install.disableHooks"),
+            upgrade: object.flag("spec.upgrade.disableHooks"),
+        },
+        uninstalls_on_failure: uninstalls_on_failure(object.field("spec.upgrade")),
         upgrades_to_other_charts: object.text("spec.upgrade.chartNameChangeStrategy") == "InPlaceUpdate",
         // Flux does not uninstall what is suspended.
         definition: Some(object.definition(object.survival.is_some() || object.flag("spec.suspend"))),
         ..FluxSettings::default()
     };
-    spec.switches.no_hooks |= object.flag("spec.install.disableHooks");
+    spec.switches.no_hooks |= spec.origin.tool.flux.skips_hooks == Actions { install: true, upgrade: true };
     spec.switches.skip_schema_validation |= object.flag("spec.install.disableSchemaValidation")
         || object.flag("spec.upgrade.disableSchemaValidation");
     if object.flag("spec.suspend") {
@@ -103,6 +111,15 @@ pub(super) fn fill(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<
     values::add(spec, object, flux)
 }
 
+/// A failed upgrade is remedied before each retry, and after the last attempt if that is asked for.
+fn uninstalls_on_failure(upgrade: &Data) -> bool {
+    let remediation = upgrade.field("remediation");
+    let retries = remediation.given("retries").is_some_and(|count| count != "0");
+    remediation.text("strategy") == "uninstall"
+        && upgrade.text("strategy.name") != "RetryOnFailure"
+        && (retries || remediation.flag("remediateLastFailure"))
+}
+
 fn shortened(name: String) -> String {
     match name.get(..LONGEST_NAME - 13).filter(|_| name.len() > LONGEST_NAME) {
         Some(start) => Sha256::digest(&name)[..6]
@@ -138,13 +155,12 @@ fn referred(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<ChartRe
                 (None, tag) if range.is_empty() => format!(":{}", tag.unwrap_or("latest".into())),
                 _ => String::new(),
             };
-            if pin.is_empty() && source.has("spec.ref.semverFilter") {
-                let message = "the source's semverFilter is not applied, so Flux may take another version";
-                spec.origin.note("semver-filter", message.into());
-            }
+            let filter = if pin.is_empty() { source.text("spec.ref.semverFilter") } else { String::new() };
             spec.origin.tracks_digest = flux.installation.tracks_chart_digests();
             let chart = ChartRef::new(format!("{}{pin}", url.trim_end_matches('/')))
-                .version(if pin.is_empty() { &range } else { "" });
+                .version(if pin.is_empty() { &range } else { "" })
+                .among_tags(filter);
+            check_layer(source).map_err(|error| error.at(source.at.clone()))?;
             Ok(reached(flux.reader.reachable(chart), source, flux))
         }
         "HelmChart" => {
@@ -167,6 +183,24 @@ fn referred(spec: &mut Spec, object: &Object, flux: &Flux<'_>) -> Result<ChartRe
     }
 }
 
+/// Fails unless an OCIRepository hands on the layer that Helm would take, as it is.
+fn check_layer(source: &Object) -> Result<()> {
+    if let Some(kind) =
+        source.given("spec.layerSelector.mediaType").filter(|it| !CHART_LAYERS.contains(&&**it))
+    {
+        return Err(Error::input(format!(
+            "its source selects a layer of type {kind}, which no chart of Helm's has"
+        ))
+        .with_hint(format!("a chart's is {}", CHART_LAYERS[0])));
+    }
+    if source.given("spec.ignore").is_some() && source.text("spec.layerSelector.operation") != "copy" {
+        return Err(Error::input(
+            "its source's `ignore` may take files out of the chart, and is not supported",
+        ));
+    }
+    Ok(())
+}
+
 /// The chart of `chart.spec`, or of a HelmChart, which has the same fields.
 fn templated(spec: &mut Spec, chart: &Data, owner: &Object, flux: &Flux<'_>) -> Result<ChartRef> {
     let name = chart.given("chart").ok_or_else(|| Error::input("it names no chart"))?;
@@ -182,16 +216,18 @@ fn templated(spec: &mut Spec, chart: &Data, owner: &Object, flux: &Flux<'_>) -> 
             is_optional,
         };
         spec.origin.defaults.extend(files.map(inside));
-        return Ok(reached(flux.reader.remote_chart(&url, &name, &chart.text("version")), source, flux));
+        let remote = flux.reader.remote_chart(&url, &name, &chart.text("version")).among_tags("");
+        return Ok(reached(remote, source, flux));
     }
     if chart.text("reconcileStrategy") != "Revision" {
         spec.origin.packaging = Some(fingerprint(chart));
     }
     let tree = flux.tree(reference, owner)?;
     spec.origin.unread.extend(tree.unread.clone());
+    let ignored = flux.ignored(&tree, reference, owner);
     for file in files {
         match tree.path(&tree.root, &file)? {
-            path if path.is_file() => spec
+            path if path.is_file() && !ignored.covers(&path) => spec
                 .origin
                 .defaults
                 .push(Defaults::Given(Values::new().file(&path).labelled(flux.reader.checkout.show(&path)))),
@@ -199,7 +235,15 @@ fn templated(spec: &mut Spec, chart: &Data, owner: &Object, flux: &Flux<'_>) -> 
             _ => return Err(Error::input(format!("its source has no values file {file}"))),
         }
     }
-    Ok(flux.reader.local_chart(&tree.path(&tree.root, &name)?).with_stale_lock(StaleLock::Followed))
+    let folder = tree.path(&tree.root, &name)?;
+    if ignored.covers(&if folder.is_dir() { folder.join("Chart.yaml") } else { folder.clone() }) {
+        return Err(is_left_out(&format!("the chart {name}")));
+    }
+    let left_out = tree::walk(&folder).filter(|file| file.is_file() && ignored.covers(file));
+    spec.origin.left_out_files = left_out
+        .filter_map(|file| Some(file.strip_prefix(&folder).ok()?.to_str()?.replace('\\', "/")))
+        .collect();
+    Ok(flux.reader.local_chart(&folder).with_stale_lock(StaleLock::Followed))
 }
 
 fn reached(chart: ChartRef, source: &Object, flux: &Flux<'_>) -> ChartRef {

@@ -1,16 +1,20 @@
 //! The objects that the Flux Operator makes of a ResourceSet.
 
+use std::collections::BTreeMap;
+
 use chartproof_gocompat::{Data, Map, json, yaml};
 use chartproof_template::MissingKey;
 use foldhash::HashSet;
 
-use super::{HELM_GROUP, KUSTOMIZE_GROUP};
+use super::{Flux, HELM_GROUP, KUSTOMIZE_GROUP, lacks};
 use crate::base::names::group_of;
 use crate::project::from::go_template::Dialect;
-use crate::project::from::objects::{self, Fields, Object};
-use crate::{Error, Limits, Result};
+use crate::project::from::objects::{self, Fields, Object, selects};
+use crate::project::from::stand_ins::{STAND_IN, fingerprint};
+use crate::{Error, Result};
 
 const GROUP: &str = "fluxcd.controlplane.io";
+const PROVIDER: &str = "ResourceSetInputProvider";
 
 const TEMPLATES: Dialect = Dialect {
     open: "<<",
@@ -21,34 +25,40 @@ const TEMPLATES: Dialect = Dialect {
     string_maps: &[],
 };
 
-/// Whether it is a ResourceSet that is read. One whose inputs only the cluster has is passed over, unless it may
-/// hide releases.
 pub(super) fn is_one(object: &Object) -> bool {
-    let may_hide_releases = || {
-        let spec = json::write(object.field("spec"));
-        spec.contains(HELM_GROUP) || spec.contains(KUSTOMIZE_GROUP)
-    };
-    object.is(GROUP, "ResourceSet") && (check_inline(object).is_ok() || may_hide_releases())
+    object.is(GROUP, "ResourceSet")
 }
 
-fn check_inline(set: &Object) -> Result<()> {
-    if !set.items("spec.inputsFrom")?.is_empty() {
-        return Err(Error::input("only the Flux Operator can get its `inputsFrom`"));
-    }
-    match &*set.text("spec.inputStrategy.name") {
-        "" | "Flatten" => Ok(()),
-        other => Err(Error::input(format!("its input strategy {other} is not supported"))),
+pub(super) fn is_provider(object: &Object) -> bool {
+    object.is(GROUP, PROVIDER)
+}
+
+/// Whether it is a ResourceSet that leads to no other unit, whatever its inputs are.
+pub(super) fn makes_only_manifests(object: &Object) -> bool {
+    let spec = json::write(object.field("spec"));
+    is_one(object) && ![HELM_GROUP, KUSTOMIZE_GROUP].iter().any(|group| spec.contains(group))
+}
+
+/// As [`Flux::wait`]. A selector may yet find more.
+pub(super) fn wait(set: &Object, flux: &Flux<'_>) -> u8 {
+    let selects = set.items("spec.inputsFrom").unwrap_or_default().iter().any(|it| it.has("selector"));
+    match providers(set, flux) {
+        Ok(_) => selects.into(),
+        Err(_) => 2,
     }
 }
 
-pub(super) fn objects(set: &Object, limits: &Limits) -> Result<Vec<Object>> {
-    check_inline(set)?;
+pub(super) fn objects(set: &Object, flux: &Flux<'_>) -> Result<Vec<Object>> {
+    let limits = &flux.reader.runner.limits;
+    if let Some(strategy) = set.given("spec.inputStrategy.name").filter(|it| it != "Flatten") {
+        return Err(Error::input(format!("its input strategy {strategy} is not supported")));
+    }
     let mut templates = Vec::new();
     for step in set.items("spec.steps")?.iter().chain([set.field("spec")]) {
         templates.extend(step.items("resources")?.iter().map(yaml::write));
         templates.extend(step.given("resourcesTemplate"));
     }
-    let inputs = inputs(set)?;
+    let inputs = inputs(set, flux)?;
     let mut seen = HashSet::default();
     let mut made = Vec::new();
     for template in &templates {
@@ -68,24 +78,77 @@ pub(super) fn objects(set: &Object, limits: &Limits) -> Result<Vec<Object>> {
     Ok(made)
 }
 
-/// Without any input, the templates run once.
-fn inputs(set: &Object) -> Result<Vec<Map>> {
-    let provider = Map::from_iter([
-        ("apiVersion", set.text("apiVersion").into()),
-        ("kind", set.text("kind").into()),
-        ("name", set.name().into()),
-        ("namespace", set.namespace().into()),
-    ]);
-    let mut inputs = Vec::new();
-    for input in set.items("spec.inputs")? {
-        let mut input = input.table("").map_err(|_| Error::input("an item of `inputs` must be a map"))?;
-        input.insert("provider", provider.clone());
-        inputs.push(input);
+/// Its own, and then those of its providers. If it has neither, the templates run once.
+fn inputs(set: &Object, flux: &Flux<'_>) -> Result<Vec<Map>> {
+    let mut inputs = marked(set.items("spec.inputs")?, set)?;
+    for provider in providers(set, flux)?.into_values() {
+        inputs.extend(marked(&exported(provider)?, provider)?);
     }
-    if inputs.is_empty() {
+    if inputs.is_empty() && set.items("spec.inputsFrom")?.is_empty() {
         inputs.push(Map::new());
     }
     Ok(inputs)
+}
+
+/// The `inputs`, each with the name of the object that gives it.
+fn marked(inputs: &[Data], giver: &Object) -> Result<Vec<Map>> {
+    let provider = Map::from_iter([
+        ("apiVersion", giver.text("apiVersion").into()),
+        ("kind", giver.text("kind").into()),
+        ("name", giver.name().into()),
+        ("namespace", giver.namespace().into()),
+    ]);
+    let mark = |input: &Data| {
+        let mut input =
+            input.table("").map_err(|_| Error::input("an input must be a map").at(giver.at.clone()))?;
+        input.insert("provider", provider.clone());
+        Ok(input)
+    };
+    inputs.iter().map(mark).collect()
+}
+
+/// Those that `inputsFrom` names or selects, by their id.
+fn providers<'a>(set: &Object, flux: &'a Flux<'_>) -> Result<BTreeMap<String, &'a Object>> {
+    let start = format!("{PROVIDER}/{}/", set.namespace());
+    let mut found = Vec::new();
+    for reference in set.items("spec.inputsFrom")? {
+        if let Some(name) = reference.given("name") {
+            let id = format!("{start}{name}");
+            found.push(flux.get(&id, set).ok_or_else(|| lacks(&format!("{id}, of `inputsFrom`,")))?);
+            continue;
+        }
+        let beside =
+            flux.applied.keys().filter(|id| id.starts_with(&start)).filter_map(|id| flux.get(id, set));
+        let is_selected = |it: &&Object| {
+            selects(reference.field("selector"), &it.table("metadata.labels").unwrap_or_default())
+        };
+        let count = found.len();
+        found.extend(beside.filter(is_selected));
+        if found.len() == count {
+            return Err(lacks("the provider that `inputsFrom` selects"));
+        }
+    }
+    Ok(found.into_iter().map(|provider| (provider.id(), provider)).collect())
+}
+
+/// What the operator got from a provider, as far as that can be told without it.
+fn exported(provider: &Object) -> Result<Vec<Data>> {
+    if provider.has("status") {
+        return Ok(provider.items("status.exportedInputs")?.to_vec());
+    }
+    if provider.text("spec.type") != "Static" {
+        return Err(Error::input(format!(
+            "only the Flux Operator can ask {}, of `inputsFrom`",
+            provider.id()
+        ))
+        .with_hint(
+            "write it with its `status.exportedInputs` into a file, and name that under `withObjects`",
+        ));
+    }
+    let mut input = provider.table("spec.defaultValues")?;
+    // The real one is made from the uid that the cluster gives the provider.
+    input.insert("id", format!("{STAND_IN}-{}", &fingerprint(&provider.id().into())[..8]));
+    Ok(vec![input.into()])
 }
 
 fn with_common_metadata(data: Data, common: &Data) -> Result<Data> {

@@ -7,6 +7,7 @@ use chartproof_gocompat::Data;
 use foldhash::HashMap;
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::ignored::Ignored;
 use super::{Flux, lacks};
 use crate::base::gate::lock;
 use crate::project::from::objects::{Fields, Object};
@@ -47,6 +48,12 @@ impl Flux<'_> {
 
     pub fn tree(&self, reference: &Data, user: &Object) -> Result<Tree> {
         self.tree_within(reference, user, MOST_DEPTH)
+    }
+
+    /// What the source that `reference` names leaves out of its `tree`.
+    pub fn ignored<'a>(&'a self, tree: &'a Tree, reference: &Data, user: &Object) -> Ignored<'a> {
+        let own = self.get(&id(reference, user), user).map(|source| source.text("spec.ignore"));
+        Ignored::new(tree, &own.unwrap_or_default(), &self.reader.runner.limits)
     }
 
     fn tree_within(&self, reference: &Data, user: &Object, depth: usize) -> Result<Tree> {
@@ -111,7 +118,9 @@ impl Flux<'_> {
                 &made.root,
                 &include.given("toPath").unwrap_or_else(|| include.text("repository.name")),
             )?;
-            self.copy(&other, &other.path(&other.root, &include.text("fromPath"))?, &to, &|_| true, false)?;
+            let ignored = self.ignored(&other, include.field("repository"), source);
+            let from = other.path(&other.root, &include.text("fromPath"))?;
+            self.copy(&other, &from, &to, &|file| !ignored.covers(file), false)?;
         }
         Ok(made)
     }
@@ -123,11 +132,9 @@ impl Flux<'_> {
             let to = step.required("to")?;
             let (alias, pattern) = from.trim_start_matches('@').split_once('/').unwrap_or((&from, ""));
             let source = generator.items("spec.sources")?.iter().find(|it| it.text("alias") == alias);
-            let tree = self.tree_within(
-                source.ok_or_else(|| Error::input(format!("no source has the alias {alias}")))?,
-                generator,
-                depth,
-            )?;
+            let source = source.ok_or_else(|| Error::input(format!("no source has the alias {alias}")))?;
+            let tree = self.tree_within(source, generator, depth)?;
+            let ignored = self.ignored(&tree, source, generator);
             let merges = match &*step.text("strategy") {
                 "" | "Overwrite" => false,
                 "Merge" => true,
@@ -159,11 +166,12 @@ impl Flux<'_> {
                 };
                 (start == file || near.ancestors().any(|it| it != Path::new("") && wanted.is_match(it)))
                     && !excluded.iter().any(is_excluded)
+                    && !ignored.covers(file)
             };
             if self.copy(&tree, &start, &target, &takes, merges)? == 0 && !step.flag("optional") {
                 return Err(Error::input(format!("no file matches {from}")));
             }
-            made.unread = made.unread.or(tree.unread);
+            made.unread = made.unread.or(tree.unread.clone());
         }
         Ok(made)
     }

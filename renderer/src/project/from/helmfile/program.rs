@@ -10,7 +10,7 @@ use crate::base::input;
 use crate::project::from::Reader;
 use crate::project::from::stand_ins::STAND_IN;
 use crate::project::programs;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const SOURCE_LINE: &str = "\n#  Source: ";
 
@@ -23,6 +23,22 @@ const CHART: [(&str, &str); 2] = [
     ("chart/Chart.yaml", "apiVersion: v2\nname: unused\nversion: 1.0.0\n"),
     ("chart/templates/unused.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: unused\n"),
 ];
+
+/// No port has this number, so a request through it fails before a name is looked up or a socket is opened.
+const DEAD_PROXY: &str = "http://offline.invalid:99999";
+
+/// helmfile has no switch against downloading the files that a state names. What it has cached is still read.
+const NO_NETWORK: [(&str, &str); 7] = [
+    ("GIT_ALLOW_PROTOCOL", "file"),
+    ("HTTP_PROXY", DEAD_PROXY),
+    ("http_proxy", DEAD_PROXY),
+    ("HTTPS_PROXY", DEAD_PROXY),
+    ("https_proxy", DEAD_PROXY),
+    ("NO_PROXY", ""),
+    ("no_proxy", ""),
+];
+
+const NO_DOWNLOAD: &str = "(it cannot download a file)";
 
 pub(super) struct Helmfile<'a> {
     reader: &'a Reader<'a>,
@@ -73,6 +89,9 @@ impl<'a> Helmfile<'a> {
         command.current_dir(folder);
         command.env("HELM_PLUGINS", self.folder.join("plugins")).env("TMPDIR", &self.folder);
         command.env("HELMFILE_UPGRADE_NOTICE_DISABLED", "1");
+        if self.reader.runner.fetcher.is_offline() {
+            command.envs(NO_NETWORK);
+        }
         command.arg("--file").arg(path).arg(format!("--environment={environment}"));
         command.arg("--chart").arg(self.folder.join("chart"));
         if cfg!(unix) {
@@ -81,7 +100,9 @@ impl<'a> Helmfile<'a> {
         command
             .args(["--allow-no-matching-release", "--skip-deps", "--no-color", "--quiet", "build"])
             .args(flags);
-        let printed = programs::output(&mut command, "helmfile", without_quoted_file, limits)?;
+        let printed = programs::output(&mut command, "helmfile", quote, limits).map_err(|error| {
+            if self.reader.runner.fetcher.is_offline() { as_offline(error) } else { error }
+        })?;
 
         let mut states = Vec::new();
         for part in String::from_utf8_lossy(&printed).split(SOURCE_LINE).skip(1) {
@@ -95,9 +116,27 @@ impl<'a> Helmfile<'a> {
     }
 }
 
-/// helmfile quotes a file that fails with numbered lines, and those may hold secrets.
-fn without_quoted_file(line: &str) -> &str {
-    if line.trim_start().starts_with(|c: char| c.is_ascii_digit()) { "" } else { line }
+/// Says so if helmfile failed for [`NO_NETWORK`].
+fn as_offline(error: Error) -> Error {
+    if ![NO_DOWNLOAD, "proxyconnect", "transport '"].iter().any(|words| error.message().contains(words)) {
+        return error;
+    }
+    Error::new(
+        ErrorKind::Fetch,
+        format!("the helmfile needs a download, and this run is offline: {}", error.message()),
+    )
+}
+
+/// helmfile quotes a file that fails with numbered lines, and those may hold secrets. It crashes on a server that does
+/// not answer, and then only one line of the stack says something.
+fn quote(line: &str) -> &str {
+    let is_stack = ["\t", "github.com/", "golang.org/", "goroutine ", "created by ", "main.", "[signal"];
+    match line {
+        _ if line.contains("/pkg/remote.HttpFileExists(") => NO_DOWNLOAD,
+        _ if is_stack.iter().any(|start| line.starts_with(start)) => "",
+        _ if line.trim_start().starts_with(|c: char| c.is_ascii_digit()) => "",
+        _ => line,
+    }
 }
 
 /// Writes a script that runs the user's Helm, but for the commands that would reach a server.
