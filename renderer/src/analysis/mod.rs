@@ -97,7 +97,7 @@ impl<'a> Analysis<'a> {
     pub fn render(&self, plan: &Plan) -> Outcome {
         match self.renders {
             Some(_) => self.traced(plan, None).0,
-            None => self.read(plan, plan.output(self.cache)?),
+            None => self.read(plan, &plan.output(self.cache)?, &[]),
         }
     }
 
@@ -116,8 +116,11 @@ impl<'a> Analysis<'a> {
         self.traced(plan, Some(shown)).0
     }
 
-    fn read(&self, plan: &Plan, output: Output) -> Outcome {
-        self.objects.inventory(&Manifest::of(plan, output, &self.readings)?)
+    fn read(&self, plan: &Plan, output: &Output, earlier: &[Arc<Render>]) -> Outcome {
+        match earlier.iter().find_map(|render| render.objects_for(plan, output)) {
+            Some(objects) => Ok(objects),
+            None => self.objects.inventory(&Manifest::of(plan, output.clone(), &self.readings)?),
+        }
     }
 
     fn earlier(&self, plan: &Plan) -> Vec<Arc<Render>> {
@@ -131,12 +134,12 @@ impl<'a> Analysis<'a> {
         let earlier = self.earlier(plan);
         let mut replay = Replay::new(&earlier, plan, shown.as_ref());
         if let Some(same) = replay.whole() {
-            return (self.read(plan, same.output.clone()), same.trace.clone());
+            return (self.read(plan, &same.output, &earlier), same.trace.clone());
         }
         let experiment = shown.as_ref().map(Shown::experiment);
         let tracing = Tracing::Facts { experiment: experiment.as_ref(), earlier: Some(&mut replay) };
         let rendered = plan.trace(self.cache, tracing);
-        self.keep(plan, shown, rendered)
+        self.keep(plan, shown, rendered, &earlier)
     }
 
     fn keep(
@@ -144,12 +147,18 @@ impl<'a> Analysis<'a> {
         plan: &Plan,
         shown: Option<Shown>,
         (output, trace): (Result<Output>, Trace),
+        earlier: &[Arc<Render>],
     ) -> (Outcome, Arc<Trace>) {
         let trace = Arc::new(trace);
-        if let (Some(renders), Ok(output)) = (&self.renders, &output) {
-            renders.keep(Render { plan: plan.clone(), shown, output: output.clone(), trace: trace.clone() });
-        }
-        (output.and_then(|output| self.read(plan, output)), trace)
+        let outcome = output.and_then(|output| {
+            let outcome = self.read(plan, &output, earlier);
+            if let Some(renders) = &self.renders {
+                let objects = outcome.as_ref().map(Arc::downgrade).unwrap_or_default();
+                renders.keep(Render { plan: plan.clone(), shown, output, trace: trace.clone(), objects });
+            }
+            outcome
+        });
+        (outcome, trace)
     }
 
     pub fn run(&self, name: &str, plan: Plan) -> Arc<Run> {
@@ -165,7 +174,7 @@ impl<'a> Analysis<'a> {
 
     /// A run that also knows which values it read. It takes nothing from earlier ones.
     pub fn run_reading_values(&self, name: &str, plan: Plan) -> Arc<Run> {
-        let (outcome, trace) = self.keep(&plan, None, plan.trace(self.cache, Tracing::FactsAndValues));
+        let (outcome, trace) = self.keep(&plan, None, plan.trace(self.cache, Tracing::FactsAndValues), &[]);
         Run::rendered(name, plan, outcome, trace)
     }
 

@@ -66,6 +66,20 @@ impl ReportBuilder {
         self.problems.extend(found.problems);
     }
 
+    /// Takes over what another has gathered, as if it had come here.
+    pub fn append(&mut self, other: ReportBuilder) {
+        let ReportBuilder { sides, problems, notes, fixes, ignored, noted_failures, also_masked, told_slips } =
+            other;
+        self.sides.extend(sides);
+        self.problems.extend(problems);
+        self.notes.extend(notes);
+        self.fixes.extend(fixes);
+        self.ignored += ignored;
+        self.noted_failures.extend(noted_failures);
+        self.also_masked.extend(also_masked);
+        self.told_slips.extend(told_slips);
+    }
+
     /// Fails with the error of `run`, masked, if the check cannot be done without it: because
     /// `is_needed`, or because it says nothing about the chart.
     pub fn require(analysis: &Analysis<'_>, run: &Run, is_needed: bool) -> Result<()> {

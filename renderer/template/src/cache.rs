@@ -3,8 +3,9 @@
 use std::any::{Any, TypeId};
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
@@ -30,6 +31,9 @@ struct Generations {
     young: HashTable<Entry>,
     old: HashTable<Entry>,
     young_bytes: usize,
+    /// The first render's programs by where their sources are, which spares later ones a pass over all templates. A
+    /// program that is alive keeps its source in that place.
+    by_address: HashMap<(usize, usize), Weak<Program>>,
 }
 
 struct Entry {
@@ -72,12 +76,23 @@ impl Cache {
         budget: &Budget<'_>,
         on_parse: impl FnOnce(usize),
     ) -> Result<Arc<Program>, SyntaxError> {
-        self.get_or_make_keeping(source, || {
+        let address = (source.as_ptr().addr(), source.len());
+        let is_first_render = self.renders() <= 1;
+        if !is_first_render
+            && let Some(program) = self.lock().by_address.get(&address).and_then(Weak::upgrade)
+        {
+            return Ok(program);
+        }
+        let program: Arc<Program> = self.get_or_make_keeping(source, || {
             let program = Program::parse(self.retain(source), flavor, budget)?;
             let size = program.size();
             on_parse(size);
             Ok((program.source.clone(), program, size))
-        })
+        })?;
+        if is_first_render && std::ptr::eq(&*program.source, &**source) {
+            self.lock().by_address.insert(address, Arc::downgrade(&program));
+        }
+        Ok(program)
     }
 
     /// `source`, fit to be kept. A file can be a slice of a whole unpacked archive, and sharing it

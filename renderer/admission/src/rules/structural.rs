@@ -1,6 +1,7 @@
 //! What the schema inside a CustomResourceDefinition must keep to.
 
 use chartproof_gocompat::regexp;
+use foldhash::HashMap;
 
 use crate::field::{Field, quoted};
 
@@ -22,10 +23,11 @@ pub fn check(root: Field) {
     {
         other.refuse("a schema can restrict only the name and generateName in an object's metadata");
     }
-    node(root, 0);
+    node(root, 0, &mut HashMap::default());
 }
 
-fn node(schema: Field, depth: usize) {
+/// `patterns` tells of each one so far whether it is valid, since a schema repeats a few of them many times.
+fn node<'a>(schema: Field<'a>, depth: usize, patterns: &mut HashMap<&'a str, bool>) {
     if depth > DEEPEST || schema.data.as_map().is_none() {
         return;
     }
@@ -40,22 +42,25 @@ fn node(schema: Field, depth: usize) {
     // A large definition has thousands of nodes with two or three keywords each, so only those are looked at.
     for (keyword, value) in schema.entries() {
         match keyword {
-            "properties" => value.entries().for_each(|(_, child)| node(child, depth + 1)),
+            "properties" => value.entries().for_each(|(_, child)| node(child, depth + 1, patterns)),
             "items" if value.data.as_list().is_some() => {
                 value.refuse("this must be one schema, not a list of them")
             }
-            "items" => node(value, depth + 1),
+            "items" => node(value, depth + 1, patterns),
             "additionalProperties" => {
                 let conflicts = !value.is_true() && !schema.key("properties").is_empty();
                 value.refuse_if(conflicts, "properties and additionalProperties cannot both be set");
-                node(value, depth + 1);
+                node(value, depth + 1, patterns);
             }
             "allOf" | "anyOf" | "oneOf" if !schema.key(INT_OR_STRING).is_true() => {
                 value.items().for_each(branch)
             }
             "not" => branch(value),
-            "pattern" if regexp::translate(value.text()).is_err() => {
-                value.refuse(format!("{} is not a regular expression that Go reads", quoted(value.text())));
+            "pattern" => {
+                let text = value.text();
+                if !*patterns.entry(text).or_insert_with(|| regexp::translate(text).is_ok()) {
+                    value.refuse(format!("{} is not a regular expression that Go reads", quoted(text)));
+                }
             }
             "default" => default(schema, value),
             "uniqueItems" => value

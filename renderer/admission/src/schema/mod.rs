@@ -139,7 +139,9 @@ impl Schema {
 
     pub fn field(&self, position: usize, key: &str) -> Option<&FieldType> {
         let fields = self.fields(position);
-        fields.binary_search_by(|(name, _)| (*name).cmp(key)).ok().map(|found| &fields[found].1)
+        // The first bytes mostly decide, which saves a call of `memcmp`.
+        let order = |name: &str| name.bytes().next().cmp(&key.bytes().next()).then_with(|| name.cmp(key));
+        fields.binary_search_by(|(name, _)| order(name)).ok().map(|found| &fields[found].1)
     }
 
     fn fields(&self, position: usize) -> &[(&'static str, FieldType)] {

@@ -6,13 +6,14 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use chartproof_template::{
     ChartScope, Earlier, Effects, Experiment, Fact, FactRead, Output, Recalled, Site, Trace,
 };
 use foldhash::HashSet;
 
+use super::Inventory;
 use crate::base::gate::lock;
 use crate::render::{Answers, Inputs, Plan, World};
 
@@ -39,24 +40,46 @@ pub(super) struct Render {
     pub shown: Option<Shown>,
     pub output: Output,
     pub trace: Arc<Trace>,
+    /// What was read of the output, for as long as a run holds it.
+    pub objects: Weak<Inventory>,
 }
 
+impl Render {
+    /// Its objects, if reading `output` under `plan` would give the same. Of the world, only the history has a say.
+    pub fn objects_for(&self, plan: &Plan, output: &Output) -> Option<Arc<Inventory>> {
+        let reading = |plan: &Plan, Output { effects, files, .. }: &Output| {
+            let marks = (effects.uses_entropy, effects.uses_lookup, files.len());
+            (Arc::as_ptr(&plan.inputs), plan.mode, plan.world.is_upgrade, marks)
+        };
+        if reading(&self.plan, &self.output) != reading(plan, output) {
+            return None;
+        }
+        let objects = self.objects.upgrade()?;
+        let mut texts = self.output.files.iter().zip(&output.files);
+        texts.all(|((_, own), (_, other))| std::ptr::eq(&**own, &**other) || own == other).then_some(objects)
+    }
+}
+
+/// In groups with the same sources, so that a plan's merged values are compared once for each group.
 #[derive(Default)]
-pub(super) struct Renders(Mutex<Vec<Arc<Render>>>);
+pub(super) struct Renders(Mutex<Vec<Vec<Arc<Render>>>>);
 
 impl Renders {
     /// Those with the chart, the values and the settings of `plan`.
     pub fn with_sources_of(&self, plan: &Plan) -> Vec<Arc<Render>> {
-        let mut kept = lock(&self.0).clone();
-        kept.retain(|render| have_same_sources(&render.plan, plan));
-        kept
+        let groups = lock(&self.0).clone();
+        groups.into_iter().find(|group| have_same_sources(&group[0].plan, plan)).unwrap_or_default()
     }
 
     pub fn keep(&self, render: Render) {
-        let mut kept = lock(&self.0);
-        let bytes = kept.iter().map(|it| it.output.text.len()).sum::<usize>() + render.output.text.len();
-        if kept.len() < MOST_KEPT && bytes <= MOST_BYTES {
-            kept.push(Arc::new(render));
+        let mut groups = lock(&self.0);
+        let sizes = || groups.iter().flatten().map(|it| it.output.text.len());
+        if sizes().count() >= MOST_KEPT || sizes().sum::<usize>() + render.output.text.len() > MOST_BYTES {
+            return;
+        }
+        match groups.iter_mut().find(|group| have_same_sources(&group[0].plan, &render.plan)) {
+            Some(group) => group.push(Arc::new(render)),
+            None => groups.push(vec![Arc::new(render)]),
         }
     }
 }

@@ -115,6 +115,24 @@ proptest! {
 }
 
 #[test]
+fn what_is_printed_alike_is_read_once() {
+    let release = release(["{{ .Capabilities.KubeVersion.Major }}".into()].into_iter());
+    let (renderer, comparison, limits) = (Renderer::new(), Comparison::new(), Limits::default());
+    let analysis = Analysis::new(&renderer, &comparison, &limits).reusing();
+    let first = plan(&release, 0, None);
+    let objects = analysis.render(&first).unwrap();
+    let is_shared_after = |change: fn(&mut Plan)| {
+        let mut plan = first.clone();
+        change(&mut plan);
+        Arc::ptr_eq(&objects, &analysis.render(&plan).unwrap())
+    };
+    assert!(is_shared_after(|plan| plan.world.kube_version.minor = "30".into()));
+    assert!(!is_shared_after(|plan| plan.world.kube_version.major = "2".into()));
+    assert!(!is_shared_after(|plan| plan.world.is_upgrade = true));
+    assert!(!is_shared_after(|plan| plan.mode = Mode::Template));
+}
+
+#[test]
 fn only_the_templates_that_can_differ_run_again() {
     // Helm runs them from the last to the first.
     let ran_again = |templates: [&str; 3]| {

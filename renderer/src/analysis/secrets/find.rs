@@ -5,11 +5,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chartproof_gocompat::{Data, Step, Text};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::guess::{Current, Guess};
 use super::mask;
@@ -17,6 +18,7 @@ use super::recognize::{Scalar, each_scalar, merged};
 use super::stand_in::{StandIns, Style};
 use crate::analysis::variance::decoded;
 use crate::analysis::{Analysis, Inventory};
+use crate::base::gate::lock;
 use crate::base::names::{fits, path_text};
 use crate::cluster::Answer;
 use crate::render::{Inputs, Plan};
@@ -115,10 +117,36 @@ fn stored_keys(secret: &Data) -> Vec<(String, Text)> {
     keys
 }
 
-/// What `objects` hold in the places where secrets belong.
-fn written(objects: &Inventory, guess: &dyn Guess) -> Vec<String> {
-    let texts = objects.entries.iter().chain(&objects.broken).flat_map(|object| guess.written(&object.data));
-    texts.map(|text| text.trim().to_owned()).collect()
+/// A guess that reads each object once, however many renders have it.
+pub(super) struct Search<'a> {
+    guess: &'a (dyn Guess + Sync),
+    /// By the object's address.
+    read: Mutex<HashMap<usize, Arc<ReadObject>>>,
+}
+
+struct ReadObject {
+    /// Kept alive, so that its address is not used again.
+    data: Arc<Data>,
+    written: OnceLock<Vec<String>>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(guess: &'a (dyn Guess + Sync)) -> Self {
+        Search { guess, read: Mutex::default() }
+    }
+
+    /// What `objects` hold in the places where secrets belong.
+    fn written(&self, objects: &Inventory) -> Vec<String> {
+        let mut texts = Vec::new();
+        for object in objects.entries.iter().chain(&objects.broken) {
+            let unread = || Arc::new(ReadObject { data: object.data.clone(), written: OnceLock::new() });
+            let read =
+                lock(&self.read).entry(Arc::as_ptr(&object.data).addr()).or_insert_with(unread).clone();
+            let written = read.written.get_or_init(|| self.guess.written(&read.data));
+            texts.extend(written.iter().map(|text| text.trim().to_owned()));
+        }
+        texts
+    }
 }
 
 /// Whether one of `patterns` is the path, or a path above it.
@@ -213,14 +241,20 @@ impl Evidence<'_> {
 }
 
 /// What may be secret among `values`, going by names and by equal texts alone.
-fn suspects(inputs: &Inputs, values: &Data, objects: Option<&Inventory>, guess: &dyn Guess) -> Vec<Secret> {
+fn suspects<'a>(
+    inputs: &Inputs,
+    values: &Data,
+    objects: impl IntoIterator<Item = &'a Inventory>,
+    search: &Search<'_>,
+) -> Vec<Secret> {
+    let guess = search.guess;
     let evidence = Evidence {
         inputs,
         values,
         guess,
         from_secrets: guess.paths_from_secrets(inputs).into_iter().collect(),
         filled_in: guess.filled_in(inputs),
-        written: objects.into_iter().flat_map(|objects| written(objects, guess)).collect(),
+        written: objects.into_iter().flat_map(|objects| search.written(objects)).collect(),
     };
     let mut found = BTreeMap::<(String, Text), Secret>::new();
     each_scalar(values, &mut |scalar| {
@@ -247,13 +281,16 @@ fn suspects(inputs: &Inputs, values: &Data, objects: Option<&Inventory>, guess: 
     found.into_values().chain(looked_up(inputs)).collect()
 }
 
-/// Whether a render's result could tell of a secret that the user or the cluster gave it.
-pub(crate) fn is_given_secrets(inputs: &Inputs, objects: Option<&Inventory>) -> bool {
+/// Whether the result of renders with these `objects` could tell of a secret that the user or the cluster gave them.
+pub(crate) fn is_given_secrets<'a>(
+    inputs: &Inputs,
+    objects: impl IntoIterator<Item = &'a Inventory>,
+) -> bool {
     if !Current.filled_in(inputs).is_empty() {
         return true;
     }
-    let objects = if inputs.given.is_empty() { None } else { objects };
-    !suspects(inputs, &inputs.given.clone().into(), objects, &Current).is_empty()
+    let objects = objects.into_iter().filter(|_| !inputs.given.is_empty());
+    !suspects(inputs, &inputs.given.clone().into(), objects, &Search::new(&Current)).is_empty()
 }
 
 /// The secrets of `plan`, which renders `objects` if it renders.
@@ -261,9 +298,19 @@ pub(crate) fn secrets(
     analysis: &Analysis<'_>,
     plan: &Plan,
     objects: Option<&Inventory>,
-    guess: &dyn Guess,
+    guess: &(dyn Guess + Sync),
 ) -> Vec<Secret> {
-    let mut found = suspects(&plan.inputs, &plan.inputs.prepared.values.clone().into(), objects, guess);
+    secrets_by(analysis, plan, objects, &Search::new(guess))
+}
+
+/// The same, by a search that several plans share.
+pub(super) fn secrets_by(
+    analysis: &Analysis<'_>,
+    plan: &Plan,
+    objects: Option<&Inventory>,
+    search: &Search<'_>,
+) -> Vec<Secret> {
+    let mut found = suspects(&plan.inputs, &plan.inputs.prepared.values.clone().into(), objects, search);
     let doubtful: Vec<_> =
         found.iter().filter(|it| it.reason.is_doubtful()).map(|it| (it, Style::Opaque)).collect();
     let Some(objects) = objects else { return found };
@@ -276,14 +323,14 @@ pub(crate) fn secrets(
         // The chart refuses one of the stand-ins, so each value is tried alone.
         None => doubtful.chunks(1).take(MOST_PROBES).filter_map(|one| probe(&StandIns(one))).collect(),
     };
-    let stored: HashSet<String> = probed.iter().flat_map(|objects| written(objects, guess)).collect();
+    let stored: HashSet<String> = probed.iter().flat_map(|objects| search.written(objects)).collect();
     let names: HashSet<Text> = probed.iter().flat_map(|objects| references(objects)).collect();
 
     let is_stored = |secret: &Secret| stored.contains(&*Style::Opaque.text(secret, 0));
     let accounted: HashSet<Text> =
         found.iter().filter(|it| is_stored(it)).map(|it| it.text.clone()).collect();
     let copies = |objects: &Inventory, secret: &Secret| {
-        written(objects, guess).iter().filter(|text| *text == secret.text.trim()).count()
+        search.written(objects).iter().filter(|text| *text == secret.text.trim()).count()
     };
     let mut probes_left = MOST_PROBES;
     found.retain(|secret| {

@@ -7,7 +7,7 @@ use chartproof_gocompat::{Data, Text};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::find::{self, Reason, Secret, Spot};
+use super::find::{self, Reason, Search, Secret, Spot};
 use super::guess::Current;
 use super::mask::{self, Secrets};
 use super::recognize::{self, each_scalar};
@@ -53,9 +53,12 @@ impl Gathered {
         let mut seen = HashSet::default();
         let mut plans: Vec<_> = runs.iter().filter_map(|run| Some((run.plan()?, run.objects()))).collect();
         plans.retain(|(plan, _)| seen.insert(Arc::as_ptr(&plan.inputs.prepared)));
+        // Neighbours go to one thread, and renders of the same Helm can take templates from each other.
+        plans.sort_by_key(|(plan, _)| plan.inputs.dialect.helm.major());
+        let search = Search::new(&Current);
         let secrets_of = |&(plan, objects): &(&Plan, Option<&Inventory>)| {
             let objects = if shows_values { objects } else { None };
-            let mut found = find::secrets(analysis, plan, objects, &Current);
+            let mut found = find::secrets_by(analysis, plan, objects, &search);
             found.extend(embedded(plan, &found, &contents, &names));
             found
         };

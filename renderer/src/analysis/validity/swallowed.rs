@@ -8,6 +8,7 @@ use foldhash::HashSet;
 
 use crate::Location;
 use crate::analysis::{Analysis, Problem, Run};
+use crate::base::digest::Address;
 use crate::base::input::object_options;
 use crate::manifest::Aside;
 use crate::manifest::joined::{self, Swallowed};
@@ -23,10 +24,11 @@ struct Lost {
 
 /// The objects that `side` loses. Where that is not `reference` itself, only those that it does not lose too.
 pub(crate) fn swallowed(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
-    let mut found = lost(analysis, side);
-    if !found.is_empty() && !Arc::ptr_eq(reference, side) {
+    let other = reference.objects().filter(|_| !Arc::ptr_eq(reference, side));
+    let mut found = lost(analysis, side, other.map_or(&[], |objects| &objects.printed));
+    if !found.is_empty() && other.is_some() {
         let identity = |it: &Lost| (it.resource.kind.clone(), it.resource.name.clone());
-        let known: HashSet<_> = lost(analysis, reference).iter().map(identity).collect();
+        let known: HashSet<_> = lost(analysis, reference, &[]).iter().map(identity).collect();
         found.retain(|it| !known.contains(&identity(it)));
     }
     let problem = |Lost { resource, source, location, via }| {
@@ -43,7 +45,8 @@ pub(crate) fn swallowed(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Ar
     found.into_iter().map(problem).collect()
 }
 
-fn lost(analysis: &Analysis<'_>, run: &Run) -> Vec<Lost> {
+/// What the very documents of `told` lose may be left out.
+fn lost(analysis: &Analysis<'_>, run: &Run, told: &[Bytes]) -> Vec<Lost> {
     let Some(objects) = run.objects() else { return Vec::new() };
     let options = object_options(analysis.limits);
     let namespace = run.plan().map_or("default", |plan| plan.inputs.release.namespace_or_default());
@@ -82,7 +85,9 @@ fn lost(analysis: &Analysis<'_>, run: &Run) -> Vec<Lost> {
     }
 
     // Only a render that loses something is made again, with its source map.
-    if objects.printed.iter().all(|document| joined::swallowed(document, &options).is_empty()) {
+    let told: HashSet<_> = told.iter().map(|document| Address::of(document)).collect();
+    let mut untold = objects.printed.iter().filter(|document| !told.contains(&Address::of(document)));
+    if untold.all(|document| joined::swallowed(document, &options).is_empty()) {
         return found;
     }
     let Some(mapped) = run.plan().and_then(|plan| analysis.mapped(plan).ok()) else { return found };

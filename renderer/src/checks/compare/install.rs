@@ -1,14 +1,13 @@
 //! The real install that modes are compared with. There is one for each Helm that takes part.
 
-use std::cell::OnceCell;
 use std::slice;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::add_ons::{self, AddOnTrial};
-use super::notes;
-use super::second_deploy::SecondDeploy;
+use super::add_ons::{self, AddOnTrials};
+use super::second_deploy::{SecondDeploy, never_upgrades};
+use super::{Side, notes};
 use crate::analysis::fields::differences;
 use crate::analysis::object_diff::drop_ignored;
 use crate::analysis::{
@@ -23,9 +22,9 @@ pub(super) struct Install {
     pub run: Arc<Run>,
     /// Its second deploy, where that could keep what was generated.
     pub upgrade: Option<Arc<Run>>,
-    pub trials: Vec<AddOnTrial>,
+    pub trials: AddOnTrials,
     /// Its second deploy, where templates ask whether they render an upgrade.
-    pub second_deploy: OnceCell<Option<SecondDeploy>>,
+    pub second_deploy: Option<SecondDeploy>,
 }
 
 /// The install that the report calls `release`.
@@ -40,6 +39,10 @@ fn plan(inputs: &Arc<Inputs>) -> Result<Plan> {
 }
 
 impl Install {
+    fn new(inputs: Arc<Inputs>, run: Arc<Run>) -> Self {
+        Install { inputs, run, upgrade: None, trials: AddOnTrials::default(), second_deploy: None }
+    }
+
     /// Adds `run` to the report, with what is wrong with it.
     pub fn first(
         analysis: &Analysis<'_>,
@@ -53,7 +56,7 @@ impl Install {
         builder.problems.extend(problems);
         unread::report(analysis, builder, &run);
         builder.notes.extend(notes::of_install(analysis, &run, inputs.is_on_mock()));
-        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), second_deploy: OnceCell::new() })
+        Ok(Install::new(inputs, run))
     }
 
     /// The install under another Helm. It is a side of its own, such as `release@3.18`, only where it has other
@@ -92,12 +95,29 @@ impl Install {
                 builder.problems.extend(problems);
             }
         }
-        Ok(Install { inputs, run, upgrade: None, trials: Vec::new(), second_deploy: OnceCell::new() })
+        Ok(Install::new(inputs, run))
     }
 
-    /// Runs what the sides will be compared with beside the install itself.
-    pub fn prepare(&mut self, analysis: &Analysis<'_>, builder: &mut ReportBuilder, is_random: bool) {
-        self.upgrade = is_random.then(|| redeploy::upgrade(analysis, &self.run)).flatten();
+    /// Whether it is the one that `side` is compared with.
+    pub fn is_for(&self, (_, inputs): &Side) -> bool {
+        inputs.as_ref().is_some_and(|inputs| Arc::ptr_eq(inputs, &self.inputs))
+    }
+
+    /// Runs what its share of `sides` will be compared with beside the install itself.
+    pub fn prepare(&mut self, analysis: &Analysis<'_>, sides: &[Side]) {
+        if sides.iter().any(|(side, _)| side.objects().is_some_and(|it| it.used_entropy)) {
+            self.upgrade = redeploy::upgrade(analysis, &self.run);
+        }
+        if self.inputs.is_on_mock() {
+            self.trials = add_ons::suppose(analysis, &self.run);
+        }
+        if self.run.outcome.is_ok() && sides.iter().any(|side| self.is_for(side) && never_upgrades(&side.0)) {
+            self.second_deploy = SecondDeploy::after(analysis, &self.run);
+        }
+    }
+
+    /// Says what could not be prepared.
+    pub fn note_gaps(&self, builder: &mut ReportBuilder) {
         let is_told = builder.noted_failures.iter().any(|(_, run)| run.outcome.is_err());
         if let Some(upgrade) = self.upgrade.as_ref()
             && !is_told
@@ -108,12 +128,9 @@ impl Install {
             );
             builder.noted_failures.push((setback, upgrade.clone()));
         }
-        if self.inputs.is_on_mock() {
-            let supposed = add_ons::suppose(analysis, &self.run);
-            let message = "the chart asks about more combinations of add-ons than were tried; name yours with --with-api";
-            builder.notes.extend(supposed.is_partial.then(|| note("add-ons-untried", message)));
-            self.trials = supposed.all;
-        }
+        let message =
+            "the chart asks about more combinations of add-ons than were tried; name yours with --with-api";
+        builder.notes.extend(self.trials.is_partial.then(|| note("add-ons-untried", message)));
     }
 }
 

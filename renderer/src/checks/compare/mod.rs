@@ -21,6 +21,7 @@ use crate::analysis::admission::Judge;
 use crate::analysis::secrets::find::is_given_secrets;
 use crate::analysis::{Analysis, Comparison, FIRST_SEED, Finished, Problem, ReportBuilder, Run, note};
 use crate::base::dialect::Dialect;
+use crate::base::parallel::{self, WORTH_THREADS_BYTES};
 use crate::render::{Inputs, Plan};
 use crate::report::Report;
 use crate::{Error, ErrorKind, Mode, Release, Renderer, Result};
@@ -58,27 +59,40 @@ impl Renderer {
                 installs.push(Install::later(analysis, &mut builder, inputs.clone(), &installs)?);
             }
         }
-        let is_random = sides.iter().any(|(side, _)| side.objects().is_some_and(|it| it.used_entropy));
-        installs.iter_mut().for_each(|install| install.prepare(analysis, &mut builder, is_random));
-        for (side, inputs) in &sides {
-            match installs.iter().find(|it| inputs.as_ref().is_some_and(|own| Arc::ptr_eq(&it.inputs, own))) {
+        let is_worth_threads = is_worth_threads(comparison, &run);
+        parallel::map(installs.iter_mut().collect(), is_worth_threads, |it| it.prepare(analysis, &sides));
+        installs.iter().for_each(|install| install.note_gaps(&mut builder));
+        let examine = |side: &Side| -> Result<ReportBuilder> {
+            let mut builder = ReportBuilder::default();
+            match installs.iter().find(|install| install.is_for(side)) {
                 Some(install) => {
-                    SideCheck { analysis, builder: &mut builder, install, is_mock }.examine(side.clone())?
+                    SideCheck { analysis, builder: &mut builder, install, is_mock }.examine(side.0.clone())?
                 }
                 None => {
-                    builder.add_side(side);
-                    builder.problems.extend(Problem::of_failure(&run, side));
+                    builder.add_side(&side.0);
+                    builder.problems.extend(Problem::of_failure(&run, &side.0));
                 }
             }
+            Ok(builder)
+        };
+        for found in parallel::map(sides.iter().collect(), is_worth_threads, examine) {
+            builder.append(found?);
         }
         let of_path = sides.iter().zip(&wanted).find(|(_, wanted)| wanted.is_path);
         if let Some((copy, ((side, _), _))) = comparison.path.as_ref().zip(of_path) {
             path::check(analysis, &mut builder, &run, side, copy)?;
         }
-        let mut runs = sides.iter().map(|(side, _)| side).chain([&run]);
-        let is_given_secrets = runs.any(|run| is_given_secrets(&inputs, run.objects()));
+        let runs = sides.iter().map(|(side, _)| side).chain([&run]);
+        let is_given_secrets = is_given_secrets(&inputs, runs.filter_map(|run| run.objects()));
         Ok(Finished { report: builder.finish(analysis)?, is_given_secrets })
     }
+}
+
+/// Whether to examine the sides side by side. Where the release is one of many, the cores are busy as it is.
+fn is_worth_threads(comparison: &Comparison, install: &Run) -> bool {
+    let is_alone = comparison.neighbours.is_none() && rayon::current_thread_index().is_none();
+    let printed = install.objects().into_iter().flat_map(|objects| &objects.printed);
+    is_alone && !comparison.repeats_work && printed.map(|it| it.len()).sum::<usize>() >= WORTH_THREADS_BYTES
 }
 
 /// One side.

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::add_ons::{self, Apis};
 use super::install::Install;
 use super::notes;
-use super::second_deploy::{self, SecondDeploy};
+use super::second_deploy;
 use crate::Result;
 use crate::analysis::admission::Judge;
 use crate::analysis::causes::{Fixer, explain};
@@ -94,8 +94,7 @@ impl SideCheck<'_> {
         self.examine_risks(&side, &problems);
         found.problems = problems.into_iter().chain(kept).chain(unkept).collect();
         if second_deploy::never_upgrades(&side)
-            && let Some(second) =
-                self.install.second_deploy.get_or_init(|| SecondDeploy::after(analysis, &reference))
+            && let Some(second) = &self.install.second_deploy
         {
             let (problems, ignored) = second_deploy::problems(analysis, second, &side);
             found.problems.extend(problems);
@@ -118,7 +117,7 @@ impl SideCheck<'_> {
         let analysis = self.analysis;
         let mut risks = Vec::new();
         let mut apis = Apis::new();
-        for mut problems in add_ons::at_risk(analysis, &self.install.run, side, &self.install.trials) {
+        for mut problems in add_ons::at_risk(analysis, &self.install.run, side, &self.install.trials.all) {
             self.builder.ignored += drop_ignored(analysis, &mut problems);
             explain(analysis, &mut problems);
             let Some(Problem { reference, side, .. }) = problems.first().cloned() else { continue };
@@ -134,7 +133,8 @@ impl SideCheck<'_> {
             risks.extend(problems);
         }
         if risks.iter().any(|problem| problem.has_fix) {
-            let known = self.install.trials.iter().find(|it| it.apis == apis).map(|it| it.release.clone());
+            let known =
+                self.install.trials.all.iter().find(|it| it.apis == apis).map(|it| it.release.clone());
             let reference = known.or_else(|| add_ons::serve(analysis, &self.install.run, &apis));
             if let Some((reference, side)) = reference.zip(add_ons::side_with(analysis, side, &apis)) {
                 let all: Vec<&Problem> = certain.iter().chain(&risks).filter(|it| it.has_fix).collect();

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::base::parallel::WORTH_THREADS_BYTES;
 use crate::report::{FindingKind, Report};
 use crate::{Chart, Cluster, Comparison, Limits, Mode, Release, Renderer, Subject, Values};
 
@@ -90,6 +91,19 @@ proptest! {
         });
         prop_assert_eq!(saving, repeating);
     }
+}
+
+#[test]
+fn sides_that_are_examined_side_by_side_give_the_same_report() {
+    let part = |(at, value)| {
+        config_map(at, CONDITIONS[at % CONDITIONS.len()], ANNOTATIONS[at % ANNOTATIONS.len()], value)
+    };
+    let large = config_map(VALUES.len(), "true", "", &"x".repeat(WORTH_THREADS_BYTES));
+    let values = ("values.yaml".into(), "shared: {none: null, some: 1}".into());
+    let release = release(VALUES.iter().copied().enumerate().map(part).chain([large, values]));
+    let [together, in_turn] = [false, true].map(|repeats_work| compare(&release, repeats_work).0.unwrap());
+    assert!(together.findings.iter().any(|finding| finding.side != together.findings[0].side));
+    assert_eq!(together.to_json(), in_turn.to_json());
 }
 
 #[test]

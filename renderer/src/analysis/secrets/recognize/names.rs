@@ -119,9 +119,20 @@ pub(super) fn looks_random(value: &str) -> bool {
 
 /// Rules out most names without allocating, since every key of every text is asked about.
 pub(super) fn may_name_one(name: &str) -> bool {
-    const PIECES: [&str; 9] = ["pass", "pw", "psk", "token", "secret", "cred", "key", "auth", "salt"];
-    let bytes = name.as_bytes();
-    PIECES.iter().any(|piece| bytes.windows(piece.len()).any(|it| it.eq_ignore_ascii_case(piece.as_bytes())))
+    (0..name.len()).any(|start| {
+        let rest = &name.as_bytes()[start..];
+        let has =
+            |piece: &str| rest.get(..piece.len()).is_some_and(|it| it.eq_ignore_ascii_case(piece.as_bytes()));
+        match rest[0].to_ascii_lowercase() {
+            b'a' => has("auth"),
+            b'c' => has("cred"),
+            b'k' => has("key"),
+            b'p' => has("pass") || has("psk") || has("pw"),
+            b's' => has("salt") || has("secret"),
+            b't' => has("token"),
+            _ => false,
+        }
+    })
 }
 
 fn ends_in_credential(words: &[String]) -> bool {

@@ -45,7 +45,7 @@ pub(super) fn credentials(text: &str) -> Vec<Range<usize>> {
 }
 
 fn is_in_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-.".contains(c)
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
 }
 
 fn next_word(text: &str, from: usize) -> Option<Range<usize>> {

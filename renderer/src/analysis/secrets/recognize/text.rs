@@ -48,7 +48,8 @@ pub(crate) fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
 /// Each piece of `text` that follows `marker`, up to the next one, with its start.
 fn pieces_after<'a>(text: &'a str, marker: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
     let mut next_start = 0;
-    let pieces = text.split(marker).map(move |piece| {
+    // Few texts have the marker, and that is seen much sooner than a split is set up.
+    let pieces = text.contains(marker).then(|| text.split(marker)).into_iter().flatten().map(move |piece| {
         let start = next_start;
         next_start += piece.len() + marker.len();
         (start, piece)
