@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use chartproof_gocompat::yaml;
 
+use super::Shown;
 use crate::base::input;
 use crate::report::printable;
 use crate::{Error, Limits, Location, Object, Result};
@@ -12,6 +13,7 @@ const FIRST_LINE: &str = "# chartproof golden, version ";
 const NAME: &str = "# Name: ";
 const NAMESPACE: &str = "# Namespace: ";
 const OUTSIDE: &str = "# Not in the repository: ";
+const UNREAD: &str = "# Does nothing: ";
 const SOURCE: &str = "# Source: ";
 pub(super) const VERSION: u32 = 3;
 
@@ -23,6 +25,8 @@ pub(crate) struct Header {
     pub namespace: Option<String>,
     /// The secrets of which it has no digest, since they are not in the repository.
     pub outside: BTreeSet<String>,
+    /// The values that did nothing when it was written.
+    pub unread: BTreeSet<String>,
 }
 
 impl Header {
@@ -34,8 +38,21 @@ impl Header {
         let version = lines.next()?.strip_prefix(FIRST_LINE)?.parse().ok()?;
         let lines: Vec<&str> = lines.take_while(|line| line.starts_with('#')).collect();
         let field = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start)).map(str::to_owned);
-        let outside = lines.iter().filter_map(|line| line.strip_prefix(OUTSIDE)).map(str::to_owned).collect();
-        Some(Header { version, name: field(NAME), namespace: field(NAMESPACE), outside })
+        let all = |start: &str| {
+            lines.iter().filter_map(|line| line.strip_prefix(start)).map(str::to_owned).collect()
+        };
+        Some(Header {
+            version,
+            name: field(NAME),
+            namespace: field(NAMESPACE),
+            outside: all(OUTSIDE),
+            unread: all(UNREAD),
+        })
+    }
+
+    /// Whether the value of this name may have done nothing when the golden was written. Versions 1 and 2 do not tell.
+    pub fn may_have_unread(&self, name: &str) -> bool {
+        self.version < 3 || self.unread.contains(name)
     }
 
     /// Refuses a golden of a later release, which `file` names.
@@ -49,11 +66,14 @@ impl Header {
     }
 }
 
-pub(super) fn write(name: &str, namespace: &str, outside: &BTreeSet<String>, objects: &[Object]) -> String {
+pub(super) fn write(name: &str, namespace: &str, Shown { objects, outside, unread, .. }: &Shown) -> String {
     let mut text =
         format!("{FIRST_LINE}{VERSION}\n{NAME}{}\n{NAMESPACE}{}\n", printable(name), printable(namespace));
     for line in outside {
         text += &format!("{OUTSIDE}{line}\n");
+    }
+    for line in unread {
+        text += &format!("{UNREAD}{line}\n");
     }
     for Object { source, data } in objects {
         text += &format!("---\n{SOURCE}{}\n{}", printable(source), yaml::write(data));

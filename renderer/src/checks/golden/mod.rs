@@ -2,6 +2,7 @@
 
 mod digests;
 mod file;
+mod idle;
 mod objects;
 mod version_1;
 mod version_2;
@@ -21,7 +22,6 @@ use crate::analysis::rules::{self, Relation};
 use crate::analysis::secrets::embedded_in;
 use crate::analysis::secrets::find::{self, is_given_secrets};
 use crate::analysis::secrets::guess::{Current, Guess};
-use crate::analysis::unread;
 use crate::analysis::upgrade;
 use crate::analysis::validity::swallowed;
 use crate::analysis::{
@@ -47,6 +47,8 @@ struct Shown {
     objects: Vec<Object>,
     /// See [`Header::outside`].
     outside: BTreeSet<String>,
+    /// See [`Header::unread`].
+    unread: BTreeSet<String>,
     notes: Vec<Note>,
 }
 
@@ -58,12 +60,14 @@ impl Golden<'_> {
         // In a copy without git, only the old golden still knows all that git ignored.
         let listed = if self.repository.has_git() { None } else { old.map(|header| &header.outside) };
         let outside = Outside { listed, asks_repository: true };
-        let shown = self.show(&analysis, &*self.run(&analysis)?, file::VERSION, outside)?;
+        let run = self.run(&analysis)?;
+        let mut shown = self.show(&analysis, &run, file::VERSION, outside)?;
+        shown.unread = idle::names(&analysis, &run);
         Ok(self.write(&shown))
     }
 
     fn write(&self, shown: &Shown) -> String {
-        file::write(&self.name, self.release.namespace_or_default(), &shown.outside, &shown.objects)
+        file::write(&self.name, self.release.namespace_or_default(), shown)
     }
 
     /// Compares the render with what is stored in `file`.
@@ -81,7 +85,8 @@ impl Golden<'_> {
         let version = header.as_ref().map_or(file::VERSION, |header| header.version);
         let listed = header.as_ref().map(|header| &header.outside);
         // The verdict goes by the golden's own list, so that it is the same with git and without.
-        let shown = self.show(&analysis, &real, version, Outside { listed, asks_repository: false })?;
+        let mut shown = self.show(&analysis, &real, version, Outside { listed, asks_repository: false })?;
+        shown.unread.extend(header.iter().flat_map(|header| header.unread.clone()));
         let mut builder = ReportBuilder { also_masked: vec![real.clone()], ..ReportBuilder::default() };
         builder.notes.clone_from(&shown.notes);
 
@@ -115,7 +120,9 @@ impl Golden<'_> {
         let mut lost = swallowed(&analysis, &real, &real);
         builder.ignored += drop_ignored(&analysis, &mut lost);
         builder.problems.extend(lost);
-        unread::report(&analysis, &mut builder, &real);
+        idle::report(&analysis, &mut builder, &real, |name| {
+            header.as_ref().is_some_and(|it| it.may_have_unread(name))
+        });
         let mut report = builder.finish(&analysis)?;
         report.findings.extend(whole);
         Ok(Finished {
