@@ -90,6 +90,14 @@ impl<'a> Locator<'a> {
 
     pub fn cause(&self, object: &RenderedObject, refusal: &Refusal) -> Cause {
         let mut cause = self.cause_at(object, &refusal.path, fact(refusal));
+        // It is the key that is wrong, and its value may come from a helper.
+        if refusal.kind == RefusalKind::UnknownField
+            && let Some((location, via)) = self.key_place(object, &refusal.path)
+            && (&location.file, location.line) != (&cause.location.file, cause.location.line)
+        {
+            cause.location = location;
+            cause.via = via;
+        }
         if is_misplaced(object, refusal)
             && let Some((location, via)) = self.indenting_call(object, &refusal.path)
         {
@@ -104,6 +112,14 @@ impl<'a> Locator<'a> {
         let (location, via) =
             self.place(object, path).unwrap_or_else(|| (Location::file(&*object.source), Vec::new()));
         Cause { kind: CauseKind::Field, fact, location, seen: Vec::new(), via, confirmed: true }
+    }
+
+    /// What printed the key of the field at `path`.
+    fn key_place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
+        self.printed_by(object)?;
+        let (home, position) = self.position(object, path)?;
+        let printed = self.mapped()?.field(&home.document, position, false)?;
+        Some((printed.location, printed.via))
     }
 
     /// The call whose `nindent` puts the field at `path` where it is.
