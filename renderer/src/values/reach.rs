@@ -1,7 +1,7 @@
 //! The values that a chart can read, whatever the switches.
 
 use chartproof_gocompat::{Data, Map, Step, Text, spelling};
-use chartproof_template::{Cache, ChartScope, KeyId, Keys, Survey, Use};
+use chartproof_template::{Cache, ChartScope, KeyId, Keys, Site, Survey, Use};
 
 use super::family::Family;
 use super::reads::{Reads, traced};
@@ -52,6 +52,11 @@ impl Reach {
         self.keys().path(key).into_iter().map(step).collect()
     }
 
+    /// Whether the place is in one of the root chart's own templates.
+    pub fn is_own(&self, site: &Site) -> bool {
+        site.file.strip_prefix(&*self.scope.path).is_some_and(|it| it.starts_with("/templates/"))
+    }
+
     /// The key that whoever set `value` at `path`, where nothing reads it, probably meant.
     pub fn meant(&self, path: &[Step], value: &Data) -> Option<Vec<Step>> {
         let (Step::Key(name), parent) = path.split_last()? else { return None };
@@ -81,8 +86,20 @@ impl Reach {
             (_, [(only, _)]) => return Some(sibling(only)),
             _ => {}
         }
-        let alike = siblings.iter().map(|(other, _)| &***other).filter(|other| is_alike(name, other));
+        let is_like =
+            |other: &&str| is_alike(name, other) || ends_with(name, other) || ends_with(other, name);
+        let alike = siblings.iter().map(|(other, _)| &***other).filter(is_like);
         spelling::ranked(name, alike).first().map(|other| sibling(other))
+    }
+
+    /// Whether the last key of `path` is a slip for one beside it that templates name, and that `set` does not have.
+    pub fn is_misspelt(&self, path: &[Step], set: &Data) -> bool {
+        let Some((Step::Key(name), parent)) = path.split_last() else { return false };
+        let keys = self.keys();
+        let beside = self.keys_at(parent).into_iter().flat_map(|id| keys[id].children.keys());
+        let own = set.follow(parent);
+        let unset = beside.filter(|other| own.and_then(|it| it.get(other)).is_none());
+        spelling::nearest(name, unset.map(|other| &**other)).is_some()
     }
 
     /// `path` under the name of a subchart that reads it there.
@@ -115,6 +132,11 @@ pub(crate) fn is_alike(one: &str, other: &str) -> bool {
     let shared =
         one.bytes().zip(other.bytes()).take_while(|(one, other)| one.eq_ignore_ascii_case(other)).count();
     shared >= 4 && shared * 4 >= one.len().min(other.len()) * 3
+}
+
+/// Whether `long` is `short` with a word in front, as `ingressClassName` is `className`. Too many end in `name`.
+fn ends_with(long: &str, short: &str) -> bool {
+    short.len() >= 6 && long.to_lowercase().ends_with(&short.to_lowercase())
 }
 
 /// The chart and its merged values, with every subchart on.

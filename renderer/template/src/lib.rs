@@ -38,7 +38,7 @@ pub use job::{
 };
 pub use reuse::{Earlier, Effects, Part, Recalled};
 pub use source_map::{Origin, SourceMap};
-pub use survey::{Condition, Form, Key, KeyId, Keys, Mention, Survey, Use, survey};
+pub use survey::{Condition, Form, Key, KeyId, Keys, Mention, Misspelling, Survey, Use, survey};
 pub use trace::{Call, Fact, FactRead, Site, Trace, Tracing, ValueReads};
 
 use bytes::Bytes;

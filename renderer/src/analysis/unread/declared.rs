@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chartproof_gocompat::{Data, Step, spelling};
-use chartproof_template::{KeyId, Use};
+use chartproof_template::{KeyId, Misspelling, Use};
 
 use super::{Unread, add, required_by_schemas, values_file};
 use crate::Location;
@@ -34,7 +34,7 @@ pub(crate) fn of_declared(
         |path| !matches!(path.last(), Some(Step::Key(name)) if required.contains(&Data::Str(name.clone()))),
     );
 
-    let mut found = Vec::new();
+    let mut found = misspelt_built_ins(reach);
     let mut others = Vec::new();
     for key in author.undeclared() {
         match author.slip(key, &idle) {
@@ -72,6 +72,27 @@ pub(crate) fn of_declared(
     }
 }
 
+/// One finding for each spelling, at its first place.
+fn misspelt_built_ins(reach: &Reach) -> Vec<Unread> {
+    let mut own: Vec<_> = reach.survey.misspellings.iter().filter(|it| reach.is_own(&it.site)).collect();
+    own.sort_by_key(|&it| (&it.written, &it.site));
+    own.dedup_by_key(|it| it.site.clone());
+    let finding = |places: &[&Misspelling]| {
+        let Misspelling { site, written, meant } = places[0];
+        let elsewhere = places[1..].iter().map(|it| format!("{}:{}", it.site.file, it.site.line));
+        Unread {
+            path: written.split('.').skip(1).map(|name| Step::Key(name.into())).collect(),
+            location: Location::of_site(site),
+            message: format!("a template reads {written}, which is always empty"),
+            advice: match places.len() {
+                1 => format!("did you mean {meant}?"),
+                _ => format!("did you mean {meant}? It is also in {}", listed(elsewhere)),
+            },
+        }
+    };
+    own.chunk_by(|one, next| one.written == next.written).map(finding).collect()
+}
+
 struct Author<'a> {
     reach: &'a Reach,
     chart: &'a crate::Chart,
@@ -103,9 +124,7 @@ impl Author<'_> {
     /// Where one of the chart's own templates names `key`.
     fn place(&self, key: KeyId) -> Option<Location> {
         let site = self.reach.keys()[key].mention.as_ref()?.site()?;
-        let is_own =
-            site.file.strip_prefix(&*self.reach.scope.path).is_some_and(|it| it.starts_with("/templates/"));
-        is_own.then(|| Location::of_site(&site))
+        self.reach.is_own(&site).then(|| Location::of_site(&site))
     }
 
     /// The finding for a `key` that is a slip for a declared one, with the path of that one.

@@ -18,6 +18,7 @@ use foldhash::HashSet;
 
 pub(crate) use self::declared::of_declared;
 pub(crate) use self::upgrade::brought;
+pub(crate) use self::zeros::{is_for_defaulted_field, of_tried_zero, of_true_by_default};
 use super::{Analysis, Problem, ReportBuilder, Run};
 use crate::base::names::path_text;
 use crate::chart::Package;
@@ -145,8 +146,9 @@ impl<'a> Examined<'a> {
             return Vec::new();
         };
         let mut paths = reach.beyond(&self.set, &defaults.into(), &reads);
-        // A `global` is handed to every chart alike, whether it reads it or not.
-        paths.retain(|path| !path.contains(&Step::Key("global".into())));
+        // A `global` is handed to every chart alike, whether it reads it or not. So only a typo is a finding there.
+        let set = Data::from(self.set.clone());
+        paths.retain(|path| !path.contains(&Step::Key("global".into())) || reach.is_misspelt(path, &set));
         if !paths.is_empty() {
             let required = required_by_schemas(self.chart());
             paths.retain(|path| !matches!(path.last(), Some(Step::Key(name)) if required.contains(&Data::Str(name.clone()))));

@@ -1,10 +1,13 @@
 //! A `0` or a `false` that an `if` takes for "not set", so that the server's own default applies.
 
+use std::sync::Arc;
+
 use chartproof_gocompat::{Data, Step, Text};
 
-use super::{Examined, Unread};
-use crate::analysis::Inventory;
+use super::{Examined, Unread, add};
+use crate::Location;
 use crate::analysis::fields::differences;
+use crate::analysis::{Analysis, Inventory, ReportBuilder, Run};
 use crate::base::names::path_text;
 use crate::cluster::is_kubernetes_group;
 use crate::render::Plan;
@@ -37,6 +40,48 @@ pub(super) fn dropped(examined: &Examined<'_>) -> Vec<Unread> {
         }
     }
     found
+}
+
+/// Whether a key of this name is likely to be for one of the fields that have a default.
+pub(crate) fn is_for_defaulted_field(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.ends_with("replicacount")
+        || name.starts_with("automount")
+        || DEFAULTS.iter().any(|(field, _)| name.ends_with(&field.to_lowercase()))
+}
+
+/// For a chart's author: reports the zero that `run` has at `path`, if it is dropped. The finding stands at `place`.
+pub(crate) fn of_tried_zero(
+    analysis: &Analysis<'_>,
+    builder: &mut ReportBuilder,
+    run: &Arc<Run>,
+    path: &[Step],
+    place: Location,
+) {
+    let Some(examined) = Examined::of(analysis, run) else { return };
+    let found = dropped(&examined).into_iter().find(|it| it.path == path);
+    add(analysis, builder, [run, run], Vec::from_iter(found.map(|it| Unread { location: place, ..it })));
+}
+
+/// For a chart's author: reports that the `default` at `place` makes true of the false that `run` has at `path`.
+pub(crate) fn of_true_by_default(
+    analysis: &Analysis<'_>,
+    builder: &mut ReportBuilder,
+    run: &Arc<Run>,
+    path: &[Step],
+    place: Location,
+) {
+    let unread = Unread {
+        path: path.to_vec(),
+        location: place,
+        message: format!(
+            "{} cannot be switched off, since `default` takes false for not set",
+            path_text(path)
+        ),
+        advice: "put the default into values.yaml, or ask `kindIs \"invalid\"` in the place of `default`"
+            .into(),
+    };
+    add(analysis, builder, [run, run], vec![unread]);
 }
 
 /// Renders again with a value that is not zero, and sees whether that becomes `field` of an object.

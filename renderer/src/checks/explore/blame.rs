@@ -6,8 +6,9 @@ use chartproof_admission::{Refusal, RefusalKind};
 use chartproof_gocompat::{Data, Step, Text, json, yaml};
 use foldhash::HashSet;
 
-use super::blanks::{is_left_empty, prints_empty_value, reads_unknown_key};
-use super::samples::BUILT_IN;
+use super::blanks::{is_declared_like, is_left_empty, prints_empty_value, reads_unknown_key};
+use super::garbled;
+use super::samples::{BUILT_IN, WORD};
 use super::switches::DIGITS;
 use super::trial::{Setting, Source, Trial};
 use crate::analysis::admission::{Judge, Locator};
@@ -16,8 +17,12 @@ use crate::analysis::validity::{swallowed, unusable};
 use crate::analysis::{Analysis, Problem, RenderedObject, Run};
 use crate::base::input::object_options;
 use crate::manifest::joined;
-use crate::report::{Cause, CauseKind, FindingKind};
+use crate::report::{Cause, CauseKind, FieldPath, FindingKind};
 use crate::{Error, ErrorKind, Result};
+
+/// The errors of a call that is written wrongly, whatever it is given.
+const OF_THE_TEXT: [&str; 3] =
+    ["wrong number of", "is not a method but has arguments", "missing argument for comparison"];
 
 #[derive(Default)]
 pub(super) struct Faults {
@@ -31,6 +36,8 @@ pub(super) struct Faults {
     pub wants_values: bool,
     /// The names of the fields in which the server refuses something, the innermost first.
     pub refused_fields: Vec<Text>,
+    /// Whether the values are known to suit the chart, so that no other sample need be tried.
+    pub is_settled: bool,
 }
 
 impl Faults {
@@ -65,6 +72,9 @@ pub(super) fn faults(base: &Judge<'_>, run: &Arc<Run>, trial: &Trial) -> Result<
         found.problems.extend(repeated_keys(analysis, run).into_iter().filter(|it| !is_ours(it)));
         found.problems.extend(swallowed(analysis, base.run, run));
     }
+    if !guesses.has_blank && new.iter().any(|document| garbled::may_be_in(document)) {
+        found.problems.extend(garbled::problems(analysis, run, |text| guesses.is_in(text)));
+    }
     let unusable = unusable(base.run, run);
     if !guesses.is_any {
         found.problems.extend(unusable);
@@ -82,6 +92,8 @@ pub(super) fn faults(base: &Judge<'_>, run: &Arc<Run>, trial: &Trial) -> Result<
         // One empty field breaks other rules too.
         let has_unfilled = verdict.refusals.iter().any(is_unfilled);
         found.wants_values |= has_unfilled && !guesses.is_any;
+        let is_elsewhere = verdict.refusals.iter().all(|it| guesses.is_far_from(object, it));
+        found.is_settled |= is_elsewhere && !verdict.refusals.is_empty() && !has_unfilled;
         for refusal in &verdict.refusals {
             let fields = refusal
                 .path
@@ -94,7 +106,7 @@ pub(super) fn faults(base: &Judge<'_>, run: &Arc<Run>, trial: &Trial) -> Result<
             if is_unfilled(refusal) || has_unfilled && refusal.kind == RefusalKind::Invalid {
                 continue;
             }
-            if guesses.has_no_part_in(object, refusal) {
+            if is_elsewhere || guesses.has_no_part_in(object, refusal) {
                 found.problems.push(problem());
             } else if found.suspicions.is_empty()
                 && trial.settings.iter().any(|setting| is_mangled(setting, object, refusal))
@@ -129,6 +141,10 @@ fn of_failure(run: &Arc<Run>, error: &Error, trial: &Trial) -> Result<Faults> {
         ErrorKind::Template if fails_for_any_value(error, trial) => {
             found.suspicions.extend(Problem::of_failure(run, run))
         }
+        ErrorKind::Template if refuses_declared_form(run, error, trial) => {
+            found.is_settled = true;
+            found.suspicions.extend(Problem::of_failure(run, run));
+        }
         ErrorKind::Manifest => found.suspicions.extend(Problem::of_failure(run, run)),
         _ => {}
     }
@@ -150,7 +166,23 @@ fn fails_for_any_value(error: &Error, trial: &Trial) -> bool {
     });
     is_bad_field && is_of_built_in && !names_setting
         || message.contains("no template \"") && !message.contains("example")
-        || message.contains("wrong number of")
+        || OF_THE_TEXT.iter().any(|words| message.contains(words))
+}
+
+/// Whether values.yaml declares the last setting as a map or a list, and a template hands it to a function for text.
+fn refuses_declared_form(run: &Run, error: &Error, trial: &Trial) -> bool {
+    let (Some(setting), Some(place)) = (trial.settings.last(), error.locations().first()) else {
+        return false;
+    };
+    let (Some(Step::Key(name)), Some(line)) = (setting.path.last(), &place.source_line) else { return false };
+    let wrong = match setting.value {
+        Data::Map(_) => "expected string, got map",
+        Data::List(_) => "expected string, got []",
+        _ => return false,
+    };
+    error.message().contains(wrong)
+        && line.split([' ', ')', '|', '}']).any(|word| word.ends_with(&format!(".{name}")))
+        && run.plan().is_some_and(|plan| is_declared_like(plan, setting))
 }
 
 /// What the values that a trial made up consist of.
@@ -159,6 +191,9 @@ struct Guesses {
     is_any: bool,
     /// Whether it takes a default away.
     has_blank: bool,
+    /// Whether any of them is more than one word that the chart can be expected to take.
+    has_more_than_words: bool,
+    has_doubtful: bool,
     keys: HashSet<Text>,
     scalars: Vec<Text>,
 }
@@ -168,6 +203,10 @@ impl Guesses {
         let mut guesses = Guesses::default();
         for setting in trial.settings.iter().filter(|it| it.source != Source::Offered) {
             guesses.is_any = true;
+            guesses.has_doubtful |= setting.source == Source::Doubtful;
+            let is_word =
+                setting.value.as_str().is_some_and(|text| text.contains(WORD) && !text.contains(' '));
+            guesses.has_more_than_words |= !is_word || setting.source == Source::Doubtful;
             guesses.has_blank |= crate::analysis::unread::is_blank(&setting.value);
             let within_text = setting.value.as_str().and_then(|text| yaml::read(text.as_bytes()).ok());
             let mut pending = vec![within_text.as_ref().unwrap_or(&setting.value)];
@@ -193,6 +232,25 @@ impl Guesses {
         guesses
     }
 
+    /// Whether they are only words, and the refusal is about a field that has none of them. Words that are taken where
+    /// they stand do no more than lead into a block, as a switch does.
+    fn is_far_from(&self, object: &RenderedObject, refusal: &Refusal) -> bool {
+        // A word cannot be told in a Secret, nor in any value but a name, since a template may have encoded it.
+        let refused = object.data.follow(&refusal.path);
+        let is_plain = refused.is_none() || refusal.path.last() == Some(&Step::Key("name".into()));
+        if !self.is_any || self.has_more_than_words || !is_plain || &*object.key.kind == "Secret" {
+            return false;
+        }
+        let field = FieldPath(refusal.path.clone()).to_string();
+        ![&refused.map(json::write).unwrap_or_default(), &field, &refusal.message]
+            .iter()
+            .any(|text| self.is_in(text))
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        text.contains(WORD) || self.scalars.iter().any(|scalar| text.contains(&**scalar))
+    }
+
     /// Whether the refusal would be the same with any other values in the place of these.
     fn has_no_part_in(&self, object: &RenderedObject, refusal: &Refusal) -> bool {
         if !self.is_any {
@@ -202,10 +260,7 @@ impl Guesses {
         match (refusal.kind, object.data.follow(&refusal.path)) {
             (RefusalKind::UnknownField, _) => !refusal.path.last().is_some_and(is_ours),
             (RefusalKind::WrongType, Some(value)) => {
-                let text = json::write(value);
-                !self.has_blank
-                    && !text.contains("example")
-                    && !self.scalars.iter().any(|scalar| text.contains(&**scalar))
+                !self.has_blank && !self.has_doubtful && !self.is_in(&json::write(value))
             }
             _ => false,
         }

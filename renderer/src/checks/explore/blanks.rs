@@ -3,7 +3,8 @@
 use chartproof_admission::{Refusal, RefusalKind};
 use chartproof_gocompat::{Data, Step};
 
-use super::trial::Trial;
+use super::samples::form_of;
+use super::trial::{Setting, Trial};
 use crate::analysis::admission::Locator;
 use crate::analysis::{RenderedObject, Run};
 use crate::render::{Inputs, Plan};
@@ -33,7 +34,31 @@ pub(super) fn reads_unknown_key(
     };
     let line = locator.cause(object, refusal).location.source_line.unwrap_or_default();
     let fields = fields_in(&line);
-    !line.contains("include") && !fields.is_empty() && !any_is_empty(plan, &fields)
+    !line.contains("include")
+        && !fields.is_empty()
+        && !any_is_empty(plan, &fields)
+        && !any_is_in_comment(plan, &fields)
+}
+
+/// Whether a values.yaml offers one of these keys in a comment, as `# secretName: shop`.
+fn any_is_in_comment(plan: &Plan, fields: &[&str]) -> bool {
+    let files =
+        plan.inputs.release.chart.packed_files().iter().filter(|file| file.name.ends_with("values.yaml"));
+    let mut lines = files.flat_map(|file| str::from_utf8(&file.bytes).unwrap_or_default().lines());
+    lines.any(|line| {
+        let entry = line.trim_start().strip_prefix('#').and_then(|comment| comment.split_once(':'));
+        entry.is_some_and(|(key, _)| fields.contains(&key.trim_start_matches(['#', ' '])))
+    })
+}
+
+/// Whether the chart's own values.yaml has a value of the same form at the place of `setting`.
+pub(super) fn is_declared_like(plan: &Plan, setting: &Setting) -> bool {
+    let Inputs { release, dialect, .. } = &*plan.inputs;
+    let root = release.chart.root();
+    let Ok(defaults) = root.defaults.get(&root.place, dialect, &release.limits) else { return false };
+    Data::from(defaults.clone())
+        .follow(&setting.path)
+        .is_some_and(|it| form_of(it) == form_of(&setting.value))
 }
 
 /// Whether the line of a finding prints a value that the chart leaves for the user to fill.

@@ -1,15 +1,20 @@
 //! `validate` for each way through a chart's templates.
 //!
 //! `switches` lists the trials, `trial` and `samples` find values for them, `search` runs them, and `blame` tells the
-//! chart's faults from those of a value that was made up.
+//! chart's faults from those of a value that was made up. `names`, `renames`, `versions` and `zeros` each ask one more
+//! question, with renders of their own.
 
 mod blame;
 mod blanks;
+mod garbled;
 mod names;
+mod renames;
 mod samples;
 mod search;
 mod switches;
 mod trial;
+mod versions;
+mod zeros;
 
 use std::sync::{Arc, Mutex};
 
@@ -67,7 +72,7 @@ impl Renderer {
         builder.add_side(&base);
 
         let reach = analysis.reach(&inputs);
-        let planner = reach.as_ref().map(|reach| Planner { reach, schema: schema.as_ref() });
+        let planner = reach.as_ref().map(|reach| Planner::new(reach, schema.as_ref()));
         unread::report(&analysis, &mut builder, &base);
         match &reach {
             Some(reach) => unread::of_declared(&analysis, &mut builder, &base, reach),
@@ -79,6 +84,7 @@ impl Renderer {
         progress.problems.extend(of_rules.problems);
         builder.notes.extend(of_rules.notes);
         progress.problems.extend(repeated_keys(&analysis, &base));
+        progress.problems.extend(garbled::problems(&analysis, &base, |_| false));
         progress.told = progress.problems.iter().flat_map(|it| identities(&it.finding)).collect();
 
         let values = reach.as_ref().and_then(|it| it.values.as_map()).unwrap_or(&inputs.prepared.values);
@@ -99,7 +105,10 @@ impl Renderer {
             explorer.cover(plan);
         }
         let longest_name = names::longest(&explorer, &mut progress)?;
+        progress.problems.extend(versions::blocked(&explorer.base)?);
+        zeros::report(&explorer, &mut builder);
         explorer.run(&trials, &mut progress, show)?;
+        renames::check(&explorer, &mut progress)?;
         if let Some((coverage, counts)) = coverage.zip(explorer.coverage.as_ref()) {
             coverage.add(&release.chart, &lock(counts), inputs.dialect.helm, &release.limits, &self.cache);
         }
@@ -135,7 +144,7 @@ fn start(
     let run = render(&given)?;
     let is_refused = run.outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Refused);
     if is_refused && let Some(reach) = analysis.reach(&given) {
-        let planner = Planner { reach: &reach, schema };
+        let planner = Planner::new(&reach, schema);
         let mut asked = Trial::default();
         satisfy(&planner, &mut asked, true);
         if let Ok(inputs) = Inputs::new(with_settings(&given, Some(&planner), &asked), given.dialect) {

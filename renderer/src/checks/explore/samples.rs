@@ -9,7 +9,7 @@ use super::trial::Source;
 use crate::analysis::unread::is_blank;
 
 /// What made-up text says.
-const WORD: &str = "example";
+pub(super) const WORD: &str = "example";
 /// A template that names one of these within a value has lost its `$`. Filling them in would hide that.
 pub(super) const BUILT_IN: [&str; 6] = ["Values", "Release", "Chart", "Capabilities", "Files", "Template"];
 
@@ -41,13 +41,13 @@ pub(super) struct Sample {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+pub(super) enum Form {
     Scalar,
     List,
     Map,
 }
 
-fn form_of(value: &Data) -> Form {
+pub(super) fn form_of(value: &Data) -> Form {
     match value {
         Data::List(_) => Form::List,
         Data::Map(_) => Form::Map,
@@ -57,6 +57,15 @@ fn form_of(value: &Data) -> Form {
 
 /// The field that a key of this name is for, and a valid value of it.
 pub(super) fn by_name(name: &str) -> Option<(Text, Data)> {
+    // As in `extraVolumesArbiter`, the last word may only say what it is for.
+    let but_last_word = || {
+        let (field, value) = by_ending(&name[..name.rfind(char::is_uppercase)?])?;
+        (field.ends_with('s') && form_of(&value) != Form::Scalar).then_some((field, value))
+    };
+    by_ending(name).or_else(but_last_word)
+}
+
+fn by_ending(name: &str) -> Option<(Text, Data)> {
     let is_ending = |ending: &str| {
         let Some(start) = name.len().checked_sub(ending.len()) else { return false };
         let Some((before, last)) = name.split_at_checked(start) else { return false };
@@ -102,10 +111,9 @@ pub(super) fn samples(
     let own = &keys[key];
     let named = own.name.as_deref().and_then(by_name);
     if let Some((field, value)) = &named
-        && form == Some(form_of(value))
-        && own.is(Use::Whole)
-        && !is_opened(own)
-        && form != Some(Form::Scalar)
+        && form_of(value) != Form::Scalar
+        && form.map_or(own.is(Use::Serialized), |form| form == form_of(value))
+        && is_passed_on(keys, own)
     {
         all.push(Sample { value: value.clone(), source: Source::ForField(field.clone()) });
     }
@@ -121,10 +129,24 @@ pub(super) fn samples(
     }
     for value in values {
         if all.iter().all(|known| known.value != value) {
-            all.push(Sample { value, source: Source::MadeUp });
+            let is_as_declared = form.is_none_or(|form| form == form_of(&value));
+            all.push(Sample {
+                value,
+                source: if is_as_declared { Source::MadeUp } else { Source::Doubtful },
+            });
         }
     }
     all
+}
+
+/// Whether templates take it whole, or make YAML of each of its items.
+fn is_passed_on(keys: &Keys, key: &Key) -> bool {
+    match key.any.map(|item| &keys[item]) {
+        Some(item) => {
+            key.children.is_empty() && !key.is(Use::Keyed) && item.is(Use::Serialized) && !is_opened(item)
+        }
+        None => key.is(Use::Whole) && !is_opened(key),
+    }
 }
 
 fn is_opened(key: &Key) -> bool {

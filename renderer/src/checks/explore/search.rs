@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::blame::{Faults, faults};
-use super::samples::{Sample, by_name};
+use super::samples::{Sample, by_name, form_of};
 use super::trial::{Planner, Setting, Source, Trial};
 use crate::analysis::admission::Judge;
 use crate::analysis::{FIRST_SEED, Problem, Run};
@@ -66,6 +66,8 @@ pub(super) struct Progress {
     pub told: HashSet<Identity>,
     /// The trials that need more of the user than could be made up.
     pub wanting: Vec<Trial>,
+    /// The trials that did not fail, alone or in a group.
+    pub rendering: Vec<Trial>,
     /// The trials that do not render. No trial with all their settings will.
     dead: Vec<Trial>,
     /// The sample that does better than the first, for each path that has one.
@@ -107,6 +109,8 @@ impl Explorer<'_> {
                 }
                 self.base.analysis.objects.forget();
             }
+            let dead: HashSet<String> = progress.dead.iter().map(Trial::flags).collect();
+            progress.rendering.extend(ready.into_iter().filter(|trial| !dead.contains(&trial.flags())));
         }
         Ok(())
     }
@@ -134,14 +138,11 @@ impl Explorer<'_> {
     fn settle(&self, trial: &Trial, progress: &Progress) -> Result<Outcome> {
         let (made, mut faults) = self.attempt_as_asked(trial.clone())?;
         let is_open = |it: &Setting| it.filled.is_some() && !progress.better.contains_key(&it.path);
-        let last = trial
-            .settings
-            .iter()
-            .rposition(is_open)
-            .filter(|_| faults.failure.is_some() || progress.is_news(&faults));
+        let is_in_doubt = !faults.is_settled && (faults.failure.is_some() || progress.is_news(&faults));
+        let last = if is_in_doubt { trial.settings.iter().rposition(is_open) } else { None };
         let Some(last) = last else {
             // With no other sample to compare with, broken YAML may come of what was made up.
-            let is_right = |it: &Setting| it.source != Source::MadeUp;
+            let is_right = |it: &Setting| !it.source.is_made_up();
             if faults.failure == Some(ErrorKind::Manifest) && !made.settings.iter().all(is_right) {
                 faults.suspicions.clear();
             }
@@ -152,7 +153,7 @@ impl Explorer<'_> {
             let mut other = trial.clone();
             other.settings[last] = Setting { value, source, ..other.settings[last].clone() };
             let (made, other_faults) = self.attempt_as_asked(other)?;
-            if other_faults.is_accepted() {
+            if other_faults.is_accepted() || other_faults.is_settled {
                 return Ok(Outcome { asked: trial.clone(), made, faults: other_faults });
             }
             if other_faults.failure.is_none() && rendering.is_none() {
@@ -160,7 +161,7 @@ impl Explorer<'_> {
             }
         }
         // A sample that is valid for its field must not break the YAML. Another only counts if all do.
-        let is_trusted = trial.settings[last].source != Source::MadeUp;
+        let is_trusted = !trial.settings[last].source.is_made_up();
         match rendering {
             Some((made, mut other))
                 if faults.failure.is_some() && (!is_trusted || faults.suspicions.is_empty()) =>
@@ -176,7 +177,10 @@ impl Explorer<'_> {
     fn other_samples(&self, setting: &Setting, faults: &Faults) -> Vec<Sample> {
         let Some((planner, key)) = self.planner.zip(setting.filled) else { return Vec::new() };
         let landed = faults.refused_fields.iter().filter_map(|field| by_name(field)).take(2);
-        let landed = landed.map(|(_, value)| Sample { value, source: Source::MadeUp });
+        let landed = landed.map(|(_, value)| {
+            let is_alike = setting.source != Source::Doubtful && form_of(&value) == form_of(&setting.value);
+            Sample { value, source: if is_alike { Source::MadeUp } else { Source::Doubtful } }
+        });
         let own = planner.samples(key, &setting.path, planner.reach.values.follow(&setting.path));
         landed.chain(own).filter(|it| it.value != setting.value).collect()
     }
@@ -197,8 +201,11 @@ impl Explorer<'_> {
     }
 
     fn attempt(&self, trial: &Trial) -> Result<Faults> {
-        let run = self.render(&trial.flags(), with_settings(&self.inputs, self.planner, trial), trial);
-        faults(&self.base, &run, trial)
+        faults(&self.base, &self.render_trial(trial), trial)
+    }
+
+    pub fn render_trial(&self, trial: &Trial) -> Arc<Run> {
+        self.render(&trial.flags(), with_settings(&self.inputs, self.planner, trial), trial)
     }
 
     /// Renders `release` on the cluster of the base, with the add-ons of `trial`.
@@ -264,7 +271,7 @@ impl Explorer<'_> {
                 continue;
             }
             let (needed, problem) = self.smallest(&made, problem)?;
-            let is_only_guess = |it: &Setting| it.source != Source::MadeUp || Some(it) == compared;
+            let is_only_guess = |it: &Setting| !it.source.is_made_up() || Some(it) == compared;
             if faults.failure == Some(ErrorKind::Template) || needed.settings.iter().all(is_only_guess) {
                 progress.told.insert(identity(&problem.finding));
                 progress.problems.push(problem);
@@ -274,25 +281,52 @@ impl Explorer<'_> {
     }
 
     /// The same problem, without the settings that it does not need.
-    fn smallest(&self, trial: &Trial, mut problem: Problem) -> Result<(Trial, Problem)> {
-        let mut needed = trial.clone();
-        let wanted = identity(&problem.finding);
-        for spare in &trial.settings {
-            let mut fewer = needed.clone();
-            fewer.settings.retain(|it| it != spare);
+    fn smallest(&self, trial: &Trial, problem: Problem) -> Result<(Trial, Problem)> {
+        smallest(trial, problem, |fewer| {
+            let Faults { mut problems, suspicions, .. } = self.attempt(fewer)?;
+            problems.extend(suspicions);
+            Ok(problems)
+        })
+    }
+}
+
+/// Takes settings out of `trial` for as long as `problems_of` still finds `problem`: first many at a time, then each.
+pub(super) fn smallest(
+    trial: &Trial,
+    mut problem: Problem,
+    problems_of: impl Fn(&Trial) -> Result<Vec<Problem>>,
+) -> Result<(Trial, Problem)> {
+    let mut needed = trial.clone();
+    let wanted = identity(&problem.finding);
+    let same_in = |fewer: &Trial| -> Result<Option<Problem>> {
+        Ok(problems_of(fewer)?.into_iter().find(|it| identity(&it.finding) == wanted))
+    };
+    let mut size = trial.settings.len();
+    while size > 1 {
+        size = size.div_ceil(4);
+        for spare in needed.settings.clone().chunks(size) {
+            let fewer = needed.only(|it| !spare.contains(it));
             if fewer.settings.is_empty() {
                 continue;
             }
-            let Faults { problems, suspicions, .. } = self.attempt(&fewer)?;
-            if let Some(same) =
-                problems.into_iter().chain(suspicions).find(|it| identity(&it.finding) == wanted)
-            {
+            if let Some(same) = same_in(&fewer)? {
                 needed = fewer;
                 problem = same;
             }
         }
-        Ok((needed, problem))
     }
+    for api in &trial.apis {
+        let mut fewer = needed.clone();
+        fewer.apis.remove(api);
+        if fewer.settings.is_empty() && fewer.apis.is_empty() {
+            continue;
+        }
+        if let Some(same) = same_in(&fewer)? {
+            needed = fewer;
+            problem = same;
+        }
+    }
+    Ok((needed, problem))
 }
 
 /// The release of `inputs`, with the settings of `trial` on top.

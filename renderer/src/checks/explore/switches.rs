@@ -46,7 +46,7 @@ pub(super) fn trials(
 }
 
 /// The trial in which `condition` holds.
-fn trial_for(planner: &Planner<'_>, condition: &Condition) -> Option<Trial> {
+pub(super) fn trial_for(planner: &Planner<'_>, condition: &Condition) -> Option<Trial> {
     let mut needs = Needs::default();
     if !needs.add(planner.reach, &planner.reach.values, condition, true) {
         return None;

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use chartproof_gocompat::{Data, Map, Step, Text, json, yaml};
-use chartproof_template::{KeyId, Use};
+use chartproof_template::{Condition, Form, KeyId, Use};
+use foldhash::HashSet;
 
-use super::samples::{Sample, samples};
+use super::samples::{Sample, WORD, samples};
 use crate::analysis::unread::is_blank;
 use crate::values::{Need, Needs, Reach, Want, place};
 
@@ -20,6 +21,14 @@ pub(super) enum Source {
     Digits,
     /// It may be of no use to the chart.
     MadeUp,
+    /// It is likely to be of none: it has another form than the declared one, or is not among the chart's choices.
+    Doubtful,
+}
+
+impl Source {
+    pub fn is_made_up(&self) -> bool {
+        matches!(self, Source::MadeUp | Source::Doubtful)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,6 +156,13 @@ impl Trial {
         self.apis.extend(other.apis.iter().cloned());
     }
 
+    /// The same with only the settings that `is_kept`.
+    pub fn only(&self, is_kept: impl Fn(&Setting) -> bool) -> Trial {
+        let mut fewer = self.clone();
+        fewer.settings.retain(is_kept);
+        fewer
+    }
+
     pub fn push(&mut self, setting: Setting) {
         if !self.settings.contains(&setting) {
             self.settings.push(setting);
@@ -158,9 +174,28 @@ impl Trial {
 pub(super) struct Planner<'a> {
     pub reach: &'a Reach,
     pub schema: Option<&'a Data>,
+    /// The keys that templates compare with a word.
+    choices: HashSet<KeyId>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(reach: &'a Reach, schema: Option<&'a Data>) -> Self {
+        // The rest of a way is an earlier one.
+        let last_steps =
+            reach.survey.ways.iter().map(|way| if let Form::Both(_, last) = way.form() { last } else { way });
+        let mut pending: Vec<&Condition> = last_steps.collect();
+        let mut choices = HashSet::default();
+        while let Some(condition) = pending.pop() {
+            match condition.form() {
+                Form::Equals(key, Data::Str(text)) if is_choice(text) => _ = choices.insert(*key),
+                Form::Not(inner) => pending.push(inner),
+                Form::Both(one, other) | Form::Either(one, other) => pending.extend([one, other]),
+                _ => {}
+            }
+        }
+        Planner { reach, schema, choices }
+    }
+
     /// Adds the settings that meet `needs` to a trial. It fails where it has no value for one.
     pub fn meet(&self, trial: &mut Trial, needs: &Needs) -> Option<()> {
         // Kubernetes' own APIs come and go with its version, which is the user's to choose.
@@ -251,8 +286,13 @@ impl Planner<'_> {
             // As for a storage class.
             (Want::Equal(Data::Str(text)), _) if &**text == "-" => return made_up("-".into()),
             (Want::Equal(Data::Str(text)), _) if !is_choice(text) => return None,
+            // The number may be one that a template works out, such as a length.
+            (Want::Equal(Data::Int(_)), Some(Data::Str(_))) => return None,
+            (Want::Equal(Data::Int(number)), None | Some(Data::Null)) => return made_up(Data::Int(*number)),
             (Want::Equal(value), _) => value.clone(),
-            (Want::Other(_), Some(Data::Str(_))) => return made_up("example".into()),
+            (Want::Other(_), Some(Data::Str(_))) => {
+                return Some(Setting { source: Source::Doubtful, ..Setting::offered(path, WORD.into()) });
+            }
             (Want::Other(_), _) => return None,
             (Want::Kind(kind), _) => {
                 let declared = self.reach.values.follow(&path);
@@ -279,7 +319,13 @@ impl Planner<'_> {
 
     pub fn samples(&self, key: KeyId, path: &[Step], declared: Option<&Data>) -> Vec<Sample> {
         let schema = self.schema.and_then(|root| super::switches::schema_at(root, path));
-        samples(self.reach.keys(), key, declared, schema)
+        let mut all = samples(self.reach.keys(), key, declared, schema);
+        if self.choices.contains(&key) {
+            for sample in all.iter_mut().filter(|it| it.source == Source::MadeUp) {
+                sample.source = Source::Doubtful;
+            }
+        }
+        all
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::known::{Atom, Known};
 use super::texts::has_actions;
 use super::walk::Frame;
-use super::{Form, Mention, Surveyed, Surveyor, Use};
+use super::{Form, Surveyed, Surveyor, Use};
 use crate::syntax::{Constant, Op, Span, Special, name_end};
 
 impl Surveyor<'_> {
@@ -112,6 +112,7 @@ impl Surveyor<'_> {
             let end = name_end(source, path + 1);
             let name = String::from_utf8_lossy(&source[path + 1..end]);
             let is_method = source.get(end) != Some(&b'.') && !arguments.is_empty();
+            self.check_spelling(frame, span, &value, &source[path..]);
             value = match &*name {
                 _ if is_method => self.method(&value, &name, arguments),
                 "AsMap" => self.memory.field(&value, Some(&name)).or(&value),
@@ -141,9 +142,7 @@ impl Surveyor<'_> {
         };
         let distance = frame.guard.distance;
         if keys[key].mention.as_ref().is_none_or(|known| distance < known.distance) {
-            let condition = frame.guard.whole.clone();
-            let source = frame.program.source.clone();
-            keys.set_mention(key, Mention { condition, distance, file: frame.file.clone(), source, span });
+            keys.set_mention(key, frame.mention(span));
         }
     }
 

@@ -20,7 +20,7 @@ impl Surveyor<'_> {
             Some(rest) => rest[..1].to_lowercase() + &rest[1..],
             None => name.to_owned(),
         };
-        self.choice(frame, &name, arguments)
+        self.choice(frame, at, &name, arguments)
             .or_else(|| self.test(&name, arguments))
             .or_else(|| self.of_dicts(frame, at, &name, arguments))
             .or_else(|| self.of_lists(frame, &name, arguments))
@@ -29,7 +29,7 @@ impl Surveyor<'_> {
     }
 
     /// The functions that give one of their arguments.
-    fn choice(&mut self, frame: &Frame, name: &str, arguments: &[Known]) -> Option<Known> {
+    fn choice(&mut self, frame: &Frame, at: usize, name: &str, arguments: &[Known]) -> Option<Known> {
         let (tested, chosen) = match (name, arguments) {
             ("and" | "or" | "coalesce", [_, ..]) => (arguments, arguments),
             ("default", [_, given @ ..]) => (given, arguments),
@@ -44,6 +44,9 @@ impl Surveyor<'_> {
             "and" => truths.into_iter().reduce(|one, other| one.and(&other))?,
             "default" => {
                 let given = Known::any_of(tested);
+                if let (Some(Atom::Key(key)), true) = (given.only(), self.is_true_flag(&arguments[0])) {
+                    self.true_by_default.push((key, frame.mention(frame.program.nodes[at].span)));
+                }
                 result = given.atoms().filter(|it| *it != Atom::Nil).chain(arguments[0].atoms()).collect();
                 truths.into_iter().rev().reduce(|one, other| one.or(&other))?
             }
@@ -59,6 +62,16 @@ impl Surveyor<'_> {
             _ => truths.into_iter().reduce(|one, other| one.or(&other))?,
         };
         Some(result.true_when(truth))
+    }
+
+    /// Whether it is `true`, or a key that the values have as that.
+    fn is_true_flag(&self, value: &Known) -> bool {
+        match value.only() {
+            Some(Atom::Key(key)) => {
+                self.memory.keys.value(key, &self.memory.values) == Some(&Data::Bool(true))
+            }
+            _ => self.constant(value).is_some_and(|it| it == Data::Bool(true) || it.as_str() == Some("true")),
+        }
     }
 
     /// The functions that look at no more of a map or a list than whether it is empty, or which keys it has.

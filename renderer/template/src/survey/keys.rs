@@ -89,6 +89,17 @@ impl Mention {
     }
 }
 
+/// A place that names a built-in object, or a field of one, in a spelling that gives nothing.
+#[derive(Clone, Debug)]
+pub struct Misspelling {
+    /// Where it is.
+    pub site: Site,
+    /// Such as `.Release.namespace`.
+    pub written: String,
+    /// Such as `.Release.Namespace`.
+    pub meant: String,
+}
+
 /// The tree of keys.
 #[derive(Debug)]
 pub struct Keys(Vec<Key>);

@@ -7,6 +7,7 @@
 //!
 //! Dicts can be changed by any template, so the walk repeats until nothing new is stored in one (`memory`).
 
+mod built_ins;
 mod calls;
 mod condition;
 mod expressions;
@@ -24,7 +25,7 @@ use foldhash::HashMap;
 
 use self::calls::{Called, Library, TemplateId};
 pub use self::condition::{Condition, Form};
-pub use self::keys::{Key, KeyId, Keys, Mention, Use};
+pub use self::keys::{Key, KeyId, Keys, Mention, Misspelling, Use};
 use self::known::{Atom, Known};
 use self::memory::{Memory, ObjectId};
 use self::walk::Guard;
@@ -45,6 +46,10 @@ pub struct Survey {
     pub ways: Vec<Condition>,
     /// What the values must be like for a `fail` or a `required` to end the render.
     pub refusals: Vec<Condition>,
+    /// One for each time that the walk came by such a place.
+    pub misspellings: Vec<Misspelling>,
+    /// The keys that go through a `default` which makes true of false, each with that call.
+    pub true_by_default: Vec<(KeyId, Mention)>,
 }
 
 /// Surveys the templates of `chart`. It needs the merged `values` for the texts that `tpl` may be given.
@@ -70,9 +75,12 @@ pub fn survey(
         steps_left: STEPS_FOR_A_CHART,
         ways: Vec::new(),
         refusals: Vec::new(),
+        misspellings: Vec::new(),
+        true_by_default: Vec::new(),
     };
     crate::stack::ensure(|| surveyor.survey(chart, cache)).ok()?;
-    Some(Survey { keys: surveyor.memory.keys, ways: surveyor.ways, refusals: surveyor.refusals })
+    let Surveyor { memory, ways, refusals, misspellings, true_by_default, .. } = surveyor;
+    Some(Survey { keys: memory.keys, ways, refusals, misspellings, true_by_default })
 }
 
 /// The survey cannot tell what is read.
@@ -97,6 +105,8 @@ struct Surveyor<'a> {
     steps_left: usize,
     ways: Vec<Condition>,
     refusals: Vec<Condition>,
+    misspellings: Vec<Misspelling>,
+    true_by_default: Vec<(KeyId, Mention)>,
 }
 
 impl Surveyor<'_> {
@@ -117,6 +127,8 @@ impl Surveyor<'_> {
             self.called.clear();
             self.ways.clear();
             self.refusals.clear();
+            self.misspellings.clear();
+            self.true_by_default.clear();
             for (template, dot) in &outputs {
                 self.call(*template, dot, &Guard::open())?;
             }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use chartproof_gocompat::{Data, Text};
 
 use super::known::{Atom, Known};
-use super::{Condition, Form, Lost, Surveyed, Surveyor, Use};
-use crate::syntax::{FIRST_SKIPPABLE, Op, Program};
+use super::{Condition, Form, Lost, Mention, Surveyed, Surveyor, Use};
+use crate::syntax::{FIRST_SKIPPABLE, Op, Program, Span};
 
 /// A `range` over lists of at most this many items in all is walked item by item.
 const MOST_UNROLLED: usize = 128;
@@ -75,6 +75,17 @@ impl Frame {
             return Err(Lost);
         }
         self.state.variables.get_mut(slot as usize).ok_or(Lost)
+    }
+
+    /// The place at `span`, under the present conditions.
+    pub fn mention(&self, span: Span) -> Mention {
+        Mention {
+            condition: self.guard.whole.clone(),
+            distance: self.guard.distance,
+            file: self.file.clone(),
+            source: self.program.source.clone(),
+            span,
+        }
     }
 
     fn note_print(&mut self, condition: &Condition) {
