@@ -25,7 +25,7 @@ pub(super) struct Checkout {
     pub shared: Arc<Shared>,
 }
 
-type Printed = Result<Vec<u8>>;
+type Contents = Result<Vec<u8>>;
 
 /// What a work tree and its base have in common.
 #[derive(Debug, Default)]
@@ -38,9 +38,9 @@ pub(super) struct Shared {
     exports: Mutex<HashMap<String, PathBuf>>,
     clones: Clones,
     /// The files that kustomizations name by a URL.
-    pub downloads: Mutex<HashMap<String, Arc<OnceLock<Result<Vec<u8>>>>>>,
+    pub downloads: Mutex<HashMap<String, Arc<OnceLock<Contents>>>>,
     /// What kustomize printed, by the digest of what it read.
-    pub builds: Mutex<HashMap<String, Arc<OnceLock<Printed>>>>,
+    pub builds: Mutex<HashMap<String, Arc<OnceLock<Contents>>>>,
 }
 
 /// The files of one source: a repository or an artifact.
