@@ -259,7 +259,7 @@ fn way_through(object: &RenderedObject) -> &'static str {
             "keep the old value, or run `kubectl delete statefulset --cascade=orphan` first, which leaves its pods and claims"
         }
         "Deployment" | "DaemonSet" | "ReplicaSet" => {
-            "keep the old value, or delete the object first, which stops its pods until the upgrade is through"
+            "keep the old value, or delete the object first, which stops its pods until the upgrade ends"
         }
         "Job" | "Pod" => {
             "put the revision into its name, or make it a hook that is deleted before it is made again"

@@ -173,7 +173,7 @@ impl Runner {
                 // The change must not fail for a unit that it does not touch, and that was broken before.
                 Err(error) if *is_bystander && error.kind() != ErrorKind::Cancelled => {
                     let message =
-                        "it cannot be had or rendered, so it was not checked against the changed CRDs";
+                        "it cannot be fetched or rendered, so it was not checked against the changed CRDs";
                     report.notes.push(note("unresolved", message));
                 }
                 outcome => outcome.map_err(reword)?,

@@ -83,11 +83,11 @@ fn removed<'a>(unpaired: impl Iterator<Item = &'a Entry>, now: &[Entry]) -> Vec<
         // What lies below something that cannot be read now is not known to be gone, and that error is told already.
         let is_hidden = broken_now.iter().any(|broken| covers(broken, old));
         // What could not be read then and can now is told with each unit that is in it.
-        let is_mended = old.fault().is_some() && now.iter().any(|new| covers(old, new));
+        let is_fixed = old.fault().is_some() && now.iter().any(|new| covers(old, new));
         // A scenario is a way to check a release, and nothing is uninstalled with it.
         let has_other_scenario = with_scenarios.contains(&(release_of(old), true))
             || old.scenario().is_some() && with_scenarios.contains(&(release_of(old), false));
-        if is_hidden || is_mended || old.is_release() && has_other_scenario {
+        if is_hidden || is_fixed || old.is_release() && has_other_scenario {
             continue;
         }
         let mut old = Entry { change: Change::Removed, ..old.clone() };

@@ -119,6 +119,11 @@ impl Upgrade<'_> {
             (self.unit(), Removal::Prune)
         };
         let mark = unit.mark_that_spares(removal);
+        let reason = if is_removed {
+            self.old.plan().map(|_| "the release is removed".to_owned())
+        } else {
+            self.old.unit.replacement_by(self.unit()).map(|it| it.reason)
+        };
         let locator = Locator::new(self.analysis, self.old);
         let volumes = Volumes::of(before, after);
         let added = after
@@ -146,7 +151,10 @@ impl Upgrade<'_> {
                     or_annotate("render it on every deploy, from what `lookup` finds", "annotate it", mark),
                 ),
                 (Some(holds), _) => (
-                    format!("the upgrade deletes it, with {holds}"),
+                    match &reason {
+                        Some(reason) => format!("it is deleted, with {holds}: {reason}"),
+                        None => format!("the upgrade deletes it, with {holds}"),
+                    },
                     or_annotate("keep it", "first give the live object the annotation", mark),
                 ),
                 (None, Some(successor)) => (

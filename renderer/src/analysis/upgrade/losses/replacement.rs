@@ -85,8 +85,9 @@ impl Upgrade<'_> {
     fn lose(&mut self, old: &RenderedObject, holds: &str, reason: &str, advice: &str, locator: &Locator<'_>) {
         let message = format!("it is deleted, with {holds}: {reason}");
         let mut problem = Problem::new(FindingKind::DataLoss, self.old, self.judge.run, message);
-        problem.finding.causes =
-            vec![locator.cause(old, &Refusal::at(&["metadata", "name"], "nothing spares it"))];
+        problem.finding.causes = vec![
+            locator.cause(old, &Refusal::at(&["metadata", "name"], "nothing tells the tool to keep it")),
+        ];
         self.push(problem.about(Some(old), Some(old)), advice);
     }
 

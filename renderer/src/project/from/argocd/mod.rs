@@ -180,7 +180,7 @@ impl ArgoCd<'_> {
             return whole(application::printed(&spec, self)?);
         } else if !reader.value_files.is_empty() {
             return Err(Error::input(
-                "`valueFiles` is for a chart that prints Applications, and this is none",
+                "`valueFiles` is for a chart that prints Applications, and this is not a chart",
             ));
         } else if kustomize::file_in(path).is_some() {
             return whole(self.in_kustomization(tree, path)?);
