@@ -255,7 +255,7 @@ pub(crate) fn lost(
     add_changes(&analysis, &mut builder, [&old, &new], verdict);
     let mut report = builder.finish(&analysis)?;
     let message =
-        format!("no release calls for {file}; if that is meant, `chartproof test --update` removes it");
+        format!("{file} belongs to no release; if that is intended, `chartproof test --update` removes it");
     if report.findings.is_empty() && report.ignored == 0 {
         report.findings.push(Finding::new(FindingKind::Missing, "new", message));
     } else {
