@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chartproof_gocompat::{Data, Text};
 
 use crate::analysis::fields::{Difference, differences};
-use crate::analysis::{Inventory, Outcome, RenderedObject, Run};
+use crate::analysis::{Analysis, Inventory, Outcome, RenderedObject, Run};
 use crate::report::{Finding, FindingKind};
 use crate::server::stored_value;
 
@@ -63,6 +63,14 @@ impl Problem {
         let mut problem = Problem::new(FindingKind::RenderFailed, reference, side, error.message());
         problem.finding.locations = error.locations().to_vec();
         Some(problem)
+    }
+
+    /// Broken YAML names only its file at first. This finds the template's line, which takes another render.
+    pub fn located(mut self, analysis: &Analysis<'_>) -> Self {
+        if let (Some(plan), Err(error)) = (self.side.plan(), &self.side.outcome) {
+            self.finding.locations = plan.located(error.clone(), analysis.cache).locations().to_vec();
+        }
+        self
     }
 
     pub fn about(mut self, expected: Option<&RenderedObject>, actual: Option<&RenderedObject>) -> Self {

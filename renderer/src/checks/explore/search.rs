@@ -258,7 +258,7 @@ impl Explorer<'_> {
                 progress.requests.push((part(own), part(more)));
             }
         }
-        for problem in faults.problems {
+        for problem in faults.problems.into_iter().map(|it| it.located(self.base.analysis)) {
             if progress.told.insert(identity(&problem.finding)) {
                 progress.problems.push(self.smallest(&made, problem)?.1);
             }
@@ -266,7 +266,7 @@ impl Explorer<'_> {
         // Only one sample was compared with others. If the fault needs another guess, that proves nothing.
         let is_sample = |it: &&Setting| it.filled.is_some() || it.source == Source::Digits;
         let compared = made.settings[..own_settings].iter().rfind(is_sample);
-        for problem in faults.suspicions {
+        for problem in faults.suspicions.into_iter().map(|it| it.located(self.base.analysis)) {
             if progress.told.contains(&identity(&problem.finding)) {
                 continue;
             }
@@ -283,9 +283,8 @@ impl Explorer<'_> {
     /// The same problem, without the settings that it does not need.
     fn smallest(&self, trial: &Trial, problem: Problem) -> Result<(Trial, Problem)> {
         smallest(trial, problem, |fewer| {
-            let Faults { mut problems, suspicions, .. } = self.attempt(fewer)?;
-            problems.extend(suspicions);
-            Ok(problems)
+            let Faults { problems, suspicions, .. } = self.attempt(fewer)?;
+            Ok(problems.into_iter().chain(suspicions).map(|it| it.located(self.base.analysis)).collect())
         })
     }
 }
