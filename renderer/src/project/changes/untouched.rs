@@ -111,10 +111,23 @@ fn changes_folders(listing: &Listing) -> bool {
     listing.changed.iter().filter_map(|file| file.parent()).any(|folder| !kept.contains(folder))
 }
 
-/// Whether it may name files by a pattern or a variable.
+/// Whether one of its documents may name files by a pattern or a variable. Flux's own CRDs only describe that.
 fn makes_up_paths(text: &[u8]) -> bool {
-    let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
-    has("ArtifactGenerator") || has("valuesFile") && (has("${") || has("<<"))
+    let starts = memmem::find_iter(text, b"\n---").chain([text.len()]);
+    let mut documents = starts.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]));
+    documents.any(|document| {
+        let has = |word: &str| memmem::find(document, word.as_bytes()).is_some();
+        let mut lists = memmem::find_iter(document, b"valuesFile").map(|start| &document[start..]);
+        (has("ArtifactGenerator") || (has("${") || has("<<")) && !lists.all(is_written_out))
+            && !has("\nkind: CustomResourceDefinition")
+    })
+}
+
+/// Whether `text` starts with Flux's key for values files, and has no variable, alias or comment up to the next key.
+fn is_written_out(text: &[u8]) -> bool {
+    let mut parts = text.split(|byte| *byte == b':');
+    matches!(parts.next(), Some(b"valuesFile" | b"valuesFiles"))
+        && parts.next().is_some_and(|value| !value.iter().any(|byte| b"$<*#".contains(byte)))
 }
 
 /// Whether what follows the text `before` stands in a line of comment, or in a URL.
@@ -124,4 +137,27 @@ fn is_comment_or_address(before: &[u8]) -> bool {
     let word = line.rsplit(|byte| b" \t,\"'".contains(byte)).next().unwrap_or_default();
     let is_comment = line.trim_ascii_start().starts_with(b"#");
     line.len() < LONGEST_LINE && (is_comment || word.starts_with(b"https://") || word.starts_with(b"http://"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_definition_makes_up_no_path_and_a_release_beside_it_does() {
+        let definition = "---\nkind: CustomResourceDefinition\nspec: {valuesFiles: 'as in ${var}'}\n";
+        let release = "---\nkind: HelmRelease\nspec: {valuesFiles: ['${ENV}.conf']}\n";
+        assert!(!makes_up_paths(definition.as_bytes()));
+        assert!(makes_up_paths([definition, release].concat().as_bytes()));
+        assert!(makes_up_paths([release, definition].concat().as_bytes()));
+    }
+
+    #[test]
+    fn a_variable_counts_unless_the_values_files_are_written_out() {
+        let beside_variable = |text: &str| makes_up_paths(format!("{text}\nurl: &a ${{HOST}}\n").as_bytes());
+        assert!(!beside_variable("valuesFiles:\n- one.conf\n- two.conf"));
+        assert!(beside_variable("valuesFiles:\n- one.conf\n- << inputs.name >>"));
+        assert!(beside_variable("valuesFile: *a"));
+        assert!(beside_variable("path: /spec/chart/spec/valuesFiles/-\nvalue: one.conf"));
+    }
 }
