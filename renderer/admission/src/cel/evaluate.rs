@@ -35,7 +35,7 @@ impl<'a> Evaluator<'a> {
             Node::Has(operand, field) => operators::has(&self.value(operand)?, field).map(Value::Bool),
             Node::List(items) => self.list(items),
             Node::Map(entries) => self.map(entries),
-            Node::Call { name, is_method, arguments } => self.call(name, *is_method, arguments),
+            Node::Call { name, arguments } => self.call(name, arguments),
             Node::Loop(each) => self.run_loop(each),
         })
     }
@@ -82,7 +82,7 @@ impl<'a> Evaluator<'a> {
         Ok(Value::Map(Arc::new(entries)))
     }
 
-    fn call(&mut self, name: &str, is_method: bool, arguments: &'a [Node]) -> Outcome {
+    fn call(&mut self, name: &str, arguments: &'a [Node]) -> Outcome {
         match (name, arguments) {
             ("&&", _) => decided_by(false, arguments.iter().map(|it| self.truth(it))),
             ("||", _) => decided_by(true, arguments.iter().map(|it| self.truth(it))),
@@ -100,7 +100,7 @@ impl<'a> Evaluator<'a> {
                 let values: Vec<Value> = arguments.iter().map(|it| self.value(it)).collect::<Outcome<_>>()?;
                 match operators::apply(name, &values, self.meter) {
                     Some(outcome) => outcome,
-                    None => library::call(name, is_method, &values, self.meter),
+                    None => library::call(name, &values, self.meter),
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! CEL, the language of a definition's rules and of admission policies.
 //!
-//! kube-cel has the functions of addresses and the plain ones of strings. The rest is ours: its interpreter cannot be
-//! stopped, and it differs from the server on escapes, `!!`, sets, optionals, URLs and versions.
+//! The interpreter is ours because that of the crates `cel` and `kube-cel` cannot be stopped, and
+//! differs from the server on escapes, `!!`, sets, optionals, URLs and versions.
 
 mod evaluate;
 mod library;

@@ -50,7 +50,6 @@ pub enum Node {
     /// An operator or a function. The receiver of a method is its first argument.
     Call {
         name: String,
-        is_method: bool,
         arguments: Vec<Node>,
     },
     Loop(Box<Loop>),
@@ -113,7 +112,7 @@ const MACROS: [(&str, LoopKind, usize, usize); 20] = [
 
 impl Node {
     pub fn operator(sign: &str, operands: Vec<Node>) -> Node {
-        Node::Call { name: sign.into(), is_method: false, arguments: operands }
+        Node::Call { name: sign.into(), arguments: operands }
     }
 
     pub fn select(operand: Node, field: &str) -> Node {
@@ -125,7 +124,7 @@ impl Node {
 
     pub fn function(name: &str, mut arguments: Vec<Node>) -> Option<Node> {
         if name != "has" {
-            return Some(Node::call(name, false, arguments));
+            return Some(Node::call(name, arguments));
         }
         match arguments.pop()? {
             Node::Select(operand, field) => Some(Node::Has(operand, field)),
@@ -138,13 +137,13 @@ impl Node {
         if let Node::Name(first) = &receiver {
             let whole = format!("{first}.{name}");
             if QUALIFIED.contains(&&*whole) || first == "format" && library::formats::named(name).is_some() {
-                return Some(Node::call(&whole, false, arguments));
+                return Some(Node::call(&whole, arguments));
             }
         }
         let Some(&(_, kind, count, _)) = MACROS.iter().find(|row| row.0 == name && row.3 == arguments.len())
         else {
             arguments.insert(0, receiver);
-            return Some(Node::call(name, true, arguments));
+            return Some(Node::call(name, arguments));
         };
         let variable = |node| if let Node::Name(name) = node { Some(name) } else { None };
         let variables = arguments.drain(..count).map(variable).collect::<Option<_>>()?;
@@ -152,14 +151,14 @@ impl Node {
         Some(Node::Loop(Box::new(Loop { kind, range: receiver, variables, filter: arguments.pop(), body })))
     }
 
-    fn call(name: &str, is_method: bool, mut arguments: Vec<Node>) -> Node {
+    fn call(name: &str, mut arguments: Vec<Node>) -> Node {
         if matches!(name, "matches" | "find" | "findAll")
             && let Some(Node::Literal(Value::String(pattern))) = arguments.get(1)
             && let Ok(compiled) = Regexp::new(pattern.as_bytes())
         {
             arguments[1] = Node::Literal(Value::Pattern(Arc::new(compiled)));
         }
-        Node::Call { name: name.into(), is_method, arguments }
+        Node::Call { name: name.into(), arguments }
     }
 }
 

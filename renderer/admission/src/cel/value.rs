@@ -2,13 +2,14 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use chartproof_gocompat::regexp::Regexp;
 use chartproof_gocompat::semver::Version;
 use chartproof_gocompat::time::Time;
 use chartproof_gocompat::{Data, Text};
-use kube_cel::cel::objects::Opaque;
+use ipnet::IpNet;
 
 use super::library::{Address, Amount};
 use super::{Meter, Outcome, failed, mismatch};
@@ -39,8 +40,8 @@ pub enum Value {
     Format(&'static str),
     /// A regular expression that stands in the source, and so is compiled with it.
     Pattern(Arc<Regexp>),
-    /// A value of kube-cel's: an IP address or a range of them.
-    Foreign(Arc<dyn Opaque>),
+    Ip(IpAddr),
+    Cidr(IpNet),
 }
 
 pub type Entries = BTreeMap<Key, Value>;
@@ -163,7 +164,8 @@ impl Value {
             Value::Url(_) => "kubernetes.URL",
             Value::Version(_) => "kubernetes.Semver",
             Value::Format(_) => "kubernetes.NamedFormat",
-            Value::Foreign(value) => value.runtime_type_name(),
+            Value::Ip(_) => "net.IP",
+            Value::Cidr(_) => "net.CIDR",
         }
     }
 
@@ -182,7 +184,8 @@ impl Value {
             (Value::Url(left), Value::Url(right)) => left == right,
             (Value::Version(left), Value::Version(right)) => left == right,
             (Value::Format(left), Value::Format(right)) => left == right,
-            (Value::Foreign(left), Value::Foreign(right)) => left.opaque_eq(&**right),
+            (Value::Ip(left), Value::Ip(right)) => left == right,
+            (Value::Cidr(left), Value::Cidr(right)) => left == right,
             _ => self.order(other, meter)? == Some(Ordering::Equal),
         })
     }

@@ -1,6 +1,6 @@
 //! The functions of Kubernetes' CEL. A call goes to the first file that takes its name and its arguments.
 
-mod borrowed;
+mod addresses;
 mod conversions;
 pub mod formats;
 mod lists;
@@ -14,12 +14,12 @@ mod versions;
 pub use self::lists::sorted;
 pub use self::quantities::Amount;
 pub use self::urls::Address;
-use super::{Meter, Outcome, Value, failed};
+use super::{Meter, Outcome, Stop, Value, failed};
 
 /// Gives `None` for a call that is not its own.
 type Library = fn(&str, &[Value], &Meter) -> Outcome<Option<Value>>;
 
-const LIBRARIES: [Library; 9] = [
+const LIBRARIES: [Library; 10] = [
     strings::call,
     lists::call,
     optionals,
@@ -29,9 +29,21 @@ const LIBRARIES: [Library; 9] = [
     urls::call,
     versions::call,
     formats::call,
+    addresses::call,
 ];
 
-pub fn call(name: &str, is_method: bool, arguments: &[Value], meter: &Meter) -> Outcome {
+/// A call of one of these that no file takes has arguments of the wrong type, and fails on the server too.
+const NAMES: &str = "\
+    add asApproximateFloat asInteger bool bytes charAt cidr compareTo contains containsCIDR containsIP distinct double \
+    duration endsWith family find findAll first flatten format format.named getDate getDayOfMonth getDayOfWeek \
+    getDayOfYear getEscapedPath getFullYear getHost getHostname getHours getMilliseconds getMinutes getMonth getPort \
+    getQuery getScheme getSeconds hasValue indexOf int ip ip.isCanonical isCIDR isGlobalUnicast isGreaterThan isIP \
+    isInteger isLessThan isLinkLocalMulticast isLinkLocalUnicast isLoopback isQuantity isSemver isSorted isURL \
+    isUnspecified join jsonpatch.escapeKey last lastIndexOf lists.range lowerAscii major masked matches max min minor \
+    patch prefixLength quantity replace reverse semver sets.contains sets.equivalent sets.intersects sign size slice \
+    sort split startsWith string strings.quote sub substring sum timestamp trim uint upperAscii url validate value";
+
+pub fn call(name: &str, arguments: &[Value], meter: &Meter) -> Outcome {
     for argument in arguments {
         match argument {
             Value::String(text) => meter.read_text(text.len())?,
@@ -44,7 +56,11 @@ pub fn call(name: &str, is_method: bool, arguments: &[Value], meter: &Meter) -> 
             return Ok(value);
         }
     }
-    borrowed::call(name, is_method, arguments, meter)
+    Err(if NAMES.split(' ').any(|known| known == name) {
+        Stop::Failed(format!("{name}() does not take this value"))
+    } else {
+        Stop::Unknown(format!("the function {name} is not known here"))
+    })
 }
 
 fn optionals(name: &str, arguments: &[Value], meter: &Meter) -> Outcome<Option<Value>> {

@@ -74,7 +74,7 @@ fn plain(value: &Value, meter: &Meter) -> Outcome<String> {
             };
             format!("{{{}}}", entries.iter().map(entry).collect::<Outcome<Vec<_>>>()?.join(", "))
         }
-        _ => match super::call("string", false, std::slice::from_ref(value), meter)? {
+        _ => match super::call("string", std::slice::from_ref(value), meter)? {
             Value::String(text) => text.to_string(),
             _ => return Err(mismatch()),
         },

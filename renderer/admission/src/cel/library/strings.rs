@@ -1,11 +1,11 @@
-//! The functions of strings in which kube-cel differs from the server, or could make more than the limits allow.
+//! The functions of strings. An index counts characters.
 
 use std::sync::Arc;
 
 use chartproof_gocompat::regexp::Regexp;
 
 use super::{count, printing};
-use crate::cel::{Meter, Outcome, Value, failed, mismatch};
+use crate::cel::{Meter, Outcome, Stop, Value, failed, mismatch};
 
 /// What it costs to compile a pattern that does not stand in the source.
 const STEPS_OF_A_PATTERN: usize = 1_000;
@@ -27,22 +27,84 @@ pub fn call(name: &str, arguments: &[Value], meter: &Meter) -> Outcome<Option<Va
             )?;
             Value::String(text.replacen(&**old, new, times).into())
         }
-        ("indexOf" | "lastIndexOf", [_, Value::Int(..0)]) => return Err(failed("an index is negative")),
-        ("lastIndexOf", [Value::String(part), Value::Int(start)])
-            if !part.is_empty() && *start as usize >= text.chars().count() =>
-        {
-            Value::Int(-1)
+        ("indexOf" | "lastIndexOf", [Value::String(part), Value::Int(start)]) if part.is_empty() => {
+            Value::Int(*start)
         }
-        ("isCIDR", []) if has_padded_prefix(text) => Value::Bool(false),
-        ("cidr", []) if has_padded_prefix(text) => return Err(failed("a text is no range of addresses")),
+        ("indexOf" | "lastIndexOf", [_, Value::Int(..0)]) => return Err(failed("an index is negative")),
+        ("indexOf", [Value::String(part)]) => index_of(text, part, 0),
+        ("indexOf", [Value::String(part), Value::Int(start)]) => index_of(text, part, *start),
+        ("lastIndexOf", [Value::String(part)]) => index_at(text, text.rfind(&**part)),
+        ("lastIndexOf", [Value::String(part), Value::Int(start)]) => last_index_of(text, part, *start),
+        ("charAt", [Value::Int(index)]) => {
+            let rest = &text[offset(text, *index).ok_or_else(out_of_range)?..];
+            rest[..rest.ceil_char_boundary(1)].into()
+        }
+        ("substring", [Value::Int(start)]) => {
+            made(part_of(text, offset(text, *start), Some(text.len()))?, meter)?
+        }
+        ("substring", [Value::Int(start), Value::Int(end)]) => {
+            made(part_of(text, offset(text, *start), offset(text, *end))?, meter)?
+        }
+        ("trim", []) => made(text.trim(), meter)?,
+        ("lowerAscii", []) => made(&text.to_ascii_lowercase(), meter)?,
+        ("upperAscii", []) => made(&text.to_ascii_uppercase(), meter)?,
+        ("reverse", []) => made(&String::from_iter(text.chars().rev()), meter)?,
+        ("strings.quote", []) => made(&quoted(text), meter)?,
+        ("jsonpatch.escapeKey", []) => made(&text.replace('~', "~0").replace('/', "~1"), meter)?,
         ("format", [Value::List(arguments)]) => printing::format(text, &arguments.items, meter)?,
         ("split", [Value::String(separator), most @ ..]) => split(text, separator, at_most(most)?, meter)?,
         _ => return Ok(None),
     }))
 }
 
-fn has_padded_prefix(range: &str) -> bool {
-    range.split_once("/0").is_some_and(|(_, more)| !more.is_empty())
+/// A result that is at most twice as long as its argument.
+fn made(text: &str, meter: &Meter) -> Outcome {
+    meter.make_text(text.len())?;
+    Ok(text.into())
+}
+
+fn out_of_range() -> Stop {
+    failed("an index is outside the text")
+}
+
+/// Where the character at `index` starts. The end of the text has an index too.
+fn offset(text: &str, index: i64) -> Option<usize> {
+    text.char_indices().map(|(offset, _)| offset).chain([text.len()]).nth(usize::try_from(index).ok()?)
+}
+
+fn part_of(text: &str, start: Option<usize>, end: Option<usize>) -> Outcome<&str> {
+    start.zip(end).and_then(|(start, end)| text.get(start..end)).ok_or_else(out_of_range)
+}
+
+fn index_at(text: &str, offset: Option<usize>) -> Value {
+    offset.map_or(Value::Int(-1), |offset| count(text[..offset].chars().count()))
+}
+
+/// The first place of `part` from `start` on.
+fn index_of(text: &str, part: &str, start: i64) -> Value {
+    index_at(text, offset(text, start).and_then(|from| Some(from + text[from..].find(part)?)))
+}
+
+/// The last place of `part` up to `start`. From beyond the last character nothing is found.
+fn last_index_of(text: &str, part: &str, start: i64) -> Value {
+    let latest = offset(text, start).filter(|latest| *latest < text.len());
+    index_at(
+        text,
+        latest.and_then(|latest| text[..text.floor_char_boundary(latest + part.len())].rfind(part)),
+    )
+}
+
+fn quoted(text: &str) -> String {
+    const ESCAPED: &str = "\"\\\x07\x08\t\n\x0b\x0c\r";
+    const LETTERS: &[u8] = b"\"\\abtnvfr";
+    let mut quoted = String::from('"');
+    for c in text.chars() {
+        match ESCAPED.find(c) {
+            Some(place) => quoted.extend(['\\', LETTERS[place].into()]),
+            None => quoted.push(c),
+        }
+    }
+    quoted + "\""
 }
 
 /// An optional last argument that limits a number of results. A negative one does not.

@@ -1,4 +1,4 @@
-//! URLs as Go reads them, which is not as browsers and kube-cel do.
+//! URLs as Go reads them, which is not as browsers do.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

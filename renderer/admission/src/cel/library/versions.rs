@@ -1,4 +1,4 @@
-//! Semantic versions. kube-cel's are ordered by their build metadata too, and the server's are not.
+//! Semantic versions. Their build metadata has no say in their order.
 
 use std::sync::Arc;
 
