@@ -19,6 +19,7 @@ pub use crate::project::pulumi_check::PulumiCheck;
 pub use crate::project::request::{Connections, Request};
 use crate::project::{Entry, Runner};
 use crate::report::{Check, Finding, Report, Suite};
+pub use crate::server::lists::edits;
 pub use crate::source::{ChartPart, DependencyStatus};
 use crate::{Chart, Cluster, Comparison, Error, Fetcher, Helm, Limits, Release, Renderer, Result, Values};
 

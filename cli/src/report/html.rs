@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use chartproof::internal::edits;
 use chartproof::internal::outline::{Entry, Excerpt, FieldDiff, Outline, Section};
 use chartproof::report::{Check, DiffLine, FindingKind, LineKind, Report, Resource, Suite, printable};
 use serde_json::{Value, json};
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use crate::failure::{Failure, Result};
 
@@ -159,7 +160,7 @@ fn marked(old: &str, new: &str) -> [Vec<(bool, String)>; 2] {
         words
     });
     let mut lines = [Vec::<(bool, String)>::new(), Vec::new()];
-    for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
+    for change in edits(&old, &new).iter().flat_map(|edit| edit.iter_changes(&old, &new)) {
         let differs = change.tag() != ChangeTag::Equal;
         for (line, foreign) in lines.iter_mut().zip([ChangeTag::Insert, ChangeTag::Delete]) {
             match line.last_mut() {

@@ -40,6 +40,6 @@ pub(crate) fn names(items: &[Data], key: &str) -> Option<Vec<Text>> {
 
 /// The edits from one sequence to another. Where the shortest would take quadratic time to find, this Myers settles
 /// for a good one after a number of steps, as git's does. So the result never depends on the clock.
-pub(crate) fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+pub fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     similar::capture_diff_slices(Algorithm::Myers, old, new)
 }

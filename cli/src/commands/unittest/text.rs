@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use chartproof::internal::edits;
 use chartproof::internal::unittest::{Mismatch, Outcome, SuiteOutcome, TestOutcome, TestStatus};
 use chartproof::report::printable;
 use chartproof::{Error, Location};
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
@@ -18,8 +19,6 @@ const PLAIN: Style = Style::new();
 
 /// The most lines of one value that a failure shows.
 const MOST_LINES: usize = 60;
-/// After this long, a diff is no longer made as small as it could be.
-const DIFF_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Lines with their styles. Each becomes printable as it is written.
 #[derive(Default)]
@@ -41,19 +40,19 @@ impl Lines {
 
     fn diff(&mut self, expected: &str, actual: &str) {
         self.push(FAINT, "  ", "(- expected, + actual)");
-        let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(expected, actual);
+        let [old, new] = [expected, actual].map(|text| Vec::from_iter(text.split_inclusive('\n')));
         let has_one_ending = expected.ends_with('\n') == actual.ends_with('\n');
-        for (number, group) in diff.grouped_ops(3).iter().enumerate() {
+        for (number, group) in similar::group_diff_ops(edits(&old, &new), 3).iter().enumerate() {
             if number > 0 {
                 self.push(FAINT, "  ", "…");
             }
-            for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            for change in group.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
                 let (style, sign) = match change.tag() {
                     ChangeTag::Delete => (RED, '-'),
                     ChangeTag::Insert => (GREEN, '+'),
                     ChangeTag::Equal => (PLAIN, ' '),
                 };
-                let note = if change.missing_newline() && !has_one_ending {
+                let note = if !change.value().ends_with('\n') && !has_one_ending {
                     "  (no line break at the end)"
                 } else {
                     ""
