@@ -40,7 +40,7 @@ pub use self::options::Comparison;
 pub(crate) use self::problem::{Problem, Wants};
 use self::reader::ObjectReader;
 pub(crate) use self::report_builder::{Finished, ReportBuilder, note};
-use self::reuse::{Render, Renders, Replay, Shown};
+use self::reuse::{ReadOutputs, Render, Renders, Replay, Shown};
 pub(crate) use self::run::{FIRST_SEED, Outcome, Run, SECOND_SEED};
 pub(crate) use self::unit::{Applier, Unit};
 use self::verdicts::Verdicts;
@@ -61,6 +61,7 @@ pub(crate) struct Analysis<'a> {
     cache: &'a Cache,
     readings: Readings,
     renders: Option<Renders>,
+    read_outputs: Option<ReadOutputs>,
     verdicts: Option<Verdicts>,
 }
 
@@ -74,6 +75,7 @@ impl<'a> Analysis<'a> {
             cache: &renderer.cache,
             readings: if comparison.repeats_work { Readings::default() } else { Readings::kept() },
             renders: None,
+            read_outputs: None,
             verdicts: None,
         }
     }
@@ -81,7 +83,12 @@ impl<'a> Analysis<'a> {
     /// Traces every render, so that a later one can leave templates out. It pays where sides share their sources.
     pub fn reusing(self) -> Self {
         let reuses = !self.comparison.repeats_work;
-        Analysis { renders: reuses.then(Renders::default), verdicts: reuses.then(Verdicts::default), ..self }
+        Analysis {
+            renders: reuses.then(Renders::default),
+            read_outputs: reuses.then(ReadOutputs::default),
+            verdicts: reuses.then(Verdicts::default),
+            ..self
+        }
     }
 
     pub fn use_cluster(&mut self, cluster: &Cluster) -> Result<()> {
@@ -97,7 +104,7 @@ impl<'a> Analysis<'a> {
     pub fn render(&self, plan: &Plan) -> Outcome {
         match self.renders {
             Some(_) => self.traced(plan, None).0,
-            None => self.read(plan, &plan.output(self.cache)?, &[]),
+            None => self.read(plan, &plan.output(self.cache)?),
         }
     }
 
@@ -116,10 +123,11 @@ impl<'a> Analysis<'a> {
         self.traced(plan, Some(shown)).0
     }
 
-    fn read(&self, plan: &Plan, output: &Output, earlier: &[Arc<Render>]) -> Outcome {
-        match earlier.iter().find_map(|render| render.objects_for(plan, output)) {
-            Some(objects) => Ok(objects),
-            None => self.objects.inventory(&Manifest::of(plan, output.clone(), &self.readings)?),
+    fn read(&self, plan: &Plan, output: &Output) -> Outcome {
+        let read = || self.objects.inventory(&Manifest::of(plan, output.clone(), &self.readings)?);
+        match &self.read_outputs {
+            Some(known) => known.get(plan, output, read),
+            None => read(),
         }
     }
 
@@ -134,12 +142,12 @@ impl<'a> Analysis<'a> {
         let earlier = self.earlier(plan);
         let mut replay = Replay::new(&earlier, plan, shown.as_ref());
         if let Some(same) = replay.whole() {
-            return (self.read(plan, &same.output, &earlier), same.trace.clone());
+            return (self.read(plan, &same.output), same.trace.clone());
         }
         let experiment = shown.as_ref().map(Shown::experiment);
         let tracing = Tracing::Facts { experiment: experiment.as_ref(), earlier: Some(&mut replay) };
         let rendered = plan.trace(self.cache, tracing);
-        self.keep(plan, shown, rendered, &earlier)
+        self.keep(plan, shown, rendered)
     }
 
     fn keep(
@@ -147,18 +155,12 @@ impl<'a> Analysis<'a> {
         plan: &Plan,
         shown: Option<Shown>,
         (output, trace): (Result<Output>, Trace),
-        earlier: &[Arc<Render>],
     ) -> (Outcome, Arc<Trace>) {
         let trace = Arc::new(trace);
-        let outcome = output.and_then(|output| {
-            let outcome = self.read(plan, &output, earlier);
-            if let Some(renders) = &self.renders {
-                let objects = outcome.as_ref().map(Arc::downgrade).unwrap_or_default();
-                renders.keep(Render { plan: plan.clone(), shown, output, trace: trace.clone(), objects });
-            }
-            outcome
-        });
-        (outcome, trace)
+        if let (Some(renders), Ok(output)) = (&self.renders, &output) {
+            renders.keep(Render { plan: plan.clone(), shown, output: output.clone(), trace: trace.clone() });
+        }
+        (output.and_then(|output| self.read(plan, &output)), trace)
     }
 
     pub fn run(&self, name: &str, plan: Plan) -> Arc<Run> {
@@ -174,7 +176,7 @@ impl<'a> Analysis<'a> {
 
     /// A run that also knows which values it read. It takes nothing from earlier ones.
     pub fn run_reading_values(&self, name: &str, plan: Plan) -> Arc<Run> {
-        let (outcome, trace) = self.keep(&plan, None, plan.trace(self.cache, Tracing::FactsAndValues), &[]);
+        let (outcome, trace) = self.keep(&plan, None, plan.trace(self.cache, Tracing::FactsAndValues));
         Run::rendered(name, plan, outcome, trace)
     }
 

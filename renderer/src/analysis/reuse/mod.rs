@@ -3,17 +3,18 @@
 //! What a template prints is a function of the sources, the seed, the answers that it gets, and what the templates
 //! before it changed. Where all four are as in an earlier render, it is taken from there.
 
+mod read;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use chartproof_template::{
     ChartScope, Earlier, Effects, Experiment, Fact, FactRead, Output, Recalled, Site, Trace,
 };
 use foldhash::HashSet;
 
-use super::Inventory;
+pub(super) use self::read::ReadOutputs;
 use crate::base::gate::lock;
 use crate::render::{Answers, Inputs, Plan, World};
 
@@ -40,24 +41,6 @@ pub(super) struct Render {
     pub shown: Option<Shown>,
     pub output: Output,
     pub trace: Arc<Trace>,
-    /// What was read of the output, for as long as a run holds it.
-    pub objects: Weak<Inventory>,
-}
-
-impl Render {
-    /// Its objects, if reading `output` under `plan` would give the same. Of the world, only the history has a say.
-    pub fn objects_for(&self, plan: &Plan, output: &Output) -> Option<Arc<Inventory>> {
-        let reading = |plan: &Plan, Output { effects, files, .. }: &Output| {
-            let marks = (effects.uses_entropy, effects.uses_lookup, files.len());
-            (Arc::as_ptr(&plan.inputs), plan.mode, plan.world.is_upgrade, marks)
-        };
-        if reading(&self.plan, &self.output) != reading(plan, output) {
-            return None;
-        }
-        let objects = self.objects.upgrade()?;
-        let mut texts = self.output.files.iter().zip(&output.files);
-        texts.all(|((_, own), (_, other))| std::ptr::eq(&**own, &**other) || own == other).then_some(objects)
-    }
 }
 
 /// In groups with the same sources, so that a plan's merged values are compared once for each group.
