@@ -107,10 +107,10 @@ fn check(path: &Path) -> Result<(), String> {
             (Some(expected), _) => {
                 let (expected, ours) =
                     (String::from_utf8_lossy(expected), String::from_utf8_lossy(&ours.stdout));
-                format!(
-                    "\n{}",
-                    similar::TextDiff::from_lines(&expected, &ours).unified_diff().header("helm", "ours")
-                )
+                let [expected, ours] = [&expected, &ours].map(|text| text.split_inclusive('\n'));
+                let same = expected.clone().zip(ours.clone()).take_while(|(a, b)| a == b).count();
+                let [expected, ours] = [expected, ours].map(|lines| Vec::from_iter(lines.skip(same).take(5)));
+                format!("from line {} on\nHelm: {expected:?}\nours: {ours:?}", same + 1)
             }
             (_, Some(_)) if code != Some(1) || !ours.stdout.is_empty() || said.is_empty() => {
                 format!(
