@@ -50,3 +50,16 @@ pub(crate) const STATEFUL_SET: Kind = Kind::new("apps", "StatefulSet");
 /// The kinds that every check asks for, since they decide which pods and objects the server takes.
 pub(crate) static GOVERNING: [Kind; 5] =
     [NAMESPACE, LIMIT_RANGE, RESOURCE_QUOTA, ADMISSION_POLICY, ADMISSION_POLICY_BINDING];
+
+/// What roles and policies call the objects of a kind, unless its definition says otherwise.
+pub(crate) fn usual_plural(kind: &str) -> String {
+    let singular = kind.to_lowercase();
+    match singular.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if singular == "endpoints" => singular,
+        _ if singular.ends_with(['s', 'x']) || singular.ends_with("sh") || singular.ends_with("ch") => {
+            singular + "es"
+        }
+        _ => singular + "s",
+    }
+}

@@ -95,19 +95,7 @@ fn replaced<'a>(scene: &Scene<'a>, subject: Member<'a>) -> Option<Member<'a>> {
 fn resource_of(judge: &Judge<'_>, subject: Member<'_>) -> String {
     let served = judge.served.as_ref().and_then(|it| it.plural(subject.api_version(), &subject.key.kind));
     let known = served.or_else(|| judge.server.plural(&subject.data));
-    known.map_or_else(|| usual_plural(&subject.key.kind), String::from)
-}
-
-fn usual_plural(kind: &str) -> String {
-    let singular = kind.to_lowercase();
-    match singular.strip_suffix('y') {
-        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
-        _ if singular == "endpoints" => singular,
-        _ if singular.ends_with(['s', 'x']) || singular.ends_with("sh") || singular.ends_with("ch") => {
-            singular + "es"
-        }
-        _ => singular + "s",
-    }
+    known.map_or_else(|| kinds::usual_plural(&subject.key.kind), String::from)
 }
 
 struct Hearing<'h, 's, 'a> {

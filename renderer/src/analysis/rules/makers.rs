@@ -72,7 +72,7 @@ impl<'s, 'a> Makers<'s, 'a> {
     /// Whether a Job here is allowed to create objects of its kind in its namespace. It need not be told their names.
     pub fn has_job(&self, reference: &Reference) -> bool {
         let own = &self.scene.environment.own;
-        let resource = plural(&reference.kind.name);
+        let resource = kinds::usual_plural(&reference.kind.name);
         let bindings = self.bindings_of_jobs.get_or_init(|| bindings_of_jobs(own));
         let applies = |binding: &&Member<'_>| {
             binding.namespace().is_none_or(|it| Some(it) == reference.namespace.as_ref())
@@ -106,10 +106,4 @@ fn bindings_of_jobs(own: &Index) -> Vec<Member<'_>> {
         })
     });
     bindings
-}
-
-/// What a role calls the objects of a kind that others point at.
-fn plural(kind: &str) -> String {
-    let ending = if kind.ends_with('s') { "es" } else { "s" };
-    kind.to_lowercase() + ending
 }
