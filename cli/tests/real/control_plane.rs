@@ -41,7 +41,7 @@ impl ControlPlane {
         let mut plane = ControlPlane::start_with(version, "--enable-admission-plugins=ServiceAccount");
         let flags = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=500 \
             --controllers=deployment-controller,replicaset-controller,job-controller,serviceaccount-controller,\
-            resourcequota-controller";
+            resourcequota-controller,clusterrole-aggregation-controller";
         let program = programs::kube_apiserver(version).with_file_name("kube-controller-manager");
         plane.spawn(program, flags, "controllers.log");
         plane

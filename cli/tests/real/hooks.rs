@@ -86,7 +86,40 @@ fn a_pod_is_created_just_where_we_say_that_nothing_is_stuck() {
         [3, 4].map(|helm| scope.spawn(move || under(helm))).map(|it| it.join().unwrap())
     });
     assert!(wrong.concat().is_empty(), "{}", wrong.concat().join("\n"));
+    a_hook_may_create_what_the_server_lets_its_role_create(&plane);
     an_account_that_the_cluster_lacks(&plane);
+}
+
+fn a_hook_may_create_what_the_server_lets_its_role_create(plane: &ControlPlane) {
+    let rbac = "rbac.authorization.k8s.io";
+    let binding = |kind: &str, name: &str, role: (&str, &str), account: &str| {
+        let grant = format!(
+            "roleRef: {{apiGroup: {rbac}, kind: {}, name: {}}}\n\
+             subjects: [{{kind: ServiceAccount, name: {account}, namespace: default}}]\n---",
+            role.0, role.1
+        );
+        object(&format!("{rbac}/v1"), kind, name, &grant)
+    };
+    let needs = [
+        ("serviceaccounts", deployment("absent")),
+        ("priorityclasses", deployment("default, priorityClassName: absent")),
+        ("roles", binding("RoleBinding", "reader", ("Role", "absent"), "default")),
+    ];
+    for role in ["cluster-admin", "admin", "edit", "view"] {
+        let name = format!("maker-{role}");
+        let grant = binding("ClusterRoleBinding", &name, ("ClusterRole", role), &name);
+        plane.kubectl(&["create", "--filename", "-"], &grant).exits(0);
+        let user = format!("--as=system:serviceaccount:default:{name}");
+        let maker = account(&name) + &grant.replacen(&name, "maker", 1) + &job("post-install", &name);
+        for (resource, need) in &needs {
+            let may_create = plane.kubectl(&["auth", "can-i", "create", resource, &user], "").code == 0;
+            let sandbox =
+                Sandbox::with_chart(&[("templates/need.yaml", need), ("templates/maker.yaml", &maker)]);
+            let validate = ["validate", "r", "demo", "--cluster", "live"];
+            let report = plane.chartproof(&sandbox, &validate).exits(i32::from(!may_create));
+            assert_eq!(report.contains("absent is not in the cluster"), !may_create, "{role}: {report}");
+        }
+    }
 }
 
 fn an_account_that_the_cluster_lacks(plane: &ControlPlane) {

@@ -10,8 +10,8 @@ use super::reference::Reference;
 use crate::analysis::environment::{Index, Member, Mention, kinds};
 use crate::manifest::Fate;
 
-/// The roles of Kubernetes that allow creating objects of the common kinds.
-const CREATING_ROLES: [&str; 3] = ["cluster-admin", "admin", "edit"];
+/// The roles that Kubernetes has for people, as opposed to its own components.
+const USERS_ROLES: [&str; 4] = ["cluster-admin", "admin", "edit", "view"];
 
 pub(super) struct Makers<'s, 'a> {
     scene: &'s Scene<'a>,
@@ -31,7 +31,7 @@ impl<'s, 'a> Makers<'s, 'a> {
             "ServiceAccount" => name == "default",
             "ConfigMap" => matches!(name, "kube-root-ca.crt" | "openshift-service-ca.crt"),
             "PriorityClass" => matches!(name, "system-cluster-critical" | "system-node-critical"),
-            "ClusterRole" => CREATING_ROLES.contains(&name) || name == "view" || name.starts_with("system:"),
+            "ClusterRole" => USERS_ROLES.contains(&name) || name.starts_with("system:"),
             "Role" => name == "extension-apiserver-authentication-reader" || name.starts_with("system:"),
             "Service" => name == "kubernetes" && reference.namespace.as_deref() == Some("default"),
             // The claims of a StatefulSet end in the number of their pod.
@@ -81,11 +81,21 @@ impl<'s, 'a> Makers<'s, 'a> {
             let name = binding.root().text("roleRef.name").unwrap_or_default();
             let roles = match binding.root().text("roleRef.kind").as_deref() {
                 Some("Role") => own.named(&kinds::ROLE, binding.namespace(), &name),
-                _ if CREATING_ROLES.contains(&&*name) => return true,
+                _ if is_allowed_by_built_in(&name, reference) => return true,
                 _ => own.named(&kinds::CLUSTER_ROLE, None, &name),
             };
             roles.iter().any(|role| role.grants(&resource, &["create"]))
         })
+    }
+}
+
+/// Whether `role` is one of Kubernetes' own, and allows creating what `reference` names.
+fn is_allowed_by_built_in(role: &str, reference: &Reference) -> bool {
+    match role {
+        "cluster-admin" => true,
+        "admin" => reference.namespace.is_some(),
+        "edit" => reference.namespace.is_some() && reference.kind != kinds::ROLE,
+        _ => false,
     }
 }
 
