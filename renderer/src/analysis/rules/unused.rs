@@ -1,6 +1,7 @@
 //! The objects that nothing points at. One of them may be what a reference that leads nowhere meant.
 
 use std::cell::{OnceCell, RefCell};
+use std::cmp::Ordering;
 
 use chartproof_gocompat::{Data, Text, spelling};
 use foldhash::{HashMap, HashSet};
@@ -8,8 +9,11 @@ use foldhash::{HashMap, HashSet};
 use super::reference::{Pointing, Reference, Target};
 use crate::analysis::environment::{Index, Kind, Member};
 
-/// A name is compared with this many on either side of it in the alphabet, so that renaming all costs no square.
+/// A name is compared with this many on either side of it in each order, so that renaming all costs no square.
 const MOST_COMPARED: usize = 50;
+
+/// By their starts and by their ends, since a slip in a name leaves one of those as it was.
+const ORDERS: [fn(&str, &str) -> Ordering; 2] = [str::cmp, |a, b| a.bytes().rev().cmp(b.bytes().rev())];
 
 /// The words in the annotations that ask a controller to copy an object into other namespaces.
 const COPYING_WORDS: [&str; 3] = ["reflect", "replicat", "kubed"];
@@ -21,8 +25,8 @@ pub(super) struct Unused<'s, 'a> {
     own: &'a Index,
     pointing: &'s Pointing,
     used: OnceCell<HashSet<Target>>,
-    /// In the order of their names.
-    by_namespace: RefCell<HashMap<Shelf, Vec<Member<'a>>>>,
+    /// By their units, and then in each of the [`ORDERS`].
+    by_namespace: RefCell<HashMap<Shelf, [Vec<Member<'a>>; 2]>>,
     by_name: RefCell<HashMap<(Kind, Text), Option<Member<'a>>>>,
 }
 
@@ -42,14 +46,19 @@ impl<'s, 'a> Unused<'s, 'a> {
     pub fn like(&self, subject: Member<'a>, reference: &Reference) -> Option<Member<'a>> {
         let Reference { kind, namespace, name, .. } = reference;
         let mut by_namespace = self.by_namespace.borrow_mut();
-        let all = by_namespace.entry((kind.clone(), namespace.clone())).or_insert_with(|| {
+        let sorted = by_namespace.entry((kind.clone(), namespace.clone())).or_insert_with(|| {
             let mut all = self.own.all(kind, namespace.as_ref());
             all.retain(|it| !self.is_used(kind, *it));
-            all.sort_by(|a, b| a.key.name.cmp(&b.key.name));
-            all
+            ORDERS.map(|order| {
+                all.sort_by(|a, b| a.unit.cmp(&b.unit).then_with(|| order(&a.key.name, &b.key.name)));
+                all.clone()
+            })
         });
-        let middle = all.partition_point(|it| it.key.name < *name);
-        let near = all[middle.saturating_sub(MOST_COMPARED)..].iter().take(2 * MOST_COMPARED);
+        let near = sorted.iter().zip(ORDERS).flat_map(|(all, order)| {
+            let is_before =
+                |it: &Member<'_>| it.unit.cmp(&subject.unit).then_with(|| order(&it.key.name, name)).is_lt();
+            all[all.partition_point(is_before).saturating_sub(MOST_COMPARED)..].iter().take(2 * MOST_COMPARED)
+        });
         let like = near.filter(|it| it.is_beside(subject) && is_like(name, &it.key.name));
         like.min_by_key(|it| (spelling::slips(name, &it.key.name), it.position)).copied()
     }
