@@ -1,5 +1,6 @@
 //! Folders and addresses that stand in for the addresses of charts and git repositories.
 
+use std::iter::once;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use chartproof_gocompat::semver::Version;
 use chartproof_gocompat::yaml::Node;
 
 use super::dependencies::mismatch;
-use super::place::{has_scheme, tag_test};
+use super::place::{has_scheme, is_exact, tag_test};
 use super::{ChartRef, failure, without_secrets};
 use crate::base::input;
 use crate::chart::{Bounds, Dependency};
@@ -222,38 +223,24 @@ fn choose(
     tag_filter: &str,
     limits: &Limits,
 ) -> Result<PathBuf> {
-    let inside = |folder: &Path| {
-        let mut paths: Vec<_> =
-            folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
-        paths.sort();
-        paths
-    };
-    let is_named = |path: &PathBuf| path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(name));
-    let own = if rest.is_empty() { folder.to_owned() } else { folder.join(rest) };
-    let mut places = vec![own.clone(), folder.to_owned()];
-    if !own.join("Chart.yaml").is_file() {
-        places.extend(inside(&own));
-    }
-    // A chart's `charts/` holds its dependencies, and a repository's the charts that it publishes.
-    let shelves =
-        own.parent().filter(|_| !rest.is_empty()).map(Path::to_owned).into_iter().chain([folder.to_owned()]);
-    let below = inside(folder).into_iter().filter(|path| path.is_dir() && !path.join("Chart.yaml").is_file());
-    places.extend(shelves.chain(below).flat_map(|shelf| inside(&shelf)).filter(is_named));
-
     let bounds = Bounds::around(folder, limits)?;
+    let is_wanted = (!tag_filter.is_empty()).then(|| tag_test(tag_filter)).transpose()?;
+    let pin = wanted.first().copied().filter(|version| is_exact(version));
     let mut held: Vec<(String, PathBuf)> = Vec::new();
-    for place in places {
+    for place in places(folder, rest, name) {
         if !held.iter().any(|(_, known)| *known == place)
             && let Some(version) = version_at(&place, name, limits)
         {
             bounds.check(&place)?;
             bounds.check(&place.join("Chart.yaml"))?;
+            if is_wanted.as_ref().is_some_and(|is_wanted| !is_wanted(&version)) {
+                continue;
+            }
+            if pin == Some(&version) {
+                return Ok(place);
+            }
             held.push((version, place));
         }
-    }
-    if !tag_filter.is_empty() {
-        let is_wanted = tag_test(tag_filter)?;
-        held.retain(|(version, _)| is_wanted(version));
     }
     held.sort_by_cached_key(|(version, _)| std::cmp::Reverse(Version::parse(version).ok()));
     let fitting = |range: &&str| {
@@ -270,6 +257,26 @@ fn choose(
             versions => error.with_hint(format!("it has {versions}")),
         }
     })
+}
+
+/// Where in a mirror the chart `name` may be, the likeliest first. No folder is listed before its turn.
+fn places(folder: &Path, rest: &str, name: &str) -> impl Iterator<Item = PathBuf> {
+    let is_no_chart = |path: &PathBuf| !path.join("Chart.yaml").is_file();
+    let own = if rest.is_empty() { folder.to_owned() } else { folder.join(rest) };
+    let in_own = once(own.clone()).filter(is_no_chart).flat_map(|own| inside(&own, ""));
+    // A chart's `charts/` holds its dependencies, and a repository's the charts that it publishes.
+    let shelves = own.parent().filter(|it| !rest.is_empty() && *it != folder).map(Path::to_owned);
+    let below = once(folder).flat_map(|folder| inside(folder, "")).filter(is_no_chart);
+    let shelves = shelves.into_iter().chain([folder.to_owned()]).chain(below);
+    [own, folder.to_owned()].into_iter().chain(in_own).chain(shelves.flat_map(|shelf| inside(&shelf, name)))
+}
+
+/// What `folder` holds under names that have this `start`, in order.
+fn inside(folder: &Path, start: &str) -> Vec<PathBuf> {
+    let names = folder.read_dir().into_iter().flatten().flatten().map(|it| it.file_name());
+    let mut names: Vec<_> = names.filter(|it| it.as_encoded_bytes().starts_with(start.as_bytes())).collect();
+    names.sort_unstable();
+    names.into_iter().map(|name| folder.join(name)).collect()
 }
 
 /// The version in `NAME-VERSION.tgz`.

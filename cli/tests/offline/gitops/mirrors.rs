@@ -21,7 +21,9 @@ fn a_folder_gives_the_version_that_is_asked_for_or_none() {
         );
     }
     assert_eq!(seen(&sandbox)[0][2], "1.10.0");
-    edit(&sandbox, "chartproof.yaml", "^1", "3.0.0");
+    edit(&sandbox, "chartproof.yaml", "^1", "1.2.0");
+    assert_eq!(seen(&sandbox)[0][2], "1.2.0");
+    edit(&sandbox, "chartproof.yaml", "1.2.0", "3.0.0");
     sandbox.run(&["render"]).fails(1, "it has 2.0.0, 1.10.0, 1.2.0");
 }
 
