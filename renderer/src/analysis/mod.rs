@@ -115,8 +115,15 @@ impl<'a> Analysis<'a> {
         Ok((Manifest::of(plan, output, &self.readings)?, log))
     }
 
+    /// The map of all templates.
     pub fn mapped(&self, plan: &Plan) -> Result<Mapped> {
-        plan.mapped(self.cache)
+        plan.mapped(self.cache, None)
+    }
+
+    /// The map of the template `source`, and of those that cannot be taken from an earlier render.
+    pub fn mapped_for(&self, plan: &Plan, source: &str) -> Result<Mapped> {
+        let earlier = self.earlier(plan);
+        plan.mapped(self.cache, Some(&mut Replay::new(&earlier, plan, None).running(source)))
     }
 
     fn experiment(&self, plan: &Plan, shown: Shown) -> Outcome {

@@ -1,8 +1,10 @@
 //! From a place in a render's output to the template line that printed it.
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
-use chartproof_gocompat::{Step, yaml};
-use chartproof_template::{self as template, Cache, Origin, SourceMap};
+use chartproof_gocompat::{Step, Text, yaml};
+use chartproof_template::{self as template, Cache, Earlier, Origin, Output, SourceMap};
 
 use super::Plan;
 use crate::base::names::path_text;
@@ -11,8 +13,8 @@ use crate::{Error, ErrorKind, Location, Result};
 
 /// What a plan's templates print before any post-renderer, with the origin of each byte.
 pub(crate) struct Mapped {
-    /// Each document with its template. It is a slice of `text`.
-    pub documents: Vec<(chartproof_gocompat::Text, Bytes)>,
+    /// Each template that ran, with its documents, which are slices of `text`.
+    documents: BTreeMap<Text, Vec<Bytes>>,
     text: Bytes,
     map: SourceMap,
 }
@@ -36,6 +38,16 @@ impl Printed {
 }
 
 impl Mapped {
+    /// Each document with its template.
+    pub fn documents(&self) -> impl Iterator<Item = (&Text, &Bytes)> {
+        self.documents.iter().flat_map(|(source, own)| own.iter().map(move |document| (source, document)))
+    }
+
+    /// What the template `source` printed, unless it did not run.
+    pub fn documents_of(&self, source: &str) -> Option<&[Bytes]> {
+        self.documents.get(source).map(Vec::as_slice)
+    }
+
     /// The origin of a field of `document`, which is one of ours.
     pub fn field(&self, document: &Bytes, field: yaml::Position, is_scalar: bool) -> Option<Printed> {
         let start = document.as_ptr().addr() - self.text.as_ptr().addr();
@@ -86,14 +98,17 @@ fn indent_behind(call: &Location) -> Option<(Location, usize)> {
 }
 
 impl Plan {
-    pub fn mapped(&self, cache: &Cache) -> Result<Mapped> {
-        let (mut output, map) = template::render_mapped(&self.job(), cache).map_err(Error::of_template)?;
-        output.files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let (text, mut documents) = (output.text, Vec::new());
-        for (source, printed) in output.files.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt"))
-        {
-            let ranges = split::documents(&printed, self.inputs.dialect.splitting);
-            documents.extend(ranges.into_iter().map(|range| (source.clone(), printed.slice(range))));
+    /// The map of the templates that are not recalled from `earlier`.
+    pub fn mapped(&self, cache: &Cache, earlier: Option<&mut dyn Earlier>) -> Result<Mapped> {
+        let (Output { text, files, .. }, map) =
+            template::render_mapped(&self.job(), earlier, cache).map_err(Error::of_template)?;
+        let mut documents = BTreeMap::<_, Vec<_>>::new();
+        for (source, printed) in files {
+            let is_recalled = !printed.is_empty() && !text.as_ptr_range().contains(&printed.as_ptr());
+            if !is_recalled && !source.ends_with("NOTES.txt") {
+                let ranges = split::documents(&printed, self.inputs.dialect.splitting);
+                documents.entry(source).or_default().extend(ranges.into_iter().map(|it| printed.slice(it)));
+            }
         }
         Ok(Mapped { documents, text, map })
     }
@@ -106,10 +121,9 @@ impl Plan {
     /// `error`, led by the template's line if it is about output that is not YAML.
     pub fn located(&self, error: Error, cache: &Cache) -> Error {
         let place = || {
-            let (source, mapped) = (&error.locations().first()?.file, self.mapped(cache).ok()?);
+            let (source, mapped) = (&error.locations().first()?.file, self.mapped(cache, None).ok()?);
             let options = yaml::Options { integers: true, ..self.inputs.release.limits.yaml() };
-            let mut own = mapped.documents.iter().filter(|(file, _)| **file == **source);
-            let (document, fault) = own.find_map(|(_, document)| {
+            let (document, fault) = mapped.documents_of(source)?.iter().find_map(|document| {
                 let fault = yaml::head(document, &options)
                     .err()
                     .or_else(|| yaml::read_all(document, &options).err())?;

@@ -79,11 +79,16 @@ pub fn render_logged(
     Ok((output, log.calls))
 }
 
-/// Runs the job as [`render`] does, and records where each byte of the output came from.
-pub fn render_mapped(job: &Job<'_>, cache: &Cache) -> Result<(Output, SourceMap), Error> {
+/// Runs the job as [`render`] does, and records where each byte of [`Output::text`] came from. A template that is
+/// recalled from `earlier` has no part in that.
+pub fn render_mapped(
+    job: &Job<'_>,
+    earlier: Option<&mut dyn Earlier>,
+    cache: &Cache,
+) -> Result<(Output, SourceMap), Error> {
     let (sources, storage, heap) = (scopes::sources(job.chart), Storage::new(), Heap::new(&job.budget));
     let mut mapper = Mapper::new(job);
-    let output = run_job(job, &sources, &storage, &heap, cache, &mut mapper, None)?;
+    let output = run_job(job, &sources, &storage, &heap, cache, &mut mapper, earlier)?;
     let map = mapper.finish(output.text.len());
     Ok((output, map))
 }

@@ -42,7 +42,9 @@ struct Home {
 pub(crate) struct Locator<'a> {
     analysis: &'a Analysis<'a>,
     run: &'a Arc<Run>,
-    mapped: OnceCell<Option<Mapped>>,
+    /// For the first template that is asked about. Most runs have their faults in one.
+    first_mapped: OnceCell<Option<Mapped>>,
+    all_mapped: OnceCell<Option<Mapped>>,
     /// By template or file, and by whether the schemas of definitions are left out.
     homes: RefCell<HashMap<(Text, bool), Rc<Homes>>>,
     /// The outline of the document that was last asked about, by its address.
@@ -67,7 +69,8 @@ impl<'a> Locator<'a> {
         Locator {
             analysis,
             run,
-            mapped: OnceCell::new(),
+            first_mapped: OnceCell::new(),
+            all_mapped: OnceCell::new(),
             homes: RefCell::default(),
             outline: RefCell::default(),
         }
@@ -118,7 +121,7 @@ impl<'a> Locator<'a> {
     fn key_place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
         self.printed_by(object)?;
         let (home, position) = self.position(object, path)?;
-        let printed = self.mapped()?.field(&home.document, position, false)?;
+        let printed = self.mapped(object)?.field(&home.document, position, false)?;
         Some((printed.location, printed.via))
     }
 
@@ -126,7 +129,7 @@ impl<'a> Locator<'a> {
     fn indenting_call(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
         self.printed_by(object)?;
         let (home, position) = self.position(object, path)?;
-        let printed = self.mapped()?.indenting_call(&home.document, position.key)?;
+        let printed = self.mapped(object)?.indenting_call(&home.document, position.key)?;
         Some((printed.location, printed.via))
     }
 
@@ -135,8 +138,15 @@ impl<'a> Locator<'a> {
         if object.role == Role::Crd { None } else { self.run.plan() }
     }
 
-    fn mapped(&self) -> Option<&Mapped> {
-        self.mapped.get_or_init(|| self.analysis.mapped(self.run.plan()?).ok()).as_ref()
+    /// A map of the template that printed `object`. For one template it is always the same.
+    fn mapped(&self, object: &RenderedObject) -> Option<&Mapped> {
+        let plan = self.run.plan()?;
+        let first = self.first_mapped.get_or_init(|| self.analysis.mapped_for(plan, &object.source).ok());
+        let first = first.as_ref()?;
+        if first.documents_of(&object.source).is_some() {
+            return Some(first);
+        }
+        self.all_mapped.get_or_init(|| self.analysis.mapped(plan).ok()).as_ref()
     }
 
     fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {
@@ -154,7 +164,7 @@ impl<'a> Locator<'a> {
         };
         let is_scalar = position.depth == within.len() + path.len()
             && object.data.follow(path).is_some_and(|it| !matches!(it, Data::Map(_) | Data::List(_)));
-        let mut printed = self.mapped()?.field(document, *position, is_scalar)?;
+        let mut printed = self.mapped(object)?.field(document, *position, is_scalar)?;
         if let Some(path) = &printed.values_path {
             let release = &plan.inputs.release;
             let dialect = plan.inputs.dialect;
@@ -220,11 +230,8 @@ impl<'a> Locator<'a> {
                 split::documents(text, Splitting::TrimsAll).into_iter().map(numbered).collect()
             }
             None => {
-                let all = self.mapped().map_or(&[][..], |mapped| &mapped.documents);
-                let own = all[all.partition_point(|(source, _)| *source < object.source)..].iter();
-                own.take_while(|(source, _)| *source == object.source)
-                    .map(|(_, document)| (document.clone(), 0))
-                    .collect()
+                let own = self.mapped(object).and_then(|mapped| mapped.documents_of(&object.source));
+                own.unwrap_or_default().iter().map(|document| (document.clone(), 0)).collect()
             }
         };
         let mut homes = HashMap::<_, Vec<_>>::default();

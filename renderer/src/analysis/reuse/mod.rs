@@ -75,6 +75,8 @@ pub(super) struct Replay<'a> {
     new: View<'a>,
     /// Those in which the templates so far changed what they did in the new one.
     in_step: Vec<Candidate<'a>>,
+    /// A template that runs in any case.
+    wanted: Option<&'a str>,
 }
 
 struct Candidate<'a> {
@@ -96,7 +98,12 @@ impl<'a> Replay<'a> {
             has_minor: std::ptr::eq(render.plan.inputs.dialect, plan.inputs.dialect),
             has_history: history(&render.plan) == history(plan),
         };
-        Replay { new: View::of(plan, shown), in_step: earlier.iter().map(candidate).collect() }
+        Replay { new: View::of(plan, shown), in_step: earlier.iter().map(candidate).collect(), wanted: None }
+    }
+
+    /// Runs the template `source`, whatever is known of it.
+    pub fn running(self, source: &'a str) -> Self {
+        Replay { wanted: Some(source), ..self }
     }
 
     /// Runs every template that generates something or may see what another generated, whatever the seed.
@@ -116,7 +123,10 @@ impl<'a> Replay<'a> {
 impl Earlier for Replay<'_> {
     fn recall(&mut self, position: usize) -> Option<Recalled<'_>> {
         let fits = |it: &&Candidate<'_>| {
-            !it.part(position).effects.changes_shared && it.repeats_at(position, &self.new)
+            let (source, _) = &it.render.output.files[position];
+            self.wanted != Some(source)
+                && !it.part(position).effects.changes_shared
+                && it.repeats_at(position, &self.new)
         };
         self.in_step.iter().find(fits).map(|candidate| candidate.part(position))
     }

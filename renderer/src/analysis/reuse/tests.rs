@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use chartproof_gocompat::Step;
 use chartproof_template::{Entropy, Output};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::analysis::admission::Locator;
 use crate::analysis::deployed::Deployed;
 use crate::analysis::{Analysis, Run};
 use crate::render::{Inputs, Plan};
@@ -109,9 +111,31 @@ proptest! {
             let fresh = analysis().run_traced("", plan);
             prop_assert_eq!(&ours.objects().unwrap().printed, &fresh.objects().unwrap().printed);
             prop_assert_eq!(&ours.trace.facts, &fresh.trace.facts);
+            // One locator is asked about all templates, and one about each.
+            let (afresh, of_all) = (analysis(), Locator::new(&reusing, &ours));
+            let expected = Locator::new(&afresh, &fresh);
+            for object in &fresh.objects().unwrap().entries {
+                let path = ["data", "k"].map(|key| Step::Key(key.into()));
+                let cause = |locator: &Locator<'_>| locator.cause_at(object, &path, String::new());
+                prop_assert!(cause(&expected).location.line.is_some());
+                prop_assert_eq!(cause(&of_all), cause(&expected));
+                prop_assert_eq!(cause(&Locator::new(&reusing, &ours)), cause(&expected));
+            }
             first.get_or_insert(fresh);
         }
     }
+}
+
+#[test]
+fn a_map_for_one_template_runs_only_those_that_it_can_hear_from() {
+    let release = release(["", "", r#"{{ $_ := set $ "key" 1 }}"#].into_iter().map(Into::into));
+    let (renderer, comparison, limits) = (Renderer::new(), Comparison::new(), Limits::default());
+    let analysis = Analysis::new(&renderer, &comparison, &limits).reusing();
+    let plan = plan(&release, 0, None);
+    analysis.render(&plan).unwrap();
+    let mapped = analysis.mapped_for(&plan, "demo/templates/1.yaml").unwrap();
+    let has = |at| mapped.documents_of(&format!("demo/templates/{at}.yaml")).is_some();
+    assert_eq!([0, 1, 2].map(has), [false, true, true]);
 }
 
 #[test]

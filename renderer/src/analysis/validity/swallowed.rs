@@ -94,7 +94,7 @@ fn lost(analysis: &Analysis<'_>, run: &Run, told: &[Bytes]) -> Vec<Lost> {
     // A tool that builds with kustomize refuses the whole document, which is told already.
     let refused = objects.entries.iter().filter(|it| matches!(it.aside, Some(Aside::Refused(_))));
     let refused: HashSet<&Text> = refused.map(|it| &it.source).collect();
-    for (source, document) in mapped.documents.iter().filter(|(source, _)| !refused.contains(source)) {
+    for (source, document) in mapped.documents().filter(|(source, _)| !refused.contains(source)) {
         for Swallowed { object, end } in joined::swallowed(document, &options) {
             let key = document.len() - document[end..].trim_ascii_start().len();
             let printed = mapped.field(document, yaml::Position { key, value: key, depth: 0 }, false);

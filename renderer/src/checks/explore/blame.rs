@@ -310,7 +310,7 @@ fn repeated_key(analysis: &Analysis<'_>, document: &[u8]) -> Option<yaml::Error>
 /// Helm keeps the last of two keys in silence, and kustomize and Flux refuse the document.
 pub(super) fn repeated_keys(analysis: &Analysis<'_>, run: &Arc<Run>) -> Vec<Problem> {
     let Some(mapped) = run.plan().and_then(|plan| analysis.mapped(plan).ok()) else { return Vec::new() };
-    let problem = |(source, document): &(Text, bytes::Bytes)| {
+    let problem = |(source, document): (&Text, &bytes::Bytes)| {
         let fault = repeated_key(analysis, document)?;
         // Two objects in one document have a finding of their own.
         if !joined::swallowed(document, &object_options(analysis.limits)).is_empty() {
@@ -335,5 +335,5 @@ pub(super) fn repeated_keys(analysis: &Analysis<'_>, run: &Arc<Run>) -> Vec<Prob
         }];
         Some(problem.about(None, run.objects()?.entries.iter().find(is_it)))
     };
-    mapped.documents.iter().filter_map(problem).collect()
+    mapped.documents().filter_map(problem).collect()
 }

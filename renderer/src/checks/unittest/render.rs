@@ -204,7 +204,7 @@ impl Request<'_> {
     pub fn origins(&self, rendered: &Rendered, places: &[(&str, (usize, usize))]) -> Vec<Vec<Location>> {
         let Ok(prepared) = self.prepare() else { return Vec::new() };
         let job = self.job(&prepared);
-        let Ok((output, map)) = template::render_mapped(&job, &self.subject.renderer.cache) else {
+        let Ok((output, map)) = template::render_mapped(&job, None, &self.subject.renderer.cache) else {
             return Vec::new();
         };
         let origin = |name: &str, (line, column): (usize, usize)| {

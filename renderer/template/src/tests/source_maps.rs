@@ -32,7 +32,7 @@ fn setup(template: &str) -> Setup<'static> {
 }
 
 fn mapped(setup: &Setup<'_>) -> (String, SourceMap) {
-    let (output, map) = render_mapped(&setup.job(), &Cache::new(1 << 20)).unwrap();
+    let (output, map) = render_mapped(&setup.job(), None, &Cache::new(1 << 20)).unwrap();
     let text = String::from_utf8(output.text.into()).unwrap();
     assert_eq!(text, setup.text(), "mapping changed the output");
     assert_eq!(map.origin(text.len()), None);
