@@ -13,6 +13,8 @@ use crate::{Error, ErrorKind, Location, Result};
 
 /// What a plan's templates print before any post-renderer, with the origin of each byte.
 pub(crate) struct Mapped {
+    /// Whether no template is left out.
+    pub is_whole: bool,
     /// Each template that ran, with its documents, which are slices of `text`.
     documents: BTreeMap<Text, Vec<Bytes>>,
     text: Bytes,
@@ -102,15 +104,15 @@ impl Plan {
     pub fn mapped(&self, cache: &Cache, earlier: Option<&mut dyn Earlier>) -> Result<Mapped> {
         let (Output { text, files, .. }, map) =
             template::render_mapped(&self.job(), earlier, cache).map_err(Error::of_template)?;
+        let (ran, recalled): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|(_, printed)| printed.is_empty() || text.as_ptr_range().contains(&printed.as_ptr()));
         let mut documents = BTreeMap::<_, Vec<_>>::new();
-        for (source, printed) in files {
-            let is_recalled = !printed.is_empty() && !text.as_ptr_range().contains(&printed.as_ptr());
-            if !is_recalled && !source.ends_with("NOTES.txt") {
-                let ranges = split::documents(&printed, self.inputs.dialect.splitting);
-                documents.entry(source).or_default().extend(ranges.into_iter().map(|it| printed.slice(it)));
-            }
+        for (source, printed) in ran.into_iter().filter(|(source, _)| !source.ends_with("NOTES.txt")) {
+            let ranges = split::documents(&printed, self.inputs.dialect.splitting);
+            documents.entry(source).or_default().extend(ranges.into_iter().map(|it| printed.slice(it)));
         }
-        Ok(Mapped { documents, text, map })
+        Ok(Mapped { is_whole: recalled.is_empty(), documents, text, map })
     }
 
     /// Which lines and branches run, up to any error.

@@ -23,6 +23,9 @@ use crate::report::{Cause, CauseKind, FindingKind};
 /// A message lists this many of an object's faults. Its causes list all.
 const MOST_TOLD: usize = 3;
 
+/// This many templates get a source map of their own. Where more have faults, one map of all costs less.
+const MOST_MAPPED_APART: usize = 3;
+
 /// An object's kind, name and namespace, as they are written.
 type Identity = [Option<Text>; 3];
 
@@ -42,9 +45,8 @@ struct Home {
 pub(crate) struct Locator<'a> {
     analysis: &'a Analysis<'a>,
     run: &'a Arc<Run>,
-    /// For the first template that is asked about. Most runs have their faults in one.
-    first_mapped: OnceCell<Option<Mapped>>,
-    all_mapped: OnceCell<Option<Mapped>>,
+    partly_mapped: [OnceCell<Option<Mapped>>; MOST_MAPPED_APART],
+    wholly_mapped: OnceCell<Option<Mapped>>,
     /// By template or file, and by whether the schemas of definitions are left out.
     homes: RefCell<HashMap<(Text, bool), Rc<Homes>>>,
     /// The outline of the document that was last asked about, by its address.
@@ -69,8 +71,8 @@ impl<'a> Locator<'a> {
         Locator {
             analysis,
             run,
-            first_mapped: OnceCell::new(),
-            all_mapped: OnceCell::new(),
+            partly_mapped: Default::default(),
+            wholly_mapped: OnceCell::new(),
             homes: RefCell::default(),
             outline: RefCell::default(),
         }
@@ -141,12 +143,13 @@ impl<'a> Locator<'a> {
     /// A map of the template that printed `object`. For one template it is always the same.
     fn mapped(&self, object: &RenderedObject) -> Option<&Mapped> {
         let plan = self.run.plan()?;
-        let first = self.first_mapped.get_or_init(|| self.analysis.mapped_for(plan, &object.source).ok());
-        let first = first.as_ref()?;
-        if first.documents_of(&object.source).is_some() {
-            return Some(first);
+        for cell in &self.partly_mapped {
+            let mapped = cell.get_or_init(|| self.analysis.mapped_for(plan, &object.source).ok()).as_ref()?;
+            if mapped.is_whole || mapped.documents_of(&object.source).is_some() {
+                return Some(mapped);
+            }
         }
-        self.all_mapped.get_or_init(|| self.analysis.mapped(plan).ok()).as_ref()
+        self.wholly_mapped.get_or_init(|| self.analysis.mapped(plan).ok()).as_ref()
     }
 
     fn place(&self, object: &RenderedObject, path: &[Step]) -> Option<(Location, Vec<Location>)> {

@@ -7,7 +7,7 @@ use chartproof_gocompat::{Data, Text, yaml};
 use foldhash::HashSet;
 
 use crate::Location;
-use crate::analysis::{Analysis, Problem, Run};
+use crate::analysis::{Analysis, Inventory, Problem, Run};
 use crate::base::digest::Address;
 use crate::base::input::object_options;
 use crate::manifest::Aside;
@@ -25,10 +25,11 @@ struct Lost {
 /// The objects that `side` loses. Where that is not `reference` itself, only those that it does not lose too.
 pub(crate) fn swallowed(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Arc<Run>) -> Vec<Problem> {
     let other = reference.objects().filter(|_| !Arc::ptr_eq(reference, side));
-    let mut found = lost(analysis, side, other.map_or(&[], |objects| &objects.printed));
+    let texts = other.into_iter().flat_map(|it| it.printed.iter().chain(crd_files(it).map(|(_, text)| text)));
+    let mut found = lost(analysis, side, &texts.map(|text| Address::of(text)).collect());
     if !found.is_empty() && other.is_some() {
         let identity = |it: &Lost| (it.resource.kind.clone(), it.resource.name.clone());
-        let known: HashSet<_> = lost(analysis, reference, &[]).iter().map(identity).collect();
+        let known: HashSet<_> = lost(analysis, reference, &HashSet::default()).iter().map(identity).collect();
         found.retain(|it| !known.contains(&identity(it)));
     }
     let problem = |Lost { resource, source, location, via }| {
@@ -45,8 +46,16 @@ pub(crate) fn swallowed(analysis: &Analysis<'_>, reference: &Arc<Run>, side: &Ar
     found.into_iter().map(problem).collect()
 }
 
-/// What the very documents of `told` lose may be left out.
-fn lost(analysis: &Analysis<'_>, run: &Run, told: &[Bytes]) -> Vec<Lost> {
+/// The outline of each file of `crds/`.
+fn crd_files(objects: &Inventory) -> impl Iterator<Item = (Text, &Bytes)> {
+    objects.entries.iter().filter_map(|object| match &object.whole {
+        Some((file, 0)) => Some((object.source.clone(), &file.outline)),
+        _ => None,
+    })
+}
+
+/// What the texts of `told` lose may be left out.
+fn lost(analysis: &Analysis<'_>, run: &Run, told: &HashSet<Address>) -> Vec<Lost> {
     let Some(objects) = run.objects() else { return Vec::new() };
     let options = object_options(analysis.limits);
     let namespace = run.plan().map_or("default", |plan| plan.inputs.release.namespace_or_default());
@@ -59,11 +68,7 @@ fn lost(analysis: &Analysis<'_>, run: &Run, told: &[Bytes]) -> Vec<Lost> {
     {
         files.push((object.source.clone(), text));
     }
-    for object in &objects.entries {
-        if let Some((file, 0)) = &object.whole {
-            files.push((object.source.clone(), &file.outline));
-        }
-    }
+    files.extend(crd_files(objects).filter(|(_, text)| !told.contains(&Address::of(text))));
     for object in objects.manifests.iter().flat_map(|manifests| manifests.objects()) {
         files.extend(object.joined_file.as_ref().map(|text| (object.at.file.as_str().into(), text)));
     }
@@ -85,7 +90,6 @@ fn lost(analysis: &Analysis<'_>, run: &Run, told: &[Bytes]) -> Vec<Lost> {
     }
 
     // Only a render that loses something is made again, with its source map.
-    let told: HashSet<_> = told.iter().map(|document| Address::of(document)).collect();
     let mut untold = objects.printed.iter().filter(|document| !told.contains(&Address::of(document)));
     if untold.all(|document| joined::swallowed(document, &options).is_empty()) {
         return found;
