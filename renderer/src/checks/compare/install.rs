@@ -34,6 +34,23 @@ pub(super) fn run(analysis: &Analysis<'_>, inputs: &Arc<Inputs>) -> Result<Arc<R
     Ok(run)
 }
 
+/// The installs that `sides` are compared with, but for that of `first`.
+pub(super) fn under_other_helms(
+    analysis: &Analysis<'_>,
+    first: &Arc<Inputs>,
+    sides: &[Side],
+) -> Result<Vec<(Arc<Inputs>, Arc<Run>)>> {
+    let mut seen = HashSet::from_iter([Arc::as_ptr(first)]);
+    let all = sides.iter().filter_map(|(_, inputs)| inputs.as_ref());
+    let install = |inputs: &Arc<Inputs>| {
+        let version = inputs.dialect.flavor.helm_version().trim_start_matches('v');
+        let run = analysis.run_traced(&format!("{}@{version}", Mode::Release), plan(inputs)?);
+        ReportBuilder::require(analysis, &run, false)?;
+        Ok((inputs.clone(), run))
+    };
+    all.filter(|inputs| seen.insert(Arc::as_ptr(inputs))).map(install).collect()
+}
+
 fn plan(inputs: &Arc<Inputs>) -> Result<Plan> {
     Plan::new(inputs.clone(), Mode::Release, FIRST_SEED)
 }
@@ -65,12 +82,9 @@ impl Install {
         analysis: &Analysis<'_>,
         builder: &mut ReportBuilder,
         inputs: Arc<Inputs>,
+        mut run: Arc<Run>,
         earlier: &[Install],
     ) -> Result<Self> {
-        let name =
-            format!("{}@{}", Mode::Release, inputs.dialect.flavor.helm_version().trim_start_matches('v'));
-        let mut run = analysis.run_traced(&name, plan(&inputs)?);
-        ReportBuilder::require(analysis, &run, false)?;
         let twins: Vec<_> = earlier.iter().filter(|it| has_same_outcome(&it.run, &run)).collect();
         let is_judged = twins
             .iter()

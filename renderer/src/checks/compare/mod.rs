@@ -53,13 +53,16 @@ impl Renderer {
         })?;
         ReportBuilder::require(analysis, &run, sides.iter().all(|(side, _)| side.outcome.is_err()))?;
 
-        let mut installs = vec![Install::first(analysis, &mut builder, inputs.clone(), run.clone())?];
-        for inputs in sides.iter().filter_map(|(_, inputs)| inputs.as_ref()) {
-            if installs.iter().all(|it| !Arc::ptr_eq(&it.inputs, inputs)) {
-                installs.push(Install::later(analysis, &mut builder, inputs.clone(), &installs)?);
-            }
-        }
         let is_worth_threads = is_worth_threads(comparison, &run);
+        let (first, later) = parallel::join(
+            is_worth_threads,
+            || Install::first(analysis, &mut builder, inputs.clone(), run.clone()),
+            || install::under_other_helms(analysis, &inputs, &sides),
+        );
+        let mut installs = vec![first?];
+        for (inputs, run) in later? {
+            installs.push(Install::later(analysis, &mut builder, inputs, run, &installs)?);
+        }
         parallel::map(installs.iter_mut().collect(), is_worth_threads, |it| it.prepare(analysis, &sides));
         installs.iter().for_each(|install| install.note_gaps(&mut builder));
         let examine = |side: &Side| -> Result<ReportBuilder> {
